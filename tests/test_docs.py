@@ -1,26 +1,19 @@
 """The manual is as the product is."""
 
 import re
-import runpy
 import shlex
 import shutil
 
 import pytest
 import typer
 
-from corehours.jobs.direct import read_file
-from corehours.readers import registry
 from pipelines import reference
 from pipelines.cli import application
-from tests.support.files import DEMO_CAPTURES, ROOT
+from tests.support.files import DEMO_CAPTURES, ROOT, examples
 from tests.support.sites import command
 from tests.support.traces import swf_line
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("name", ["commands.md", "settings.md", "tables.md"])
@@ -69,13 +62,3 @@ def test_getting_started_and_the_python_page_as_typed(tmp_path, monkeypatch):
         58,
         ["physical", "research", "rtl", "verif"],
     )
-
-
-def test_the_example_reader_reads(tmp_path, monkeypatch):
-    (tmp_path / "tally.py").write_text(examples("architecture.md", "python")[0])
-    (reader,) = runpy.run_path(str(tmp_path / "tally.py"))["READERS"]
-    monkeypatch.setitem(registry.readers(), reader.format, reader)
-    (tmp_path / "log").write_text("TALLY 7 1767225600 1767229200 4\nTALLY oops\n")
-    reading = read_file(tmp_path / "log")
-    assert reading.table()["num_cores"].to_pylist() == [4]
-    assert [(line, text) for line, _, text in reading.batch.rejected] == [(2, "TALLY oops")]

@@ -8,6 +8,7 @@ import pytest
 from corehours.replay.steps import troubles
 from tests.support.files import DEMO_CAPTURES, ROOT
 from tests.support.reading import runs
+from tests.support.replays import needs_perl
 from tests.support.sites import build, command, make_site, one_cluster, query, records
 from tests.support.traces import swf_line
 
@@ -67,6 +68,7 @@ def test_one_row_a_run_beside_baseline_and_record(trace):
         assert f"Not replayed, {reason}: 1." in done.err
 
 
+@needs_perl()
 def test_groups_jobs_and_log(trace, tmp_path):
     (tmp_path / "m.pl").write_text((EXAMPLES / "fcfs.pl").read_text() + "sub start { cleo_log 'hello'; 0 }")
     files = [
@@ -130,6 +132,7 @@ def test_a_mistake_in_cleo_conf_names_its_line(trace, tmp_path):
     assert done.code == 2 and "cleo.conf, line 2: max_sum_np is 'many', not a number" in done.err
 
 
+@needs_perl()
 def test_named_replays_are_tables_that_follow_their_files(trace, tmp_path):
     site = make_site(tmp_path, one_cluster("swf", trace, more=REPLAYS))
     (site / "mine.py").write_text((EXAMPLES / "shortest_first.py").read_text())

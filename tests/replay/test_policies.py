@@ -18,7 +18,7 @@ from corehours.replay.profile import Reserved
 from corehours.replay.study import Study
 from corehours.settings.replay import ReplayOptions
 from tests.support.files import ROOT, shared
-from tests.support.replays import T0, PerlReplay, job, starts
+from tests.support.replays import T0, PerlReplay, job, needs_perl, starts
 
 TRACES = {"KTH-SP2": "KTH-SP2", "CTC-SP2": "CTC-SP2-1996-3.1-cln"}
 EXAMPLES = ROOT / "corehours" / "replay" / "examples"
@@ -79,6 +79,7 @@ def test_the_published_figures_of_the_record(trace, jobs, cut, used, wait, slowd
     assert round(summary["baseline_mean_wait_seconds"], 2) == baseline
 
 
+@needs_perl()
 @pytest.mark.parametrize(("module", "column"), [("fcfs.pl", "fcfs_100"), ("backfill.pl", "easy_100")])
 def test_the_example_modules_equal_the_built_in_policies(tmp_path, module, column):
     jobs = study("KTH-SP2").workload.jobs()[:4000]

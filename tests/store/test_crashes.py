@@ -17,6 +17,7 @@ from corehours.site import Site
 from corehours.store.lock import writing
 from corehours.store.views import open_published
 from tests.support import processes
+from tests.support.files import program
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, csv_site
 
@@ -137,7 +138,7 @@ def test_a_full_disk(site, template, tmp_path, size):
 
 def test_a_read_only_folder(site, template):
     # Root may write anywhere, unless it gives that up.
-    plain_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    plain_user = [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
     def corehours(*arguments):
         words = [*plain_user, *processes.COREHOURS, *arguments, "--site", site]

@@ -1,5 +1,6 @@
 """Where the tests' real files are."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -20,3 +21,8 @@ def shared(relative):
 
 def program(name):
     return shutil.which(name) or pytest.skip(f"needs {name} on the PATH")
+
+
+def examples(page, language):
+    """The manual's code blocks."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

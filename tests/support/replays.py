@@ -1,5 +1,10 @@
 """Small replays of synthetic jobs."""
 
+import shutil
+import subprocess
+
+import pytest
+
 from corehours.replay.cleo.module import CleoModule
 from corehours.replay.config import load_config
 from corehours.replay.host import Host
@@ -7,6 +12,14 @@ from corehours.replay.job import Job
 
 # Midnight UTC on Monday 2024-01-01.
 T0 = 1_704_067_200
+
+
+def needs_perl(*modules):
+    """A mark. Minimal systems have a perl without most of its standard modules."""
+    perl = shutil.which("perl")
+    loading = [perl, *(f"-M{module}" for module in modules), "-e1"]
+    is_there = perl and subprocess.run(loading, capture_output=True).returncode == 0
+    return pytest.mark.skipif(not is_there, reason=" with ".join(["needs perl on the PATH", *modules]))
 
 
 def job(number, submit=0, cores=1, run=10, limit=None, **more):

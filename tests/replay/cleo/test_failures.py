@@ -1,19 +1,22 @@
 """Modules that misbehave."""
 
-import subprocess
-
+import psutil
 import pytest
 
 from corehours.errors import CorehoursError
 from corehours.replay.cleo import module
-from tests.support.replays import T0, PerlReplay, job
+from tests.support.processes import wait_until
+from tests.support.replays import T0, PerlReplay, job, needs_perl
 
+pytestmark = needs_perl()
 STOP = "sub stop { cleo_log 'stop'; 0 }"
 
 
 def is_alive(process):
-    found = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True, check=False)
-    return found.stdout.strip()[:1] not in ("", "Z")
+    try:
+        return psutil.Process(int(process)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.mark.parametrize(
@@ -80,7 +83,9 @@ def test_no_process_is_left_behind(tmp_path, monkeypatch, body, message):
         sub do_schedule {{ {body} }}"""
     done = PerlReplay(tmp_path, source, [job(1), job(2, 5)], timeout=0.5)
     assert (done.starts, done.module.dropped_at) == ([0, 5], T0) and message in done.notes
-    assert [is_alive(process) for process in done.log] == [False, False]
+    perl, child = done.log
+    assert not is_alive(perl)
+    wait_until(lambda: not is_alive(child), "the signal to reach the module's child", seconds=20)
 
 
 def test_printing_disturbs_nothing(tmp_path, capfd):

@@ -6,8 +6,9 @@ import pytest
 
 from corehours.replay.profile import Reserved
 from tests.support.files import ROOT
-from tests.support.replays import T0, PerlReplay, job
+from tests.support.replays import T0, PerlReplay, job, needs_perl
 
+pytestmark = needs_perl("JSON::PP")
 SHOW = "use JSON::PP; sub show { cleo_log(JSON::PP->new->canonical->encode([@_])) }"
 FCFS = """
 sub fcfs {
