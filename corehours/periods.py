@@ -2,10 +2,22 @@
 
 import re
 from datetime import date, datetime, timedelta
+from time import time as now
 from zoneinfo import ZoneInfo
 
 from corehours.errors import ConfigError
-from corehours.months import add_months, first_day, parse_month
+from corehours.months import add_months, day_start, first_day, month_of, parse_month
+from corehours.settings.base import check_zone
+
+_MIDNIGHT = "T00:00:00"
+_MONTHS_FROM_NOW = {"last": -1, "this": 0}
+
+
+def parse_zone(name: str) -> str:
+    try:
+        return check_zone(name)
+    except ValueError as error:
+        raise ConfigError(f"--timezone: {error}") from None
 
 
 def parse_instant(text: str, zone: str, option: str = "--at") -> float:
@@ -13,8 +25,8 @@ def parse_instant(text: str, zone: str, option: str = "--at") -> float:
     if re.fullmatch(r"\d{9,10}", text):
         return float(text)
     try:
-        time = datetime.fromisoformat(text.strip())
-        return (time if time.tzinfo else time.replace(tzinfo=ZoneInfo(zone))).timestamp()
+        moment = datetime.fromisoformat(text.strip())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp()
     except (ValueError, OverflowError):
         raise ConfigError(
             f"{option} is {text!r}; write a time as ISO 8601, such as 2026-03-10T14:30"
@@ -30,11 +42,58 @@ def parse_days(first: str | None, last: str | None) -> tuple[date, date]:
     return start, end
 
 
+def parse_months(first: str | None, last: str | None) -> tuple[str, str]:
+    """Both included."""
+    start, end = parse_month(first or "1000-01", "--from"), parse_month(last or "2999-12", "--to")
+    if start > end:
+        raise ConfigError(f"--from {first} is after --to {last}")
+    return start, end
+
+
+def parse_window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
+    """Half-open. Each end is a month or a day, which is included, or an instant."""
+
+    def is_instant(text: str | None) -> bool:
+        return text is not None and (len(text) > len("YYYY-MM-DD") or (text.isdecimal() and len(text) > 8))
+
+    days = parse_days(*(None if is_instant(text) else text for text in (first, last)))
+    start, end = (
+        parse_instant(text, zone, option) if text and is_instant(text) else day_start(day, zone)
+        for text, option, day in zip((first, last), ("--from", "--to"), days, strict=True)
+    )
+    if start >= end:
+        raise ConfigError(f"--from {first} is not before --to {last}")
+    return start, end
+
+
+def named_month(text: str, zone: str, what: str = "--month") -> str:
+    """YYYY-MM, or `last` or `this` by this machine's calendar."""
+    if (word := text.lower()) in _MONTHS_FROM_NOW:
+        return add_months(month_of(now(), zone), _MONTHS_FROM_NOW[word])
+    try:
+        return parse_month(text, what)
+    except ConfigError as error:
+        raise ConfigError(f"{error}, or as `last` or `this`") from None
+
+
+def period_ends(
+    month: str | None, first: str | None, last: str | None, zone: str
+) -> tuple[str | None, str | None]:
+    """--from and --to, of which --month sets both."""
+    if month is None:
+        return first, last
+    if first or last:
+        raise ConfigError("give either --month, or --from and --to")
+    month = named_month(month, zone)
+    return month, month
+
+
 def _days(text: str, option: str) -> tuple[date, date]:
     try:
         if len(text) == len("YYYY-MM"):
             return first_day(parse_month(text, option)), first_day(add_months(text, 1))
-        day = date.fromisoformat(text.removesuffix("T00:00:00"))
-        return day, day + timedelta(days=1)
+        day = date.fromisoformat(text.removesuffix(_MIDNIGHT))
+        # Midnight is an instant, so a period that ends there holds nothing of that day.
+        return day, day + timedelta(days=not text.endswith(_MIDNIGHT))
     except (ValueError, OverflowError):
         raise ConfigError(f"{option} is {text!r}; write a month as YYYY-MM or a day as YYYY-MM-DD") from None

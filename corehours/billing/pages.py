@@ -1,6 +1,6 @@
 """A laid-out statement as text, HTML or Excel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -14,12 +14,13 @@ from corehours.billing.layout import NUMBERS, Page, Table
 from corehours.billing.money import shown
 from corehours.cells import printable
 
+Texts = list[list[str]]
 _FIXED_WIDTH = ("Corrects", "From", "Resource", "Currency")
 _EXCEL_ROWS = 1_048_000
 _EXCEL_FORMATS = {"Quantity": "#,##0.000000", "Rate": "#,##0.00######", "Amount": "#,##0.00####"}
 
 
-def _texts(table: Table, rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+def _texts(table: Table, rows: Sequence[Sequence[Any]]) -> Texts:
     """Quantities and amounts keep the places that they have, so that their digits line up."""
 
     def text(name: str, value: Any) -> str:
@@ -30,18 +31,23 @@ def _texts(table: Table, rows: Sequence[Sequence[Any]]) -> list[list[str]]:
     return [list(map(text, table.columns, row)) for row in rows]
 
 
-def as_text(page: Page) -> str:
+def plain_table(columns: Sequence[str], rows: Texts, footer: Texts) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(columns, *rows, *footer, strict=True)]
+    places = zip(columns, widths, strict=True)
+    form = "  ".join(f"{{:{'>' if name in NUMBERS else '<'}{width}}}" for name, width in places)
+    rule = ["-" * width for width in widths]
+    return [
+        form.format(*row).rstrip() for row in [columns, rule, *rows, *([rule, *footer] if footer else [])]
+    ]
+
+
+def as_text(page: Page, set_table: Callable[[Sequence[str], Texts, Texts], list[str]] = plain_table) -> str:
     out = [*filter(None, [page.issuer]), page.title, ""]
     out += [f"{name + ':':<9}{value}" for name, value in (*page.facts, ("Total", page.total))]
     out = list(map(printable, out))
     for table in page.tables:
-        rows, footer = _texts(table, table.rows), _texts(table, table.footer)
-        widths = [max(map(len, column)) for column in zip(table.columns, *rows, *footer, strict=True)]
-        places = zip(table.columns, widths, strict=True)
-        form = "  ".join(f"{{:{'>' if name in NUMBERS else '<'}{width}}}" for name, width in places)
-        rule = ["-" * width for width in widths]
-        body = [table.columns, rule, *rows, *([rule, *footer] if footer else [])]
-        out += ["", printable(table.title), *(form.format(*row).rstrip() for row in body)]
+        lines = set_table(table.columns, _texts(table, table.rows), _texts(table, table.footer))
+        out += ["", printable(table.title), *lines]
     return "\n".join([*out, "", *page.notes, ""]).replace("\N{NO-BREAK SPACE}", " ")
 
 

@@ -9,9 +9,11 @@ import pyarrow as pa
 from corehours.export.csv_text import BATCH_ROWS
 from corehours.months import day_start
 
-_FILED = "coalesce(start_time, submit_time, finish_time)"
-_ORDER = f"{_FILED}, cluster, job_id, task_id, run_id"
-_CHOSEN = f"($cluster IS NULL OR cluster = $cluster) AND epoch({_FILED}) >= $first AND epoch({_FILED}) < $end"
+FILED_AT = "coalesce(start_time, submit_time, finish_time)"
+_ORDER = f"{FILED_AT}, cluster, job_id, task_id, run_id"
+_CHOSEN = (
+    f"($cluster IS NULL OR cluster = $cluster) AND epoch({FILED_AT}) >= $first AND epoch({FILED_AT}) < $end"
+)
 
 
 def selected_runs(

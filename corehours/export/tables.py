@@ -10,7 +10,9 @@ from corehours.errors import ConfigError
 from corehours.export.csv_text import BATCH_ROWS
 from corehours.export.files import writer_for
 from corehours.export.pseudonyms import Pseudonyms, shareable_fields, site_key
-from corehours.months import parse_month
+from corehours.export.selection import FILED_AT
+from corehours.months import day_start
+from corehours.periods import parse_days
 from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.user_sql import executed
@@ -30,21 +32,16 @@ def export_table(
     name: str,
     out: Path,
     cluster: str | None = None,
-    months: tuple[str | None, str | None] = (None, None),
+    period: tuple[str | None, str | None] = (None, None),
     pseudonymise: bool = False,
 ) -> int:
     write, table = writer_for(out), _table(name)
+    conditions = _within(table, period, site.settings.timezone) if any(period) else ["true"]
     if cluster is not None:
         site.cluster(cluster)
-    conditions = ["true"]
-    for option, column, sign, value in (
-        ("--cluster", "cluster", "=", cluster),
-        ("--from", "month", ">=", months[0] and parse_month(months[0], "--from")),
-        ("--to", "month", "<=", months[1] and parse_month(months[1], "--to")),
-    ):
-        if value and column not in table.names:
-            raise ConfigError(f"{name} has no column {column}, so {option} cannot be used")
-        conditions += [f"{column} {sign} {literal(value)}"] if value else []
+        if "cluster" not in table.names:
+            raise ConfigError(f"{name} has no column cluster, so --cluster cannot be used")
+        conditions.append(f"cluster = {literal(cluster)}")
     fields = shareable_fields(table) if pseudonymise else [f for f in table.fields if not f.private]
     if not fields:
         raise ConfigError(f"nothing in {name} can be shared without names")
@@ -64,6 +61,23 @@ def export_table(
             )
             rows = sorter.sql("FROM hidden ORDER BY ALL").to_arrow_reader(BATCH_ROWS)
             return write(rows.schema, rows, out)
+
+
+def _within(table: Contract, period: tuple[str | None, str | None], zone: str) -> list[str]:
+    start, end = parse_days(*period)
+    if "month" not in table.names:
+        raise ConfigError(f"{table.name} has no column month, so it cannot be cut to a period")
+    if start.day == end.day == 1:
+        return [f"month >= '{start:%Y-%m}'", f"month < '{end:%Y-%m}'"]
+    if "date" in table.names:
+        return [f"date >= '{start}'", f"date < '{end}'"]
+    times = [name for name in ("hour", "time") if name in table.names]
+    time = FILED_AT if table.name == "job_runs" else next(iter(times), None)
+    if time is None:
+        raise ConfigError(
+            f"{table.name} is kept by month; give whole months, or use `corehours export query`"
+        )
+    return [f"epoch({time}) >= {day_start(start, zone)}", f"epoch({time}) < {day_start(end, zone)}"]
 
 
 def _table(name: str) -> Contract:

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from corehours.errors import ConfigError, InputError
+from corehours.errors import InputError
 from corehours.jobs.direct import read_file
+from corehours.periods import parse_zone
 from corehours.readers.csv.header import REQUIRED
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import recognise
-from corehours.settings.base import check_zone
 from corehours.settings.reading import ReadingSettings
 
 
@@ -30,10 +30,7 @@ class Verdict(NamedTuple):
 
 def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Verdict:
     """Raises InputError if the file as a whole is refused."""
-    try:
-        check_zone(timezone)
-    except ValueError as error:
-        raise ConfigError(f"--timezone: {error}") from None
+    parse_zone(timezone)
     _require_job_csv(path)
     batch = read_file(path, timezone, settings).batch
     findings = [Finding(line, "error", 1, reason, text) for line, reason, text in batch.rejected]

@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from corehours.cells import csv_value, printable
 from corehours.errors import ConfigError, CorehoursError
 from corehours.export.csv_text import csv_file
+from corehours.periods import parse_zone
 from corehours.progress import Progress
 from corehours.replay.history import span_of
 from corehours.replay.outcome import Outcome
 from corehours.replay.sources import history_in, published_history
 from corehours.replay.study import Study, scenario_named
-from corehours.settings.base import check_zone
 from corehours.settings.replay import ReplayOptions, policy_file
 from corehours.settings.site import Settings
 from corehours.site import Site
@@ -66,10 +66,7 @@ def study_of(
     if files and cluster:
         raise ConfigError("give either FILE or --cluster, not both")
     if files:
-        try:
-            zone = check_zone(zone or "UTC")
-        except ValueError as error:
-            raise ConfigError(f"--timezone: {error}") from None
+        zone = parse_zone(zone or "UTC")
         has_site = options.scenario is not None and (folder or site.config_file.exists())
         scenario = scenario_named(site.settings if has_site else Settings(), options.scenario)
         history = history_in(files, zone, span_of(options.first, options.last, zone), progress)

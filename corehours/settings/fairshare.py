@@ -27,6 +27,9 @@ def _checked_half_life(value: object) -> str:
     return str(value)
 
 
+HalfLife = Annotated[str, BeforeValidator(_checked_half_life)]
+
+
 def _by_path(shares: dict[str, float]) -> dict[str, float]:
     paths: dict[str, float] = {}
     for given, count in shares.items():
@@ -45,7 +48,7 @@ class FairShare(Section):
     shares: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e15)]], AfterValidator(_by_path)] = {}
     """Shares by path, such as `{physics = 60, "physics/ann" = 2}`. They are the tree where the scheduler
     gives none, and otherwise replace these nodes' shares. Default: equal shares by account and user."""
-    half_life: Annotated[str, BeforeValidator(_checked_half_life)] | None = None
+    half_life: HalfLife | None = None
     """Such as "7d" or "36h", or "none" for no decay. Default: the scheduler's, else 7 days."""
     decay_times: tuple[AwareDatetime, ...] = ()
     """Slurm and PBS: instants at which the scheduler is known to have decayed usage. Each repeats at the

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from corehours.settings.base import Section, SitePath
-from corehours.settings.fairshare import half_life_seconds
+from corehours.settings.fairshare import HalfLife
 
 POLICY_NAMES = ("fcfs", "easy", "conservative", "fairshare")
 Cores = Annotated[int, Field(gt=0, le=50_000_000)]
@@ -58,11 +58,6 @@ def _capacity(value: Any) -> int | str:
     return int(text)
 
 
-def _half_life(text: str) -> str:
-    half_life_seconds(text)
-    return text
-
-
 PolicyName = Annotated[str, AfterValidator(_policy)]
 Capacity = Annotated[int | str, BeforeValidator(_capacity)]
 Day = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, date) else value)]
@@ -107,7 +102,7 @@ class ReplayOptions(Section):
     """Take the cluster's reservations out of the capacity, and leave out the jobs that ran in them."""
     reserve: tuple[PlannedReservation, ...] = ()
     """Further reservations to try, as `{start = ..., end = ..., cores = N}`. The baseline has none."""
-    half_life: Annotated[str, AfterValidator(_half_life)] | None = None
+    half_life: HalfLife | None = None
     """How fast the policy `fairshare` forgets usage, such as "14d" or "none". Default: the cluster's."""
     cleo_config: SitePath | None = None
     """A file in the syntax of cleo.conf, with users' limits and the [mod] settings of modules and classes."""

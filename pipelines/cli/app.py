@@ -1,5 +1,8 @@
 """The command groups and the options that commands share. Nothing slow is imported: --help waits for it."""
 
+import os
+import signal
+import sys
 import tomllib
 from enum import StrEnum
 from pathlib import Path
@@ -19,9 +22,19 @@ _SECTIONS = {
 
 
 class _Commands(TyperGroup):
-    """Help lists the commands by purpose, each with its whole first sentence."""
+    def invoke(self, ctx: Any) -> Any:
+        """After `| head` it ends as other programs do, and not with the code of a failed step."""
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more.
+            raise typer.Exit(128 + signal.SIGPIPE) from None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """By purpose, each with its whole first sentence."""
         sections = {title: names.split() for title, names in _SECTIONS.items()}
         others = [name for name in self.commands if not any(name in names for names in sections.values())]
         width = max(map(len, self.commands))
@@ -82,6 +95,12 @@ FromOption = Annotated[
 ]
 ToOption = Annotated[
     str | None, typer.Option("--to", metavar="DATE", help="The last month or day, included.")
+]
+MonthOption = Annotated[
+    str | None,
+    typer.Option(
+        "--month", metavar="MONTH", help="One month, in place of --from and --to: YYYY-MM, last or this."
+    ),
 ]
 AtOption = Annotated[
     str | None,

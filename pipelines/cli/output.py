@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from corehours.cells import csv_value, display_column, json_value, printable
 from pipelines.cli.app import Format
+from pipelines.cli.display import clear_display
 
 _TERMINAL_ROWS = 1000
 
@@ -22,7 +23,14 @@ def say(message: str) -> None:
 
 def print_text(text: str) -> None:
     """A result in sentences."""
+    clear_display()
     _write(text, sys.stdout)
+
+
+def print_exactly(text: str) -> None:
+    """A result that is a file's content or a path."""
+    clear_display()
+    sys.stdout.write(text)
 
 
 def _write(text: str, stream: TextIO) -> None:
@@ -51,6 +59,10 @@ def print_rows(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format, spare: Sequence[str] = ()
 ) -> None:
     """`spare` names the columns that a narrow terminal can do without, the least useful first."""
+    # Rows may be worked out only when the first is asked for.
+    rows = iter(rows)
+    rows = chain(list(islice(rows, 1)), rows)
+    clear_display()
     if output == Format.csv:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(map(csv_value, columns))
@@ -62,7 +74,7 @@ def print_rows(
             sys.stdout.write(("," if number else "") + "\n  " + json.dumps(record, ensure_ascii=False))
         sys.stdout.write("\n]\n")
     elif sys.stdout.isatty():
-        _print_for_terminal(columns, iter(rows), spare)
+        _print_for_terminal(columns, rows, spare)
     else:
         _print_plain(columns, list(rows))
 

@@ -81,4 +81,5 @@ def test_a_closed_pipe_is_no_error_to_shout_about():
     os.close(reader)
     done = subprocess.run([*COREHOURS, "prices", "show"], stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
+    assert done.returncode == 141
     assert "Broken" not in done.stderr and "Traceback" not in done.stderr

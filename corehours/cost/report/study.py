@@ -16,8 +16,7 @@ from corehours.cost.rules import resolve, scenarios_of
 from corehours.cost.steps import JOB_COSTS, job_tasks
 from corehours.engine.build import task_fingerprint
 from corehours.errors import ConfigError, CorehoursError
-from corehours.months import day_start, month_of, month_span, months_between
-from corehours.periods import parse_days, parse_instant
+from corehours.months import month_of, month_span, months_between
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue
 from corehours.store.views import open_published, require_published
@@ -264,22 +263,6 @@ class Study:
             FROM levels GROUP BY ALL ORDER BY ALL
         """)
         return list(rows.to_pylist())
-
-
-def parse_window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
-    """Half-open. Each end is a month or a day, which is included, or an instant."""
-
-    def is_instant(text: str | None) -> bool:
-        return text is not None and (len(text) > len("YYYY-MM-DD") or (text.isdecimal() and len(text) > 8))
-
-    days = parse_days(*(None if is_instant(text) else text for text in (first, last)))
-    start, end = (
-        parse_instant(text, zone, option) if text and is_instant(text) else day_start(day, zone)
-        for text, option, day in zip((first, last), ("--from", "--to"), days, strict=True)
-    )
-    if start >= end:
-        raise ConfigError(f"--from {first} is not before --to {last}")
-    return start, end
 
 
 @contextmanager

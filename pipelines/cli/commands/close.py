@@ -7,7 +7,7 @@ from pipelines.cli.app import SiteOption, app
 
 @app.command()
 def close(
-    month: Annotated[str, typer.Argument(metavar="YYYY-MM", help="The month to close.")],
+    month: Annotated[str, typer.Argument(metavar="MONTH", help="The month to close: YYYY-MM or last.")],
     force: Annotated[
         bool, typer.Option("--force", help="Close it even if it has not ended or its data have gaps.")
     ] = False,
@@ -21,7 +21,7 @@ def close(
     from corehours.billing.closing import close_month, require_rates, review
     from corehours.billing.money import shown_totals
     from corehours.errors import ConfigError
-    from corehours.months import parse_month
+    from corehours.periods import named_month
     from corehours.report.words import counted
     from corehours.site import Site
     from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
@@ -29,7 +29,8 @@ def close(
     from pipelines.cli.progress import TerminalProgress
     from pipelines.cli.summary import run_and_summarise
 
-    place, month = Site.locate(site), parse_month(month, "The month")
+    place = Site.locate(site)
+    month = named_month(month, place.settings.timezone, "The month")
     require_rates(place)  # Before the run, which can take long.
     with open_workspace(place, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
         run_and_summarise(workspace)

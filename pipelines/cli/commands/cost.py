@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corehours.errors import ConfigError
-from pipelines.cli.app import ClusterOption, Format, FormatOption, SiteOption, app, scenario_names
+from pipelines.cli.app import (
+    ClusterOption,
+    Format,
+    FormatOption,
+    MonthOption,
+    SiteOption,
+    app,
+    scenario_names,
+)
+from pipelines.cli.progress import working
 
 if TYPE_CHECKING:
     from corehours.cost.report.study import Study
@@ -39,6 +48,7 @@ _SPARE = (
 
 
 @app.command()
+@working("Pricing")
 def cost(
     scenario: Annotated[
         list[str] | None,
@@ -62,6 +72,7 @@ def cost(
     xlsx: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a workbook with charts.")
     ] = None,
+    month: MonthOption = None,
     first: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="The first month or day, or an instant.")
     ] = None,
@@ -77,16 +88,17 @@ def cost(
     from corehours.cost.report import views
     from corehours.cost.report.advice import proposal
     from corehours.cost.report.assumptions import cautions
-    from corehours.cost.report.study import open_studies, parse_window
+    from corehours.cost.report.study import open_studies
     from corehours.cost.report.summary import require_history
+    from corehours.periods import parse_window, period_ends
     from corehours.site import Site
     from pipelines.cli.output import print_rows, say
-    from pipelines.cli.progress import working
 
     show = show or (Show.own_machines if keep_cores else None)
     if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
         raise ConfigError("give only one of --by, --show, --keep-cores and --explain")
     place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.settings.timezone)
     names = [name.strip() for listed in scenario or () for name in listed.split(",")]
     with open_studies(place, names, cluster, parse_window(first, last, place.settings.timezone)) as studies:
         if show == Show.own_machines and all(s.scenario.on_premises_core_hour is None for s in studies):

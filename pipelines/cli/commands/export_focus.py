@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import OutOption, SiteOption, export
+from pipelines.cli.app import MonthOption, OutOption, SiteOption, export
 from pipelines.cli.progress import working
 
 
@@ -10,6 +10,7 @@ from pipelines.cli.progress import working
 @working("Exporting")
 def export_focus(
     out: OutOption,
+    month: MonthOption = None,
     first: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM", help="The first month.")] = None,
     last: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM", help="The last month.")] = None,
     scenario: Annotated[
@@ -29,18 +30,17 @@ def export_focus(
     from corehours.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
     from corehours.cost.rules import scenarios_of
     from corehours.errors import ConfigError
-    from corehours.months import parse_month
+    from corehours.periods import parse_months, period_ends
     from corehours.site import Site
     from corehours.store.views import require_published
     from pipelines.cli.output import say
 
     place = Site.locate(site)
-    first, last = parse_month(first or "1000-01", "--from"), parse_month(last or "2999-12", "--to")
-    if first > last:
-        raise ConfigError(f"--from {first} is after --to {last}")
+    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = parse_months(first, last)
     tables = require_published(place)
     if scenario is None and (place.settings.rates or tables.parts("charges")):
-        months = [month for month in charged_months(place, tables) if first <= month <= last]
+        months = [charged for charged in charged_months(place, tables) if first <= charged <= last]
         rows = charge_rows(place, tables, months, UnitValue.parse(unit_value) if unit_value else None)
         what = "charges"
     elif unit_value:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, FromOption, OutOption, SiteOption, ToOption, export
+from pipelines.cli.app import ClusterOption, FromOption, MonthOption, OutOption, SiteOption, ToOption, export
 from pipelines.cli.progress import working
 
 
@@ -12,6 +12,7 @@ def export_jobs(
     out: OutOption,
     site: SiteOption = None,
     cluster: ClusterOption = None,
+    month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
     hcs: Annotated[
@@ -25,12 +26,14 @@ def export_jobs(
     from corehours.export.hcs_csv import write_hcs_csv
     from corehours.export.job_csv import write_job_csv
     from corehours.export.selection import selected_runs
-    from corehours.periods import parse_days
+    from corehours.periods import parse_days, period_ends
     from corehours.site import Site
     from corehours.store.views import open_published
     from pipelines.cli.output import say
 
-    place, days = Site.locate(site), parse_days(first, last)
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.settings.timezone)
+    days = parse_days(first, last)
     if cluster is not None:
         place.cluster(cluster)
     with open_published(place) as connection:

@@ -1,4 +1,12 @@
-from pipelines.cli.app import FromOption, OneClusterOption, OutOption, SiteOption, ToOption, export
+from pipelines.cli.app import (
+    FromOption,
+    MonthOption,
+    OneClusterOption,
+    OutOption,
+    SiteOption,
+    ToOption,
+    export,
+)
 from pipelines.cli.progress import working
 
 
@@ -8,6 +16,7 @@ def export_swf(
     out: OutOption,
     site: SiteOption = None,
     cluster: OneClusterOption = None,
+    month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
 ) -> None:
@@ -15,6 +24,7 @@ def export_swf(
 
     A run is chosen by the day of its arrival. Users, accounts and job names become numbers.
     """
+    from corehours.periods import period_ends
     from corehours.replay.history import span_of
     from corehours.replay.sources import published_history
     from corehours.replay.swf_export import write_trace
@@ -22,6 +32,7 @@ def export_swf(
     from pipelines.cli.output import say
 
     place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.settings.timezone)
     name, zone = place.one_cluster(cluster), place.settings.timezone
     history = published_history(place, name, span_of(first, last, zone))
     rows, left_out = write_trace(history, out, name, place.cluster(name).timezone or zone)

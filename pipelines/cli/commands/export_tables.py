@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, SiteOption, export
+from pipelines.cli.app import ClusterOption, FromOption, MonthOption, SiteOption, ToOption, export
 from pipelines.cli.progress import working
 
 OutOption = Annotated[
@@ -18,8 +18,9 @@ def export_table(
     out: OutOption,
     site: SiteOption = None,
     cluster: ClusterOption = None,
-    first: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM", help="The first month.")] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM", help="The last month.")] = None,
+    month: MonthOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
     pseudonymise: Annotated[
         bool,
         typer.Option(
@@ -29,9 +30,12 @@ def export_table(
 ) -> None:
     """Write a table or view as CSV, Parquet or Excel, with times in UTC."""
     from corehours.export import tables
+    from corehours.periods import period_ends
     from corehours.site import Site
 
-    _say_written(tables.export_table(Site.locate(site), name, out, cluster, (first, last), pseudonymise), out)
+    place = Site.locate(site)
+    period = period_ends(month, first, last, place.settings.timezone)
+    _say_written(tables.export_table(place, name, out, cluster, period, pseudonymise), out)
 
 
 @export.command("query")

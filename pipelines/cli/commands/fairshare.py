@@ -4,11 +4,13 @@ import typer
 
 from corehours.errors import ConfigError
 from pipelines.cli.app import AtOption, Format, FormatOption, OneClusterOption, SiteOption, app
+from pipelines.cli.progress import working
 
 _SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
 
 
 @app.command()
+@working("Working out the shares")
 def fairshare(
     cluster: OneClusterOption = None,
     at: AtOption = None,

@@ -9,6 +9,7 @@ import typer
 
 from corehours.errors import ConfigError
 from pipelines.cli.app import app
+from pipelines.cli.progress import working
 
 
 class Source(StrEnum):
@@ -43,6 +44,7 @@ _OWN_OPTIONS = {
 
 
 @app.command()
+@working("Pricing")
 def hcs(
     context: typer.Context,
     source: Annotated[Source, typer.Argument(help="What to read.")],
@@ -145,13 +147,9 @@ def _check_options(source: Source, given: set[str]) -> None:
 
 
 def _window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
-    from corehours.periods import parse_instant
-    from corehours.settings.base import check_zone
+    from corehours.periods import parse_instant, parse_zone
 
-    try:
-        check_zone(zone)
-    except ValueError as error:
-        raise ConfigError(f"--timezone: {error}") from None
+    parse_zone(zone)
     start = parse_instant(first, zone, "--starttime") if first else -math.inf
     end = parse_instant(last, zone, "--endtime") if last else math.inf
     if start > end:

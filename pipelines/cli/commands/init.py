@@ -28,7 +28,7 @@ def init(
     from corehours.errors import ConfigError, CorehoursError
     from corehours.ingest.draft import draft_config, open_questions
     from corehours.ingest.survey import survey
-    from corehours.settings.base import check_zone
+    from corehours.periods import parse_zone
     from corehours.site import Site
     from corehours.store.files import replacing
     from pipelines.cli.output import say
@@ -37,10 +37,7 @@ def init(
     place = Site.locate(site)
     if place.config_file.exists() and not force:
         raise ConfigError(f"{place.config_file} exists; edit it, or replace it with --force")
-    try:
-        timezone = timezone and check_zone(timezone)
-    except ValueError as error:
-        raise ConfigError(f"--timezone: {error}") from None
+    timezone = timezone and parse_zone(timezone)
     found = survey(place, paths, TerminalProgress())
     for path, cause in list(found.passed_over.items())[:_LISTED]:
         say(f"Passed over {place.short_path(Path(path))}: {cause}")

@@ -3,9 +3,11 @@ from typing import Annotated
 import typer
 
 from pipelines.cli.app import ClusterOption, Format, FormatOption, SiteOption, app
+from pipelines.cli.progress import working
 
 
 @app.command()
+@working("Looking for the job")
 def job(
     identifier: Annotated[
         str,

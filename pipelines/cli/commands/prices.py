@@ -9,6 +9,7 @@ import typer
 
 from corehours.errors import CorehoursError
 from pipelines.cli.app import Format, FormatOption, OutOption, SiteOption, app
+from pipelines.cli.progress import working
 
 if TYPE_CHECKING:
     from corehours.cost.prices.table import PriceTable
@@ -77,6 +78,7 @@ def show(
 
 
 @prices.command("import")
+@working("Reading the prices")
 def import_files(
     files: Annotated[list[Path], typer.Argument(help="Files of any known shape. They are merged.")],
     out: OutOption,

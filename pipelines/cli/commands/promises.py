@@ -1,7 +1,9 @@
 from pipelines.cli.app import AtOption, Format, FormatOption, OneClusterOption, SiteOption, app
+from pipelines.cli.progress import working
 
 
 @app.command()
+@working("Reading the schedule")
 def promises(
     cluster: OneClusterOption = None,
     at: AtOption = None,

@@ -4,7 +4,17 @@ from typing import Annotated, Any
 
 import typer
 
-from pipelines.cli.app import Format, FormatOption, FromOption, SiteOption, ToOption, app, cluster_option
+from pipelines.cli.app import (
+    Format,
+    FormatOption,
+    FromOption,
+    MonthOption,
+    SiteOption,
+    ToOption,
+    app,
+    cluster_option,
+)
+from pipelines.cli.progress import working
 
 # A table for reading holds these. CSV and JSON hold every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
@@ -22,6 +32,7 @@ def _option(metavar: str, text: str) -> Any:
 
 
 @app.command()
+@working("Replaying")
 def replay(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE]...", help="Job records in any format that is read.")
@@ -42,6 +53,7 @@ def replay(
     ] = None,
     by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
     baseline: Annotated[str | None, _option("P", "The real scheduler's stand-in. Default: easy.")] = None,
+    month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
     take_out_reservations: Annotated[
@@ -78,10 +90,15 @@ def replay(
     Each policy and capacity gives one row. Its figures stand beside the recorded ones and those of a
     replayed baseline: judge a change against the baseline, and the model by its distance from the record.
     """
+    from corehours.periods import parse_zone, period_ends
     from corehours.replay.request import log_writer, options_from, study_of, write_jobs
+    from corehours.site import Site
     from pipelines.cli.output import print_table, say
-    from pipelines.cli.progress import TerminalProgress, working
+    from pipelines.cli.progress import TerminalProgress
 
+    if month:
+        zone = parse_zone(timezone or "UTC") if files else Site.locate(site).settings.timezone
+        first, last = period_ends(month, first, last, zone)
     options = options_from(
         policy=policy,
         cleo_module=cleo_module,
@@ -100,11 +117,10 @@ def replay(
         **{"from": first, "to": last},
     )
     progress = TerminalProgress()
-    with working("Replaying"):
-        study = study_of(options, files or [], site, cluster, timezone, progress)
-        trials = study.trials()
-        with log_writer(log) as study.log:
-            outcomes = [study.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]
+    study = study_of(options, files or [], site, cluster, timezone, progress)
+    trials = study.trials()
+    with log_writer(log) as study.log:
+        outcomes = [study.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]
     for remark in study.remarks(outcomes):
         say(remark)
     if jobs_out:

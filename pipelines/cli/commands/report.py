@@ -3,13 +3,16 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, FromOption, SiteOption, ToOption, app
+from pipelines.cli.app import ClusterOption, FromOption, MonthOption, SiteOption, ToOption, app
+from pipelines.cli.progress import working
 
 
 @app.command()
+@working("Writing the report")
 def report(
     site: SiteOption = None,
     cluster: ClusterOption = None,
+    month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
     account: Annotated[
@@ -23,17 +26,18 @@ def report(
     """Write the report, one HTML file that works offline, and print its path."""
     from urllib.parse import quote
 
-    from corehours.periods import parse_days
+    from corehours.periods import parse_days, period_ends
     from corehours.report.build import write_report
     from corehours.report.nightly import report_file
     from corehours.site import Site
-    from pipelines.cli.progress import working
+    from pipelines.cli.output import print_exactly
 
-    place, days = Site.locate(site), parse_days(first, last) if first or last else None
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.settings.timezone)
+    days = parse_days(first, last) if first or last else None
     choices = {"cluster": cluster, "account": account, "from": first, "to": last}
     # A narrower report must not take the place of the nightly one.
     name = "-".join(f"{key}-{quote(value, safe='')}" for key, value in choices.items() if value is not None)
     target = out or report_file(place).with_name(f"{name or 'index'}.html")
-    with working("Writing the report"):
-        write_report(place, target, cluster, days, account)
-    print(target)
+    write_report(place, target, cluster, days, account)
+    print_exactly(f"{target}\n")

@@ -8,11 +8,13 @@ from pipelines.cli.app import (
     Format,
     FormatOption,
     FromOption,
+    MonthOption,
     OneClusterOption,
     SiteOption,
     ToOption,
     app,
 )
+from pipelines.cli.progress import working
 
 _LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")
 _SPARE = (
@@ -40,8 +42,10 @@ KindOption = Annotated[Kind | None, typer.Option(help="Only reservations of this
 
 
 @app.command()
+@working("Adding up")
 def reservations(
     kind: KindOption = None,
+    month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
     cluster: ClusterOption = None,
@@ -49,12 +53,13 @@ def reservations(
     output: FormatOption = Format.table,
 ) -> None:
     """List reservations with their used and idle hours, the most wasteful first."""
-    from corehours.periods import parse_days
+    from corehours.periods import parse_days, period_ends
     from corehours.reservations.summary import has_unknown_use, reservations_by_waste
     from corehours.site import Site
     from pipelines.cli.output import print_table, say
 
     place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.settings.timezone)
     if cluster:
         place.cluster(cluster)
     table = reservations_by_waste(place, parse_days(first, last), cluster, kind and kind.value)

@@ -25,21 +25,21 @@ def run(
 ) -> None:
     """Read what is new and rebuild the months that changed."""
     from corehours.errors import ConfigError
-    from corehours.months import parse_month
+    from corehours.periods import parse_months
     from corehours.site import Site
 
     place = Site.locate(site)
     if not place.settings.clusters:
         raise ConfigError(f"{place.config_file} names no cluster; add a section [clusters.NAME]")
-    first, last = first and parse_month(first, "--from"), last and parse_month(last, "--to")
-    if first and last and first > last:
-        raise ConfigError(f"--from {first} is after --to {last}")
+    months = parse_months(first, last)
 
     from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
     from pipelines.cli.progress import TerminalProgress
     from pipelines.cli.summary import alerting, run_and_summarise
 
-    options = RunOptions((first or ALL_MONTHS[0], last or ALL_MONTHS[1]), full, workers, dask)
+    options = RunOptions(
+        (months[0] if first else ALL_MONTHS[0], months[1] if last else ALL_MONTHS[1]), full, workers, dask
+    )
     with ExitStack() as stack:
         with alerting(place, OSError):  # A full or read-only disk can refuse even the lock.
             workspace = stack.enter_context(open_workspace(place, options, TerminalProgress()))

@@ -19,6 +19,8 @@ def sql(
     from corehours.site import Site
     from corehours.user_sql import stream_query
     from pipelines.cli.output import print_rows
+    from pipelines.cli.progress import working
 
-    with stream_query(Site.locate(site), sys.stdin.read() if query == "-" else query) as (columns, rows):
+    text = sys.stdin.read() if query == "-" else query
+    with working("Querying"), stream_query(Site.locate(site), text) as (columns, rows):
         print_rows(columns, rows, output)

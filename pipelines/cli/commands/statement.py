@@ -1,4 +1,6 @@
+import shutil
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +9,7 @@ import typer
 
 from corehours.site import Site
 from pipelines.cli.app import Format, SiteOption, app
+from pipelines.cli.progress import working
 
 
 class Form(StrEnum):
@@ -19,6 +22,7 @@ class Form(StrEnum):
 
 
 @app.command()
+@working("Drawing up")
 def statement(
     account: Annotated[
         str | None, typer.Option(metavar="NAME", help="The account. Default: an overview of all.")
@@ -27,7 +31,8 @@ def statement(
         str | None, typer.Option(metavar="NAME", help="A unit of the organisation, with all under it.")
     ] = None,
     month: Annotated[
-        str | None, typer.Option(metavar="YYYY-MM", help="Default: the latest with charges.")
+        str | None,
+        typer.Option(metavar="MONTH", help="YYYY-MM, last or this. Default: the latest with charges."),
     ] = None,
     jobs: Annotated[bool, typer.Option("--jobs", help="Go down to the jobs.")] = False,
     every: Annotated[
@@ -50,12 +55,14 @@ def statement(
     from corehours.billing.adjustments import load_adjustments
     from corehours.billing.books import open_books
     from corehours.billing.documents import SUFFIXES, render, write_statement, write_statements
+    from corehours.billing.layout import lay_out
+    from corehours.billing.pages import as_text
     from corehours.errors import ConfigError
-    from corehours.months import parse_month
-    from pipelines.cli.output import say
+    from corehours.periods import named_month
+    from pipelines.cli.output import print_exactly, print_text, say
 
     place, form = Site.locate(site), Form.text if form == Form.table else form
-    month = None if month is None else parse_month(month, "--month")
+    month = None if month is None else named_month(month, place.settings.timezone)
     if explain is not None:
         if out or every or form in (Form.html, Form.xlsx):
             raise ConfigError("--explain prints text, CSV or JSON, and takes neither --out nor --all")
@@ -88,16 +95,32 @@ def statement(
     if out:
         write_statement(wanted, out, chosen, jobs)
         say(f"Wrote {out}")
+    elif chosen == "text" and sys.stdout.isatty():
+        print_text(as_text(lay_out(wanted, jobs), _fitted).rstrip())
     else:
-        sys.stdout.write(render(wanted, chosen, jobs).decode())
+        print_exactly(render(wanted, chosen, jobs).decode())
+
+
+def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str]]) -> list[str]:
+    from corehours.billing.layout import NUMBERS
+    from corehours.billing.pages import plain_table
+    from pipelines.cli.terminal import Column, fit
+
+    lines, width = plain_table(columns, rows, footer), shutil.get_terminal_size().columns
+    if max(map(len, lines)) <= width:
+        return lines
+    cells = zip(columns, *rows, *footer, strict=True)
+    table = [Column(name, texts, name in NUMBERS) for name, *texts in cells]
+    lines, left_out = fit(table, width, spare=("Name", "Cluster", "From", "User", "Rate"))
+    return lines + [f"No room for {', '.join(left_out)}; a pipe or --out FILE has all."] * bool(left_out)
 
 
 def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:
     from corehours.billing.explain import charges_of_job, explain_job
-    from pipelines.cli.output import print_table
+    from pipelines.cli.output import print_table, print_text
 
     text = explain_job(place, job, cluster)
     if form == Form.text:
-        sys.stdout.write(text)
+        print_text(text.rstrip("\n"))
     else:
         print_table(charges_of_job(place, job, cluster), Format(form))

@@ -3,9 +3,11 @@ from typing import Annotated
 import typer
 
 from pipelines.cli.app import Format, FormatOption, SiteOption, app
+from pipelines.cli.progress import working
 
 
 @app.command()
+@working("Checking")
 def status(
     files: Annotated[bool, typer.Option("--files", help="List every file instead.")] = False,
     site: SiteOption = None,
