@@ -4,6 +4,7 @@ import dagster as dg
 
 from assets.warehouse import GROUP, warehouse
 from corehours.months import describe_months
+from corehours.words import counted
 from corehours.workspace import Workspace
 
 
@@ -29,9 +30,9 @@ def database(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 
     sent = copy_to_database(workspace.site, url, workspace.options.full)
     if sent.months:
-        workspace.progress.say(f"Sent {sent.rows:,} rows to {sent.database}.")
+        workspace.progress.say(f"Sent {counted(sent.rows, 'row')} to {sent.database}.")
     months = describe_months(set().union(*sent.months.values()) - {""})
-    return dg.MaterializeResult(metadata={"sent": f"{sent.rows:,} rows", "months": months or "none"})
+    return dg.MaterializeResult(metadata={"sent": f"{counted(sent.rows, 'row')}", "months": months or "none"})
 
 
 def definitions(months: dg.PartitionsDefinition) -> dg.Definitions:

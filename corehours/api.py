@@ -15,6 +15,7 @@ from corehours.settings.reading import ReadingSettings
 from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.user_sql import executed
+from corehours.words import counted
 
 
 def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **settings: Any) -> pa.Table:
@@ -30,7 +31,9 @@ def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **se
     for reading in readings:
         if rejected := reading.batch.rejected:
             first = f"line {rejected[0].line}: {rejected[0].reason}"
-            warnings.warn(f"{reading.path}: {len(rejected):,} records rejected, first {first}", stacklevel=2)
+            warnings.warn(
+                f"{reading.path}: {counted(len(rejected), 'record')} rejected, first {first}", stacklevel=2
+            )
     return merge_readings(readings, cluster, zone)
 
 

@@ -1,5 +1,6 @@
 """Values as text for people and for other programs. Users' text stays text."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -8,7 +9,10 @@ from decimal import Decimal
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+# Text that begins with apostrophes gets one more, so that reading it back is exact.
+FORMULA_START = r"'*[-=+@\t\r]"
+NUMBER = r"[-+]?[0-9]+(\.[0-9]+)?"
+_FORMULA = re.compile(rf"(?!{NUMBER}\Z){FORMULA_START}")
 
 
 def printable(text: str) -> str:
@@ -18,8 +22,7 @@ def printable(text: str) -> str:
 
 def spreadsheet_safe(text: str) -> str:
     """With an apostrophe before what a spreadsheet would run as a formula."""
-    is_formula = text.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(text)
-    return "'" + text if is_formula else text
+    return "'" + text if _FORMULA.match(text) else text
 
 
 def json_value(value: Any) -> Any:
@@ -36,6 +39,11 @@ def json_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [json_value(item) for item in value]
     return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def json_text(value: Any) -> str | None:
+    plain = json_value(value)
+    return plain if plain is None or isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
 def csv_value(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Times and periods as people give them on the command line."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from time import time as now
 from zoneinfo import ZoneInfo
@@ -66,10 +67,10 @@ def parse_window(first: str | None, last: str | None, zone: str) -> tuple[float,
     return start, end
 
 
-def named_month(text: str, zone: str, what: str = "--month") -> str:
-    """YYYY-MM, or `last` or `this` by this machine's calendar."""
+def named_month(text: str, zone: Callable[[], str], what: str = "--month") -> str:
+    """YYYY-MM, or `last` or `this` by this machine's clock. Only those two need the site's settings."""
     if (word := text.lower()) in _MONTHS_FROM_NOW:
-        return add_months(month_of(now(), zone), _MONTHS_FROM_NOW[word])
+        return add_months(month_of(now(), zone()), _MONTHS_FROM_NOW[word])
     try:
         return parse_month(text, what)
     except ConfigError as error:
@@ -77,7 +78,7 @@ def named_month(text: str, zone: str, what: str = "--month") -> str:
 
 
 def period_ends(
-    month: str | None, first: str | None, last: str | None, zone: str
+    month: str | None, first: str | None, last: str | None, zone: Callable[[], str]
 ) -> tuple[str | None, str | None]:
     """--from and --to, of which --month sets both."""
     if month is None:

@@ -38,6 +38,9 @@ class Site:
 
         return load_settings(self.config_file)
 
+    def zone(self) -> str:
+        return self.settings.timezone
+
     def cluster(self, name: str) -> "Cluster":
         if name not in self.settings.clusters:
             known = ", ".join(self.settings.clusters) or "none"

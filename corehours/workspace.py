@@ -8,6 +8,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from corehours.engine.applied import note_applied, settings_now
 from corehours.engine.build import Built, build_step
 from corehours.engine.publish import Publication, publish
 from corehours.engine.state import State
@@ -45,6 +46,9 @@ class Workspace:
     ingested: Ingested | None = None
     publication: Publication | None = None
     _waiting: Waiting | None = None
+
+    def __post_init__(self) -> None:
+        self._settings = settings_now(self.site)
 
     @cached_property
     def state(self) -> State:
@@ -88,6 +92,8 @@ class Workspace:
         for step in INVENTORY:
             self.build(step)
         self.publication = publish(self.state, self.waiting)
+        if not self.waiting.months and not self.waiting.whole_steps:
+            note_applied(self.site, self._settings)
         sweep(self.state, self.site.settings.operations.keep_superseded_days)
         return self.publication
 

@@ -58,7 +58,8 @@ def test_commands_agree(site, tmp_path, monkeypatch, period, cores):
 
 def test_last_month_in_january_is_december(monkeypatch):
     set_clock(monkeypatch, 2027, 1, 1, 3)
-    assert [periods.named_month("last", zone) for zone in ("UTC", "America/Denver")] == ["2026-12", "2026-11"]
+    assert periods.named_month("last", lambda: "UTC") == "2026-12"
+    assert periods.named_month("last", lambda: "America/Denver") == "2026-11"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The centre's CSV of refunds, moves and credits."""
 
-import csv
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,10 +8,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from corehours.billing.money import to_cents
-from corehours.cost.typed_files import Sheet, column_name, read_text
 from corehours.errors import InputError
-from corehours.organisation.days import DayReader
+from corehours.jobs.naming import is_job, readings_of
 from corehours.settings.site import Settings
+from corehours.sheets.days import DayReader
+from corehours.sheets.sheet import Sheet, in_order, read_sheet
 
 _COLUMNS = ("action", "cluster", "job", "account", "amount", "month", "reason")
 _OTHER_TITLES = {"job_id": "job", "jobid": "job", "to_account": "account"}
@@ -22,10 +22,9 @@ _CELLS = {
     "move": (("job", "account", "reason"), ("amount",)),
     "credit": (("account", "amount", "month", "reason"), ("job",)),
 }
-_TASK = re.compile(r"(.+?)(?:[_.](\d{1,18})|\[(\d{1,18})\])")
 # Whether `adjustments` names a run of `runs`.
-NAMES_RUN = """
-    runs.cluster = adjustments.cluster AND runs.job_id = adjustments.job_id
+NAMES_RUN = f"""
+    runs.cluster = adjustments.cluster AND {is_job("runs.job_id", "adjustments.job_id")}
     AND (adjustments.task_id IS NULL OR adjustments.task_id = runs.task_id)
     AND (adjustments.month IS NULL OR adjustments.month = runs.month)
 """
@@ -51,15 +50,6 @@ class Adjustment:
 class Adjustments:
     rows: list[Adjustment] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
-
-
-def readings_of(job: str) -> list[tuple[str, int | None]]:
-    """The job_id and task_id that a job as people write it may mean: 19, 19_3, 19[3], 19.3 or 19.server."""
-    bare = re.sub(r"^(\d+(?:\[\d*\])?)\.[A-Za-z].*", r"\1", job).removesuffix("[]")
-    found: list[tuple[str, int | None]] = [(job, None), (bare, None)]
-    if task := _TASK.fullmatch(bare):
-        found.append((task[1], int(task[2] or task[3])))
-    return list(dict.fromkeys(found))
 
 
 def job_adjustments(rows: list[Adjustment]) -> pa.Table:
@@ -89,8 +79,9 @@ def load_adjustments(settings: Settings) -> Adjustments:
 
 
 def read_adjustments(path: Path, clusters: list[str]) -> Adjustments:
-    found = Adjustments()
-    sheet = _read_sheet(read_text(path).split("\n"), found.problems)
+    no_header = f"no header was found; begin the file with the line: {','.join(_COLUMNS)}"
+    sheet = read_sheet(path, lambda columns: "action" in columns, no_header)
+    found = Adjustments(problems=list(sheet.problems))
     days = DayReader(cells.get("month", "") for _, cells in sheet.rows)
     for line, written in sheet.rows:
         cells = dict.fromkeys(_COLUMNS, "") | {_OTHER_TITLES.get(k, k): v for k, v in written.items()}
@@ -98,42 +89,7 @@ def read_adjustments(path: Path, clusters: list[str]) -> Adjustments:
             found.rows.append(_adjustment(cells, line, sheet, days, clusters))
         except InputError as error:
             found.problems.append(error)
-    found.problems.sort(key=lambda problem: problem.line or 0)
-    return found
-
-
-def _read_sheet(lines: list[str], problems: list[InputError]) -> Sheet:
-    """Unlike a price table, it outlives a row with a stray comma or quote: reasons are free text."""
-    headers = (
-        (index, mark, titles)
-        for index, line in enumerate(lines[:50])
-        for mark in [max(",;\t|", key=line.count)]
-        if "action" in (titles := [column_name(title) for title in line.split(mark)])
-    )
-    if (header := next(headers, None)) is None:
-        raise InputError(f"no header was found; begin the file with the line: {','.join(_COLUMNS)}", 1)
-    top, mark, titles = header
-    if twice := [title for title in titles if title and titles.count(title) > 1]:
-        raise InputError(f"the header has the column {twice[0]} twice", top + 1)
-    rows, done = [], top + 1
-    while done < len(lines):
-        rest = (lines[index] + "\n" for index in range(done, len(lines)))
-        reader, line = csv.reader(rest, delimiter=mark, skipinitialspace=True, strict=True), done + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except csv.Error:
-            problems.append(InputError("a quote is not closed, or text follows it", line))
-            done += 1
-            continue
-        done += reader.line_num
-        if not any(cells) or cells[0].startswith("#") or list(map(column_name, cells)) == titles:
-            continue
-        if any(cells[len(titles) :]):
-            cause = f"the row has {len(cells)} cells, but the header has {len(titles)}"
-            problems.append(InputError(f"{cause}; put text with {mark!r} in quotes", line))
-        else:
-            rows.append((line, dict(zip(titles, cells, strict=False))))
-    return Sheet(lines[:top], top + 1, titles, titles, rows, mark)
+    return Adjustments(found.rows, in_order(found.problems))
 
 
 def _adjustment(

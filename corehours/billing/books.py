@@ -18,6 +18,7 @@ from corehours.billing.closed import TABLES, ClosedMonth, load_closed_month
 from corehours.billing.letterhead import Letterhead, letterhead_of
 from corehours.billing.money import totals
 from corehours.billing.pricing import Line
+from corehours.engine.applied import has_new_billing
 from corehours.errors import ConfigError, CorehoursError
 from corehours.months import describe_months
 from corehours.site import Site
@@ -161,6 +162,9 @@ def charged_months(site: Site, tables: Catalogue) -> list[str]:
 def open_books(site: Site, month: str | None) -> Books:
     """With no month, those of the latest that has charges."""
     books = Books(site, month or charged_months(site, require_published(site))[-1])
+    # Its lines would be at the old rates, above a list of the new ones.
+    if not books.is_closed and has_new_billing(site):
+        raise CorehoursError("the rates or adjustments have changed; `corehours run` must apply them first")
     if not books.lines and not books.is_closed:
         months = describe_months(charged_months(site, require_published(site)))
         raise ConfigError(f"there are no charges for {month}; there are for {months}")

@@ -13,8 +13,8 @@ from corehours.billing.checks import adjustment_problems
 from corehours.billing.closed import freeze, load_closed
 from corehours.billing.money import shown_totals, totals
 from corehours.errors import ConfigError
+from corehours.jobs.gaps import find_gaps
 from corehours.months import days_of, describe_months, month_span
-from corehours.operations.health import find_gaps
 from corehours.organisation.tree import load_organisation
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue

@@ -5,23 +5,17 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corehours.billing.books import Books, Statement
 from corehours.billing.layout import ROUNDING, lay_out, rounding
 from corehours.billing.pages import as_html, as_text, write_excel
 from corehours.cells import json_value
-from corehours.errors import CorehoursError
-from corehours.export.csv_text import text_cells, time_cells, write_rows
-from corehours.readers.columns import by_distinct
-from corehours.store.files import replacing
-from schemas.arrow import TIMESTAMP, arrow_schema
+from corehours.export.csv_text import csv_cells, write_rows
+from corehours.store.files import output_file
+from schemas.arrow import arrow_schema
 
 SUFFIXES = {"text": ".txt", "html": ".html", "csv": ".csv", "json": ".json", "xlsx": ".xlsx"}
 # Spelt out, so that a column added to a table does not alter closed statements.
@@ -54,23 +48,6 @@ def statement_rows(statement: Statement, with_jobs: bool) -> pa.Table:
     return pa.concat_tables([jobs, pa.Table.from_pylist(rest, jobs.schema)])
 
 
-def csv_cells(column: pa.Array) -> pa.Array:
-    if column.type == TIMESTAMP:
-        return time_cells(column, "Z")
-    if pa.types.is_string(column.type):
-        return text_cells(column)
-    texts = column.cast(pa.string())
-    if not pa.types.is_decimal(column.type):
-        return texts
-    # Arrow writes the smallest decimals, zero among them, with an exponent.
-    plain = by_distinct(
-        pc.if_else(pc.match_substring(texts, "E"), texts, None),
-        lambda text: f"{Decimal(text):f}",
-        pa.string(),
-    )
-    return pc.coalesce(plain, texts)
-
-
 def render(statement: Statement, form: str, with_jobs: bool = False) -> bytes:
     """In any form but Excel."""
     if form in ("text", "html"):
@@ -86,23 +63,11 @@ def render(statement: Statement, form: str, with_jobs: bool = False) -> bytes:
     return file.getvalue()
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise CorehoursError(f"{path} cannot be written: {error.strerror}") from None
-
-
 def write_statement(statement: Statement, path: Path, form: str, with_jobs: bool = False) -> None:
-    with naming(path):
-        if form == "xlsx":
-            write_excel(lay_out(statement, with_jobs), path)
-        elif path.exists() and (not path.is_file() or path.parent == Path("/dev")):
-            path.write_bytes(render(statement, form, with_jobs))
-        else:
-            with replacing(path) as partial:
-                partial.write_bytes(render(statement, form, with_jobs))
+    if form == "xlsx":
+        return write_excel(lay_out(statement, with_jobs), path)
+    with output_file(path) as file:
+        file.write(render(statement, form, with_jobs))
 
 
 def write_statements(books: Books, folder: Path, form: str, with_jobs: bool = False) -> list[Path]:

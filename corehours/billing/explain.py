@@ -1,54 +1,46 @@
 """How one job's charges arose."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from corehours.billing.adjustments import readings_of
 from corehours.billing.books import NO_RATES, account_of
 from corehours.billing.layout import job_label
 from corehours.billing.letterhead import RESOURCE_NAMES
 from corehours.billing.money import RULE, shown, shown_totals, totals
 from corehours.billing.pricing import Line
 from corehours.cells import printable
-from corehours.errors import ConfigError
+from corehours.jobs.naming import is_named, no_such_job
 from corehours.site import Site
 from corehours.store.views import open_published, require_published
+from corehours.words import moment
 
 _HELD = {"core_hour": "core", "gpu_hour": "GPU", "memory_gb_hour": "GiB", "node_hour": "node"}
 
 
 def _rows_of_job(site: Site, table: str, job: str, cluster: str | None, order: str) -> pa.Table:
-    readings = readings_of(job)
-    names_it = " OR ".join("(job_id = ? AND (? OR task_id = ?::BIGINT))" for _ in readings)
-    values = [value for job_id, task in readings for value in (job_id, task is None, task)]
-    sql = f"FROM {table} WHERE ({names_it}) AND cluster = coalesce(?, cluster) ORDER BY {order}"
+    named, values = is_named(job)
+    sql = f"FROM {table} WHERE {named} AND cluster = coalesce($cluster, cluster) ORDER BY {order}"
     with open_published(site, only=[table]) as connection:
-        return connection.execute(sql, [*values, cluster]).to_arrow_table()
+        return connection.execute(sql, {"cluster": cluster, **values}).to_arrow_table()
 
 
 def charges_of_job(site: Site, job: str, cluster: str | None = None) -> pa.Table:
     """Its rows of job_charges, in all months."""
-    order = (
-        "cluster, task_id, run_id, month, kind != 'usage', kind, resource, resource_seconds > 0, start_time"
-    )
-    return _rows_of_job(site, "job_charges", job, cluster, order + ", account")
+    order = "cluster, job_id, task_id, run_id, month, kind != 'usage', kind, resource, resource_seconds > 0"
+    return _rows_of_job(site, "job_charges", job, cluster, f"{order}, start_time, account")
 
 
 def explain_job(site: Site, job: str, cluster: str | None = None) -> str:
     tables = require_published(site)
     zone, closed = ZoneInfo(tables.notes["zone"]), {part.month for part in tables.parts("closed_months")}
     charges = charges_of_job(site, job, cluster).to_pylist()
-    runs = _rows_of_job(site, "job_runs", job, cluster, "cluster, task_id, start_time").to_pylist()
+    runs = _rows_of_job(site, "job_runs", job, cluster, "cluster, job_id, task_id, start_time").to_pylist()
     if not runs and not charges:
-        place = f" on {cluster}" if cluster else ""
-        raise ConfigError(
-            f"there is no job {job!r}{place}; `corehours status` shows how far the tables reach"
-        )
+        raise no_such_job(job, cluster)
     by_run = {run_id: list(rows) for run_id, rows in groupby(charges, lambda row: row["run_id"])}
     out: list[str] = []
     for run in runs:
@@ -63,10 +55,6 @@ def explain_job(site: Site, job: str, cluster: str | None = None) -> str:
     return "\n".join(map(printable, out)).rstrip() + "\n"
 
 
-def _local(time: datetime, zone: ZoneInfo) -> str:
-    return time.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
-
-
 def _plain(number: float | Decimal) -> str:
     return f"{number:,.6f}".rstrip("0").rstrip(".")
 
@@ -76,7 +64,7 @@ def _describe_run(run: Line, zone: ZoneInfo) -> Iterator[str]:
     facts = [f"{label} {run[name]}" for name, label in labels.items() if run[name]]
     yield f"Job {job_label(run)} on {run['cluster']}: {', '.join([*facts, run['state']])}"
     if run["start_time"] and run["finish_time"] and run["run_seconds"] is not None:
-        times = " to ".join(_local(run[name], zone) for name in ("start_time", "finish_time"))
+        times = " to ".join(moment(run[name], zone) for name in ("start_time", "finish_time"))
         yield f"  Ran for {_plain(run['run_seconds'])} s, from {times}"
 
 
@@ -95,7 +83,7 @@ def _describe_charges(rows: list[Line], closed: set[str | None], zone: ZoneInfo)
         month = f"{row['month']} ({'closed' if row['month'] in closed else 'open'})"
         corrects = f", correcting {row['corrects_month']}" if row["is_correction"] else ""
         yield f"  Statement of {account_of(row)} for {month}: {row['kind']}{corrects}"
-        yield f"    {_local(row['start_time'], zone)} to {_local(row['end_time'], zone)}"
+        yield f"    {moment(row['start_time'], zone)} to {moment(row['end_time'], zone)}"
         yield f"    {_sum(row)}"
         if row["rate"] is not None:
             yield f"    Rate entry: {row['rate_entry']}"

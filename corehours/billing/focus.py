@@ -9,19 +9,17 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from corehours.billing.books import NO_ACCOUNT, Books
-from corehours.billing.documents import csv_cells, naming
 from corehours.billing.layout import ROUNDING
 from corehours.cost.rules import resolve, scenarios_of
 from corehours.database import connect, literal, parquet_scan
 from corehours.errors import ConfigError
-from corehours.export.csv_text import BATCH_ROWS, csv_file, write_rows
+from corehours.export.csv_text import BATCH_ROWS, csv_cells, csv_file, write_rows
+from corehours.export.files import writer_for
 from corehours.months import month_of, month_span, months_between
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue
-from corehours.store.files import replacing
 
 _ISSUER = "HPC centre"
 _CURRENCY_CODE = "[A-Z]{3}"
@@ -222,13 +220,9 @@ def write_focus(batches: Iterator[pa.RecordBatch], path: Path) -> int:
         raise ConfigError(f"--out is {path}; its name must end in .csv or .parquet")
     if (first := next(batches, None)) is None:
         raise ConfigError("there is nothing to export in these months; check --from and --to")
-    count = 0
     if path.suffix.lower() == ".parquet":
-        with naming(path), replacing(path) as partial, pq.ParquetWriter(partial, first.schema) as writer:
-            for batch in chain([first], batches):
-                writer.write_batch(batch)
-                count += batch.num_rows
-        return count
+        return writer_for(path)(first.schema, chain([first], batches), path)
+    count = 0
     with csv_file(path, first.schema.names) as file:
         for batch in chain([first], batches):
             write_rows(file, [_cells(column) for column in batch.columns])

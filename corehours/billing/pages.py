@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from corehours.billing.layout import NUMBERS, Page, Table
 from corehours.billing.money import shown
 from corehours.cells import printable
+from corehours.export.excel import new_book, put_row
 
 Texts = list[list[str]]
 _FIXED_WIDTH = ("Corrects", "From", "Resource", "Currency")
@@ -77,8 +78,6 @@ def as_html(page: Page) -> str:
 
 def write_excel(page: Page, path: Path) -> None:
     """A sheet for the head and the first table, and one for each other table."""
-    from corehours.cost.excel import new_book, put_row
-
     with new_book(path) as book:
         # The default is the present, and a closed statement must come out the same each time.
         book.workbook.set_properties({"title": page.title, "created": datetime(2000, 1, 1)})  # noqa: DTZ001

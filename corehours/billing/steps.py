@@ -114,9 +114,17 @@ def _plan_charges(state: State) -> Iterator[Task]:
 
 STEPS = (
     Step(
-        "pending_corrections", _PENDING, _SOURCES, _plan_corrections, feeds_later_months=True, optional=True
+        "pending_corrections",
+        _PENDING,
+        _SOURCES,
+        _plan_corrections,
+        feeds_later_months=True,
+        optional=True,
+        version=2,
     ),
-    Step("charges", (*TABLES, "closed_months"), (*_SOURCES, *_PENDING), _plan_charges, optional=True),
+    Step(
+        "charges", (*TABLES, "closed_months"), (*_SOURCES, *_PENDING), _plan_charges, optional=True, version=2
+    ),
     Step(
         "budgets",
         ("budgets",),

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours import columns
 from corehours.cost.rules import Rules, is_selected
-from corehours.readers.columns import epochs
 
 STATUSES = ("priced", "never_started", "running", "filtered", "unknown_size", "unfit")
 PRICED, FILTERED, UNFIT = map(STATUSES.index, ("priced", "filtered", "unfit"))
@@ -33,9 +33,7 @@ def floats(runs: pa.Table, name: str) -> np.ndarray:
     """NaN where unknown, and throughout if there is no such column."""
     if name not in runs.column_names:
         return np.full(runs.num_rows, np.nan)
-    if pa.types.is_timestamp(runs[name].type):
-        return epochs(runs[name])
-    return runs[name].cast(pa.float64(), safe=False).to_numpy()
+    return columns.floats(runs[name])
 
 
 def texts(runs: pa.Table, name: str) -> pa.ChunkedArray:

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import epochs
 from corehours.cost.fleet import Fleet
 from corehours.cost.needs import PRICED, STATUSES
 from corehours.cost.packing import Packed, pack
 from corehours.cost.quotes import Quotes, quote
 from corehours.cost.rules import DEFAULT_SCENARIO, Rules, resolve
-from corehours.readers.columns import epochs
 from corehours.settings.cost import Scenario
 from corehours.spreading import spread
 from schemas.arrow import conform

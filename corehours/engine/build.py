@@ -19,6 +19,7 @@ from corehours.progress import SILENT, Progress
 from corehours.store.catalogue import Key, Part, Slice, staged_file
 from corehours.store.parquet import scan_parts, write_part
 from corehours.validation.suite import checked_columns, find_failures
+from corehours.words import counted
 from schemas import contract
 from schemas.arrow import conform
 
@@ -30,7 +31,8 @@ class ContractBroken(CorehoursError):
 
     def __init__(self, table: str, rows: int, first_reason: str) -> None:
         super().__init__(
-            f"{table} breaks its contract in {rows:,} rows, and is not published. First: {first_reason}"
+            f"{table} breaks its contract in {counted(rows, 'row')}, and is not published. "
+            f"First: {first_reason}"
         )
         self.table = table
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -9,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.errors import CorehoursError
-from corehours.readers.csv.values import FORMULA_START
-from corehours.store.files import replacing
+from corehours.cells import FORMULA_START, NUMBER, json_text
+from corehours.columns import by_distinct
+from corehours.store.files import output_file
 
 Runs: TypeAlias = pa.Table | Iterable[pa.RecordBatch]
 BATCH_ROWS = 50_000
@@ -21,14 +22,12 @@ def batches_of(runs: Runs) -> Iterable[pa.RecordBatch]:
     return runs.to_batches(BATCH_ROWS) if isinstance(runs, pa.Table) else runs
 
 
-def floats(column: pa.Array) -> np.ndarray:
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-
-
 def text_cells(column: pa.Array) -> pa.Array:
     """Quoted where needed, and with an apostrophe before what a spreadsheet would run as a formula."""
     encoded = column.dictionary_encode()
-    safe = pc.replace_substring_regex(encoded.dictionary, f"^({FORMULA_START})", r"'\1")
+    texts = encoded.dictionary
+    guarded = pc.replace_substring_regex(texts, f"^({FORMULA_START})", r"'\1")
+    safe = pc.if_else(pc.match_substring_regex(texts, f"^{NUMBER}$"), texts, guarded)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(safe, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(safe, r'[",;\t\r\n]'), quoted, safe).take(encoded.indices)
 
@@ -38,6 +37,23 @@ def time_cells(column: pa.Array, suffix: str) -> pa.Array:
     texts = column.cast(pa.timestamp("us")).cast(pa.string())
     texts = pc.replace_substring(pc.binary_replace_slice(texts, 10, 11, "T"), ".000000", "")
     return pc.binary_join_element_wise(texts, suffix, "")
+
+
+def csv_cells(column: pa.Array) -> pa.Array:
+    """Of a column of any type."""
+    kind, types = column.type, pa.types
+    if types.is_timestamp(kind):
+        return time_cells(column.cast(pa.timestamp("us"), safe=False), "Z" if kind.tz else "")
+    if any(is_a(kind) for is_a in (types.is_integer, types.is_floating, types.is_boolean, types.is_date)):
+        return column.cast(pa.string())
+    if types.is_decimal(kind):
+        texts = column.cast(pa.string())
+        # Arrow writes the smallest decimals, zero among them, with an exponent.
+        odd = pc.if_else(pc.match_substring(texts, "E"), texts, None)
+        return pc.coalesce(by_distinct(odd, lambda text: f"{Decimal(text):f}", pa.string()), texts)
+    if not (types.is_string(kind) or types.is_large_string(kind)):
+        column = pa.array(map(json_text, column.to_pylist()), pa.string())
+    return text_cells(column.cast(pa.string()))
 
 
 def digits(values: np.ndarray, width: int = 1) -> pa.Array:
@@ -66,23 +82,8 @@ def write_rows(file: BinaryIO, columns: Sequence[pa.Array]) -> None:
 
 
 @contextmanager
-def csv_file(path: Path, names: Sequence[str]) -> Iterator[BinaryIO]:
-    """With its header written. A file appears whole or not at all; a pipe is written as it goes."""
-    try:
-        # Appending keeps what a redirected /dev/stdout already holds. Any other file is new.
-        with _target(path) as target, target.open("ab") as file:
-            file.write(",".join(names).encode() + b"\n")
-            yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CorehoursError(f"{path} cannot be written: {error.strerror}") from None
-
-
-@contextmanager
-def _target(path: Path) -> Iterator[Path]:
-    if path.exists() and (not path.is_file() or path.parent == Path("/dev")):
-        yield path
-    else:
-        with replacing(path.resolve()) as partial:
-            yield partial
+def csv_file(path: Path, names: Sequence[str], ending: str = ".csv") -> Iterator[BinaryIO]:
+    """With its header written."""
+    with output_file(path, ending) as file:
+        file.write(",".join(names).encode() + b"\n")
+        yield file

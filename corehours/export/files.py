@@ -1,6 +1,5 @@
 """Any rows to a CSV, Parquet or Excel file, which appears whole or not at all."""
 
-import json
 import math
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
@@ -11,10 +10,11 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours.cells import json_value
+from corehours.cells import json_text
 from corehours.errors import ConfigError, CorehoursError
-from corehours.export.csv_text import csv_file, text_cells, time_cells, write_rows
-from corehours.store.files import replacing
+from corehours.export.csv_text import csv_cells, csv_file, text_cells, write_rows
+from corehours.export.excel import new_workbook, put_text
+from corehours.store.files import output_file
 
 Writer: TypeAlias = Callable[[pa.Schema, Iterable[pa.RecordBatch], Path], int]
 EXCEL_ROWS, _EXCEL_CHARACTERS = 2**20 - 1, 2**15 - 1
@@ -29,39 +29,17 @@ def writer_for(path: Path) -> Writer:
     def write(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:
         try:
             return writers[path.suffix.lower()](schema, batches, path)
-        except (OSError, pa.ArrowException) as error:
-            raise CorehoursError(
-                f"{path} cannot be written: {getattr(error, 'strerror', None) or error}"
-            ) from None
+        except pa.ArrowException as error:
+            raise CorehoursError(f"{path} cannot be written: {error}") from None
 
     return write
-
-
-def _as_text(value: Any) -> str | None:
-    plain = json_value(value)
-    return plain if plain is None or isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-
-
-def _csv_cells(column: pa.Array) -> pa.Array:
-    kind, types = column.type, pa.types
-    if types.is_timestamp(kind):
-        return time_cells(column.cast(pa.timestamp("us"), safe=False), "Z" if kind.tz else "")
-    if any(is_a(kind) for is_a in (types.is_integer, types.is_floating, types.is_boolean, types.is_date)):
-        return column.cast(pa.string())
-    if types.is_decimal(kind):
-        return pa.array(
-            [None if value is None else f"{value:f}" for value in column.to_pylist()], pa.string()
-        )
-    if not (types.is_string(kind) or types.is_large_string(kind)):
-        column = pa.array(map(_as_text, column.to_pylist()), pa.string())
-    return text_cells(column.cast(pa.string()))
 
 
 def _write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:
     rows = 0
     with csv_file(path, text_cells(pa.array(schema.names, pa.string())).to_pylist()) as file:
         for batch in batches:
-            write_rows(file, [_csv_cells(column) for column in batch.columns])
+            write_rows(file, [csv_cells(column) for column in batch.columns])
             rows += batch.num_rows
     return rows
 
@@ -70,7 +48,7 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: P
     if repeated := [name for name in schema.names if schema.names.count(name) > 1]:
         raise ConfigError(f"the result has the column {repeated[0]} twice; rename one with AS")
     rows = 0
-    with replacing(path.resolve()) as partial, pq.ParquetWriter(partial, schema, compression="zstd") as file:
+    with output_file(path) as target, pq.ParquetWriter(target, schema, compression="zstd") as file:
         for batch in batches:
             file.write_batch(batch)
             rows += batch.num_rows
@@ -78,8 +56,6 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: P
 
 
 def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:
-    import xlsxwriter
-
     # Counting first saves minutes of writing a sheet that cannot hold them.
     kept, rows = [], 0
     for batch in batches:
@@ -89,9 +65,7 @@ def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Pat
                 f"a sheet holds {EXCEL_ROWS:,} rows; choose fewer, or write .csv or .parquet"
             )
     with (
-        replacing(path.resolve()) as partial,
-        partial.open("wb") as file,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book,
+        new_workbook(path, constant_memory=True, use_zip64=True) as book,
     ):
         sheet, bold = book.add_worksheet("corehours"), book.add_format({"bold": True, "bottom": 1})
         patterns = {"day": "yyyy-mm-dd", "local": "yyyy-mm-dd hh:mm:ss", "utc": 'yyyy-mm-dd hh:mm:ss "UTC"'}
@@ -100,7 +74,7 @@ def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Pat
             sheet.set_column(
                 column, column, max(len(field.name) + 4, 23 if pa.types.is_timestamp(field.type) else 12)
             )
-            sheet.write_string(0, column, field.name, bold)
+            put_text(sheet, 0, column, field.name, bold)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, rows, len(schema) - 1)
         records = (zip(*(column.to_pylist() for column in batch.columns), strict=True) for batch in kept)
@@ -123,10 +97,7 @@ def _put(sheet: Any, row: int, column: int, value: Any, styles: dict[str, Any]) 
         sheet.write_datetime(row, column, value.astimezone(UTC).replace(tzinfo=None), styles["utc"])
     elif isinstance(value, date):
         sheet.write_datetime(row, column, value, styles["local" if isinstance(value, datetime) else "day"])
-    elif len(text := _as_text(value) or "") > _EXCEL_CHARACTERS:
+    elif len(text := json_text(value) or "") > _EXCEL_CHARACTERS:
         raise CorehoursError(f"row {row:,} has a text too long for Excel's cells; write .csv or .parquet")
-    elif text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup, and write it unescaped.
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     else:
-        sheet.write_string(row, column, text)
+        put_text(sheet, row, column, text)

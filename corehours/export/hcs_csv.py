@@ -10,18 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import by_distinct, epochs, flags, floats
 from corehours.export.csv_text import (
     Runs,
     batches_of,
     clock_cells,
     csv_file,
     digits,
-    floats,
     text_cells,
     time_cells,
     write_rows,
 )
-from corehours.readers.columns import by_distinct, epochs, flags
 from corehours.readers.csv.durations import read_clocks
 from corehours.readers.csv.header import CONTRACT
 

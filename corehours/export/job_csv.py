@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import floats
 from corehours.export.csv_text import (
     Runs,
     batches_of,
     clock_cells,
     csv_file,
-    floats,
     text_cells,
     time_cells,
     write_rows,

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from corehours.columns import by_distinct
 from corehours.errors import CorehoursError
 from corehours.organisation.tree import UNMAPPED
-from corehours.readers.columns import by_distinct
 from corehours.settings.billing import RESOURCES
 from corehours.site import Site
 from schemas import Contract, Field

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corehours.columns import epochs
 from corehours.errors import ConfigError
 from corehours.fairshare.history import History
 from corehours.fairshare.ledger import Ledger, run_columns
 from corehours.fairshare.period import Period
 from corehours.fairshare.rules.base import NEGLIGIBLE
 from corehours.fairshare.standing import Standing
-from corehours.readers.columns import epochs
 from corehours.store.encoding import as_contracted
 from corehours.store.parquet import read_parts
 
@@ -60,6 +60,13 @@ def explain(history: History, ledger: Ledger, user: str) -> list[Explanation]:
         n for n, node in enumerate(layout.nodes) if node.name == user and node.kind in ("user", "entity")
     ]
     nodes |= {n for n in named if standing.is_present[n] and not (nodes and layout.is_virtual[n])}
+    groups = [
+        n
+        for n, node in enumerate(layout.nodes)
+        if n and user in (node.name, node.path) and standing.is_present[n]
+    ]
+    if not nodes and groups:
+        return [_Place(history, ledger, standing, layout.nodes[n].name, n).explained({}) for n in groups]
     if not nodes:
         known = {payer.user for payer in ledger.payers} | {n.name for n in layout.nodes if n.kind == "user"}
         close = difflib.get_close_matches(user, known - {user}, 1)

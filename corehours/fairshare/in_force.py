@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from corehours.fairshare.layout import Layout
 from corehours.fairshare.ledger import encoded_payers, payers_named
-from corehours.fairshare.nodes import Node
 from corehours.fairshare.period import Sources, nodes_at, rules_at, settings_of
 from corehours.fairshare.rules import Rules
+from corehours.notations.share_paths import Node
 from corehours.store.catalogue import Part
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.fairshare.nodes import ROOT, ROOT_NODE, Node, child_path, parent_path
-from corehours.readers.columns import flags
+from corehours.columns import flags
+from corehours.notations.share_paths import ROOT, ROOT_NODE, Node, child_path, parent_path
 
 UNMAPPED = "/(unmapped)"
 NO_NAME = "(none)"

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import Column, epochs, flags
 from corehours.fairshare.decay import Decay
 from corehours.fairshare.layout import Layout, Payer
 from corehours.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans
 from corehours.fairshare.rules.base import NEGLIGIBLE, Moment, Rules
 from corehours.fairshare.standing import Standing
-from corehours.readers.columns import Column, epochs, flags
 from corehours.store.parquet import read_parts
 
 RUN_COLUMNS = (

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import epochs, flags
 from corehours.engine.step import Outputs
 from corehours.fairshare.period import Setting
-from corehours.readers.columns import epochs, flags
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts, scan_parts
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import epochs
 from corehours.fairshare.decay import Steps
 from corehours.fairshare.ledger import RUN_COLUMNS
 from corehours.fairshare.reports import reports_in
 from corehours.fairshare.rules import Rules
-from corehours.readers.columns import epochs
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from corehours.columns import epochs
 from corehours.engine.step import Outputs
 from corehours.fairshare.period import DECAY_TIME
 from corehours.fairshare.phase import fitted_decay_time
 from corehours.fairshare.rules import RULES
-from corehours.readers.columns import epochs
 from corehours.readers.shares import setting_text
 from corehours.settings.fairshare import half_life_seconds
 from corehours.store.catalogue import Part

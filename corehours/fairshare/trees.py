@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from corehours.database import connect
 from corehours.engine.step import Outputs
-from corehours.fairshare.nodes import ROOT, ROOT_NODE, Node, parent_path
+from corehours.notations.share_paths import ROOT, ROOT_NODE, Node, parent_path
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 

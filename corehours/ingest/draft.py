@@ -114,6 +114,7 @@ def open_questions(found: Survey, zone: str | None) -> Iterator[str]:
         )
     elif zone is None:
         yield "The time zone. Days and months will be cut in UTC until you set `timezone`."
+    yield from (f"How to read {refusal}." for refusal in found.refusals)
     if "lsf" in found.entries:
         yield "The unit and scope of LSF memory requests: `lsf_memory_unit`, `lsf_memory_scope`."
     if found.entries.keys() - {*_EXTRAS, "swf"}:

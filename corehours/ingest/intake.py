@@ -1,6 +1,7 @@
 """Archives what is new in a site's files, and notes it in the ledger."""
 
 import hashlib
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -51,6 +52,7 @@ def take_in(site: Site, ledger: Ledger, full: bool, progress: Progress) -> Intak
                 committed = time.monotonic()
         taker.note_entries(cluster, found)
     ledger.commit()
+    taker.point_out_edits()
     return taker.intake
 
 
@@ -63,6 +65,8 @@ class _Taker:
         documents = ledger.documents.values()
         self.forgotten = {(doc.cluster, doc.sha256): doc for doc in documents if doc.is_forgotten}
         self.copies = Counter(map(_sameness, documents))
+        # Tables of jobs that another version has taken the place of.
+        self.replaced: list[Document] = []
 
     def take(self, cluster: str, path: str, found: Found) -> None:
         file, seen = found.files[path], self.ledger.sightings.get((cluster, path))
@@ -117,6 +121,13 @@ class _Taker:
             if not any(segment in other.segments for other in self.ledger.documents.values()):
                 segment_file(self.archive, segment).unlink()
         self.ledger.add(document)
+        if (
+            earlier
+            and not earlier.is_forgotten
+            and earlier.id in self.ledger.documents
+            and reader.input_contract
+        ):
+            self.replaced.append(earlier)
         self.copies[_sameness(document)] += 1
         return document
 
@@ -179,6 +190,16 @@ class _Taker:
                 cause = f"a line is longer than {self.limits.max_line_bytes:,} bytes"
                 raise limit_error(cause, "max_line_bytes")
             yield block
+
+    def point_out_edits(self) -> None:
+        """An export that takes last night's place looks like a correction, so only the user can tell."""
+        moved = {_sameness(self.ledger.documents[number]) for number in self.intake.present}
+        self.intake.warnings += [
+            f"{document.path}: it was rewritten, and its earlier version still counts too; if you corrected "
+            f"it, use `corehours forget --earlier {shlex.quote(document.path)}`"
+            for document in self.replaced
+            if _sameness(document) not in moved
+        ]
 
     def note_entries(self, name: str, found: Found) -> None:
         cluster, used = self.site.cluster(name), set()

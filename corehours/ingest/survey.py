@@ -8,10 +8,12 @@ from corehours.errors import ConfigError, InputError
 from corehours.ingest.discovery import files_under, matches
 from corehours.progress import Progress
 from corehours.readers.base import Reader
-from corehours.readers.driver import file_source
+from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
 from corehours.readers.strangers import why_unknown
 from corehours.site import Site
+
+_TRIED = 5
 
 
 @dataclass
@@ -21,6 +23,8 @@ class Survey:
     formats: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     # Path to the reason.
     passed_over: dict[str, str] = field(default_factory=dict)
+    # Why tables of jobs cannot be read until something is set or corrected.
+    refusals: list[str] = field(default_factory=list)
 
 
 def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
@@ -37,6 +41,8 @@ def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
             if reader := _reader(file, found):
                 kinds[file] = reader.scheduler
                 found.formats[reader.scheduler][reader.format] += 1
+                if reader.input_contract and found.formats[reader.scheduler][reader.format] <= _TRIED:
+                    found.refusals += _refusal(reader, file, site.short_path(file))
         if len(set(kinds.values())) == 1:
             found.entries[next(iter(kinds.values()))].append(site.short_path(path))
         else:
@@ -55,6 +61,14 @@ def _reader(file: Path, found: Survey) -> type[Reader] | None:
     if reader is None:
         found.passed_over[str(file)] = why_unknown(source.head)
     return reader
+
+
+def _refusal(reader: type[Reader], file: Path, name: str) -> list[str]:
+    try:
+        next(read_batches(reader, file_source(file), chunk_bytes=2**16), None)
+    except InputError as error:
+        return [str(error.in_file(name))]
+    return []
 
 
 def _divide(site: Site, top: Path, kinds: dict[Path, str], found: Survey) -> None:

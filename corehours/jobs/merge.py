@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from corehours.readers.registry import assembler
+from corehours.readers.traits import traits_of
 from schemas import contract
 
 _BATCH_ROWS = 125_000
@@ -65,9 +66,8 @@ class Merge:
     def __init__(self, connection: duckdb.DuckDBPyConnection, who: Identity, origins: list[Origin]) -> None:
         self._connection, self._who = connection, who
         connection.register("origins", pa.Table.from_pylist([origin._asdict() for origin in origins]))
-        # A requeue in Slurm resets the submit time, and a resize may change the start.
         self._start_key = "start_time"
-        if who.scheduler == "slurm":
+        if traits_of(who.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
         self._assemble()
         self._choose()
@@ -183,8 +183,8 @@ class Merge:
         copied = [name for name, count in zip(_COPIED, counts, strict=True) if count or name in filled]
         key = ("task_id", "epoch_us(submit_time)", f"epoch_us({self._start_key})")
         key_text = ", ".join(f"coalesce({part}::VARCHAR, '')" for part in key)
-        # Slurm's own account must outlive an `account_field`, since its fair share goes by it.
-        named = "coalesce(account_string, account)" if self._who.scheduler == "slurm" else "account_string"
+        has_own = traits_of(self._who.scheduler).has_own_accounts
+        named = "coalesce(account_string, account)" if has_own else "account_string"
         account = _ACCOUNT_COLUMNS[self._who.account_field].replace("account_string", named)
         filed = "epoch_us(coalesce(start_time, submit_time, finish_time))"
         reader: pa.RecordBatchReader = self._connection.sql(

@@ -1,20 +1,20 @@
 """Checks for trouble that raises no error: missing dumps, a wrong zone, a changed format."""
 
-import statistics
 import time
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
-from itertools import pairwise
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import duckdb
 
 from corehours.engine.fingerprint import fingerprint
+from corehours.jobs.gaps import find_gaps
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, read_json, write_json
 from corehours.store.readings import Input, load_inputs, load_last_read
 from corehours.store.views import open_published
+from corehours.words import counted
 
 CHECKS = {
     "clusters_send_files": "Every cluster has sent something new lately.",
@@ -25,8 +25,6 @@ CHECKS = {
 }
 # Older findings are noted but raise no alarm, or one day of maintenance would do so for ever.
 _RECENT = timedelta(days=7)
-# With fewer jobs on a usual day, a day with none is chance.
-_BUSY_DAY = 20
 _OVER_CAPACITY = 1.05
 _TABLES = ("job_runs", "usage_daily", "usage_hourly", "utilization_hourly")
 
@@ -69,7 +67,9 @@ def _silences(site: Site, inputs: list[Input]) -> Iterator[Finding]:
         if cluster.retired or not allowed:
             continue
         if not arrivals:
-            yield Finding("clusters_send_files", name, "no file has been read; check its `files`")
+            is_refused = any(e.cluster == name and e.status == "refused" and e.format for e in inputs)
+            advice = "see why they were refused" if is_refused else "check its `files`"
+            yield Finding("clusters_send_files", name, f"no file has been read; {advice}")
         elif (hours := (time.time() - max(arrivals)) / 3600) > allowed:
             message = f"nothing new for {hours:.0f} hours; check its collector, or set `retired = true`"
             yield Finding("clusters_send_files", name, message)
@@ -106,7 +106,7 @@ def _examine_cluster(
     )
     if hours:
         message = (
-            f"usage is above capacity in {hours:,} hours, by up to {worst - 1:.0%}, last on "
+            f"usage is above capacity in {counted(hours, 'hour')}, by up to {worst - 1:.0%}, last on "
             f"{datetime.fromtimestamp(latest, ZoneInfo(zone)).date()}; usually a wrong time zone, a doubled "
             "source or too few `cores`"
         )
@@ -132,25 +132,3 @@ def _examine_cluster(
 
 def _one(connection: duckdb.DuckDBPyConnection, sql: str, cluster: str) -> tuple:
     return connection.execute(sql, [cluster]).fetchall()[0]
-
-
-def find_gaps(connection: duckdb.DuckDBPyConnection, cluster: str, zone: str) -> list[tuple[date, date]]:
-    """The first and last day of each stretch on which no job ended, between two busy days."""
-    # Zones are slow, so they are applied to quarter hours and not to jobs.
-    days = connection.execute(
-        """
-        SELECT timezone($2, to_timestamp(quarter * 900))::DATE AS day, sum(ends)::BIGINT
-        FROM (
-            SELECT epoch_us(finish_time) // 900000000 AS quarter, count(*) AS ends FROM job_runs
-            WHERE cluster = $1 AND finish_time IS NOT NULL GROUP BY ALL
-        ) GROUP BY ALL ORDER BY day
-        """,
-        [cluster, zone],
-    ).fetchall()
-    gaps = []
-    for index, ((before, _), (after, _)) in enumerate(pairwise(days)):
-        if (after - before).days > 1:
-            nearby = [ends for _, ends in days[max(0, index - 13) : index + 1]]
-            if statistics.median(nearby) >= _BUSY_DAY:
-                gaps.append((before + timedelta(1), after - timedelta(1)))
-    return gaps

@@ -6,12 +6,14 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from corehours.engine.applied import has_new_billing, has_new_settings
 from corehours.months import describe_months
 from corehours.operations.health import findings
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published, read_json, staged_file
 from corehours.store.readings import Input, load_inputs
 from corehours.store.views import open_published
+from corehours.words import counted
 
 FILE_COLUMNS = (
     "cluster",
@@ -80,6 +82,8 @@ def _store_lines(site: Site, catalogue: Catalogue) -> Iterator[Line]:
     yield Line(
         "ok", None, "tables", f"last changed {_local(catalogue.notes['time'], site.settings.timezone)}"
     )
+    if has_new_settings(site) or has_new_billing(site):
+        yield Line("note", None, "settings", "changed since the last run; `corehours run` applies them")
     if catalogue.notes["root"] != str(site.root):
         yield Line(
             "note", None, "moved", "corehours.duckdb points to the old folder until the next `corehours run`"
@@ -99,16 +103,22 @@ def _cluster_lines(
     yield Line(
         "ok", cluster, "jobs", detail + (f"; data up to {_local(facts['now'], zone)}" if facts["now"] else "")
     )
-    if len(read) > _LISTED:
-        totals = {name: sum(row[name] for row in read) for name in _COUNTS}
-        yield _counts_line(cluster, f"{len(read):,} files", totals)
-    else:
-        yield from (_counts_line(cluster, row["path"], row) for row in read)
+    by_path = defaultdict(list)
+    for row in read:
+        by_path[row["path"]].append(row)
+    if len(by_path) > _LISTED:
+        yield _counts_line(cluster, counted(len(read), "file"), read)
+        return
+    for path, versions in by_path.items():
+        yield _counts_line(
+            cluster, path if len(versions) == 1 else f"{path} ({len(versions)} versions)", versions
+        )
 
 
-def _counts_line(cluster: str, subject: str, counts: dict[str, Any]) -> Line:
+def _counts_line(cluster: str, subject: str, files: list[dict[str, Any]]) -> Line:
+    counts = {name: sum(row[name] or 0 for row in files) for name in _COUNTS}
     parts = ", ".join(f"{counts[name]:,} {name}" for name in _COUNTS[1:] if counts[name])
-    detail = f"{counts['records']:,} records{': ' if parts else ''}{parts}"
+    detail = f"{counted(counts['records'], 'record')}{': ' if parts else ''}{parts}"
     return Line("note" if counts["rejected"] else "ok", cluster, subject, detail)
 
 
@@ -121,8 +131,12 @@ def _file_lines(inputs: list[Input]) -> Iterator[Line]:
                 entry.path,
                 f"refused: {entry.message}",
             )
+    counting = {entry.path for entry in inputs if entry.status in ("read", "copy")}
     for status, subject in (("forgotten", "forgotten"), ("ignored", "not inputs")):
-        if paths := sorted({entry.path for entry in inputs if entry.status == status}):
+        named = sorted({entry.path for entry in inputs if entry.status == status})
+        if paths := [
+            path + " (earlier versions)" * (status == "forgotten" and path in counting) for path in named
+        ]:
             more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
             yield Line("note", None, subject, ", ".join(paths[:_LISTED]) + more)
 

@@ -39,4 +39,4 @@ def _plan(state: State) -> Iterator[Task]:
         yield Task(Key(), organisation_rows, {"file": state.settings.organisation})
 
 
-STEPS = (Step("organisation", ("organisation",), (), _plan, monthly=False),)
+STEPS = (Step("organisation", ("organisation",), (), _plan, monthly=False, version=2),)

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from corehours.errors import InputError
-from corehours.organisation.sheet import Membership, read_memberships
+from corehours.organisation.memberships import Membership, read_memberships
 
 UNMAPPED = "(unmapped)"
 # An account, a user, or both.

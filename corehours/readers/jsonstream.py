@@ -15,7 +15,7 @@ from corehours.readers.text import BLOCK_BYTES, limit_error
 _DECODER = json.JSONDecoder(strict=False)
 _FILLER = re.compile(r"[\s,\x1a]*")
 _NEXT_DOCUMENT = re.compile(r"\n(?=\{|### )")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]', re.DOTALL)
+_STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}]', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _NESTING = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from corehours.errors import InputError
-from corehours.fairshare.nodes import MOST_SHARES, Entry, Node, tree_of
+from corehours.notations.share_paths import MOST_SHARES, Entry, Node, tree_of
 from corehours.readers.base import Batch, Chunk, Moment, Source, is_plausible
 from corehours.readers.snapshots import LABEL, Snapshot, SnapshotReader
 from corehours.readers.text import HEAD_BYTES
+from corehours.readers.times import clock_seconds
 
 Lines = list[tuple[int, str]]
 MOST_USAGE = 1e100
-_CLOCK = re.compile(r"(?:(\d{1,6})-)?(?:(\d{1,9}):)?(\d{1,9}):(\d{1,9})", re.ASCII)
 
 
 class Output:
@@ -114,18 +114,13 @@ class ShareReader(SnapshotReader):
             batch.vouch_for(output.taken.epoch)
 
 
-def in_seconds(epoch: float) -> float:
-    """Univa counts milliseconds, and Open Cluster Scheduler microseconds."""
-    return epoch / (1e6 if epoch > 1e14 else 1e3 if epoch > 1e11 else 1)
-
-
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {name: [row.get(name) for row in rows] for name in set().union(*rows)}
 
 
 def starts_with(pattern: str) -> Callable[[str, str], object]:
     """After any comment lines."""
-    compiled = re.compile(rf"(?:[ \t]*#[^\n]*\n)*+(?:{pattern})")
+    compiled = re.compile(rf"(?>(?:[ \t]*#[^\n]*\n)*)(?:{pattern})")
     return lambda text, _command: compiled.match(text)
 
 
@@ -154,7 +149,5 @@ def optional_quantity(text: str | None) -> float | None:
 
 def seconds(text: str, what: str, line: int) -> float:
     """From `[[D-]H:]M:S` or plain seconds."""
-    if clock := _CLOCK.fullmatch(text):
-        days, hours, minutes, rest = (int(part or 0) for part in clock.groups())
-        return float(((days * 24 + hours) * 60 + minutes) * 60 + rest)
-    return quantity(text, what, line)
+    clock = clock_seconds(text)
+    return quantity(text, what, line) if clock is None else clock

@@ -3,6 +3,7 @@
 A wall-clock time is held as the epoch that it would have in UTC.
 """
 
+import re
 from datetime import UTC, datetime
 from itertools import product
 from typing import NamedTuple
@@ -12,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import Column, epochs
+from corehours.columns import Column, epochs
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?$"
+_CLOCK = re.compile(r"(?:(\d{1,6})-)?(?:(\d{1,10}):)?(\d{1,10}):(\d{1,9})", re.ASCII)
 # Zones are consulted for the years 1900 to 2200 only. Validation rejects times beyond them.
 _PLAUSIBLE = (-2.2e9, 7.3e9)
 
@@ -33,6 +35,14 @@ def _wall_clock(text: str | None) -> float:
         return datetime.fromisoformat(text or "").replace(tzinfo=UTC).timestamp()
     except ValueError:
         return np.nan
+
+
+def clock_seconds(text: str) -> float | None:
+    """From `[[D-]H:]M:S`. For one value; `durations` reads a column."""
+    if not (clock := _CLOCK.fullmatch(text)):
+        return None
+    days, hours, minutes, seconds = map(int, clock.groups("0"))
+    return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
 
 
 def possible_instants(wall: np.ndarray, zone: str) -> tuple[np.ndarray, np.ndarray]:

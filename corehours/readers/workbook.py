@@ -1,4 +1,4 @@
-"""The job tables of an Excel workbook as CSV text. Any other zip file gives one line that no reader takes."""
+"""The tables of an Excel workbook as CSV text. Any other zip file gives one line that no reader takes."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import re
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import IO, Any, NamedTuple
@@ -29,6 +29,17 @@ class _Table(NamedTuple):
 
 
 def workbook_as_csv(blocks: Iterable[bytes], limits: Limits) -> Iterator[bytes]:
+    return _converted(blocks, limits, _jobs_as_csv)
+
+
+def first_sheet_as_csv(blocks: Iterable[bytes], limits: Limits) -> Iterator[bytes]:
+    return _converted(blocks, limits, _first_sheet)
+
+
+def _converted(
+    blocks: Iterable[bytes], limits: Limits, convert: Callable[[Any], Iterable[bytes]]
+) -> Iterator[bytes]:
+    is_empty = True
     # A zip file's index is at its end.
     with tempfile.SpooledTemporaryFile(16 * 2**20) as file:
         for block in blocks:
@@ -38,17 +49,16 @@ def workbook_as_csv(blocks: Iterable[bytes], limits: Limits) -> Iterator[bytes]:
         try:
             with _BoundedZip(file, limits) as archive:
                 seems_a_workbook = "xl/workbook.xml" in archive.namelist()
-                tables = _job_tables(_open_book(file, archive)) if seems_a_workbook else []
-                for number, table in enumerate(tables):
-                    yield from _as_csv(table, with_titles=number == 0)
+                for block in convert(_open_book(file, archive)) if seems_a_workbook else ():
+                    is_empty = False
+                    yield block
         except InputError:
             raise
         # What openpyxl raises for a damaged part is not documented, and is of a dozen kinds.
         except Exception as error:
             if seems_a_workbook:
                 raise InputError(f"the workbook is damaged or cut short ({error}); save it again") from None
-            tables = []
-        if not tables:
+        if is_empty:
             yield _NO_JOB_TABLE
 
 
@@ -119,6 +129,19 @@ def _rows(sheet: Any) -> Iterator[list[tuple[Any, ...]]]:
         count += len(block)
         yield block
     raise InputError(f"the sheet {sheet.title!r} has more rows than a workbook can hold")
+
+
+def _first_sheet(book: Any) -> Iterator[bytes]:
+    sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+    rows, text = [list(map(_text, row)) for block in _rows(sheet) for row in block], io.StringIO()
+    width = max(map(len, rows), default=0)
+    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    yield text.getvalue().encode(errors="replace")
+
+
+def _jobs_as_csv(book: Any) -> Iterator[bytes]:
+    for number, table in enumerate(_job_tables(book)):
+        yield from _as_csv(table, with_titles=number == 0)
 
 
 def _job_tables(book: Any) -> list[_Table]:

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags
 from corehours.database import connect
 from corehours.fairshare.in_force import SharesInForce, shares_in_force
 from corehours.jobs.direct import FileReading, merge_readings
 from corehours.months import day_start
 from corehours.periods import parse_days
-from corehours.readers.columns import flags
+from corehours.readers.traits import traits_of
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import RUN_COLUMNS, in_order_of_arrival
 from corehours.store.catalogue import Part
@@ -55,7 +56,7 @@ def span_of(first: str | None, last: str | None, zone: str) -> Span:
 
 
 def history_of_files(readings: list[FileReading], span: Span) -> History:
-    is_trace = all(reading.reader.scheduler == "swf" for reading in readings)
+    is_trace = all(traits_of(reading.reader.scheduler).is_trace for reading in readings)
     runs = in_order_of_arrival(
         merge_readings(readings).select(_COLUMNS), span, is_trace and len(readings) == 1
     )

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from corehours.columns import floats
 from corehours.replay.figures import Comparison, Schedule, groups
-from corehours.replay.workload import values
 from schemas import contract
 from schemas.arrow import conform
 
@@ -40,7 +40,7 @@ class Outcome:
 
     @cached_property
     def _comparison(self) -> Comparison:
-        return Comparison(values(self.runs, "arrival"), *self.schedules)
+        return Comparison(floats(self.runs["arrival"]), *self.schedules)
 
     def summary(self) -> dict[str, Any]:
         figures = self._comparison.figures(self.replayed)
@@ -56,7 +56,7 @@ class Outcome:
         tried, baseline, recorded = self.schedules
         columns = {
             "num_cores": tried.cores,
-            "arrival_time": values(self.runs, "arrival"),
+            "arrival_time": floats(self.runs["arrival"]),
             "start_time": tried.start,
             "finish_time": tried.start + tried.run,
             "run_seconds": tried.run,

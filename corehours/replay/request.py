@@ -1,7 +1,5 @@
 """From the arguments of `corehours replay` to a study, and from its outcomes to files."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +9,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from corehours.cells import csv_value, printable
+from corehours.cells import printable
 from corehours.errors import ConfigError, CorehoursError
-from corehours.export.csv_text import csv_file
+from corehours.export.csv_text import csv_cells, csv_file, write_rows
 from corehours.periods import parse_zone
 from corehours.progress import Progress
 from corehours.replay.history import span_of
@@ -103,7 +101,4 @@ def write_jobs(outcomes: Sequence[Outcome], path: Path) -> None:
     with csv_file(path, names) as file:
         for outcome in outcomes:
             for batch in conform("replay_jobs", outcome.job_columns()).select(names).to_batches(50_000):
-                text = io.StringIO()
-                columns = (map(csv_value, column.to_pylist()) for column in batch.columns)
-                csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
-                file.write(text.getvalue().encode())
+                write_rows(file, [csv_cells(column) for column in batch.columns])

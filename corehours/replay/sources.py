@@ -6,13 +6,14 @@ from pathlib import Path
 from corehours.errors import InputError
 from corehours.jobs.direct import read_file
 from corehours.progress import Progress
+from corehours.readers.traits import traits_of
 from corehours.replay.history import History, Span, history_of_cluster, history_of_files
 from corehours.site import Site
 from corehours.store.views import require_published
 
 
 def published_history(site: Site, cluster: str, span: Span) -> History:
-    is_trace = site.cluster(cluster).scheduler == "swf"
+    is_trace = traits_of(site.cluster(cluster).scheduler).is_trace
     parts = [part for part in require_published(site).parts() if part.cluster == cluster]
     return history_of_cluster(parts, is_trace, span)
 

@@ -10,6 +10,7 @@ from corehours.cost.rules import price_file
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.errors import ConfigError, CorehoursError
+from corehours.readers.traits import traits_of
 from corehours.replay.config import load_config
 from corehours.replay.figures import GROUPINGS
 from corehours.replay.history import TABLES_READ, history_of_cluster, span_of
@@ -19,6 +20,7 @@ from corehours.settings.cost import Scenario
 from corehours.settings.replay import Replay, policy_file
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts
+from corehours.words import counted
 
 
 def build_replay(
@@ -64,8 +66,8 @@ def troubles(results: list[Part]) -> Iterator[str]:
         elif row["policy_failures"] or row["never_started"]:
             yield (
                 f"Replay {row['replay']}, {row['policy']} on {row['cores']:,} cores: "
-                f"{row['policy_failures'] or 0:,} calls failed and {row['never_started']:,} jobs never "
-                "started; replay_results.notes says why."
+                f"{counted(row['policy_failures'] or 0, 'call')} failed and "
+                f"{counted(row['never_started'], 'job')} never started; replay_results.notes says why."
             )
 
 
@@ -91,7 +93,7 @@ def _plan(state: State) -> Iterator[Task]:
             "name": name,
             "replay": replay,
             "parts": [part for table in TABLES_READ for part in state.parts(table, replay.cluster)],
-            "is_trace": cluster.scheduler == "swf",
+            "is_trace": traits_of(cluster.scheduler).is_trace,
             "zones": (state.zone, cluster.timezone or state.zone),
             "scenario": scenario,
             "files": _files(replay, scenario),

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from corehours.columns import floats
 from corehours.cost.pricing import price_runs
 from corehours.cost.rules import scenarios_of
 from corehours.errors import ConfigError
@@ -28,7 +29,7 @@ from corehours.replay.outcome import Outcome
 from corehours.replay.policies import Conservative, Easy, Fcfs
 from corehours.replay.policy import Policy
 from corehours.replay.profile import Reserved
-from corehours.replay.workload import Workload, peak_cores, values
+from corehours.replay.workload import Workload, peak_cores
 from corehours.settings.cost import Scenario
 from corehours.settings.fairshare import half_life_seconds
 from corehours.settings.replay import ReplayOptions, policy_file
@@ -70,14 +71,14 @@ class Study:
     def __post_init__(self) -> None:
         history, options = self.history, self.options
         self._config = load_config(options.cleo_config, options.cleo_queue)
-        has_limits = bool(np.any(values(history.runs, "time_limit_seconds") > 0))
+        has_limits = bool(np.any(floats(history.runs["time_limit_seconds"]) > 0))
         self._missing_limit = options.missing_limit or (
             "skip" if history.is_trace and has_limits else "run_time"
         )
         in_reservation = history.ran_in_reservation() & options.take_out_reservations
         machine = history.cores if history.is_trace else None
         self.workload = Workload.select(history.runs, self._missing_limit, in_reservation, machine)
-        self._arrival, self._asked = (values(self.workload.runs, name) for name in ("arrival", "cores"))
+        self._arrival, self._asked = (floats(self.workload.runs[name]) for name in ("arrival", "cores"))
         self.recorded_cores = history.cores or max(peak_cores(history.runs), int(self._asked.max(initial=1)))
         self._recorded_reservations = history.reservations if options.take_out_reservations else []
 
@@ -122,7 +123,10 @@ class Study:
         if not runs.num_rows:
             yield "There are no jobs to replay."
         elif self.history.cores is None:
-            yield f"No capacity is recorded, so the peak use of {self.recorded_cores:,} cores stands for it."
+            yield (
+                f"No capacity is recorded, so the peak use of {self.recorded_cores:,} cores stands for it. "
+                "A cluster's `cores` in corehours.toml would give it."
+            )
         elif (peak := peak_cores(runs)) > self.recorded_cores * _PEAK_TOLERANCE:
             yield (
                 f"The recorded runs held up to {peak:,} cores at once, but the recorded capacity is "
@@ -136,7 +140,7 @@ class Study:
             if self._missing_limit != "run_time":
                 assumed = f"{self._missing_limit:g} s, or their run time if longer"
             yield f"Jobs with no time limit: {workload.limits_assumed:,}. They were given {assumed}."
-        if cut := int(np.sum(values(runs, "run_seconds") > values(runs, "limit"))):
+        if cut := int(np.sum(floats(runs["run_seconds"]) > floats(runs["limit"]))):
             yield f"Run times cut to the job's limit: {cut:,}."
         if unknown := runs["recorded_wait"].null_count:
             yield f"Jobs with no recorded wait, which arrive at their recorded start: {unknown:,}."
@@ -190,10 +194,10 @@ class Study:
     @cached_property
     def _recorded(self) -> Schedule:
         runs = self.workload.runs
-        start, wait, run = (values(runs, name) for name in ("recorded_start", "recorded_wait", "run_seconds"))
-        slowdown = bounded_slowdown(wait, np.minimum(run, values(runs, "limit")))
+        start, wait, run = (floats(runs[name]) for name in ("recorded_start", "recorded_wait", "run_seconds"))
+        slowdown = bounded_slowdown(wait, np.minimum(run, floats(runs["limit"])))
         return self._priced(
-            Schedule(self.recorded_cores, start, wait, run, values(runs, "num_cores"), slowdown)
+            Schedule(self.recorded_cores, start, wait, run, floats(runs["num_cores"]), slowdown)
         )
 
     def simulate(self, choice: Choice, cores: int, planned: list[Reserved]) -> Simulated:
@@ -266,7 +270,7 @@ class Study:
             columns |= {"start_time": schedule.start, "finish_time": schedule.start + schedule.run}
             columns |= {"run_seconds": schedule.run, "num_cores": schedule.cores}
             costs = price_runs(conform("job_runs", columns), self.scenario, self.options.scenario or "")
-            schedule.cost = values(costs, "cost")
+            schedule.cost = floats(costs["cost"])
         return schedule
 
 

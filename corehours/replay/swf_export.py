@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from corehours.columns import epochs, flags, floats
 from corehours.export.csv_text import csv_file
-from corehours.readers.columns import epochs, flags
 from corehours.readers.swf.trace import FIELDS
 from corehours.replay.history import History
-from corehours.replay.workload import peak_cores, values
+from corehours.replay.workload import peak_cores
 
 _STATUS = {"completed": 1, "cancelled": 5, "unknown": -1}
 _FAILED = 0
@@ -23,10 +23,10 @@ _FAILED = 0
 def write_trace(history: History, path: Path, cluster: str, zone: str) -> tuple[int, Counter[str]]:
     """Gives the number of jobs written, and of those left out by reason."""
     is_unfinished = flags(pc.is_in(history.runs["state"], pa.array(["pending", "running", "suspended"])))
-    is_undated = np.isnan(values(history.runs, "arrival")) & ~is_unfinished
+    is_undated = np.isnan(floats(history.runs["arrival"])) & ~is_unfinished
     left_out = Counter({"not finished": int(is_unfinished.sum()), "no submit time": int(is_undated.sum())})
     runs = history.runs.filter(~is_unfinished & ~is_undated)
-    arrival = np.floor(values(runs, "arrival"))
+    arrival = np.floor(floats(runs["arrival"]))
     origin = int(arrival[0]) if len(arrival) else None
     queues, queue_numbers = _numbered(runs["queue"])
     header = {
@@ -45,7 +45,7 @@ def write_trace(history: History, path: Path, cluster: str, zone: str) -> tuple[
     lines += [f"; Queue: {number} {json.dumps(name)[1:-1]}" for name, number in queues.items()]
     fields = _fields(runs, arrival - (origin or 0), queue_numbers)
     table = pa.table([np.where(np.isfinite(f), np.round(f), -1).astype(np.int64) for f in fields], FIELDS)
-    with csv_file(path, ["; Version: 2.2"]) as file:
+    with csv_file(path, ["; Version: 2.2"], ".swf") as file:
         file.write("".join(line + "\n" for line in lines).encode())
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=" "))
     return len(runs), +left_out
@@ -53,21 +53,21 @@ def write_trace(history: History, path: Path, cluster: str, zone: str) -> tuple[
 
 def _fields(runs: pa.Table, submit: np.ndarray, queues: np.ndarray) -> list[np.ndarray]:
     has_started = runs["start_time"].is_valid().to_numpy()
-    cores = np.where(values(runs, "num_cores") > 0, values(runs, "num_cores"), np.nan)
-    withdrawn = np.maximum(0, epochs(runs["finish_time"]) - values(runs, "arrival"))
+    cores = np.where(floats(runs["num_cores"]) > 0, floats(runs["num_cores"]), np.nan)
+    withdrawn = np.maximum(0, epochs(runs["finish_time"]) - floats(runs["arrival"]))
     states = runs["state"].to_numpy()
     unknown = np.full(len(runs), np.nan)
     return [
         np.arange(1, len(runs) + 1),
         submit,
-        np.where(has_started, values(runs, "recorded_wait"), withdrawn),
-        values(runs, "run_seconds"),
+        np.where(has_started, floats(runs["recorded_wait"]), withdrawn),
+        floats(runs["run_seconds"]),
         np.where(has_started, cores, np.nan),
-        values(runs, "cpu_seconds") / cores,
-        values(runs, "peak_mem_gb") * 2**20 / cores,
-        values(runs, "cores"),
-        values(runs, "time_limit_seconds"),
-        values(runs, "max_mem_gb") * 2**20 / cores,
+        floats(runs["cpu_seconds"]) / cores,
+        floats(runs["peak_mem_gb"]) * 2**20 / cores,
+        floats(runs["cores"]),
+        floats(runs["time_limit_seconds"]),
+        floats(runs["max_mem_gb"]) * 2**20 / cores,
         np.select([states == state for state in _STATUS], list(_STATUS.values()), _FAILED),
         _numbered(runs["user_name"])[1],
         _numbered(runs["account" if runs["account"].null_count < len(runs) else "group_name"])[1],

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, floats, numbers
 from corehours.database import connect
-from corehours.readers.columns import flags, numbers
 from corehours.readers.swf.trace import REQUEST_PREFIX
 from corehours.replay.job import Job
 
@@ -59,15 +59,10 @@ def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool
         """).to_arrow_table()
 
 
-def values(table: pa.Table, column: str) -> np.ndarray:
-    """As floats, with NaN for null."""
-    return table[column].cast(pa.float64(), safe=False).to_numpy()
-
-
 def peak_cores(runs: pa.Table) -> int:
     """The most cores that the recorded runs held at once."""
-    start, cores = values(runs, "recorded_start"), np.nan_to_num(values(runs, "num_cores"))
-    end = start + values(runs, "run_seconds")
+    start, cores = floats(runs["recorded_start"]), np.nan_to_num(floats(runs["num_cores"]))
+    end = start + floats(runs["run_seconds"])
     ran = end > start
     times, steps = np.r_[start[ran], end[ran]], np.r_[cores[ran], -cores[ran]]
     return int(np.cumsum(steps[np.lexsort((steps, times))]).max(initial=0))
@@ -87,15 +82,15 @@ class Workload:
         cls, runs: pa.Table, missing_limit: str | float, in_reservation: np.ndarray, machine: int | None
     ) -> "Workload":
         """`machine` is the capacity that a trace's header states: a job wider than that is a bad record."""
-        run, cores, limit = (values(runs, name) for name in ("run_seconds", "cores", "time_limit_seconds"))
+        run, cores, limit = (floats(runs[name]) for name in ("run_seconds", "cores", "time_limit_seconds"))
         has_no_limit = ~(limit >= _SHORTEST_SECONDS)
         reasons = {
-            "never started": np.isnan(values(runs, "recorded_start")),
+            "never started": np.isnan(floats(runs["recorded_start"])),
             "still running": flags(pc.is_in(runs["state"], pa.array(["running", "suspended"]))),
             "no run time": ~(run >= _SHORTEST_SECONDS),
             "no cores": ~(cores > 0),
             "no time limit": has_no_limit & (missing_limit == "skip"),
-            "wider than the recorded machine": np.fmax(cores, values(runs, "num_cores"))
+            "wider than the recorded machine": np.fmax(cores, floats(runs["num_cores"]))
             > (machine or np.inf),
             "ran in a reservation that is taken out": in_reservation,
         }

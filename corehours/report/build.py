@@ -13,15 +13,15 @@ import duckdb
 import jinja2
 from markupsafe import Markup, escape
 
+from corehours import words
 from corehours.database import literal
-from corehours.errors import ConfigError, CorehoursError
+from corehours.errors import ConfigError
 from corehours.months import describe_months
-from corehours.report import words
 from corehours.report.model import Scope, Section
 from corehours.report.sections import SECTIONS
 from corehours.site import Site
 from corehours.store.catalogue import read_json, staged_file
-from corehours.store.files import replacing
+from corehours.store.files import output_text
 from corehours.store.views import open_published, require_published
 
 _FOLDER = Path(__file__).parent / "page"
@@ -71,11 +71,8 @@ def write_report(
             for choice, scope in _periods(whole, is_chosen=days is not None)
         ]
     text = _render(pages, account, zone, datetime.fromtimestamp(catalogue.notes["time"], ZoneInfo(zone)))
-    try:
-        with replacing(out.resolve()) as partial:
-            partial.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise CorehoursError(f"{out} cannot be written: {error.strerror}") from None
+    with output_text(out, ".html") as file:
+        file.write(text)
 
 
 def _with_data(wanted: list[Scope], clusters: dict[str, Any], is_chosen: bool) -> list[Scope]:

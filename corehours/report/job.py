@@ -1,20 +1,17 @@
 """All that the tables hold about one job."""
 
-import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 
-from corehours.errors import CorehoursError
+from corehours.jobs.naming import is_job, no_such_job, readings_of
+from corehours.notations.task_ranges import task_ranges
 from corehours.report.currency import currency_of
 from corehours.schedule.blockers import blockers
 from corehours.site import Site
 from corehours.store.views import open_published, require_published
 
-# 19, 19_3, 19[3], 19[] and 19.3, perhaps with PBS's server behind.
-_SPELLING = re.compile(r"(?P<job>.+?)(?:_(\d{1,18})|\[(\d{0,18})\]|\.(\d{1,18}))?(?:\.[A-Za-z].*)?")
 _RUNS = "SELECT run_id FROM runs"
 _RELATED = {
     "job_efficiency": f"run_id IN ({_RUNS})",
@@ -46,23 +43,13 @@ def find_job(site: Site, text: str, cluster: str | None) -> Story:
     if cluster is not None:
         site.cluster(cluster)
     with open_published(site, catalogue, only=["job_runs", "schedule_spans", *_RELATED]) as connection:
-        for job, task in _readings(text.strip()):
+        for job, task in readings_of(text.strip()):
             if records := _records(connection, job, task, cluster):
                 scenarios = {cost["scenario"] for cost in records["job_costs"]}
                 currencies = {name: currency_of(site, name) for name in scenarios}
                 waited_for = blockers(connection, records["job_promises"])
                 return Story(catalogue.notes["zone"], records, currencies, waited_for)
-    place = f" on {cluster}" if cluster else ""
-    raise CorehoursError(
-        f"no job {text!r}{place} is in the tables; `corehours status` shows how far they reach"
-    )
-
-
-def _readings(text: str) -> Iterator[tuple[str, int | None]]:
-    yield text, None
-    if (match := _SPELLING.fullmatch(text)) and match["job"] != text:
-        task = match[2] or match[3] or match[4]
-        yield match["job"], int(task) if task else None
+    raise no_such_job(text, cluster)
 
 
 def _records(
@@ -74,9 +61,9 @@ def _records(
         used = {name: value for name, value in given.items() if f"${name}" in sql}
         return connection.sql(sql, params=used).to_arrow_table()
 
-    runs = rows("""
+    runs = rows(f"""
         FROM job_runs WHERE cluster = coalesce($cluster, cluster)
-            AND (job_id = $job OR run_id = $job OR starts_with(job_id, $job || '+'))
+            AND (run_id = $job OR {is_job("job_id", "$job")})
             AND ($task IS NULL OR task_id = $task OR task_range IS NOT NULL)
         ORDER BY cluster, job_id, task_id, coalesce(start_time, submit_time), run_id
     """)
@@ -95,7 +82,4 @@ def _records(
 
 
 def _has_task(run: Record, task: int) -> bool:
-    ranges = re.findall(r"(?:^|,)(\d+)(?:-(\d+))?(?::([1-9]\d*))?", run["task_range"] or "")
-    return run["task_id"] == task or any(
-        task in range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in ranges
-    )
+    return run["task_id"] == task or any(task in piece for piece in task_ranges(run["task_range"] or ""))

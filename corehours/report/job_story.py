@@ -7,9 +7,9 @@ from itertools import groupby, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from corehours import words
 from corehours.billing.letterhead import RESOURCE_NAMES
 from corehours.cells import display_value
-from corehours.report import words
 from corehours.report.job import Record, Story
 
 _TOLD_IN_FULL = 10
@@ -27,14 +27,14 @@ def tell(story: Story) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     zone, runs = ZoneInfo(story.zone), story.records["job_runs"]
 
     def clock(time: datetime | None) -> str | None:
-        return time.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z") if time else None
+        return words.moment(time, zone) if time else None
 
     def about(table: str, run: Record) -> list[Record]:
         return [record for record in story.records[table] if record["run_id"] == run["run_id"]]
 
     for run in runs[:_TOLD_IN_FULL]:
         lines = _run_lines(run, clock) + [
-            ("Efficiency", _efficiency(e)) for e in about("job_efficiency", run)
+            ("Efficiency", _efficiency(e, run)) for e in about("job_efficiency", run)
         ]
         lines += [
             ("Cloud cost", _cost(cost, story.currencies[cost["scenario"]]))
@@ -78,6 +78,7 @@ def _listed(run: Record, **patterns: str) -> str:
 
 
 def _run_lines(run: Record, clock: Any) -> list[tuple[str, Any]]:
+    ran = "ran {}" if run["finish_time"] else "had run {} when last reported"
     return [
         ("Name", run["job_name"]),
         ("Whose", _listed(run, user_name="{}", account="account {}", project="project {}")),
@@ -89,7 +90,7 @@ def _run_lines(run: Record, clock: Any) -> list[tuple[str, Any]]:
         ("Eligible", clock(run["eligible_time"])),
         ("Started", clock(run["start_time"])),
         ("Finished", clock(run["finish_time"])),
-        ("Time", _listed(run, wait_seconds="waited {}", run_seconds="ran {}", time_limit_seconds="limit {}")),
+        ("Time", _listed(run, wait_seconds="waited {}", run_seconds=ran, time_limit_seconds="limit {}")),
         (
             "Given",
             _listed(run, num_cores="cores {}", num_hosts="hosts {}", num_gpus="GPUs {}", max_mem_gb="{} GiB"),
@@ -109,11 +110,18 @@ def _run_lines(run: Record, clock: Any) -> list[tuple[str, Any]]:
     ]
 
 
-def _efficiency(record: Record) -> str:
+def _efficiency(record: Record, run: Record) -> str:
     names = {"cpu": "CPU", "memory": "memory", "time_limit": "time limit"}
     shares = {label: record[f"{name}_efficiency"] for name, label in names.items()}
+    hosts = "the peak is not that of all hosts" if (run["num_hosts"] or 1) > 1 else "not measured"
+    lacking = {
+        "CPU": "not measured",
+        "memory": hosts if run["max_mem_gb"] else "none requested",
+        "time limit": "none recorded",
+    }
     return ", ".join(
-        f"{label} {'not measured' if s is None else words.percent(s)}" for label, s in shares.items()
+        f"{label} unknown ({lacking[label]})" if share is None else f"{label} {words.percent(share)}"
+        for label, share in shares.items()
     )
 
 

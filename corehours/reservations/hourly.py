@@ -11,7 +11,7 @@ import pyarrow as pa
 from corehours.database import connect
 from corehours.engine.step import Outputs
 from corehours.months import days_of
-from corehours.readers.slurm.reservation_values import host_names
+from corehours.notations.host_lists import host_names
 from corehours.reservations.worksheets import columns_of
 from corehours.spreading import day_edges, hour_edges, spread
 from corehours.store.catalogue import Part

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from corehours.database import connect, parquet_scan
 from corehours.engine.step import Outputs
-from corehours.readers.gridengine.schedule_lines import END_OF_TIME, NEAR, Run
+from corehours.readers.gridengine.schedule_lines import Run, with_fields
 from corehours.schedule.derived import AMOUNTS, PROMISES
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
@@ -70,17 +70,8 @@ _SPANS = f"""
         FROM joined j LEFT JOIN runs a ON a.serial = began LEFT JOIN runs z ON z.serial = j.last
         LEFT JOIN (FROM schedule_carry WHERE is_open) c ON c.text = j.text AND c.first = began
         UNION ALL BY NAME SELECT *, false AS is_new FROM schedule_carry WHERE NOT is_open
-    ), split AS (
-        SELECT *, string_split(text, ':') AS f, 10 ** ((len(f[4]) - 9) // 3 * 3) AS ticks,
-            f[4]::DOUBLE / ticks AS start, f[5]::DOUBLE / ticks AS fifth
-        FROM timed
     )
-    SELECT * EXCLUDE (f, ticks, start, fifth), f[1] AS job_id, f[2]::BIGINT AS task_id, f[3] AS state,
-        f[6] AS level, f[7] AS object, f[8] AS resource, f[9]::DOUBLE * copies AS amount,
-        to_timestamp(start) AS start_time,
-        CASE WHEN fifth <= {END_OF_TIME - NEAR} AND abs(start + fifth - {END_OF_TIME}) >= {NEAR}
-            THEN to_timestamp(CASE WHEN fifth >= start THEN fifth ELSE start + fifth END) END AS end_time
-    FROM split
+    {with_fields("timed")}
 """
 
 _ENDED = """

@@ -1,12 +1,17 @@
 """Writing so that a crash leaves the old file or the new one, never a part."""
 
+import io
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from corehours.errors import ConfigError, CorehoursError
 
 PARTIAL = ".partial"
+_FORMATS = {".csv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".html", ".pdf", ".gz", ".zst", ".zip"}
 
 
 def partial_in(folder: Path) -> Path:
@@ -41,3 +46,31 @@ def replacing(target: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_file(path: Path, ending: str | None = None) -> Iterator[BinaryIO]:
+    """One that a user names. It appears whole or not at all, behind its link; a pipe is written as is."""
+    if ending and path.suffix.lower() in _FORMATS - {ending}:
+        raise ConfigError(f"{path} would not be what its name says; let the name end in {ending}")
+    try:
+        is_stream = path.exists() and (not path.is_file() or path.parent == Path("/dev"))
+        # Appending keeps what a redirected /dev/stdout already holds.
+        with (
+            nullcontext(path) if is_stream else replacing(Path(os.path.realpath(path))) as target,
+            target.open("ab" if is_stream else "wb") as file,
+        ):
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = (
+            "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror or error
+        )
+        raise CorehoursError(f"{path} cannot be written: {cause}") from None
+
+
+@contextmanager
+def output_text(path: Path, ending: str | None = None) -> Iterator[TextIO]:
+    with output_file(path, ending) as file, io.TextIOWrapper(file, encoding="utf-8", newline="") as text:
+        yield text

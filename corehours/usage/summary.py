@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any
 
+from corehours import words
 from corehours.errors import ConfigError
 from corehours.site import Site
 from corehours.store.views import open_published
@@ -37,3 +38,12 @@ def usage_by(
             [*days, cluster],
         )
         return [column[0] for column in result.description], result.fetchall()
+
+
+def with_none_named(columns: list[str], rows: list[Any]) -> list[list[Any]]:
+    """For people, to whom an empty name looks like a total."""
+    is_name = [column in DIMENSIONS.values() for column in columns]
+    return [
+        [words.name(cell) if named else cell for cell, named in zip(row, is_name, strict=True)]
+        for row in rows
+    ]

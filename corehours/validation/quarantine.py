@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import epochs
 from corehours.readers.base import Batch, Reader
-from corehours.readers.columns import epochs
 from corehours.readers.row_checks import warn_where
-from corehours.validation.suite import Failure, checked_columns, find_failures
+from corehours.validation.suite import Failure, checked_columns, find_failures, is_in_range
 from schemas import Contract, contract
 
 # Elapsed time is measured on the job's host, whose clock may differ from the server's.
@@ -26,7 +26,7 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
         for name in batch.tables:
             groups[name, reader.input_contract if name == "job_records" else None].append(batch)
     for (name, narrower), members in groups.items():
-        rules = contract(name).narrowed_by(contract(narrower)) if narrower else contract(name)
+        rules = _rules(name, narrower)
         columns = checked_columns(rules)
         failures = find_failures(rules, pa.concat_tables(b.tables[name].select(columns) for b in members))
         first = 0
@@ -42,6 +42,16 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             # The job CSV's reader has a warning of its own.
             if not reader.input_contract:
                 _warn_of_long_runs(batch, jobs)
+
+
+def looks_valid(reader: type[Reader], jobs: pa.Table) -> bool:
+    """Without loading Great Expectations: whether the job records are complete and within their ranges."""
+    rules = _rules("job_records", reader.input_contract)
+    return is_in_range(rules, jobs) and not np.isnan(filing_times(rules, jobs)).any()
+
+
+def _rules(name: str, narrower: str | None) -> Contract:
+    return contract(name).narrowed_by(contract(narrower)) if narrower else contract(name)
 
 
 def filing_times(rules: Contract, table: pa.Table) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import epochs
+from corehours.columns import epochs
 from schemas import Contract, Field, Ordering
 
 # An expectation has a fixed cost, so up to this size the columns with the same rule share one.
@@ -148,6 +148,23 @@ def _can_fail(rule: Rule, table: pa.Table) -> bool:
     if rule.arguments:
         return all(table[name].null_count < table.num_rows for name in rule.subjects)
     return bool(pc.any(pc.is_null(table[rule.column], nan_is_null=True)).as_py())
+
+
+def is_in_range(contract: Contract, table: pa.Table) -> bool:
+    """A quick look, which leaves out the sets of allowed words."""
+    rules = [
+        rule for rule in rules_of(contract) if "value_set" not in rule.arguments and _can_fail(rule, table)
+    ]
+    frame = frame_of(contract, table, rules)
+    for rule in rules:
+        values, low, high = frame[rule.column], *map(rule.arguments.get, ("min_value", "max_value"))
+        if (
+            not rule.arguments
+            or (low is not None and values.min() < low)
+            or (high is not None and values.max() > high)
+        ):
+            return False
+    return True
 
 
 def find_failures(contract: Contract, table: pa.Table) -> list[Failure]:

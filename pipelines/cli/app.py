@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import tomllib
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +30,9 @@ class _Commands(TyperGroup):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
+        except typer.BadParameter as error:
+            error.message = error.message.removeprefix("Value error, ")
+            raise
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more.
             raise typer.Exit(128 + signal.SIGPIPE) from None
@@ -58,6 +62,23 @@ export = typer.Typer(help="Write jobs or tables to a file for another tool.", no
 app.add_typer(export, name="export")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"corehours {version('corehours')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 class Format(StrEnum):
     table = "table"
     csv = "csv"
@@ -76,16 +97,38 @@ def cluster_names(context: typer.Context) -> list[str]:
 
 
 def scenario_names(context: typer.Context) -> list[str]:
-    return _names_in("scenarios", context)
+    return _names_in("scenarios", context) or ["default"]
 
 
 def cluster_option(text: str) -> Any:
     return typer.Option("--cluster", metavar="NAME", help=text, autocompletion=cluster_names)
 
 
-SiteOption = Annotated[
-    Path | None,
-    typer.Option("--site", metavar="DIR", help="The site's folder. Default: COREHOURS_SITE, else this one."),
+def completing(*words: str) -> Callable[[str], list[str]]:
+    """For an option that takes these with commas."""
+
+    def complete(incomplete: str) -> list[str]:
+        return [incomplete[: incomplete.rfind(",") + 1] + word for word in words]
+
+    return complete
+
+
+def _warn_of_new_settings(context: typer.Context, folder: Path | None) -> Path | None:
+    if not context.resilient_parsing:
+        from corehours.engine.applied import has_new_settings
+        from pipelines.cli.output import say
+
+        if has_new_settings(Site.locate(folder)):
+            say(
+                "Warning: corehours.toml has changed since the tables were built; `corehours run` applies it."
+            )
+    return folder
+
+
+_SITE_HELP = "The site's folder. Default: COREHOURS_SITE, else this one."
+SiteOption = Annotated[Path | None, typer.Option("--site", metavar="DIR", help=_SITE_HELP)]
+BuiltSiteOption = Annotated[
+    Path | None, typer.Option("--site", metavar="DIR", help=_SITE_HELP, callback=_warn_of_new_settings)
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 ClusterOption = Annotated[str | None, cluster_option("Only this cluster.")]

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from corehours.errors import CorehoursError
 from corehours.months import describe_months
 from corehours.operations.failures import note_failure, note_success
-from corehours.report.words import counted
 from corehours.site import Site
 from corehours.store.parquet import scan_parts
+from corehours.words import counted
 from corehours.workspace import Workspace
 from pipelines.cli.output import say
 from pipelines.cli.progress import working
@@ -32,8 +32,8 @@ def alerting(site: Site, kind: type[Exception] = Exception) -> Iterator[None]:
 
 
 @working("Running the pipeline")
-def run_and_summarise(workspace: Workspace) -> int:
-    """Returns the exit code."""
+def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
+    """Returns the exit code. A brief run, which follows another, says only what it read."""
     # Dagster takes seconds to load, so the bar comes first.
     from assets.staleness import STALE_MONTHS
     from pipelines.night import Night, site_instance
@@ -45,15 +45,19 @@ def run_and_summarise(workspace: Workspace) -> int:
         try:
             night.run()
         finally:
-            _say_what_was_read(workspace)
+            if not is_brief or (workspace.ingested and workspace.ingested.files):
+                _say_what_was_read(workspace)
         note_success(workspace.site)
         clear_old_runs(instance, workspace.site.settings.operations.keep_run_logs_days)
+    code = 1 if workspace.ingested and workspace.ingested.refused else 0
+    if is_brief:
+        return code
     for (asset, check), description in night.failed_checks.items():
         # These two are told in full above and below.
         if asset != "input_files" and check != STALE_MONTHS:
             _say_each("Warning", description.split("\n"), where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)
-    return 1 if workspace.ingested and workspace.ingested.refused else 0
+    return code
 
 
 def _say_each(label: str, messages: Sequence[str], total: int | None = None, where: str = "") -> None:

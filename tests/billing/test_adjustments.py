@@ -33,6 +33,13 @@ def test_refunds_moves_and_credits(tmp_path):
     assert centre.lines("2026-02", "kind", "amount") == [("refund", -1.8), ("usage", 1.8)]
 
 
+def test_a_refund_is_for_all_parts_of_a_heterogeneous_job_or_for_the_one_named(tmp_path):
+    centre = Centre(tmp_path, runs=[run(job) for job in ("20+0", "20+1", "30+0", "30+1", "200", "a+b")])
+    centre.adjust("refund,20,,,,whole", "refund,30+1,,,,part", "refund,a,,,,none")
+    centre.build()
+    assert centre.lines("2026-01", "note", "amount") == [("part", -3), ("whole", -6), (None, 18)]
+
+
 def test_rows_that_may_not_do_what_was_meant_are_named(tmp_path):
     centre = Centre(tmp_path, runs=[run(1), run(2), run(2, "2026-05-01"), run(3), run(3, "2026-05-01")])
     rows = ["refund,1,,,,a", "refund,1,,,,b", "refund,7,,,,c", "refund,2,,,,d", "refund,3,,,2026-05,e"]

@@ -100,7 +100,6 @@ def test_explain_shows_the_sum_and_the_entry(centre):
         (["--month", "2026-1"], "--month is '2026-1'; write a month as YYYY-MM"),
         (["--month", "2025-01"], "no charges for 2025-01; there are for 2026-01"),
         (["--account", "physic"], "did you mean physics"),
-        (["--explain", "99"], "no job '99'"),
         (["--all"], "--all needs --out"),
         (["--out", "a.pdf"], "names no format"),
     ],

@@ -53,6 +53,13 @@ def test_the_table_is_a_tree(site):
     assert names[:7] == ["node", "/", "  biology", "    cy *", "  physics", "    ann", "    bob *"]
 
 
+@pytest.mark.parametrize("name", ["physics", "/physics"])
+def test_explain_a_group(site, name):
+    (group,) = fairshare(site, "--explain", name, "--format", "json").json
+    assert (group["entitled_share"], group["actual_share"]) == pytest.approx((1 / 4, 48 / 64))
+    assert group["explanation"].startswith("physics at /physics is over its share")
+
+
 def test_explain(site):
     (ann,) = fairshare(site, "--explain", "ann", "--format", "json").json
     # physics has a quarter of the shares and three quarters of the usage; within it ann is below hers.

@@ -9,7 +9,8 @@ from corehours.readers.registry import readers
 from corehours.readers.strangers import why_unknown
 from corehours.site import Site
 from tests.support.files import ROOT
-from tests.support.sites import make_site
+from tests.support.jobs import HEADER
+from tests.support.sites import command, make_site
 
 
 def survey_of(scheduler, *formats):
@@ -34,3 +35,11 @@ def test_what_is_lacking_is_named_and_nothing_else():
 def test_a_table_of_jobs_with_other_column_names_is_pointed_to_validate():
     assert "corehours validate" in why_unknown("Job;User;Cores;Memory (GB);Submitted;Started\n1;a;4;8;x;y\n")
     assert "corehours validate" not in why_unknown("account,user,parent,from,to\n")
+
+
+def test_init_asks_about_dates_that_can_be_read_two_ways(tmp_path):
+    (tmp_path / "jobs.csv").write_text(
+        HEADER + "1,ann,lab,1,4,1,03/04/2026 10:00,03/04/2026 10:00,03/04/2026 11:00\n"
+    )
+    outcome = command("init", tmp_path / "jobs.csv", "--site", tmp_path)
+    assert outcome.code == 0 and "How to read jobs.csv, line 2" in outcome.err and "date_order" in outcome.err

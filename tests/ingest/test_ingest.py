@@ -62,7 +62,8 @@ def test_rotation_keeps_what_is_gone_and_does_not_swell_the_ledger(site):
             if (site / "in" / f"log.{older}").exists():
                 (site / "in" / f"log.{older}").replace(site / "in" / f"log.{older + 1}")
         write_jobs(site / "in" / "log.1", Job(number))
-        assert build(site).ingested.records == 1
+        read = build(site).ingested
+        assert (read.records, read.warnings) == (1, [])
     assert job_ids(site) == [1, 2, 3, 4, 5]
     assert query(site, "SELECT status, count(*) FROM input_files GROUP BY 1 ORDER BY 1") == [
         ("copy", 2),
@@ -223,11 +224,12 @@ def test_forget_earlier_is_for_a_file_corrected_in_place(site):
     file = write_jobs(site / "in" / "a.csv", Job(1), Job(2))
     build(site)
     write_jobs(file, Job(3), Job(1))
-    build(site)
-    assert job_ids(site) == [1, 2, 3]
+    (warning,) = build(site).ingested.warnings
+    assert job_ids(site) == [1, 2, 3] and "`corehours forget --earlier in/a.csv`" in warning
+    assert "in/a.csv (2 versions)" in command("status", "--site", site).out
     forget(Site(site), file, earlier=True)
-    build(site)
-    assert job_ids(site) == [1, 3]
+    assert build(site).ingested.warnings == [] and job_ids(site) == [1, 3]
+    assert "in/a.csv (earlier versions)" in command("status", "--site", site).out
 
 
 def test_purge_erases_every_copy(site):

@@ -53,7 +53,7 @@ def test_gaps_overuse_and_rejections_are_found(site):
     found = problems(site)
     assert found.keys() == {"no_gap_in_the_days", "usage_fits_capacity", "rejections_are_steady"}
     assert "from 2026-01-11 to 2026-01-12" in found["no_gap_in_the_days"]
-    assert "in 1 hours, by up to 100%" in found["usage_fits_capacity"]
+    assert "in 1 hour, by up to 100%" in found["usage_fits_capacity"]
     write_jobs(site / "in" / "c.csv", *busy_days(range(13, 25)))
     build(site)
     assert problems(site) == {}

@@ -91,4 +91,4 @@ def test_a_bad_row_is_named_and_costs_no_other(tmp_path, rows, message):
 def test_a_file_that_is_missing_or_something_else(tmp_path):
     assert "No such file" in str(load_organisation(tmp_path / "none.csv").problems[0])
     assert "no header was found" in str(read(tmp_path, "a,b\n1,2\n").problems[0])
-    assert "line 2: a quote is opened" in str(read(tmp_path, HEADER + '"a,,b,,\nc,,d,,\n').problems[0])
+    assert "line 2: a quote is not closed" in str(read(tmp_path, HEADER + '"a,,b,,\nc,,d,,\n').problems[0])

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -82,7 +83,10 @@ def test_the_manuals_examples_work_on_the_demo(demo, monkeypatch, page):
     for line, shown in examples:
         outcome = command(*shlex.split(line, comments=True)[1:])
         assert outcome.code == 0, (line, outcome.err)
-        assert len(outcome.out.splitlines()) > 1 or "report" in line or "Wrote" in outcome.err, line
+        if line.startswith("corehours report"):
+            assert "<html" in Path(outcome.out.strip()).read_text()[:200], line
+        else:
+            assert len(outcome.out.splitlines()) > 1 or "Wrote" in outcome.err, line
         assert shown.removeprefix("...\n") in outcome.out
     for sql in re.findall(r"(?s)```sql\n(.*?)```", text):
         assert all(query(demo[0] / "demo", statement) for statement in sql.split(";") if statement.strip())

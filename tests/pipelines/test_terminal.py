@@ -1,15 +1,19 @@
 """What a person at a terminal sees."""
 
 import os
+import pty
 import subprocess
-import sys
+import tomllib
+from contextlib import suppress
 
 import pytest
 
 from pipelines.cli.terminal import Column, fit, wrap
-from tests.support.sites import command, make_site, one_cluster
-
-COREHOURS = [sys.executable, "-m", "pipelines.cli"]
+from tests.support.billing import RATE
+from tests.support.files import ROOT
+from tests.support.jobs import Job, write_jobs
+from tests.support.processes import COREHOURS, ENVIRONMENT, start
+from tests.support.sites import build, command, csv_site, make_site, one_cluster
 
 
 def columns(rows):
@@ -69,11 +73,48 @@ def test_help_cuts_no_sentence_short():
     assert "More:" not in said and "..." not in said.partition("Options:")[2]
 
 
-def test_bash_completes_cluster_names(tmp_path):
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("usage --site . --cluster o", ["other"]),
+        ("usage --by month,u", ["month,user"]),
+        ("export table usage_d", ["usage_daily"]),
+    ],
+)
+def test_bash_completes(tmp_path, line, offered):
     make_site(tmp_path, one_cluster("csv", "in", more="[clusters.other]"))
-    typed = {"COMP_WORDS": f"corehours usage --site {tmp_path} --cluster o", "COMP_CWORD": "5"}
-    environment = {**os.environ, **typed, "_COREHOURS_COMPLETE": "complete_bash"}
-    assert subprocess.check_output(COREHOURS, env=environment, text=True).split() == ["other"]
+    typed = {"COMP_WORDS": f"corehours {line}", "COMP_CWORD": str(len(line.split()))}
+    environment = {**ENVIRONMENT, **typed, "_COREHOURS_COMPLETE": "complete_bash"}
+    assert subprocess.check_output(COREHOURS, env=environment, text=True, cwd=tmp_path).split() == offered
+
+
+def on_a_terminal(*words):
+    """What is written to one of 60 columns."""
+    ours, theirs = pty.openpty()
+    environment = {**ENVIRONMENT, "COLUMNS": "60", "TERM": "xterm"}
+    with start(*words, env=environment, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        written = b""
+        with suppress(OSError):  # Linux's way to say that the other side has closed.
+            while block := os.read(ours, 4096):
+                written += block
+    os.close(ours)
+    return written.decode()
+
+
+def test_the_bar_makes_way_for_a_statement_that_fits(tmp_path):
+    write_jobs(csv_site(tmp_path, more=RATE) / "in" / "jobs.csv", Job(1, cores=100))
+    build(tmp_path)
+    written = on_a_terminal("statement", "--account", "ann-lab", "--jobs", "--site", tmp_path)
+    bar, _, result = written.rpartition("\x1b[2K")
+    assert "Drawing up" in bar and "\x1b" not in result
+    assert result.startswith("ann-lab: statement") and "3.00 USD" in result
+    assert max(map(len, result.splitlines())) <= 60
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert command("--version").out == f"corehours {project['version']}\n"
 
 
 def test_a_closed_pipe_is_no_error_to_shout_about():

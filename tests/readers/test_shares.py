@@ -8,6 +8,7 @@ from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import readers, recognise
 from corehours.settings.reading import ReadingSettings
 from tests.support.files import DATA, DEMO_CAPTURES
+from tests.support.fuzzing import with_lines_spoilt
 from tests.support.reading import read_in_chunks, read_on_two_nights
 
 FORMATS = {"gridengine_qconf", "gridengine_share_mon", "slurm_shares", "pbs_shares"}
@@ -181,28 +182,12 @@ def test_chunks_and_nights_change_nothing(name, tmp_path):
     assert read_on_two_nights(path, path.stat().st_size // 2, tmp_path) == whole
 
 
-def mutated(data, chance):
-    lines = data.split(b"\n")
-    for _ in range(chance.randint(1, 3)):
-        row = chance.randrange(len(lines))
-        at = chance.randint(0, len(lines[row]))
-        junk = chance.choice(
-            [b"", b"|", b"=", b":", b"\t", b" ", b"-", b"\\", b"'", b"#", b"\n", b"nan", b"\xff"]
-        )
-        junk = chance.choice([junk, junk, b"9" * 30, b"1e999", "²".encode()])
-        line = lines[row]
-        lines[row : row + 1] = chance.choice(
-            [[], [line] * 2, [line[:at]], [line[at:]], [line[:at] + junk + line[at + chance.randint(0, 3) :]]]
-        ) or [b""]
-    return b"\n".join(lines)[: chance.choice([None, None, None, chance.randrange(len(data))])]
-
-
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)
 def test_mutations_are_read_rejected_or_refused(path, tmp_path):
     chance, reader = random.Random(path.name), recognise(file_source(path))
-    data = path.read_bytes()[:9000]
+    data, records = path.read_bytes()[:9000], 0
     for _ in range(MUTATIONS):
-        (tmp_path / "mutant").write_bytes(mutated(data, chance))
+        (tmp_path / "mutant").write_bytes(with_lines_spoilt(data, chance))
         try:
             # The driver raises if the records do not add up.
             batches = [batch for batch, _ in read_batches(reader, file_source(tmp_path / "mutant"))]
@@ -211,3 +196,5 @@ def test_mutations_are_read_rejected_or_refused(path, tmp_path):
             continue
         for table in (table for batch in batches for table in batch.tables.values()):
             assert table["time"].null_count == 0
+        records += sum(batch.records for batch in batches)
+    assert records

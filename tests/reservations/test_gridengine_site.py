@@ -51,3 +51,8 @@ def test_use_and_licences(site):
 def test_a_reservation_that_lists_nobody_is_for_its_owner(site):
     rows = command("access", "--site", site, "--cluster", "all", "--user", "gebob", "--format", "json").json
     assert {row["reservation_id"]: row["allowed"] for row in rows} == {"1": False, "2": True, "3": False}
+
+
+def test_unknown_access_lists_are_not_taken_for_empty_ones(site):
+    known, unknown = (command("access", "--site", site, "--cluster", name).err for name in ("all", "logs"))
+    assert "No record gives the access lists" in unknown and "No record" not in known

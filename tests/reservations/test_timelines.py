@@ -1,9 +1,9 @@
 import pytest
 
+from corehours.notations.recurrence import MOST_OCCURRENCES, planned_starts
 from corehours.readers.base import Batch
 from corehours.readers.pbs.rstat import ReservationDump
 from corehours.readers.reservations import keep_statements
-from corehours.reservations.recurrence import MOST_OCCURRENCES, planned_starts
 from tests.support.reservations import (
     CEDAR,
     FIRST_DUMP,

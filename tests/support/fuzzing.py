@@ -11,7 +11,8 @@ from tests.support.reading import outcome, read_in_chunks, read_on_two_nights
 _JUNK = [
     *(b"", b"", b" ", b"\n", b"\t", b'"', b"'", b";", b"=", b":", b"+", b"*", b"/", b"\\", b"-", b".", b","),
     *(b"{", b"}", b"[", b"]", b"(", b"0", b"-1", b"9" * 25, b"1e308", b"nan", b"\xff", b"\xc2\xb2", b"\x01"),
-    *(b"::::", b"<", b"1e999"),
+    *(b"::::", b"<", b"1e999", b"|", b"|" * 40, b"_", b"\x00", b"\r", b"null", b"e9", "٣".encode()),
+    *(b"[1-999999999]", b"\nJobID|State\n", b"\n--- --\n"),
 ]
 
 
@@ -20,8 +21,21 @@ def mutated(data, seed, edits=None, spare_start=True):
     chance, damaged = random.Random(seed), bytearray(data)
     for _ in range(edits or 5 + len(data) // 400):
         at = chance.randrange(min(400, len(damaged) // 3) * spare_start, len(damaged))
-        damaged[at : at + chance.choice((0, 1, 1, 3, 12))] = chance.choice(_JUNK)
+        source = chance.randrange(len(damaged))
+        piece = chance.choice(_JUNK) if chance.random() < 0.8 else damaged[source : source + 40]
+        damaged[at : at + chance.choice((0, 1, 1, 1, 3, 12, 60))] = piece
     return bytes(damaged)
+
+
+def with_lines_spoilt(data, chance):
+    """Some lost, doubled, cut or damaged, and perhaps the file cut short."""
+    lines = data.split(b"\n")
+    for _ in range(chance.randint(1, 3)):
+        row = chance.randrange(len(lines))
+        line, at = lines[row], chance.randint(0, len(lines[row]))
+        damaged = line[:at] + chance.choice(_JUNK) + line[at + chance.randint(0, 3) :]
+        lines[row : row + 1] = chance.choice([[b""], [line] * 2, [line[:at]], [line[at:]], [damaged]])
+    return b"\n".join(lines)[: chance.choice([None, None, None, chance.randrange(len(data))])]
 
 
 def check_damage(path, scratch, count_records=None, rounds=25, timezone="America/New_York"):

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import json
-import random
 from datetime import datetime
 
 from corehours.errors import InputError
@@ -14,6 +13,7 @@ from corehours.store.parquet import write_part
 from corehours.validation.quarantine import quarantine
 from schemas.arrow import conform
 from tests.support.files import DATA, DEMO_CAPTURES
+from tests.support.fuzzing import mutated
 
 ZONE = "America/New_York"
 PBS = DATA / "pbs" / "reservations"
@@ -67,44 +67,11 @@ class Followed:
         return {(row["reservation_id"], row["start_time"], row["end_time"]) for row in wanted}
 
 
-_SCRAPS = [
-    b"",
-    b"\n",
-    b"\n\t",
-    b"=",
-    b" = ",
-    b"|",
-    b";",
-    b"(",
-    b")",
-    b"+",
-    b"[",
-    b"]",
-    b"-",
-    b":",
-    b",",
-    b"0",
-]
-_SCRAPS += [b"9" * 30, b"\xff", "٣²".encode(), b"nan", b"1e999", b"[1-999999999]", b'"', b"\x00", b" "]
-
-
-def mutated(data, seed):
-    chance, data = random.Random(seed), bytearray(data)
-    for _ in range(chance.randint(1, 5)):
-        start = chance.randrange(len(data) + 1)
-        source = chance.randrange(len(data) + 1)
-        scrap = chance.choice(
-            [chance.choice(_SCRAPS), data[source : source + 40], str(chance.randrange(10)).encode()]
-        )
-        data[start : start + chance.choice([0, 1, 1, 3, 30, 300])] = scrap
-    return bytes(data)
-
-
 def follow_mutants(reader, data, scratch, count=250):
     """No mutant crashes or loses a record, and all of them together still make a sound timeline."""
     batches, path = [], scratch / "mutant"
     for seed in range(count):
-        path.write_bytes(mutated(data, seed))
+        path.write_bytes(mutated(data, seed, 1 + seed % 5, spare_start=False))
         try:
             batches += batches_of(reader, path)  # The driver checks that every record is accounted for.
         except InputError as refusal:

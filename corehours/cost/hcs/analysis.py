@@ -23,6 +23,7 @@ from corehours.cost.rules import hcs_rules
 from corehours.errors import ConfigError, CorehoursError, InputError
 from corehours.export.hcs_csv import write_hcs_csv
 from corehours.progress import Progress
+from corehours.words import counted
 
 _SIMULATOR_PRICES = Path("instance_type_info.json")
 _BUILT_IN_REGION = "us-east-1"
@@ -62,16 +63,16 @@ class Analysis:
             floats(runs, "submit_time") > self.window[1]
         )
         if is_outside.any():
-            self.progress.say(f"{is_outside.sum():,} jobs lie outside the window.")
+            self.progress.say(f"Left out {counted(is_outside.sum(), 'job')} outside the window.")
             runs = runs.filter(~is_outside)
         quotes = quote(runs, fleet)
         self.folder.mkdir(parents=True, exist_ok=True)
         if output_csv:
             written = write_hcs_csv(runs.filter(quotes.status != FILTERED), output_csv)
             for reason, count in written.left_out.items():
-                self.progress.say(f"{output_csv} leaves out {count:,} jobs: {reason}")
+                self.progress.say(f"{output_csv} leaves out {counted(count, 'job')}: {reason}")
             for change, count in written.changed.items():
-                self.progress.say(f"{output_csv} differs in {count:,} jobs: {change}")
+                self.progress.say(f"{output_csv} differs in {counted(count, 'job')}: {change}")
         self._account_for(runs, quotes)
         jobs = _priced_jobs(runs, quotes, fleet)
         if not jobs.num_rows:
@@ -94,7 +95,7 @@ class Analysis:
     def _account_for(self, runs: pa.Table, quotes: Quotes) -> None:
         needs, left_out = quotes.needs, quotes.status != PRICED
         core_hours = floats(runs, "num_cores") * needs.seconds / 3600
-        self.progress.say(f"Priced {(~left_out).sum():,} of {runs.num_rows:,} jobs.")
+        self.progress.say(f"Priced {(~left_out).sum():,} of {counted(runs.num_rows, 'job')}.")
         for status in np.unique(quotes.status[left_out]):
             rows = quotes.status == status
             what = "fit no instance type" if status == UNFIT else f"are unpriced as {STATUSES[status]}"
@@ -136,7 +137,7 @@ class Analysis:
         if hours.first_hour is not None:
             since = f" from {datetime.fromtimestamp(hours.first_hour * 3600, UTC):%Y-%m-%dT%H:%MZ}"
         self.progress.say(
-            f"Cost of {len(hours):,} hours{since}: {on_demand + spot:,.2f} {self.prices.currency} "
+            f"Cost of {counted(len(hours), 'hour')}{since}: {on_demand + spot:,.2f} {self.prices.currency} "
             f"({on_demand:,.2f} on demand, {spot:,.2f} spot)."
         )
         self._advise(hours, plans)

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, model_validator
 
-from corehours.cost.typed_files import read_text
 from corehours.errors import ConfigError, InputError
 from corehours.settings.base import Section
 from corehours.settings.cost import Patterns, check_pattern
+from corehours.sheets.text import read_text
 
 Edges = Annotated[
     tuple[NonNegativeFloat, ...], Field(min_length=1), AfterValidator(lambda e: tuple(sorted({*e})))

@@ -13,9 +13,9 @@ import pyarrow.csv
 
 from corehours.cells import csv_value, spreadsheet_safe
 from corehours.cost.hcs.tallies import JOBS, Bins, Hours
-from corehours.cost.typed_files import column_name, read_sheet
 from corehours.errors import InputError
-from corehours.store.files import replacing
+from corehours.sheets.sheet import column_name, read_whole_sheet
+from corehours.store.files import output_text
 
 BIN_MEASURES = ("Job count", "Total duration", "Total wait time")
 _HOURLY_TITLES = ("Relative Hour", "Total OnDemand Costs", "Total Spot Costs", "Instance Hours")
@@ -26,7 +26,7 @@ _JOB_TITLES = (
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[Any]], line_end: str = "\r\n") -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with output_text(path) as file:
         csv.writer(file, lineterminator=line_end).writerows(map(csv_value, row) for row in rows)
 
 
@@ -68,8 +68,8 @@ def write_summary(folder: Path, bins: Bins) -> None:
         rows.append([f"{label}GB", *cells, ""])
     # Scripts that read this file skip three lines.
     note = "\nNote: All memory sizes are in GB, all times are in MINUTES (not hours)\n" + " " * 16 + "\n"
-    with replacing(folder / "summary.csv") as partial:
-        partial.write_text(note + "".join(",".join(map(str, row)) + "\n" for row in rows), newline="")
+    with output_text(folder / "summary.csv") as file:
+        file.write(note + "".join(",".join(map(str, row)) + "\n" for row in rows))
 
 
 def hourly_files(folder: Path) -> list[Path]:
@@ -140,7 +140,7 @@ def read_hourly_files(folder: Path) -> pa.Table:
 def read_hourly_stats(path: Path) -> Hours:
     hour, _, spot, used = fixed = list(map(column_name, _HOURLY_TITLES))
     try:
-        sheet = read_sheet(path, hour)
+        sheet = read_whole_sheet(path, hour)
         sheet.require(spot)
         families = {
             c: title for c, title in zip(sheet.columns, sheet.titles, strict=True) if c and c not in fixed

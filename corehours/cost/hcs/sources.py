@@ -16,9 +16,8 @@ from corehours.errors import ConfigError, CorehoursError, InputError
 from corehours.jobs.direct import FileReading, merge_readings, read_file
 from corehours.progress import Progress
 from corehours.settings.reading import ReadingSettings
-from corehours.store.files import replacing
-from corehours.validation.quarantine import filing_times
-from corehours.validation.suite import frame_of, rules_of
+from corehours.store.files import output_file
+from corehours.validation.quarantine import looks_valid
 from schemas import contract
 from schemas.arrow import conform
 
@@ -79,21 +78,7 @@ def _merged(readings: list[FileReading]) -> pa.Table:
 def _read(path: Path, zone: str, settings: ReadingSettings) -> FileReading:
     # Importing Great Expectations takes longer than all the rest, so only a file with a fault waits for it.
     reading = read_file(path, zone, settings, validate=False)
-    return reading if _is_in_range(reading) else read_file(path, zone, settings)
-
-
-def _is_in_range(reading: FileReading) -> bool:
-    records, wanted = reading.table(), contract("job_records")
-    if reading.reader.input_contract:
-        wanted = wanted.narrowed_by(contract(reading.reader.input_contract))
-    rules = [rule for rule in rules_of(wanted) if "value_set" not in rule.arguments]
-    frame = frame_of(wanted, records, rules)
-    for rule in rules:
-        values, low, high = frame[rule.column], *map(rule.arguments.get, ("min_value", "max_value"))
-        is_empty = not rule.arguments and values.isna().any()
-        if is_empty or (low is not None and values.min() < low) or (high is not None and values.max() > high):
-            return False
-    return not np.isnan(filing_times(wanted, records)).any()
+    return reading if looks_valid(reading.reader, reading.table()) else read_file(path, zone, settings)
 
 
 def lsf_files(folder: Path) -> list[Path]:
@@ -138,7 +123,7 @@ def save_accelerator_query(target: Path) -> None:
 
 
 def _save_output(command: list[str], target: Path) -> None:
-    with replacing(target) as partial, partial.open("wb") as file:
+    with output_file(target) as file:
         done = subprocess.run(
             command, stdout=file, stderr=subprocess.PIPE, stdin=subprocess.DEVNULL, check=False
         )

@@ -18,8 +18,8 @@ from corehours.cost.prices.table import (
     load_prices,
     plan_column,
 )
-from corehours.cost.typed_files import open_bytes
 from corehours.errors import InputError
+from corehours.sheets.text import open_bytes
 
 # Plain Linux on shared hardware. Older lists lack some of these attributes.
 _WANTED = {

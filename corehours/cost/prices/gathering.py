@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 import ijson
 
 from corehours.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
-from corehours.cost.typed_files import open_bytes
 from corehours.errors import InputError
+from corehours.sheets.text import open_bytes
 
 
 @dataclass

@@ -8,8 +8,8 @@ import ijson
 from corehours.cost.prices import aws, azure
 from corehours.cost.prices.gathering import Gathered, json_items
 from corehours.cost.prices.table import PriceTable, read_table
-from corehours.cost.typed_files import open_bytes
 from corehours.errors import InputError
+from corehours.sheets.text import open_bytes
 
 _HEAD_BYTES = 2**16
 Reader = Callable[[Path, Gathered], None]

@@ -10,9 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from corehours.cost.typed_files import Sheet, column_name, read_sheet
 from corehours.errors import InputError
-from corehours.store.files import replacing
+from corehours.sheets.sheet import Sheet, column_name, read_whole_sheet
+from corehours.store.files import output_text
 
 BUILT_IN = Path(__file__).with_name("built_in.csv")
 OLD_AFTER_DAYS = 365
@@ -120,7 +120,7 @@ def read_table(path: Path, needs_prices: bool = True) -> PriceTable:
     try:
         if ".json" in path.suffixes and ".csv" not in path.suffixes:
             raise InputError("a price table is a CSV file; `corehours prices import` makes one from JSON")
-        sheet = read_sheet(path, "instance_type")
+        sheet = read_whole_sheet(path, "instance_type")
         sheet.require("vcpus", "memory_gib", *(["on_demand"] if needs_prices else []))
         first_lines: dict[str, int] = {}
         types = []
@@ -209,7 +209,7 @@ def assumed_cores(vcpus: float, architecture: str) -> float:
 def write_table(table: PriceTable, path: Path) -> None:
     """Replaces the file in one step."""
     columns = table.columns
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with output_text(path, ".csv") as file:
         for key in ("source", "date", "currency"):
             if value := getattr(table, key):
                 file.write(f"# {key}: {' '.join(str(value).split())}\n")

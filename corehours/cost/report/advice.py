@@ -11,6 +11,7 @@ from corehours.cost.own_machines import Load
 from corehours.cost.prices.table import HOURS_PER_YEAR, plan_column
 from corehours.cost.report.study import Row, Study
 from corehours.settings.cost import Scenario
+from corehours.words import counted
 
 COMMITMENT_COLUMNS = (
     *("scenario", "plan", "family", "years", "payment", "hourly_commitment", "coverage", "utilization"),
@@ -87,16 +88,30 @@ def commitment_rows(study: Study) -> list[Row]:
 
 
 def proposal(study: Study) -> str:
-    """The cheapest mix in a sentence."""
+    """The cheapest mix in words."""
     *plans, total = commitment_rows(study) or [{}]
     if not plans:
         return f"{study.name}: no commitment pays for itself."
     currency = study.prices.currency
+    purchases = "".join(f"\n  - {_purchase(study, plan)}" for plan in plans)
     return (
         f"{study.name}: commit {total['hourly_commitment']:,.2f} {currency} an hour, which is "
         f"{total['cost_over_term']:,.0f} over the term. That covers {total['coverage']:.0%} of the on-demand "
-        f"cost and saves an estimated {total['saving_per_year']:,.0f} a year."
+        f"cost and saves an estimated {total['saving_per_year']:,.0f} a year. Buy:{purchases}"
     )
+
+
+def _purchase(study: Study, plan: Row) -> str:
+    what = plan["plan"].replace("_", " ") + (f" for {plan['family']}" if plan["family"] else "")
+    what += f", {counted(plan['years'], 'year')}, {plan['payment'].replace('_', ' ')}"
+    what += f": {plan['hourly_commitment']:,.2f} an hour"
+    # Reserved instances are bought by size, and savings plans by money.
+    types = [row for row in study.prices.types if row.family == plan["family"] and row.on_demand]
+    if plan["plan"] == "reserved_instances" and types and plan.get("break_even_utilization"):
+        replaced = plan["hourly_commitment"] / plan["break_even_utilization"]
+        vcpus = replaced / np.median([row.on_demand / row.vcpus for row in types if row.on_demand])
+        what += f", or about {counted(max(1, round(vcpus)), 'vCPU')}"
+    return what
 
 
 def _figures(study: Study, plans: list[_Plan]) -> Row:

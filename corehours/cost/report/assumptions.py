@@ -8,6 +8,7 @@ from corehours.cost.fleet import Fleet
 from corehours.cost.report.advice import terms_of
 from corehours.cost.report.study import Study
 from corehours.cost.rules import Rules
+from corehours.words import counted
 
 _LEAST_DAYS_FOR_A_YEAR = 28
 # So long without a start looks like missing records, and matters from this share of the period on.
@@ -88,13 +89,15 @@ def cautions(study: Study) -> list[str]:
         GROUP BY ALL
     """).to_pylist()
     if count := sum(group["runs"] for group in groups if group["lacks_memory"]):
-        found.append(f"{count:,} runs say nothing of memory, so their instances may be too small")
+        found.append(f"memory is unknown for {counted(count, 'run')}, so instances may be too small")
     fleet, with_gpus = Fleet(study.rules, study.prices), [group for group in groups if group["has_gpus"]]
     models = sorted(
         {g["gpu_model"] or "unnamed" for g in with_gpus if not fleet.gpu_group(g["gpu_model"] or "")}
     )
     if with_gpus and study.rules.match_gpus == "ignore":
-        found.append(f"{sum(group['runs'] for group in with_gpus):,} runs had GPUs, which are ignored")
+        found.append(
+            f"{counted(sum(group['runs'] for group in with_gpus), 'run')} had GPUs, which are ignored"
+        )
     elif with_gpus and not fleet.gpus.any():
         found.append("no instance type of the scenario has GPUs, so runs with GPUs are unpriced")
     elif models and study.rules.match_gpus == "model":

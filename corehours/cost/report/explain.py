@@ -1,6 +1,5 @@
 """Why a job got its instances and its cost."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 from corehours.cost.fleet import NONE, Fleet, Shapes
 from corehours.cost.quotes import Quotes, quote
 from corehours.cost.report.study import Row, Study
-from corehours.errors import CorehoursError
+from corehours.jobs.naming import is_named, no_such_job
 
 EXPLANATION_COLUMNS = ("scenario", "cluster", "job_id", "task_id", "run_id", "step", "detail")
 _MOST_RUNS = 20
@@ -24,25 +23,16 @@ _REASONS = {
 
 
 def explanation_rows(study: Study, job: str) -> list[Row]:
-    """`job` is a job's id, or a task's as 19_3, 19[3] or 19.3."""
-    found = re.fullmatch(r"(.+?)[_.\[](\d{1,18})\]?", job)
-    runs = study.query(
-        """
-        FROM job_runs WHERE cluster = coalesce($cluster, cluster)
-            AND (job_id = $job OR run_id = $job OR (job_id = $array AND task_id = $task))
+    named, values = is_named(job)
+    sql = f"""
+        FROM job_runs WHERE cluster = coalesce($cluster, cluster) AND {named}
             AND epoch(coalesce(start_time, submit_time, finish_time)) < $end
             AND coalesce(epoch(finish_time) >= $start, true)
-        ORDER BY cluster, task_id, start_time
-        """,
-        job=job,
-        array=found and found[1],
-        task=found and int(found[2]),
-    )
+        ORDER BY cluster, job_id, task_id, start_time
+    """
+    runs = study.query(sql, **values)
     if not runs.num_rows:
-        place = f" on {study.cluster}" if study.cluster else ""
-        raise CorehoursError(
-            f"there is no job {job}{place}; `corehours status` shows how far the tables reach"
-        )
+        raise no_such_job(job, study.cluster)
     if runs.num_rows > _MOST_RUNS:
         study.warnings.append(
             f"only {_MOST_RUNS} of {runs.num_rows:,} runs are shown; name a task, as in {job}_1"

@@ -15,7 +15,8 @@ _HOURS = "cluster = coalesce($cluster, cluster) AND epoch(hour) >= $start AND ep
 
 def require_history(study: Study) -> None:
     if not study.spans or not study.totals["runs"]:
-        raise CorehoursError("no job ran in that period; `corehours status` shows the months with data")
+        period = " in that period" if study.catalogue.parts("job_runs") else ""
+        raise CorehoursError(f"no job ran{period}; `corehours status` shows the months with data")
 
 
 def summary_row(study: Study) -> Row:

@@ -32,7 +32,8 @@ def side_by_side(view: View) -> View:
 
 
 def breakdown(studies: list[Study], by: Sequence[str]) -> View:
-    return _view(studies, lambda study: study.breakdown(by))
+    columns, rows = _view(studies, lambda study: study.breakdown(by))
+    return View(["user_name" if name == "user" else name for name in columns], rows)
 
 
 def costs_side_by_side(studies: list[Study], by: str) -> View:

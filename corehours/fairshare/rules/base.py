@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import Column, epochs, first_known, floats, null_if, numbers
 from corehours.fairshare.decay import Decay, Smooth
 from corehours.fairshare.layout import Draft, Layout, Payer
-from corehours.fairshare.nodes import ROOT, Node, child_path
 from corehours.fairshare.standing import Standing, classic_factor
-from corehours.readers.columns import Column, epochs, null_if, numbers
+from corehours.notations.share_paths import ROOT, Node, child_path
 
 # Less usage than this counts as none, so that users long gone and years without jobs cost nothing.
 NEGLIGIBLE = 1e-3
@@ -140,25 +140,13 @@ def appreciable(usage: np.ndarray) -> np.ndarray:
     return np.where(usage >= NEGLIGIBLE, usage, 0)
 
 
-def values(runs: pa.Table, column: str) -> np.ndarray:
-    """With NaN for null."""
-    return runs[column].to_numpy().astype(np.float64)
-
-
-def first_known(*choices: np.ndarray) -> np.ndarray:
-    known = choices[0]
-    for choice in choices[1:]:
-        known = np.where(np.isnan(known), choice, known)
-    return known
-
-
 def elapsed(runs: pa.Table) -> np.ndarray:
     """With suspension."""
     return epochs(runs["counted_until"]) - epochs(runs["start_time"])
 
 
 def core_seconds(runs: pa.Table) -> np.ndarray:
-    return values(runs, "num_cores") * first_known(values(runs, "run_seconds"), elapsed(runs))
+    return floats(runs["num_cores"]) * first_known(floats(runs["run_seconds"]), elapsed(runs))
 
 
 class Resources:

@@ -7,20 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
+from corehours.columns import Column, by_distinct, first_known, floats
 from corehours.fairshare.decay import Decay, Smooth
 from corehours.fairshare.layout import Draft, Layout, Payer, fraction
-from corehours.fairshare.nodes import ROOT, Node, parent_path
-from corehours.fairshare.rules.base import (
-    Moment,
-    Report,
-    Rules,
-    appreciable,
-    core_seconds,
-    first_known,
-    values,
-)
+from corehours.fairshare.rules.base import Moment, Report, Rules, appreciable, core_seconds
 from corehours.fairshare.standing import Standing, halving_factor
-from corehours.readers.columns import Column, by_distinct
+from corehours.notations.share_paths import ROOT, Node, parent_path
 
 _RESOURCES = ("cpu", "mem", "io", "wallclock")
 # The scheduler lists every user under every default node. Past this many nodes, idle users share one.
@@ -112,13 +104,13 @@ class GridEngineRules(Rules):
 
     def charges(self, runs: pa.Table) -> list[np.ndarray]:
         held = core_seconds(runs)
-        cpu, mem = first_known(values(runs, "cpu_seconds"), held), values(runs, "mem_gb_seconds")
+        cpu, mem = first_known(floats(runs["cpu_seconds"]), held), floats(runs["mem_gb_seconds"])
         in_tree, in_log = (self.settings.get(f"{p}_reserved_usage") == "true" for p in ("sharetree", "acct"))
         if in_tree and not in_log:
-            cpu, mem = held, first_known(values(runs, "max_mem_gb") * values(runs, "run_seconds"), mem)
+            cpu, mem = held, first_known(floats(runs["max_mem_gb"]) * floats(runs["run_seconds"]), mem)
         elif in_log and not in_tree:
-            cpu = first_known(values(runs, "ru_utime") + values(runs, "ru_stime"), cpu)
-        used = zip(_RESOURCES, (cpu, mem, values(runs, "io_gb"), held), strict=True)
+            cpu = first_known(floats(runs["ru_utime"]) + floats(runs["ru_stime"]), cpu)
+        used = zip(_RESOURCES, (cpu, mem, floats(runs["io_gb"]), held), strict=True)
         return [amounts * self._scaling(runs, name) for name, amounts in used] * 2
 
     def _scaling(self, runs: pa.Table, resource: str) -> np.ndarray | float:

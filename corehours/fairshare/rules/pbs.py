@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import Column, first_known, floats
 from corehours.fairshare.decay import Decay, Steps
-from corehours.fairshare.formula import compute
 from corehours.fairshare.layout import Draft, Payer
-from corehours.fairshare.nodes import ROOT, parent_path
-from corehours.fairshare.rules.base import Report, Resources, Rules, first_known, values
-from corehours.readers.columns import Column
+from corehours.fairshare.rules.base import Report, Resources, Rules
+from corehours.notations.formula import compute
+from corehours.notations.share_paths import ROOT, parent_path
 
 _ENTITY_COLUMNS = {
     "euser": "user_name",
@@ -61,12 +61,12 @@ class PbsRules(Rules):
 
         def resource(name: str) -> np.ndarray:
             if name in _TIME_COLUMNS:
-                return np.nan_to_num(values(runs, _TIME_COLUMNS[name]))
+                return np.nan_to_num(floats(runs[_TIME_COLUMNS[name]]))
             # The scheduler goes by resources_used, whose ncpus does not fall when a job gives nodes back.
             choices = [resources.amount(f"{kind}.{name}") for kind in ("resources_used", "Resource_List")]
             if name in _FALLBACK_COLUMNS:
                 column, factor = _FALLBACK_COLUMNS[name]
-                choices.append(values(runs, column) * factor)
+                choices.append(floats(runs[column]) * factor)
             return np.nan_to_num(first_known(*choices))
 
         return [np.zeros(runs.num_rows) + compute(self.settings["usage_formula"], resource)]

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import Column, by_distinct, first_known, flags, floats
 from corehours.fairshare.decay import Decay, Smooth, Ticks
 from corehours.fairshare.layout import Draft, Payer, fraction
-from corehours.fairshare.nodes import ROOT, parent_path
-from corehours.fairshare.rules.base import Moment, Report, Resources, Rules, elapsed, first_known, values
+from corehours.fairshare.rules.base import Moment, Report, Resources, Rules, elapsed
 from corehours.fairshare.standing import Standing, classic_factor
 from corehours.months import day_start
-from corehours.readers.columns import Column, by_distinct, flags
+from corehours.notations.share_paths import ROOT, parent_path
 
 _RESET_DAYS: dict[str, Callable[[date], bool]] = {
     "daily": lambda day: True,
@@ -68,7 +68,7 @@ class SlurmRules(Rules):
             amount = resources.amount(name, "M" if name == "mem" or name.startswith("bb/") else "")
             if name in _COLUMNS:
                 column, factor = _COLUMNS[name]
-                amount = first_known(amount, values(runs, column) * factor)
+                amount = first_known(amount, floats(runs[column]) * factor)
             return np.nan_to_num(amount)
 
         # sacct's own figure is cut to a whole number, so it serves only where the weights are not known.

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import by_distinct, flags, numbers
 from corehours.errors import InputError
 from corehours.readers.base import Source
-from corehours.readers.columns import by_distinct, flags, numbers
 from corehours.readers.csv.dates import YEAR_LAST
 from corehours.readers.csv.header import CONTRACT
 from corehours.readers.csv.numbers import OPEN_NUMBER, mark_shown
@@ -38,7 +38,7 @@ class Conventions:
     def order_for(self, text: str) -> str:
         seen, setting = self._date_examples, self._settings.date_order
         shown = [order for order in ("dmy", "mdy") if order in seen]
-        remedy = 'set date_order to "dmy" or "mdy"'
+        remedy = _remedy("date_order", '"dmy" or "mdy"')
         if len(shown) == 1:
             if setting not in (None, shown[0]) and "open" in seen:
                 raise _contradiction(seen[shown[0]], "date_order", setting)
@@ -72,7 +72,8 @@ class Conventions:
         example = seen.get("open," if "," in text else "open.") or Example(0, "the number", text)
         doubt = "the file has both decimal marks" if shown else "no number in the file shows which"
         cause = f"{example} may have a decimal mark or a mark between thousands, and {doubt}"
-        raise InputError(f'{cause}; set decimal_mark to "." or ","', example.line)
+        remedy = _remedy("decimal_mark", '"." or ","')
+        raise InputError(f"{cause}; {remedy}", example.line)
 
     @cached_property
     def _date_examples(self) -> dict[str, Example]:
@@ -100,6 +101,11 @@ class Conventions:
                         example = Example(int(rows.lines[row]), field.name, cells[row].as_py())
                         seen[kind] = min(seen.get(kind, example), example, key=lambda found: found.line)
         return seen
+
+
+def _remedy(setting: str, values: str) -> str:
+    option = "--" + setting.replace("_", "-")
+    return f"set {setting} to {values} for the cluster in corehours.toml (`validate` takes {option})"
 
 
 def _contradiction(example: Example, name: str, setting: str | None) -> InputError:

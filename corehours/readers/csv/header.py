@@ -29,7 +29,7 @@ _REQUIRED_KEYS = frozenset(map(_key, REQUIRED))
 @cache
 def _cell_pattern(delimiter: str) -> re.Pattern[str]:
     mark = re.escape(delimiter)
-    return re.compile(rf' *+"((?:[^"]++|"")*+)" *+(?={mark}|\Z)|([^{mark}]*+)')
+    return re.compile(rf' *+"((?>(?:[^"]++|"")*))" *+(?={mark}|\Z)|([^{mark}]*+)')
 
 
 def split_cells(text: str, delimiter: str) -> tuple[list[str], bool]:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from corehours.columns import flags, single
 from corehours.readers.base import Batch, Chunk
-from corehours.readers.columns import flags
 from corehours.readers.csv.header import Header, header_of, split_cells
 from corehours.readers.csv.truncation import Endings
 from corehours.readers.text import limit_error
@@ -21,7 +21,7 @@ TIME_LIKE = r"\d[-:/.]\d|\d{5}"
 _MOST_LINES_IN_A_CELL = 1000
 # RE2 refuses to repeat a pattern more often than about this.
 _WIDEST_REGULAR = 500
-_INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_INSIDE_QUOTES = re.compile(r'(?>(?:[^"]++|"")*)')
 
 
 class Rows(NamedTuple):
@@ -177,7 +177,7 @@ class Splitter:
             table, numbers = pa.concat_tables(tables), np.concatenate(lines)
             if mended:
                 table, numbers = table.take(numbers.argsort()), np.sort(numbers)
-            yield Rows(header, numbers, {name: _single(table[name]) for name in header.positions})
+            yield Rows(header, numbers, {name: single(table[name]) for name in header.positions})
 
     def _parsed(self, header: Header, spans: list[range]) -> pa.Table:
         view = memoryview(self._chunk.data)
@@ -198,7 +198,3 @@ class Splitter:
                 check_utf8=False,
             ),
         ).rename_columns(list(header.positions))
-
-
-def _single(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

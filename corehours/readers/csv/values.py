@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.cells import FORMULA_START
+from corehours.columns import flags, null_if
 from corehours.readers.base import Batch
-from corehours.readers.columns import flags, null_if
 from corehours.readers.csv.conventions import Conventions
 from corehours.readers.csv.dates import read_times
 from corehours.readers.csv.durations import read_clocks
@@ -26,8 +27,6 @@ _EXPECTED = {
     "boolean": "true or false",
 }
 _TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
-# What a spreadsheet would run as a formula, after any apostrophes. `export jobs` puts one more before it.
-FORMULA_START = r"'*[-=+@\t\r]"
 
 
 class Values:

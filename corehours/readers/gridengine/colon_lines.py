@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, lines_of
 from corehours.readers.base import Chunk
-from corehours.readers.columns import flags, lines_of
 from corehours.readers.text import limit_error
 from corehours.settings.reading import Limits
 

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags
 from corehours.database import connect, literal
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.columns import flags
 from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, keep_logged
 from corehours.readers.gridengine.colon_lines import record_lines
 from corehours.readers.gridengine.records import RUSAGE, keep_accounts, keep_job_logs
@@ -47,7 +47,7 @@ _JOB_LOG = _JOB | dict.fromkeys(("event_time", "event", "user"), "VARCHAR")
 _TYPE = r'"type"\s*:\s*"(?P<type>\w*)"'
 _HAS_TYPE = re.compile(rb'ype"')
 _REPORT = re.compile(r'\s*\{\s*"time"\s*:\s*\d{15,16}\s*,\s*"type"\s*:\s*"\w+"')
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?')
 
 
 def _is_account(line: str) -> bool:

@@ -33,6 +33,10 @@ def ticks_per_second(times: np.ndarray) -> np.ndarray:
     return np.where(times >= 1e14, 1e6, np.where(times >= 3e11, 1e3, 1.0))
 
 
+def in_seconds(epoch: float) -> float:
+    return float(epoch / ticks_per_second(np.asarray(epoch)))
+
+
 def epoch_seconds(times: np.ndarray) -> np.ndarray:
     """Zero stands for no time."""
     return np.where(times == 0, np.nan, times / ticks_per_second(times))

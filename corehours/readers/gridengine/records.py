@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, null_if, numbers, positive
 from corehours.readers.base import Batch
-from corehours.readers.columns import flags, null_if, numbers
 from corehours.readers.gridengine.quantities import GIB, Request, epoch_seconds, request
 
 # Columns by Grid Engine's own names, as text or numbers. `time` is when `reporting` logged the record.
@@ -90,8 +90,7 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
         **_identity(fields, values),
         **asked,
         **{
-            column: np.where(started, values[name], _positive(values[name]))
-            for name, column in _USAGE.items()
+            column: np.where(started, values[name], positive(values[name])) for name, column in _USAGE.items()
         },
         "event": _first_true(events),
         "event_time": epoch_seconds(values["time"]) if logged else None,
@@ -112,7 +111,7 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
         "exit_signal": np.where(
             np.isin(failed, _KILLED) & (status > 128) & (status < 193), status - 128, np.nan
         ),
-        "reservation_id": _integers_as_text(_positive(values["arid"])),
+        "reservation_id": _integers_as_text(positive(values["arid"])),
         "source_line": lines,
     }
     _keep(batch, columns, wanted & ~timeless)
@@ -168,7 +167,7 @@ def _keep(batch: Batch, columns: dict[str, Any], wanted: np.ndarray) -> None:
 
 def _identity(fields: Fields, values: dict[str, np.ndarray]) -> dict[str, Any]:
     named = {column: _text(fields[name]) for name, column in _OWNERSHIP.items()}
-    job = {"job_id": _integers_as_text(values["job_number"]), "task_id": _positive(values["task_number"])}
+    job = {"job_id": _integers_as_text(values["job_number"]), "task_id": positive(values["task_number"])}
     return {**job, **named, "account": named["project"]}
 
 
@@ -212,10 +211,6 @@ def _text(column: pa.Array) -> pa.Array:
 def _matches(column: pa.Array, pattern: str) -> np.ndarray:
     distinct = column.dictionary_encode()
     return flags(pc.match_substring_regex(distinct.dictionary, pattern).take(distinct.indices))
-
-
-def _positive(values: np.ndarray) -> np.ndarray:
-    return np.where(values > 0, values, np.nan)
 
 
 def _integers_as_text(values: np.ndarray) -> pa.Array:

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, numbers
 from corehours.readers.base import Batch, is_plausible
-from corehours.readers.columns import flags, numbers
 from corehours.readers.gridengine.quantities import epoch_seconds
 
 _UNUSED = ("new_job", "job_done", "sharelog", "host", "host_consumable", "queue", "queue_consumable")

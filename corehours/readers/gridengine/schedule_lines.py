@@ -16,11 +16,11 @@ _FIELDS = (
     ("level", rb"[QHGPL]", "one of Q, H, G, P and L"),
     ("object", _NAME, "a name"),
     ("resource", _NAME, "a name"),
-    ("amount", rb"-?\d{1,20}+(?:\.\d{0,20}+)?+", "a number"),
+    ("amount", rb"-?\d{1,20}+(?>\.\d{0,20}+|)", "a number"),
 )
 _LINE = b":".join(form for _, form, _ in _FIELDS)
 LINE = re.compile(_LINE)
-LINES = re.compile(rb"(?:\n" + _LINE + rb")*+")
+LINES = re.compile(rb"(?>(?:\n" + _LINE + rb")*)")
 _BOOKING = re.compile(rb"\n0:")
 # With no limit, start plus duration is the last second that 32 bits can hold.
 END_OF_TIME = 2**32 - 1
@@ -46,6 +46,22 @@ def period(start_field: bytes, fifth_field: bytes) -> tuple[float, float | None]
     if fifth > END_OF_TIME - NEAR or abs(start + fifth - END_OF_TIME) < NEAR:
         return start, None
     return start, fifth if fifth >= start else start + fifth
+
+
+def with_fields(table: str) -> str:
+    """SQL for a table of lines, each a `text` that counts `copies` times. Times are as `period` has them."""
+    return f"""
+        SELECT * EXCLUDE (f, ticks, start, fifth), f[1] AS job_id, f[2]::BIGINT AS task_id, f[3] AS state,
+            f[6] AS level, f[7] AS object, f[8] AS resource, f[9]::DOUBLE * copies AS amount,
+            to_timestamp(start) AS start_time,
+            CASE WHEN fifth <= {END_OF_TIME - NEAR} AND abs(start + fifth - {END_OF_TIME}) >= {NEAR}
+                THEN to_timestamp(CASE WHEN fifth >= start THEN fifth ELSE start + fifth END) END AS end_time
+        FROM (
+            SELECT *, string_split(text, ':') AS f, 10 ** ((len(f[4]) - 9) // 3 * 3) AS ticks,
+                f[4]::DOUBLE / ticks AS start, f[5]::DOUBLE / ticks AS fifth
+            FROM {table}
+        )
+    """
 
 
 class Run(NamedTuple):

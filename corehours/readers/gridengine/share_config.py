@@ -4,13 +4,13 @@ import re
 from collections import Counter
 
 from corehours.errors import InputError
-from corehours.fairshare.nodes import Entry
+from corehours.notations.share_paths import Entry
+from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import (
     Kind,
     Lines,
     Output,
     ShareReader,
-    in_seconds,
     optional_quantity,
     quantity,
     seconds,

@@ -5,13 +5,8 @@ from typing import Any
 
 from corehours.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
-from corehours.readers.shares import (
-    MOST_USAGE,
-    as_columns,
-    in_seconds,
-    optional_quantity,
-    quantity,
-)
+from corehours.readers.gridengine.quantities import in_seconds
+from corehours.readers.shares import MOST_USAGE, as_columns, optional_quantity, quantity
 from corehours.readers.snapshots import without_labels
 
 # As printed by default. A header names those of the lines after it.

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import numbers
+from corehours.columns import numbers
 
 _QUOTE, _NEWLINE, _BLANK = b'"\n '
 

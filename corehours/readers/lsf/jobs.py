@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import null_if, numbers, positive
 from corehours.readers.base import Batch
-from corehours.readers.columns import null_if, numbers
 from corehours.readers.lsf.layout import RUSAGE
 from corehours.readers.lsf.requests import requested
 from corehours.readers.row_checks import warn_where
@@ -46,12 +46,12 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     def warn(message: str, mask: np.ndarray) -> None:
         warn_where(batch, message, mask & job["is_kept"], job["line"])
 
-    submit, start, finish = (_positive(job[name]) for name in ("submitTime", "startTime", "eventTime"))
+    submit, start, finish = (positive(job[name]) for name in ("submitTime", "startTime", "eventTime"))
     started = ~np.isnan(start)
     span = finish - start
     run = job["runTime"]
     run = np.where(started & ((run > 0) | ((run == 0) & (span <= _SHORT_SECONDS))), run, np.nan)
-    eligible = np.fmax(submit + _measured(job["ineligiblePendTime"]), _positive(job["beginTime"]))
+    eligible = np.fmax(submit + _measured(job["ineligiblePendTime"]), positive(job["beginTime"]))
 
     # An exclusive job, or one with several cores a task, is allocated more slots than it has tasks.
     tasks, allocated = _hosts(job["execHosts"]), _hosts(job["allocSlots"])
@@ -70,7 +70,7 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     is_command = pc.equal(job["jobName"], job["command"]).fill_null(False)
     return {
         "job_id": pa.array(np.where(job["is_kept"], job["jobId"], 0).astype(np.int64)).cast(pa.string()),
-        "task_id": _positive(job["idx"]),
+        "task_id": positive(job["idx"]),
         "task_range": _task_ranges(job["indexRanges"], job["idx"] < 0),
         "user_name": job["userName"],
         "account": job["projectName"],
@@ -88,25 +88,21 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
         "finish_time": finish,
         "run_seconds": run,
         "suspended_seconds": np.maximum(span - run, 0),
-        "time_limit_seconds": _positive(job["runLimit"]),
+        "time_limit_seconds": positive(job["runLimit"]),
         "num_cores": cores,
         "num_hosts": hosts,
         "node_list": pc.if_else(started, pc.coalesce(tasks.names, allocated.names), None),
-        "peak_mem_gb": _positive(job["maxRMem"]) / 2**20,
+        "peak_mem_gb": positive(job["maxRMem"]) / 2**20,
         "cpu_seconds": usage["ru_utime"] + usage["ru_stime"],
         # A wait status: the return code times 256, or else a signal.
         "exit_status": np.where(status % 128 > 0, np.nan, status // 256),
-        "exit_signal": _positive(status % 128),
+        "exit_signal": positive(status % 128),
         "reservation_id": pc.coalesce(job["rsvId"], job["longRsvId"]),
         "resource_request": null_if(request, ""),
         "source_line": job["line"],
         **usage,
         **requested(request, np.where(started, hosts, 1), cores, settings),
     }
-
-
-def _positive(values: np.ndarray) -> np.ndarray:
-    return np.where(values > 0, values, np.nan)
 
 
 def _measured(values: np.ndarray) -> np.ndarray:
@@ -126,7 +122,7 @@ def _hosts(lists: pa.ListArray) -> Hosts:
     counts = np.bincount(rows[firsts], minlength=len(lists))
     offsets = pa.array(np.concatenate([[0], np.cumsum(counts)]), pa.int32())
     distinct = pa.ListArray.from_arrays(offsets, names.dictionary.take(codes[firsts]))
-    return Hosts(_positive(slots), _positive(counts), null_if(pc.binary_join(distinct, ","), ""))
+    return Hosts(positive(slots), positive(counts), null_if(pc.binary_join(distinct, ","), ""))
 
 
 def _states(status: np.ndarray, reason: np.ndarray, started: np.ndarray) -> tuple[np.ndarray, pa.Array]:

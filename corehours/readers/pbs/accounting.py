@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.columns import flags
 from corehours.readers.pbs.attributes import Attributes, protect_blanks
 from corehours.readers.pbs.jobs import (
     ARRAY_PARENT,

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import durations, flags, numbers
+from corehours.columns import durations, flags, numbers
 
 # Stands for a blank inside a value while text is split at blanks. No chunk holds it.
 _BLANK = "\0"
@@ -15,8 +15,8 @@ _WITH_BLANKS = (
     re.compile(r'(="[^" \n]*+ [^"\n]*+")(?=\s)'),
     re.compile(r"(='[^' \n]*+ [^'\n]*+')(?=\s)"),
     # Torque does not quote.
-    re.compile(r"(jobname=[^ \n]*+(?: [^ =\n]++(?!=))++)"),
-    re.compile(r"(account=[^ \n]*+(?: [^ =\n]++(?!=))++)"),
+    re.compile(r"(jobname=[^ \n]*+(?>(?: [^ =\n]++(?!=))+))"),
+    re.compile(r"(account=[^ \n]*+(?>(?: [^ =\n]++(?!=))+))"),
 )
 _SIZE = r"(?i)^(?P<amount>\d+(?:\.\d+)?)(?P<prefix>[kmgtp]?)(?P<unit>[bw]?)$"
 _SIZE_PREFIXES = pa.array(["", "k", "m", "g", "t", "p"])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from corehours.columns import numbers
 from corehours.readers.base import Batch, DocumentReader, Moment, Source
-from corehours.readers.columns import numbers
 from corehours.readers.jsonstream import members
 from corehours.readers.keyvalue import blocks
 from corehours.readers.pbs.allocation import gpu_resources

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, null_if, numbers
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Source
-from corehours.readers.columns import flags, null_if, numbers
 from corehours.readers.jsonstream import members
 from corehours.readers.keyvalue import blocks
 from corehours.readers.pbs.attributes import Attributes

@@ -7,10 +7,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 
+from corehours.notations.recurrence import rule_parts
 from corehours.readers.pbs.allocation import gpu_resources
 from corehours.readers.pbs.attributes import size_bytes
 from corehours.readers.reservations import Allocation, Statement
-from corehours.reservations.recurrence import rule_parts
+from corehours.readers.times import clock_seconds
 
 RESERVATION_ID = re.compile(r"[RSM][0-9]+(?:\.[\w.@:-]+)?")
 _KINDS = {"R": "one_off", "S": "standing", "M": "maintenance"}
@@ -37,7 +38,7 @@ def seconds(text: str) -> float:
     """From `3600` or `01:00:00`."""
     if not re.fullmatch(r"[0-9]{1,10}(?::[0-9]{1,2}){0,2}", text):
         raise ValueError("it is not a duration")
-    return float(sum(int(part) * 60**power for power, part in enumerate(reversed(text.split(":")))))
+    return float(text) if (clock := clock_seconds(text)) is None else clock
 
 
 @lru_cache(1024)

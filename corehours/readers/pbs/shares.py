@@ -3,8 +3,8 @@
 import re
 
 from corehours.errors import InputError
-from corehours.fairshare.formula import check_formula
-from corehours.fairshare.nodes import ROOT, Entry, child_path
+from corehours.notations.formula import check_formula
+from corehours.notations.share_paths import ROOT, Entry, child_path
 from corehours.readers.shares import MOST_USAGE, Kind, Output, ShareReader, quantity, seconds, starts_with
 
 _ENTITIES = ("euser", "egroup", "egroup:euser", "Account_Name", "queue")

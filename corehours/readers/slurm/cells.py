@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import by_distinct, durations, epochs, flags, numbers
+from corehours.columns import by_distinct, durations, epochs, first_known, flags, numbers
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.times import possible_instants, wall_clocks
 
@@ -17,13 +17,6 @@ _CLOCKS = {
     "00:00.000": (6e5, 6e4, 0, 1e4, 1e3, 0, 100, 10, 1),
     "0-00:00:00": (864e5, 0, 36e6, 36e5, 0, 6e5, 6e4, 0, 1e4, 1e3),
 }
-
-
-def first_known(*choices: np.ndarray) -> np.ndarray:
-    result = choices[0]
-    for choice in choices[1:]:
-        result = np.where(np.isnan(result), choice, result)
-    return result
 
 
 def _only(column: pa.Array, where: np.ndarray) -> pa.Array:

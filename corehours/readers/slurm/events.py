@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import by_distinct, first_known, flags
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
-from corehours.readers.columns import by_distinct, flags
-from corehours.readers.slurm.cells import first_known
 from corehours.readers.slurm.fields import Fields, text_table
 from corehours.readers.slurm.layout import is_rule
 from corehours.readers.slurm.nodes import node_state

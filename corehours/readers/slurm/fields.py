@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import by_distinct, flags, single
 from corehours.readers.base import Batch
-from corehours.readers.columns import by_distinct, flags
 from corehours.readers.slurm import cells
 from corehours.readers.slurm.vocabulary import NO_TIME
 
@@ -39,8 +39,7 @@ class Fields:
         name = next((name for name in names if self.has(name)), None)
         if name is None:
             return pa.nulls(len(self.lines), pa.string())
-        column = self.table[name]
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        return single(self.table[name])
 
     def text(self, name: str, *nothing: str) -> pa.Array:
         column = self.raw(name)

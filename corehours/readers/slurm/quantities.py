@@ -1,6 +1,5 @@
 """Slurm's spellings of counts, sizes, TRES lists, host lists and states. What cannot be read is None."""
 
-import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,8 +7,6 @@ from typing import NamedTuple
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d*)?)([KMGTP]?)")
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
 _PER_CPU_FLAG_GB = 2**31 / 1024
-_HOST = re.compile(r"(?:[^,\[\]]|\[[^\[\]]*\])+")
-_HOST_RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 _GRES_GPU = re.compile(r"(?:^|,)(?:gres[:/])?gpu(?::[^:,(]+)??:(\d{1,9})(?=$|[,(])")
 
 _STATES = {
@@ -106,18 +103,3 @@ def licenses(text: str) -> str | None:
     """`vcs:2,lint` as `lint=1,vcs=2`."""
     items = (item.partition(":") for item in text.split(",") if item)
     return ",".join(sorted(f"{name}={amount or 1}" for name, _, amount in items)) or None
-
-
-def host_count(hosts: str) -> float | None:
-    """`n[03,07-08],gpu1` is 4."""
-    if hosts.endswith("+") or hosts.count("[") > 100_000:
-        return None
-    total = sum(
-        math.prod(float(_range_size(ranges)) for ranges in re.findall(r"\[([^\[\]]*)\]", host))
-        for host in _HOST.findall(hosts)
-    )
-    return float(total) or None
-
-
-def _range_size(ranges: str) -> int:
-    return sum(abs(int(last or first) - int(first)) + 1 for first, last in _HOST_RANGE.findall(ranges))

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import by_distinct, first_known, flags, null_if, numbers
+from corehours.notations.host_lists import host_count
 from corehours.readers.base import Batch, Source
-from corehours.readers.columns import by_distinct, flags, null_if, numbers
 from corehours.readers.slurm import quantities
-from corehours.readers.slurm.cells import first_known
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.timing import Timing, timing
@@ -176,7 +176,7 @@ def _resources(
     nodes = pc.if_else(started, jobs.text("nodelist", "None assigned"), None)
     hosts = first_known(allocated["hosts"], jobs.number("nnodes", count), jobs.number("allocnodes", count))
     if np.isnan(hosts[started]).any():
-        listed = by_distinct(nodes, quantities.host_count, pa.float64())
+        listed = by_distinct(nodes, host_count, pa.float64())
         hosts = first_known(hosts, listed.to_numpy(zero_copy_only=False))
     hosts = _held(started, hosts, first_known(requested["hosts"], jobs.number("reqnodes", count)))
     asked = jobs.parts("reqmem", quantities.memory_request)

@@ -7,18 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 from corehours.errors import InputError
+from corehours.notations.host_lists import numbers_in
 from corehours.readers.base import Batch
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.reservations import ReservationSnapshots, Statement, dated_by_content, settle_period
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
 from corehours.readers.snapshots import Snapshot, without_labels
+from corehours.readers.times import clock_seconds
 
 _OPENING = re.compile(r"\s*ReservationName=")
 _NONE = "No reservations in the system"
 _JSON = re.compile(r'\s*\{(?:\s*|(?s:.{0,4000})[]}],\s*)"reservations"\s*:\s*\[')
 _CORES = re.compile(r"NodeName=(\S+) CoreIDs=(\S+)")
-_DURATION = re.compile(r"(?:(\d{1,6})-)?(\d\d):(\d\d):(\d\d)", re.ASCII)
 _NAMES_ONE = re.compile(r"\bres\w*(?:=|\s+)(?!-)[^\s|>]")
 _AS_TEXT = {
     "PartitionName": "queue",
@@ -101,7 +102,7 @@ class ReservationList(ReservationSnapshots):
             values.time_of(given.get(n, ""), n, self.source.timezone) for n in ("StartTime", "EndTime")
         )
         start, end = settle_period(
-            starts, ends, _seconds(given.get("Duration", "")), taken if state == "running" else None
+            starts, ends, clock_seconds(given.get("Duration", "")), taken if state == "running" else None
         )
         if end < start:
             raise ValueError("EndTime is before StartTime")
@@ -109,7 +110,7 @@ class ReservationList(ReservationSnapshots):
             state = "running" if start <= taken else "confirmed"
         cores_by_node = {}
         with suppress(ValueError):
-            cores_by_node = {node: len(values.numbers_in(ids)) for node, ids in cores}
+            cores_by_node = {node: len(numbers_in(ids)) for node, ids in cores}
         others = {
             key: value for key, value in given.items() if value and key not in (*_AS_TEXT, *_READ_APART)
         }
@@ -133,12 +134,6 @@ class ReservationList(ReservationSnapshots):
         if "TIME_FLOAT" not in given["Flags"]:
             statement |= {"start_time": start, "end_time": end, "rule_start_time": start}
         return statement
-
-
-def _seconds(text: str) -> float | None:
-    match = _DURATION.fullmatch(text)
-    units = zip(match.groups("0"), (86400, 3600, 60, 1), strict=True) if match else None
-    return sum(int(amount) * unit for amount, unit in units) if units else None
 
 
 def _text_blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:

@@ -2,8 +2,8 @@
 
 import re
 from datetime import UTC, datetime
-from itertools import product
 
+from corehours.notations.host_lists import host_names
 from corehours.readers.base import EARLIEST_TIME, LATEST_TIME
 from corehours.readers.reservations import Allocation, Statement, instants
 from corehours.readers.slurm import quantities
@@ -15,9 +15,6 @@ _RULES = {
     "WEEKEND": "FREQ=DAILY;BYDAY=SA,SU",
     "WEEKLY": "FREQ=WEEKLY",
 }
-_MOST_NODES = 1_000_000
-_RANGES = r"\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*"
-_HOST = re.compile(rf"(?:[\w.-]|\[{_RANGES}\])+", re.ASCII)
 
 
 def time_of(text: str, name: str, zone: str) -> list[float]:
@@ -33,30 +30,6 @@ def time_of(text: str, name: str, zone: str) -> list[float]:
     except ValueError:
         pass
     raise ValueError(f"{name} is {text[:40]!r}, not a time such as 2026-03-10T14:30:00 or an epoch")
-
-
-def numbers_in(ranges: str) -> list[str]:
-    """`03,07-08` as 03, 07 and 08."""
-    if (
-        not re.fullmatch(_RANGES, ranges, re.ASCII)
-        or (quantities.host_count(f"[{ranges}]") or 0) > _MOST_NODES
-    ):
-        raise ValueError("not a list of ranges")
-    spans = (span.partition("-") for span in ranges.split(","))
-    return [str(n).zfill(len(low)) for low, _, high in spans for n in range(int(low), int(high or low) + 1)]
-
-
-def host_names(hosts: str) -> list[str] | None:
-    """`n[03,07-08],gpu1` one by one. None if it cannot be read."""
-    patterns = _HOST.findall(hosts)
-    if ",".join(patterns) != hosts or (quantities.host_count(hosts) or 0) > _MOST_NODES:
-        return None
-    names = []
-    for pattern in patterns:
-        pieces = re.split(r"\[(.*?)\]", pattern)
-        choices = [numbers_in(piece) if place % 2 else [piece] for place, piece in enumerate(pieces)]
-        names += ["".join(choice) for choice in product(*choices)]
-    return names
 
 
 def flagged(flags: str) -> Statement:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import NamedTuple
 
+from corehours.columns import lines_of
 from corehours.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.columns import lines_of
 from corehours.readers.slurm.layout import XDMOD_LAYOUTS, Layout, header_layout, headerless_layout
 from corehours.readers.slurm.records import add_jobs, missing_columns
 from corehours.readers.slurm.splitting import is_no_record, split_lines, whole_record

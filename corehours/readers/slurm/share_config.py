@@ -2,24 +2,22 @@
 
 import re
 
-import pyarrow as pa
-
 from corehours.errors import InputError
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Kind, Output, ShareReader, quantity, seconds, starts_with
+from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.share_tables import TABLES
-from corehours.readers.times import possible_instants, wall_clocks
 
 _RESET_PERIODS = ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")
 _WEIGHT = re.compile(r"([^=]+)=(.*?)([KMGTP]?)", re.IGNORECASE)
 
 
 def _instant(text: str, zone: str) -> float | None:
-    if re.fullmatch(r"[0-9]{9,10}", text):
-        epoch = float(text)
-    else:
-        epoch = float(possible_instants(wall_clocks(pa.array([text])), zone)[0][0])
+    try:
+        epoch = time_of(text, "the time", zone)[0]
+    except ValueError:
+        return None
     return epoch if is_plausible(epoch) else None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from corehours.errors import InputError
-from corehours.fairshare.nodes import ROOT, Entry, paths_of
+from corehours.notations.share_paths import ROOT, Entry, paths_of
 from corehours.readers.shares import MOST_USAGE, Kind, Output, optional_quantity, quantity, starts_with
 
 Row = dict[str, str]
@@ -180,7 +180,7 @@ def _sshare(output: Output) -> None:
 
 
 TABLES = (
-    Kind(starts_with(r"(?:(?:QOS - |#).*\n)*+\s*(?i:Cluster)\s*-\s*['\"\w]"), _dump),
+    Kind(starts_with(r"(?>(?:(?:QOS - |#).*\n)*)\s*(?i:Cluster)\s*-\s*['\"\w]"), _dump),
     Kind(_has_columns("account", "rawusage"), _sshare),
     Kind(_has_columns("account", "user", "share"), _associations),
     Kind(_has_columns("name", "usagefactor"), _qos),

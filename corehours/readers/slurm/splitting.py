@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags
 from corehours.readers.base import Batch
-from corehours.readers.columns import flags
 from corehours.readers.slurm.layout import AmbiguousRecordError, Layout, is_rule
 from corehours.readers.slurm.vocabulary import FREE_TEXT
 from corehours.readers.snapshots import LABEL

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.columns import flags
-from corehours.readers.slurm.cells import Instants, first_known
+from corehours.columns import first_known, flags
+from corehours.readers.slurm.cells import Instants
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.vocabulary import NO_TIME

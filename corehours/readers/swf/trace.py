@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.columns import flags, lines_of, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.columns import flags, lines_of, numbers
 from corehours.readers.swf.header import HEADER_LINE, leading_integer, origin_of
 
 FIELDS = (
@@ -146,13 +146,9 @@ def _labels(values: np.ndarray) -> pa.Array:
     return pa.array(np.trunc(values), from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
 
 
-def _positive(values: np.ndarray) -> np.ndarray:
-    return np.where(values > 0, values, np.nan)
-
-
 def _job_records(batch: Batch, values: np.ndarray, lines: np.ndarray, origin: float) -> dict[str, object]:
     submit, wait, run, status = values[SUBMIT] + origin, values[WAIT], values[RUN], values[STATUS]
-    allocated, requested = _positive(values[ALLOCATED]), _positive(values[REQUESTED])
+    allocated, requested = positive(values[ALLOCATED]), positive(values[REQUESTED])
     cores = np.where(np.isnan(allocated), requested, allocated)
     has_started = (run > 0) | (~np.isnan(allocated) & (status != _CANCELLED) & ((run == 0) | (wait >= 0)))
     # With no wait, the line's one time stands for the start, so that the wait stays unknown and not 0.
@@ -173,12 +169,12 @@ def _job_records(batch: Batch, values: np.ndarray, lines: np.ndarray, origin: fl
         "start_time": start,
         "finish_time": np.where(has_started, start + run, submit + wait),
         "run_seconds": np.where(has_started, run, np.nan),
-        "time_limit_seconds": _positive(values[LIMIT]),
+        "time_limit_seconds": positive(values[LIMIT]),
         "num_cores": cores,
         "resource_request": pc.binary_join_element_wise(REQUEST_PREFIX, _labels(requested), ""),
         "cpu_seconds": values[CPU] * cores,
         "peak_mem_gb": values[USED_KB] * cores / 2**20,
-        "max_mem_gb": _positive(values[REQUESTED_KB]) * cores / 2**20,
+        "max_mem_gb": positive(values[REQUESTED_KB]) * cores / 2**20,
         "source_line": lines,
     }
 

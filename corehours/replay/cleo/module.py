@@ -16,6 +16,7 @@ from corehours.replay.config import text_of
 from corehours.replay.host import MOST_CALLS_PER_PASS
 from corehours.replay.job import Job
 from corehours.replay.policy import Policy
+from corehours.words import counted
 
 CLEO_VERSION = "5.24"
 _CODE_SECONDS, _GUIDE_SECONDS = 15, 5
@@ -98,11 +99,11 @@ class CleoModule(Policy):
     def notes(self) -> list[str]:
         """What its author should know, once the replay is over."""
         notes = [
-            f"failed {count:,} time{'s' * (count > 1)} in {message}"
+            f"failed {counted(count, 'time')} in {message}"
             for message, count in list(self.failures.items())[:_REPORTED_FAILURES]
         ]
         if more := sum(list(self.failures.values())[_REPORTED_FAILURES:]):
-            notes.append(f"failed {more:,} more times in other ways")
+            notes.append(f"failed {counted(more, 'more time')} in other ways")
         if self.dropped_at is not None:
             when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.dropped_at))
             notes.append(

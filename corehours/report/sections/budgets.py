@@ -1,6 +1,7 @@
 """Budgets whose period touches these days, as they stand now."""
 
-from corehours.report import plots, words
+from corehours import words
+from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 
 TITLE = "Budgets"

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
-from corehours.operations.health import find_gaps
-from corehours.report import plots, words
+from corehours import words
+from corehours.jobs.gaps import find_gaps
+from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 
 TITLE = "How complete the data is"

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
+from corehours import words
 from corehours.database import literal
-from corehours.report import plots, words
+from corehours.report import plots
 from corehours.report.currency import currency_of
 from corehours.report.model import Figure, Plot, Scope, Section
 

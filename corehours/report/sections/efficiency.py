@@ -1,6 +1,7 @@
 """Allocated time that did no work, or whose work was lost."""
 
-from corehours.report import plots, words
+from corehours import words
+from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section
 from schemas import contract
 

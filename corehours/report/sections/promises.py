@@ -1,6 +1,7 @@
 """The starts that the scheduler promised, against the real ones."""
 
-from corehours.report import plots, words
+from corehours import words
+from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section
 
 TITLE = "Promised starts"

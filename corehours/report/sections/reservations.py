@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from corehours import words
 from corehours.database import literal
-from corehours.report import plots, words
+from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 
 TITLE = "Reservations"

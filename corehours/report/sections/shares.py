@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from corehours import words
 from corehours.database import literal
-from corehours.fairshare.nodes import child_path
-from corehours.report import plots, words
+from corehours.notations.share_paths import child_path
+from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 
 TITLE = "Fair share"

@@ -1,6 +1,7 @@
 """Cores in use against capacity."""
 
-from corehours.report import plots, words
+from corehours import words
+from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section
 
 TITLE = "Utilisation"

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from corehours.report import plots, words
+from corehours import words
+from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section, Table
 
 TITLE = "Waits"

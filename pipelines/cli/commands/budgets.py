@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import Format, FormatOption, SiteOption, app
+from pipelines.cli.app import BuiltSiteOption, Format, FormatOption, app
 
 _ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn run_out_date status"
 
@@ -10,7 +10,7 @@ _ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn
 @app.command()
 def budgets(
     account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account or unit.")] = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Show what is used and left of each budget, and when it is likely to run out."""

@@ -22,15 +22,15 @@ def close(
     from corehours.billing.money import shown_totals
     from corehours.errors import ConfigError
     from corehours.periods import named_month
-    from corehours.report.words import counted
     from corehours.site import Site
+    from corehours.words import counted
     from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
     from pipelines.cli.output import say
     from pipelines.cli.progress import TerminalProgress
     from pipelines.cli.summary import run_and_summarise
 
     place = Site.locate(site)
-    month = named_month(month, place.settings.timezone, "The month")
+    month = named_month(month, place.zone, "The month")
     require_rates(place)  # Before the run, which can take long.
     with open_workspace(place, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
         run_and_summarise(workspace)
@@ -49,4 +49,7 @@ def close(
         total = shown_totals(books.overview().totals)
         say(f"Closed {month}: {total} on {counted(len(books.accounts), 'statement')}.")
         say(f"Back up {closed_folder(place).parent}: a closed month cannot be rebuilt.")
-        run_and_summarise(Workspace(place, workspace.options, workspace.progress, workspace.executor))
+        run_and_summarise(
+            Workspace(place, workspace.options, workspace.progress, workspace.executor), is_brief=True
+        )
+        say(f"`corehours statement --month {month} --all --out FOLDER` writes the final statements.")

@@ -9,12 +9,13 @@ import typer
 
 from corehours.errors import ConfigError
 from pipelines.cli.app import (
+    BuiltSiteOption,
     ClusterOption,
     Format,
     FormatOption,
     MonthOption,
-    SiteOption,
     app,
+    completing,
     scenario_names,
 )
 from pipelines.cli.progress import working
@@ -34,10 +35,10 @@ class Show(StrEnum):
 _DIMENSIONS = "month, cluster, account, user, group, project, queue, family, instance_type, purchase, status"
 _SPARE = (
     *(
-        "payment",
         "break_even_months",
         "saving",
         "break_even_utilization",
+        "payment",
         "years",
         "coverage",
         "cost_over_term",
@@ -59,7 +60,12 @@ def cost(
         ),
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="LIST", help=f"Any of {_DIMENSIONS}, with commas.")
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help=f"Any of {_DIMENSIONS}, with commas.",
+            autocompletion=completing(*_DIMENSIONS.split(", ")),
+        ),
     ] = None,
     show: Annotated[Show | None, typer.Option(help="Another table in place of the summary.")] = None,
     keep_cores: Annotated[
@@ -81,7 +87,7 @@ def cost(
         typer.Option("--to", metavar="TIME", help="The last month or day, included, or an instant."),
     ] = None,
     cluster: ClusterOption = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Compare what the jobs would cost in the cloud, scenario by scenario."""
@@ -98,7 +104,7 @@ def cost(
     if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
         raise ConfigError("give only one of --by, --show, --keep-cores and --explain")
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     names = [name.strip() for listed in scenario or () for name in listed.split(",")]
     with open_studies(place, names, cluster, parse_window(first, last, place.settings.timezone)) as studies:
         if show == Show.own_machines and all(s.scenario.on_premises_core_hour is None for s in studies):

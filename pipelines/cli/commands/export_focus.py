@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import MonthOption, OutOption, SiteOption, export
+from corehours.words import counted
+from pipelines.cli.app import BuiltSiteOption, MonthOption, OutOption, export
 from pipelines.cli.progress import working
 
 
@@ -20,7 +21,7 @@ def export_focus(
     unit_value: Annotated[
         str | None, typer.Option(metavar="PRICE", help="What one service unit is worth, such as 0.02USD.")
     ] = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
 ) -> None:
     """Write the charges as FOCUS 1.2, for FinOps tools: CSV, or Parquet if FILE ends in .parquet.
 
@@ -36,7 +37,7 @@ def export_focus(
     from pipelines.cli.output import say
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     first, last = parse_months(first, last)
     tables = require_published(place)
     if scenario is None and (place.settings.rates or tables.parts("charges")):
@@ -48,4 +49,4 @@ def export_focus(
     else:
         scenario = scenario or next(iter(scenarios_of(place.settings)))
         rows, what = simulated_rows(place, tables, scenario, first, last), f"simulated costs ({scenario})"
-    say(f"Wrote {write_focus(rows, out):,} rows of {what} to {out}")
+    say(f"Wrote {counted(write_focus(rows, out), 'row')} of {what} to {out}")

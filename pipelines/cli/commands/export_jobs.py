@@ -2,7 +2,16 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, FromOption, MonthOption, OutOption, SiteOption, ToOption, export
+from corehours.words import counted
+from pipelines.cli.app import (
+    BuiltSiteOption,
+    ClusterOption,
+    FromOption,
+    MonthOption,
+    OutOption,
+    ToOption,
+    export,
+)
 from pipelines.cli.progress import working
 
 
@@ -10,7 +19,7 @@ from pipelines.cli.progress import working
 @working("Exporting")
 def export_jobs(
     out: OutOption,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     cluster: ClusterOption = None,
     month: MonthOption = None,
     first: FromOption = None,
@@ -32,7 +41,7 @@ def export_jobs(
     from pipelines.cli.output import say
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     days = parse_days(first, last)
     if cluster is not None:
         place.cluster(cluster)
@@ -46,4 +55,4 @@ def export_jobs(
                     say(f"{verb} {count:,}: {what}")
         else:
             rows = write_job_csv(runs, out)
-    say(f"Wrote {rows:,} {'run' if rows == 1 else 'runs'} to {out}")
+    say(f"Wrote {counted(rows, 'run')} to {out}")

@@ -1,9 +1,10 @@
+from corehours.words import counted
 from pipelines.cli.app import (
+    BuiltSiteOption,
     FromOption,
     MonthOption,
     OneClusterOption,
     OutOption,
-    SiteOption,
     ToOption,
     export,
 )
@@ -14,7 +15,7 @@ from pipelines.cli.progress import working
 @working("Exporting")
 def export_swf(
     out: OutOption,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     cluster: OneClusterOption = None,
     month: MonthOption = None,
     first: FromOption = None,
@@ -32,10 +33,10 @@ def export_swf(
     from pipelines.cli.output import say
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     name, zone = place.one_cluster(cluster), place.settings.timezone
     history = published_history(place, name, span_of(first, last, zone))
     rows, left_out = write_trace(history, out, name, place.cluster(name).timezone or zone)
     for reason, count in left_out.items():
         say(f"Left out {count:,}: {reason}")
-    say(f"Wrote {rows:,} {'run' if rows == 1 else 'runs'} to {out}")
+    say(f"Wrote {counted(rows, 'run')} to {out}")

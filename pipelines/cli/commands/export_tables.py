@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, FromOption, MonthOption, SiteOption, ToOption, export
+from corehours.words import counted
+from pipelines.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, export
 from pipelines.cli.progress import working
 
 OutOption = Annotated[
@@ -11,12 +12,23 @@ OutOption = Annotated[
 ]
 
 
+def _table_names() -> list[str]:
+    from schemas import published_contracts, view_contracts
+
+    return sorted(table.name for table in (*published_contracts(), *view_contracts()))
+
+
 @export.command("table")
 @working("Exporting")
 def export_table(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A table or view, such as usage_daily.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="A table or view, such as usage_daily.", autocompletion=_table_names
+        ),
+    ],
     out: OutOption,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     cluster: ClusterOption = None,
     month: MonthOption = None,
     first: FromOption = None,
@@ -34,7 +46,7 @@ def export_table(
     from corehours.site import Site
 
     place = Site.locate(site)
-    period = period_ends(month, first, last, place.settings.timezone)
+    period = period_ends(month, first, last, place.zone)
     _say_written(tables.export_table(place, name, out, cluster, period, pseudonymise), out)
 
 
@@ -43,7 +55,7 @@ def export_table(
 def export_query(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB's SQL.")],
     out: OutOption,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
 ) -> None:
     """Write a query's result as CSV, Parquet or Excel."""
     from corehours.export import tables
@@ -55,4 +67,4 @@ def export_query(
 def _say_written(rows: int, out: Path) -> None:
     from pipelines.cli.output import say
 
-    say(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {out}")
+    say(f"Wrote {counted(rows, 'row')} to {out}")

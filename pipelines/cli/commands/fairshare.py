@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from corehours.errors import ConfigError
-from pipelines.cli.app import AtOption, Format, FormatOption, OneClusterOption, SiteOption, app
+from pipelines.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
 from pipelines.cli.progress import working
 
 _SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
@@ -15,7 +15,10 @@ def fairshare(
     cluster: OneClusterOption = None,
     at: AtOption = None,
     user: Annotated[
-        str | None, typer.Option("--explain", metavar="USER", help="Say where this user stands, and why.")
+        str | None,
+        typer.Option(
+            "--explain", metavar="USER", help="Say where this user, or node of the tree, stands and why."
+        ),
     ] = None,
     shares: Annotated[
         list[str] | None,
@@ -25,7 +28,7 @@ def fairshare(
         str | None,
         typer.Option(metavar="DURATION", help="What if usage halved in this time: 14d, 36h or none?"),
     ] = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Show the share tree at any instant, explain a user's standing, or try other shares."""

@@ -30,7 +30,7 @@ def init(
     from corehours.ingest.survey import survey
     from corehours.periods import parse_zone
     from corehours.site import Site
-    from corehours.store.files import replacing
+    from corehours.store.files import output_text
     from pipelines.cli.output import say
     from pipelines.cli.progress import TerminalProgress
 
@@ -45,8 +45,8 @@ def init(
         say(f"Passed over {len(found.passed_over) - _LISTED:,} more.")
     if not found.entries:
         raise CorehoursError("none of these files is an input; docs/getting-started.md says what to collect")
-    with replacing(place.config_file) as partial:
-        partial.write_text(draft_config(found, timezone, cluster), encoding="utf-8")
+    with output_text(place.config_file) as file:
+        file.write(draft_config(found, timezone, cluster))
     for scheduler, formats in found.formats.items():
         say(f"Found {scheduler}: " + ", ".join(f"{count} {name}" for name, count in sorted(formats.items())))
     questions = [f"\n  - {question}" for question in open_questions(found, timezone)]

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, Format, FormatOption, SiteOption, app
+from pipelines.cli.app import BuiltSiteOption, ClusterOption, Format, FormatOption, app
 from pipelines.cli.progress import working
 
 
@@ -13,7 +13,7 @@ def job(
         str,
         typer.Argument(metavar="ID", help="A job such as 19 or 19.server, a task such as 19_3, or a run_id."),
     ],
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     cluster: ClusterOption = None,
     output: FormatOption = Format.table,
 ) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corehours.errors import CorehoursError
+from corehours.words import counted
 from pipelines.cli.app import Format, FormatOption, OutOption, SiteOption, app
 from pipelines.cli.progress import working
 
@@ -132,7 +133,7 @@ def _write(table: "PriceTable", out: Path, warnings: list[str]) -> None:
     from pipelines.cli.output import say
 
     write_table(table, out)
-    say(f"Wrote {len(table.types):,} instance types to {out}: {table.describe()}")
+    say(f"Wrote {counted(len(table.types), 'instance type')} to {out}: {table.describe()}")
     _warn(table, *warnings, *([] if "spot" in table.columns else ["there are no spot prices"]))
 
 

@@ -1,4 +1,4 @@
-from pipelines.cli.app import AtOption, Format, FormatOption, OneClusterOption, SiteOption, app
+from pipelines.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
 from pipelines.cli.progress import working
 
 
@@ -7,7 +7,7 @@ from pipelines.cli.progress import working
 def promises(
     cluster: OneClusterOption = None,
     at: AtOption = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """List the Grid Engine jobs that held a promised start, as qsched does."""

@@ -1,23 +1,26 @@
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pipelines.cli.app import (
+    BuiltSiteOption,
     Format,
     FormatOption,
     FromOption,
     MonthOption,
-    SiteOption,
     ToOption,
     app,
     cluster_option,
+    completing,
 )
 from pipelines.cli.progress import working
 
 # A table for reading holds these. CSV and JSON hold every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
+_POLICIES = ("fcfs", "easy", "conservative", "fairshare")
 
 
 class Grouping(StrEnum):
@@ -27,8 +30,8 @@ class Grouping(StrEnum):
     user = "user"
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
+def _option(metavar: str, text: str, *words: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, autocompletion=completing(*words) if words else None)
 
 
 @app.command()
@@ -42,7 +45,11 @@ def replay(
     ] = None,
     policy: Annotated[
         list[str] | None,
-        _option("P,...", "fcfs, easy (the default), conservative, fairshare, FILE.py or FILE.py:Class."),
+        _option(
+            "P,...",
+            "fcfs, easy (the default), conservative, fairshare, FILE.py or FILE.py:Class.",
+            *_POLICIES,
+        ),
     ] = None,
     cleo_module: Annotated[
         list[Path] | None, _option("FILE", "A Cleo scheduler module. It is code, and runs with your rights.")
@@ -52,7 +59,9 @@ def replay(
         _option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
     ] = None,
     by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
-    baseline: Annotated[str | None, _option("P", "The real scheduler's stand-in. Default: easy.")] = None,
+    baseline: Annotated[
+        str | None, _option("P", "The real scheduler's stand-in. Default: easy.", *_POLICIES)
+    ] = None,
     month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
@@ -82,7 +91,7 @@ def replay(
     log: Annotated[Path | None, _option("FILE", "Write what modules and classes log to this file.")] = None,
     jobs_out: Annotated[Path | None, _option("FILE", "Write each job's start and wait as CSV.")] = None,
     timezone: Annotated[str | None, _option("ZONE", "The zone of local times in FILE. Default: UTC.")] = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Replay recorded jobs under another policy or capacity.
@@ -96,9 +105,8 @@ def replay(
     from pipelines.cli.output import print_table, say
     from pipelines.cli.progress import TerminalProgress
 
-    if month:
-        zone = parse_zone(timezone or "UTC") if files else Site.locate(site).settings.timezone
-        first, last = period_ends(month, first, last, zone)
+    zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
+    first, last = period_ends(month, first, last, zone)
     options = options_from(
         policy=policy,
         cleo_module=cleo_module,
@@ -138,7 +146,7 @@ def replay(
 
 
 def _change_in_waits(row: dict[str, Any]) -> str | None:
-    from corehours.report.words import duration
+    from corehours.words import duration
 
     wait, baseline = row["mean_wait_seconds"], row["baseline_mean_wait_seconds"]
     if wait is None or not baseline or wait == baseline:

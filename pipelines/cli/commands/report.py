@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import ClusterOption, FromOption, MonthOption, SiteOption, ToOption, app
+from pipelines.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, app
 from pipelines.cli.progress import working
 
 
 @app.command()
 @working("Writing the report")
 def report(
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     cluster: ClusterOption = None,
     month: MonthOption = None,
     first: FromOption = None,
@@ -33,7 +33,7 @@ def report(
     from pipelines.cli.output import print_exactly
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     days = parse_days(first, last) if first or last else None
     choices = {"cluster": cluster, "account": account, "from": first, "to": last}
     # A narrower report must not take the place of the nightly one.

@@ -4,13 +4,13 @@ from typing import Annotated
 import typer
 
 from pipelines.cli.app import (
+    BuiltSiteOption,
     ClusterOption,
     Format,
     FormatOption,
     FromOption,
     MonthOption,
     OneClusterOption,
-    SiteOption,
     ToOption,
     app,
 )
@@ -18,16 +18,8 @@ from pipelines.cli.progress import working
 
 _LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")
 _SPARE = (
-    "idle_gpu_hours",
-    "down_core_hours",
-    "planned",
-    "state",
-    "cluster",
-    "used_core_hours",
-    "kind",
-    "held",
-    "owner",
-    "name",
+    *("idle_gpu_hours", "down_core_hours", "planned", "kind", "used_core_hours", "held", "owner", "cluster"),
+    *("state", "name"),
 )
 _COLLECT = "docs/reservations.md says what to collect."
 
@@ -49,7 +41,7 @@ def reservations(
     first: FromOption = None,
     last: ToOption = None,
     cluster: ClusterOption = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """List reservations with their used and idle hours, the most wasteful first."""
@@ -59,14 +51,14 @@ def reservations(
     from pipelines.cli.output import print_table, say
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     if cluster:
         place.cluster(cluster)
     table = reservations_by_waste(place, parse_days(first, last), cluster, kind and kind.value)
     print_table(table, output, _SPARE)
     if not table.num_rows:
-        period = " in that period" if first or last else ""
-        say(f"No {f'{kind} ' if kind else ''}reservations are known{period}. {_COLLECT}")
+        advice = " in that period; without one, all are listed." if first or last else f". {_COLLECT}"
+        say(f"No {f'{kind} ' if kind else ''}reservations are known{advice}")
     elif has_unknown_use(table):
         say(
             "Used and idle hours leave out time for which there are no job records, or none that name "
@@ -89,7 +81,7 @@ def access(
         str | None, typer.Option(metavar="ID", help="Only the one with this id or name.")
     ] = None,
     kind: KindOption = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Show who may use each reservation, or whether one user may and by which rule."""
@@ -115,8 +107,15 @@ def access(
         applicant = Applicant(name, host or own_host or None, own_groups, account)
         rows = [row | decide(row, applicant)._asdict() for row in rows]
         columns = ["reservation_id", "name", "state", "allowed", "rule"]
-    print_records(columns, rows, output, spare=("state", "owner", "name"))
+    print_records(columns, rows, output, spare=("state", "owner"))
     if not rows:
         say(f"No {f'{kind} ' if kind else ''}reservations of {cluster} are known. {_COLLECT}")
-    elif user is None:
+    if unknown := [row["reservation_id"] for row in rows if row["access_method"] is None]:
+        which = (
+            "these"
+            if len(unknown) == len(rows)
+            else ", ".join(unknown[:5]) + " and more" * (len(unknown) > 5)
+        )
+        say(f"No record gives the access lists of {which}, so they may well be restricted. {_COLLECT}")
+    if user is None and len(unknown) < len(rows):
         say("An entry with - denies. --user NAME applies the lists in the scheduler's own order.")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.app import Format, FormatOption, SiteOption, app
+from pipelines.cli.app import BuiltSiteOption, Format, FormatOption, app
 
 
 @app.command()
@@ -10,7 +10,7 @@ def sql(
     query: Annotated[
         str, typer.Argument(help="A query in DuckDB's SQL, or - to read one from standard input.")
     ],
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Query the published tables. Times are shown in UTC; SHOW TABLES lists the tables."""

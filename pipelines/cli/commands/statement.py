@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from corehours.site import Site
+from corehours.words import counted
 from pipelines.cli.app import Format, SiteOption, app
 from pipelines.cli.progress import working
 
@@ -62,7 +63,7 @@ def statement(
     from pipelines.cli.output import print_exactly, print_text, say
 
     place, form = Site.locate(site), Form.text if form == Form.table else form
-    month = None if month is None else named_month(month, place.settings.timezone)
+    month = None if month is None else named_month(month, place.zone)
     if explain is not None:
         if out or every or form in (Form.html, Form.xlsx):
             raise ConfigError("--explain prints text, CSV or JSON, and takes neither --out nor --all")
@@ -76,6 +77,8 @@ def statement(
         raise ConfigError("--all needs --out FOLDER" if every else "--format xlsx needs --out FILE")
     if out and out.is_dir() and not every:
         raise ConfigError(f"{out} is a folder; name a file, or add --all for a file for each account")
+    if out and every and out.exists() and not out.is_dir():
+        raise ConfigError(f"{out} is a file; with --all, --out names a folder")
     endings = {suffix: name for name, suffix in SUFFIXES.items()} | {".htm": "html", "": "text"}
     chosen = form or ("html" if every else endings.get(out.suffix.lower() if out else ""))
     if chosen is None:
@@ -86,9 +89,11 @@ def statement(
     books = open_books(place, month)
     for problem in () if books.is_closed else load_adjustments(place.settings).problems:
         say(f"Warning: {problem} (left out)")
+    if out and not books.is_closed:
+        say(f"{books.month} is open, so this is provisional; `corehours close {books.month}` makes it final.")
     if every and out:
         paths = write_statements(books, out, chosen, jobs)
-        say(f"Wrote {len(paths):,} {'statement' if len(paths) == 1 else 'statements'} to {out}")
+        say(f"Wrote {counted(len(paths), 'statement')} to {out}")
         return
     name = account if unit is None else unit
     wanted = books.overview() if name is None else books.statement(name, as_unit=unit is not None)

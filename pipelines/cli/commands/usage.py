@@ -3,16 +3,19 @@ from typing import Annotated
 import typer
 
 from pipelines.cli.app import (
+    BuiltSiteOption,
     ClusterOption,
     Format,
     FormatOption,
     FromOption,
     MonthOption,
-    SiteOption,
     ToOption,
     app,
+    completing,
 )
 from pipelines.cli.progress import working
+
+_DIMENSIONS = ("account", "user", "queue", "month", "day", "cluster")
 
 
 @app.command()
@@ -20,27 +23,37 @@ from pipelines.cli.progress import working
 def usage(
     by: Annotated[
         str,
-        typer.Option(metavar="LIST", help="Any of account, user, queue, month, day, cluster, with commas."),
+        typer.Option(
+            metavar="LIST",
+            help=f"Any of {', '.join(_DIMENSIONS)}, with commas.",
+            autocompletion=completing(*_DIMENSIONS),
+        ),
     ] = "account",
     month: MonthOption = None,
     first: FromOption = None,
     last: ToOption = None,
     cluster: ClusterOption = None,
-    site: SiteOption = None,
+    site: BuiltSiteOption = None,
     output: FormatOption = Format.table,
 ) -> None:
     """Show who used what: core-, GPU- and node-hours."""
     from corehours.periods import parse_days, period_ends
     from corehours.site import Site
-    from corehours.usage.summary import usage_by
+    from corehours.usage.summary import usage_by, with_none_named
     from pipelines.cli.output import print_rows, say
 
     place = Site.locate(site)
-    first, last = period_ends(month, first, last, place.settings.timezone)
+    first, last = period_ends(month, first, last, place.zone)
     if cluster:
         place.cluster(cluster)
     dimensions = [name.strip().lower() for name in by.split(",") if name.strip()]
     columns, rows = usage_by(place, dimensions, parse_days(first, last), cluster)
-    print_rows(columns, rows, output)
+    if output != Format.table:
+        print_rows(columns, rows, output)
+    else:
+        print_rows(columns, with_none_named(columns, rows), output)
+        if "account" in columns and any(row[columns.index("account")] is None for row in rows):
+            say("(none) is work whose records name no account; `account_field` can choose another payer.")
     if not rows:
-        say("There is no usage in that period; `corehours status` shows the months with data.")
+        period = " in that period" if first or last else ""
+        say(f"There is no usage{period}; `corehours status` shows the months with data.")

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from corehours.words import counted
 from pipelines.cli.app import Format, FormatOption, SiteOption, app
 
 
@@ -28,7 +29,7 @@ def verify(
         checked, damage = checks.verify(place, progress)
     if damage or output != Format.table:
         print_rows(checks.Damage._fields, damage, output)
-    say(f"Checked {checked:,} files: {len(damage) or 'none'} missing or damaged.")
+    say(f"Checked {counted(checked, 'file')}: {len(damage) or 'none'} missing or damaged.")
     if damage:
         raise typer.Exit(1)
     if data_docs:

@@ -115,7 +115,7 @@ def test_packed_instances_cost_what_their_runs_do(site):
 def test_a_window_is_clipped_to_the_second(site):
     window = "--from", "2025-03-31T17:30:00", "--to", "2025-04-01T00:15:36"
     rows = cost(site, "--scenario", "plain", "--by", "user", *window)
-    assert picked(rows, "user", "runs", "cost") == [("ann", 1, approx(6.76)), ("bob", 2, approx(2.76))]
+    assert picked(rows, "user_name", "runs", "cost") == [("ann", 1, approx(6.76)), ("bob", 2, approx(2.76))]
     assert cost(site, "--from", "2025-04", "--to", "2025-04-01")[0]["total_cost"] == approx(24.5)
 
 
@@ -126,6 +126,8 @@ def test_commitments(site):
     assert picked([plan], *names, "cost_over_term") == [approx((0.5, 48 / 97, 1, 0.5, 18, 0.5 * 3 * 8760))]
     said = command("cost", "--site", site, "--scenario", "plain", "--show", "commitments").err
     assert "an hour, which is 13,140 over the term. That covers 49%" in said
+    # One c.small, which has 4 vCPUs.
+    assert "reserved instances for c, 3 years, all upfront: 0.50 an hour, or about 4 vCPUs" in said
 
 
 def test_peaks_for_quota_requests(site):
@@ -173,7 +175,7 @@ def test_the_workbook_has_charts_and_keeps_text_as_text(site, tmp_path):
         (["--by", "colour"], 2, "choose from month"),
         (["--scenario", "x"], 2, "it has: plain, packed"),
         (["--from", "2030-01"], 1, "no job ran in that period"),
-        (["--explain", "77"], 1, "there is no job 77"),
+        (["--explain", "77"], 1, "there is no job '77'"),
         (["--scenario", "packed", "--show", "own-machines"], 2, "set on_premises_core_hour"),
         (["--by", "user", "--show", "peaks"], 2, "only one of"),
     ],

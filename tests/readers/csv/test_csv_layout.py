@@ -7,6 +7,7 @@ import pytest
 
 from corehours.errors import InputError
 from corehours.settings.reading import Limits
+from tests.support.fuzzing import mutated
 from tests.support.job_csv import HEADER, ROW, content, csv_of, parsed, saved
 from tests.support.reading import read_in_chunks, read_on_two_nights
 
@@ -115,39 +116,13 @@ def test_neither_chunks_nor_nights_change_the_result(tmp_path):
         assert read_on_two_nights(path, cut, tmp_path) == whole, cut
 
 
-_PIECES = [
-    b'"',
-    b'""',
-    b",",
-    b";",
-    b"\n",
-    b"\r",
-    b"\0",
-    b"\xff",
-    b" ",
-    b"-",
-    b":",
-    b".",
-    b"/",
-    b"9" * 30,
-    b"e9",
-    "٣".encode(),
-]
-
-
-def mutated(chance, data):
-    for _ in range(chance.randint(1, 8)):
-        at = chance.randrange(len("Title\n" + TITLES) + 1, len(data) + 1)
-        start = chance.randrange(len(data))
-        piece = chance.choice([*_PIECES, b"", data[start : start + chance.randrange(60)]])
-        data = data[:at] + piece + data[at + chance.choice([0, 0, 1, 5]) :]
-    return data
-
-
 def test_mutated_files_never_crash_and_every_record_is_counted(tmp_path):
     chance, read = random.Random(3), 0
-    for _ in range(50):
-        path = saved(tmp_path, mutated(chance, MESSY.encode()))
+    head, titles, body = MESSY.encode().partition(TITLES.encode())
+    for seed in range(50):
+        path = saved(
+            tmp_path, head + titles + body[:1] + mutated(body[1:], seed, 1 + seed % 8, spare_start=False)
+        )
         try:
             rows, rejected, counts = whole = read_in_chunks(path, 2**20)
         except InputError:

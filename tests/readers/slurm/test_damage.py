@@ -8,6 +8,7 @@ import pytest
 from corehours.errors import InputError
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
+from tests.support.fuzzing import mutated
 from tests.support.reading import outcome, read_in_chunks, read_on_two_nights
 from tests.support.slurm import ALDER, REFERENCE, SLURM, ZONE
 
@@ -19,23 +20,11 @@ OTHERS = [
     SLURM / "v24.11" / "full.json.gz",
     ALDER / "scontrol" / "node_1762074315.txt",
 ]
-JUNK = [
-    *(bytes([byte]) for byte in b'|,\n "[]{}.+_=-:0\xff\x00'),
-    *(b"", b"|" * 40, b"9" * 30, b"-1", b"null", b"1e999", "²٣".encode(), b"\nJobID|State\n", b"\n--- --\n"),
-]
 SEEDS = 5
 
 
 def name_of(path):
     return str(path.relative_to(path.parents[1]))
-
-
-def damaged(data, chance):
-    data = bytearray(data)
-    for _ in range(chance.choice((3, 30))):
-        at = chance.randrange(len(data))
-        data[at : at + chance.choice((0, 1, 1, 4, 60))] = chance.choice(JUNK)
-    return bytes(data)
 
 
 def counted(reader, path, **options):
@@ -51,7 +40,7 @@ def test_damage_loses_no_record_and_raises_nothing(path, tmp_path):
     data = gzip.decompress(path.read_bytes())[:200_000] if path.suffix == ".gz" else path.read_bytes()
     kept = 0
     for seed in range(SEEDS):
-        target.write_bytes(damaged(data, random.Random(seed)))
+        target.write_bytes(mutated(data, seed, (3, 30)[seed % 2], spare_start=False))
         whole = counted(reader, target)
         assert counted(reader, target, chunk_bytes=len(data) // 3) == whole, seed
         if not isinstance(whole, str):

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
+from corehours.notations.host_lists import host_names
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
 from corehours.readers.slurm.reservation_history import ReservationHistory
 from corehours.readers.slurm.reservation_list import ReservationList
-from corehours.readers.slurm.reservation_values import host_names
 from tests.support.reservations import ALDER, SLURM, Followed, batches_of, epoch, follow_mutants, rows_of
 
 LISTING = ALDER / "reservations" / "scontrol-1762073778.txt"

@@ -1,6 +1,7 @@
-"""Figures and dates as the report's sentences give them."""
+"""Figures and dates as sentences give them."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 UNKNOWN = "unknown"
 
@@ -44,6 +45,10 @@ def duration(seconds: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(time: datetime, zone: ZoneInfo) -> str:
+    return time.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
 def day(when: date) -> str:

@@ -6,10 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
-
-from corehours.store.files import replacing
+from corehours.store.files import output_file
 
 
 class Formula(NamedTuple):
@@ -62,14 +59,31 @@ class Book:
 
 
 @contextmanager
-def new_book(path: Path) -> Iterator[Book]:
-    with replacing(path) as partial:
-        workbook = xlsxwriter.Workbook(partial)
-        yield Book(workbook)
+def new_workbook(path: Path, **options: bool) -> Iterator[Any]:
+    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
+
+    with output_file(path, ".xlsx") as file:
+        workbook = xlsxwriter.Workbook(file, options)
+        yield workbook
         try:
             workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
+
+
+@contextmanager
+def new_book(path: Path) -> Iterator[Book]:
+    with new_workbook(path) as workbook:
+        yield Book(workbook)
+
+
+def put_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and write it unescaped.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *filter(None, [style]))
+    else:
+        sheet.write_string(row, column, text, style)
 
 
 def put_row(sheet: Any, row: int, values: Sequence[Any], style: Any = None, first_column: int = 0) -> None:
@@ -81,7 +95,7 @@ def put_row(sheet: Any, row: int, values: Sequence[Any], style: Any = None, firs
             if math.isfinite(value):
                 sheet.write_number(row, column, value, style)
         elif value is not None:
-            sheet.write_string(row, column, str(value), style)
+            put_text(sheet, row, column, str(value), style)
 
 
 def series_of(sheet: Any, column: int, first_row: int, last_row: int, labels: int = 0) -> dict[str, Any]:

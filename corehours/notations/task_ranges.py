@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _PIECE = re.compile(r"(\d{1,15})(?:-(\d{1,15})(?::([1-9]\d{0,14}))?)?")
 
 
-def _ranges(text: str) -> list[range]:
+def task_ranges(text: str) -> list[range]:
     pieces = _PIECE.findall(text.partition("%")[0])
     return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in pieces]
 
@@ -14,7 +14,7 @@ def _ranges(text: str) -> list[range]:
 def without_tasks(text: str, tasks: Iterable[int]) -> str:
     """The indices that remain, or an empty text. The ranges are never expanded."""
     taken, remaining = sorted(tasks), []
-    for rest in _ranges(text):
+    for rest in task_ranges(text):
         for task in taken:
             if task in rest:
                 remaining.append(range(rest.start, task, rest.step))

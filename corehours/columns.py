@@ -1,4 +1,4 @@
-"""Text columns to numbers, a column at a time. What cannot be read becomes NaN, never an error."""
+"""Between Arrow and NumPy, a column at a time. What is null or cannot be read is NaN, never an error."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -20,6 +20,13 @@ def lines_of(data: bytes) -> pa.Array:
     return pc.split_pattern(whole, "\n").flatten()[:-1]
 
 
+def single(column: Column) -> pa.Array:
+    """In one piece, copied only if it has several."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def flags(mask: Column) -> np.ndarray:
     """A boolean column for NumPy, with null as false."""
     return pc.fill_null(mask, False).to_numpy(zero_copy_only=False)
@@ -31,9 +38,7 @@ def null_if(column: Column, *words: str) -> Column:
 
 def by_distinct(column: Column, convert: Callable[[str], Any], result: pa.DataType) -> pa.Array:
     """Applies a Python function once for each distinct value. Null stays null."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    encoded = column.dictionary_encode()
+    encoded = single(column).dictionary_encode()
     return pa.array([convert(text) for text in encoded.dictionary.to_pylist()], result).take(encoded.indices)
 
 
@@ -48,9 +53,7 @@ def numbers(column: Column) -> np.ndarray:
 
 def durations(column: Column) -> np.ndarray:
     """Seconds from `[D-]H:MM:SS[.fff]`, `MM:SS[.fff]` or plain seconds."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    encoded = column.dictionary_encode()
+    encoded = single(column).dictionary_encode()
     parts = pc.extract_regex(encoded.dictionary, _DURATION)
     days, hours, minutes, seconds = (numbers(null_if(part, "")) for part in parts.flatten())
     clock = np.nan_to_num(days) * 86400 + np.nan_to_num(hours) * 3600 + minutes * 60 + seconds
@@ -61,3 +64,21 @@ def durations(column: Column) -> np.ndarray:
 def epochs(column: Column) -> np.ndarray:
     """A timestamp column as epoch seconds."""
     return column.cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+
+
+def floats(column: Column) -> np.ndarray:
+    """Of numbers, or of times as epoch seconds."""
+    if pa.types.is_timestamp(column.type):
+        return epochs(column)
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def first_known(*choices: np.ndarray) -> np.ndarray:
+    known = choices[0]
+    for choice in choices[1:]:
+        known = np.where(np.isnan(known), choice, known)
+    return known
+
+
+def positive(values: np.ndarray) -> np.ndarray:
+    return np.where(values > 0, values, np.nan)

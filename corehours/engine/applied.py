@@ -1,0 +1,37 @@
+"""Whether the published tables rest on the settings as they now stand."""
+
+from pathlib import Path
+
+from corehours.engine.fingerprint import fingerprint
+from corehours.site import Site
+from corehours.store.catalogue import read_json, write_json
+
+
+def _file(site: Site) -> Path:
+    return site.warehouse / "applied.json"
+
+
+def _billing(site: Site) -> str:
+    """The file of adjustments counts by its content."""
+    return fingerprint(site.settings.rates, site.settings.billing, site.settings.timezone)
+
+
+def settings_now(site: Site) -> dict[str, str]:
+    return {"file": fingerprint(site.config_file), "billing": _billing(site)}
+
+
+def note_applied(site: Site, settings: dict[str, str]) -> None:
+    """Every month has been published with these."""
+    if read_json(_file(site)) != settings:
+        write_json(_file(site), settings)
+
+
+def has_new_settings(site: Site) -> bool:
+    """Quick, since corehours.toml is not parsed. False for those who may not read it."""
+    applied = read_json(_file(site)).get("file")
+    return applied is not None and fingerprint(site.config_file) not in (applied, fingerprint(None))
+
+
+def has_new_billing(site: Site) -> bool:
+    applied = read_json(_file(site)).get("billing")
+    return applied is not None and applied != _billing(site)

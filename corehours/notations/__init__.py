@@ -1,0 +1,1 @@
+"""Small languages that the tables keep as the schedulers write them."""

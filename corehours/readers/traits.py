@@ -1,0 +1,17 @@
+"""How a scheduler's records differ, where later steps must know. Its package may set `TRAITS`."""
+
+import importlib
+from typing import NamedTuple
+
+
+class Traits(NamedTuple):
+    # Then the submit time tells a job's runs apart, and a resize may change a run's start.
+    requeue_resets_submit: bool = False
+    # Its fair share goes by `account`, which must therefore outlive a cluster's `account_field`.
+    has_own_accounts: bool = False
+    # A workload trace, whose lines are in the order of arrival.
+    is_trace: bool = False
+
+
+def traits_of(scheduler: str) -> Traits:
+    return getattr(importlib.import_module(f"{__package__}.{scheduler}"), "TRAITS", Traits())
