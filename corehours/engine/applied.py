@@ -1,8 +1,8 @@
 """Whether the published tables rest on the settings as they now stand."""
 
+import hashlib
 from pathlib import Path
 
-from corehours.engine.fingerprint import fingerprint
 from corehours.site import Site
 from corehours.store.catalogue import read_json, write_json
 
@@ -11,16 +11,25 @@ def _file(site: Site) -> Path:
     return site.warehouse / "applied.json"
 
 
+def _text(site: Site) -> str | None:
+    try:
+        return hashlib.sha256(site.config_file.read_bytes()).hexdigest()
+    except OSError:
+        return None
+
+
 def _billing(site: Site) -> str:
     """The file of adjustments counts by its content."""
+    from corehours.engine.fingerprint import fingerprint  # Slow to import, and `sql` can do without.
+
     return fingerprint(site.settings.rates, site.settings.billing, site.settings.timezone)
 
 
-def settings_now(site: Site) -> dict[str, str]:
-    return {"file": fingerprint(site.config_file), "billing": _billing(site)}
+def settings_now(site: Site) -> dict[str, str | None]:
+    return {"file": _text(site), "billing": _billing(site)}
 
 
-def note_applied(site: Site, settings: dict[str, str]) -> None:
+def note_applied(site: Site, settings: dict[str, str | None]) -> None:
     """Every month has been published with these."""
     if read_json(_file(site)) != settings:
         write_json(_file(site), settings)
@@ -29,7 +38,7 @@ def note_applied(site: Site, settings: dict[str, str]) -> None:
 def has_new_settings(site: Site) -> bool:
     """Quick, since corehours.toml is not parsed. False for those who may not read it."""
     applied = read_json(_file(site)).get("file")
-    return applied is not None and fingerprint(site.config_file) not in (applied, fingerprint(None))
+    return applied is not None and _text(site) not in (applied, None)
 
 
 def has_new_billing(site: Site) -> bool:

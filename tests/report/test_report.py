@@ -132,7 +132,10 @@ def test_job_tells_the_run_its_cost_and_its_charge(site):
     assert "Job 1 on c: completed" in text and "waited 50 s, ran 60 min, limit 4 h" in text
     assert "CPU 50%, memory 25%, time limit 25%" in text and "default: an estimated" in text
     assert "2026-01, physics: 1 USD for 4 core-hours at 0.25" in text
-    assert "CPU unknown (not measured)" in command("job", "3.server.example", "--cluster", "c", "--site", site).out
+    assert (
+        "CPU unknown (not measured)"
+        in command("job", "3.server.example", "--cluster", "c", "--site", site).out
+    )
 
 
 def test_job_finds_promises_reservations_and_tasks(site):

@@ -117,6 +117,7 @@ def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str
     cells = zip(columns, *rows, *footer, strict=True)
     table = [Column(name, texts, name in NUMBERS) for name, *texts in cells]
     lines, left_out = fit(table, width, spare=("Name", "Cluster", "From", "User", "Rate"))
+    lines = [line if line.strip("─ ") else line.replace("─", "-") for line in lines]
     return lines + [f"No room for {', '.join(left_out)}; a pipe or --out FILE has all."] * bool(left_out)
 
 
