@@ -15,6 +15,7 @@ from corehours.readers.snapshots import LABEL
 
 _MOST_LINES_IN_A_RECORD = 400
 _MOST_JOINS_TRIED = 8
+_LONG_LINE_FIELDS = 20
 # A prompt with its command, or its message.
 _CHATTER = re.compile(
     r"(?:[^|]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: |$)|sacct(?:mgr)?: )"
@@ -147,6 +148,9 @@ def _joined(
                 if fields := layout.split_strictly("\n".join(parts)):
                     return fields, last
             except AmbiguousRecordError:
+                break
+            # Two long lines of one shape are records that do not suit the header, and so are the next.
+            if added == texts[first].count(layout.delimiter) >= _LONG_LINE_FIELDS:
                 break
     return None, first
 
