@@ -81,7 +81,8 @@ scontrol requeue "$requeued"
 await sh -c "squeue -h -j $requeued -t pending | grep ."
 scontrol update jobid="$requeued" starttime=now
 scancel "$waiting" "$long"
-await is_in "$requeued" COMPLETED
+# For a few seconds a rerun has no Eligible time, and a window like the collector's leaves it out.
+await sh -c "sacct -anDXP -S now-1days -E now -o JobID,State | grep -x '$requeued|COMPLETED'"
 scontrol update nodename=n3 state=resume
 scontrol delete reservation course
 await sh -c '! sacct -anX -o State | grep -E "RUNNING|PENDING"'
