@@ -34,4 +34,4 @@ bench: install
 	$(BIN)/python -m benchmarks $(BENCH)
 
 docs: install
-	$(BIN)/python -m pipelines.reference
+	$(BIN)/python -m corehours.cli.reference

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from assets.warehouse import GROUP, warehouse
+from corehours.assets.warehouse import GROUP, warehouse
 from corehours.months import describe_months
 from corehours.words import counted
 from corehours.workspace import Workspace

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from assets.staleness import STALE_MONTHS, verdict
-from assets.warehouse import warehouse
+from corehours.assets.staleness import STALE_MONTHS, verdict
+from corehours.assets.warehouse import warehouse
 from corehours.operations.alerts import alert
 from corehours.operations.health import CHECKS, examine
 from corehours.store.catalogue import load_published

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from assets.metadata import CONTRACT_CHECK, parts_metadata, table_spec
-from assets.staleness import report_stale_months
+from corehours.assets.metadata import CONTRACT_CHECK, parts_metadata, table_spec
+from corehours.assets.staleness import report_stale_months
 from corehours.ingest.inventory import INVENTORY
 from corehours.months import describe_months
 from corehours.workspace import Workspace

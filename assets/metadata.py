@@ -7,8 +7,8 @@ import dagster as dg
 import pyarrow.parquet as pq
 
 from corehours.cells import display_value
+from corehours.schemas import contract
 from corehours.store.catalogue import Part
-from schemas import contract
 
 CONTRACT_CHECK = "meets_contract"
 _PREVIEW_ROWS = 5

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from assets.warehouse import warehouse
+from corehours.assets.warehouse import warehouse
 from corehours.errors import CorehoursError
 from corehours.organisation.tree import load_organisation
 from corehours.workspace import Workspace

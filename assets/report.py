@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from assets.warehouse import GROUP, warehouse
+from corehours.assets.warehouse import GROUP, warehouse
 from corehours.report.nightly import refresh_report, report_file
 from corehours.workspace import Workspace
 

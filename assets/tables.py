@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from assets.metadata import CONTRACT_CHECK, contract_check, parts_metadata, table_spec
-from assets.warehouse import publish_unless_a_later_step_does
+from corehours.assets.metadata import CONTRACT_CHECK, contract_check, parts_metadata, table_spec
+from corehours.assets.warehouse import publish_unless_a_later_step_does
 from corehours.engine.build import ContractBroken
 from corehours.engine.registry import public_tables, step_of, steps, subject_of
 from corehours.engine.step import Step

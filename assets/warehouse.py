@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from assets.staleness import report_stale_months
+from corehours.assets.staleness import report_stale_months
 from corehours.engine.registry import public_tables, steps
 from corehours.months import describe_months
 from corehours.workspace import Workspace

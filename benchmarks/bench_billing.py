@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.harness import Result, measure_command, measure_python
 from benchmarks.sites import write_site
-from corehours.demo.synthetic import Workload
+from corehours.cli.demo.synthetic import Workload
 from corehours.engine.registry import step_of
 from corehours.site import Site
 from corehours.workspace import open_workspace

@@ -12,7 +12,7 @@ from corehours.export.hcs_csv import write_hcs_csv
 from corehours.export.job_csv import write_job_csv
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import file_source, read_batches
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 _READ = "import sys, benchmarks.bench_read_csv as b; b.read(b.Path(sys.argv[1]))"
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from benchmarks.harness import Measure, Result, measure_command
 from benchmarks.sites import large_centre
-from corehours.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
 
 # The files of each cluster.
 Layout = list[list[Iterator[pa.Table]]]

@@ -51,7 +51,7 @@ def measure_python(code: str, *arguments: object) -> Measure:
 
 
 def measure_command(*arguments: object) -> Measure:
-    return measure_process([sys.executable, "-m", "pipelines.cli", *map(str, arguments)])
+    return measure_process([sys.executable, "-m", "corehours.cli", *map(str, arguments)])
 
 
 _MEASURER = """

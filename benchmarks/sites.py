@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from corehours.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
 
 
 def large_centre(jobs: int, months: int = 24) -> Workload:

@@ -1,1 +1,1 @@
-"""How and when things run: Dagster's definitions, and the command line."""
+"""Dagster's definitions: the jobs, the schedule, the sensors and the resource."""

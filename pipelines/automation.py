@@ -9,13 +9,13 @@ from corehours.errors import CorehoursError
 from corehours.ingest.discovery import list_files
 from corehours.months import month_ranges
 from corehours.operations.failures import note_failure, note_success
+from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, INGEST
+from corehours.pipelines.partitions import range_tags, site_partitions
+from corehours.pipelines.resources import NIGHTLY_TAG
+from corehours.pipelines.run_logs import clear_old_runs
 from corehours.settings.site import Settings
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, staged_file
-from pipelines.jobs import BRIDGED_MONTHS, DERIVE, INGEST
-from pipelines.partitions import range_tags, site_partitions
-from pipelines.resources import NIGHTLY_TAG
-from pipelines.run_logs import clear_old_runs
 
 COMMAND_LINE_TAG = "corehours/command_line"
 

@@ -4,13 +4,18 @@ import warnings
 
 import dagster as dg
 
-from assets import asset_definitions
+from corehours.assets import asset_definitions
+from corehours.pipelines.automation import (
+    alert_on_failure,
+    derive_after_ingest,
+    files_arrived,
+    nightly_schedule,
+)
+from corehours.pipelines.jobs import DERIVE, INGEST, PUBLISH
+from corehours.pipelines.partitions import site_partitions
+from corehours.pipelines.resources import workspace_resource
 from corehours.site import Site
 from corehours.workspace import Workspace
-from pipelines.automation import alert_on_failure, derive_after_ingest, files_arrived, nightly_schedule
-from pipelines.jobs import DERIVE, INGEST, PUBLISH
-from pipelines.partitions import site_partitions
-from pipelines.resources import workspace_resource
 
 
 def build_definitions(

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from assets import inputs, warehouse
+from corehours.assets import inputs, warehouse
 
 _INPUTS = dg.AssetSelection.groups(inputs.GROUP)
 DERIVED = dg.AssetSelection.all() - _INPUTS

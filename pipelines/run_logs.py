@@ -7,7 +7,7 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from corehours.months import months_between
-from pipelines.partitions import range_of
+from corehours.pipelines.partitions import range_of
 
 
 def clear_old_runs(instance: dg.DagsterInstance, keep_days: float) -> None:

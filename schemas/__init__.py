@@ -1,6 +1,6 @@
 """The contracts: one YAML file a table, in the vocabulary of Frictionless Table Schema."""
 
-from schemas.model import (
+from corehours.schemas.model import (
     Contract,
     Field,
     Ordering,

@@ -7,8 +7,7 @@ import shutil
 import pytest
 import typer
 
-from pipelines import reference
-from pipelines.cli import application
+from corehours.cli import application, reference
 from tests.support.files import DEMO_CAPTURES, ROOT, examples
 from tests.support.sites import command
 from tests.support.traces import swf_line

@@ -17,11 +17,10 @@ def test_a_new_reader_and_a_new_table_reach_a_site_that_is_already_built(tmp_pat
     write_jobs(site / "in" / "jobs.csv", Job(1), Job(2), Job(3, JANUARY + 40 * DAY))
     build(site)
 
-    for package in ("corehours", "assets", "pipelines", "schemas"):
-        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("captures"))
+    shutil.copytree(ROOT / "corehours", source / "corehours", ignore=shutil.ignore_patterns("captures"))
     reader, step = examples("architecture.md", "python")
     (source / "corehours/readers/csv/tally.py").write_text(reader)
-    (source / "schemas/runs_by_state.yaml").write_text(examples("architecture.md", "yaml")[0])
+    (source / "corehours/schemas/runs_by_state.yaml").write_text(examples("architecture.md", "yaml")[0])
     (source / "corehours/states").mkdir()
     (source / "corehours/states/__init__.py").touch()
     (source / "corehours/states/steps.py").write_text(step)

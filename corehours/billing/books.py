@@ -21,11 +21,11 @@ from corehours.billing.pricing import Line
 from corehours.engine.applied import has_new_billing
 from corehours.errors import ConfigError, CorehoursError
 from corehours.months import describe_months
+from corehours.schemas.arrow import arrow_schema, conform
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published
 from corehours.store.parquet import read_parts
 from corehours.store.views import require_published
-from schemas.arrow import arrow_schema, conform
 
 NO_ACCOUNT = "(none)"
 NO_RATES = "nothing is charged, because corehours.toml has no [[rates]]; docs/billing.md has examples"

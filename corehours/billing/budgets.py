@@ -18,11 +18,11 @@ from corehours.engine.state import State
 from corehours.engine.step import Outputs, Task
 from corehours.months import day_start, days_of, months_between
 from corehours.organisation.tree import Organisation, load_organisation
+from corehours.schemas.arrow import arrow_schema
 from corehours.settings.billing import Budget
 from corehours.spreading import day_edges, spread
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import attach_parts
-from schemas.arrow import arrow_schema
 
 BURN_DAYS = 30
 _UNITS = {"core_hours": "core-hours", "gpu_hours": "GPU-hours"}

@@ -11,12 +11,12 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from corehours.errors import CorehoursError
+from corehours.schemas.arrow import arrow_schema
 from corehours.site import Site
 from corehours.store.archive import archive_folder
 from corehours.store.catalogue import Catalogue, load_published
 from corehours.store.files import PARTIAL, flush, move_into_place, partial_in
 from corehours.store.parquet import checksum
-from schemas.arrow import arrow_schema
 
 FORMAT_VERSION = 1
 TABLES = ("charges", "job_charges")

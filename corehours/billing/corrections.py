@@ -18,7 +18,7 @@ from corehours.billing.pricing import (
 )
 from corehours.database import connect, literal, parquet_scan
 from corehours.engine.step import Outputs
-from schemas.arrow import arrow_schema
+from corehours.schemas.arrow import arrow_schema
 
 
 def find_corrections(basis: Basis, billed_lines: list[FrozenFile], billed_jobs: list[FrozenFile]) -> Outputs:

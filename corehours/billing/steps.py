@@ -18,11 +18,11 @@ from corehours.database import connect
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.months import add_months
+from corehours.schemas import contract
+from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Key, Part
 from corehours.store.encoding import ROW_GROUP
 from corehours.store.parquet import read_parts, scan_parts
-from schemas import contract
-from schemas.arrow import arrow_schema
 
 _PENDING = ("pending_corrections", "pending_job_corrections")
 _SOURCES = ("job_runs", "reservations", "reservation_hourly")

@@ -12,9 +12,9 @@ from corehours.cost.needs import PRICED, STATUSES
 from corehours.cost.packing import Packed, pack
 from corehours.cost.quotes import Quotes, quote
 from corehours.cost.rules import DEFAULT_SCENARIO, Rules, resolve
+from corehours.schemas.arrow import conform
 from corehours.settings.cost import Scenario
 from corehours.spreading import spread
-from schemas.arrow import conform
 
 PURCHASES = ("on_demand", "spot")
 _CARRIED = ("cluster", "month", "run_id", "job_id", "task_id", "account", "num_cores", "start_time")

@@ -16,12 +16,12 @@ from corehours.engine.step import Step, Task
 from corehours.errors import CorehoursError
 from corehours.executors import in_two_threads
 from corehours.progress import SILENT, Progress
+from corehours.schemas import contract
+from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part, Slice, staged_file
 from corehours.store.parquet import scan_parts, write_part
 from corehours.validation.suite import checked_columns, find_failures
 from corehours.words import counted
-from schemas import contract
-from schemas.arrow import conform
 
 _CHECKED_ROWS = 350_000
 

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from corehours.engine.step import Step
-from schemas import contract
+from corehours.schemas import contract
 
 
 @cache

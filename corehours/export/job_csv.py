@@ -18,7 +18,7 @@ from corehours.export.csv_text import (
 )
 from corehours.readers.csv.durations import read_clocks
 from corehours.readers.csv.header import CONTRACT
-from schemas import Field
+from corehours.schemas import Field
 
 _RENAMED = {"run_time": "run_seconds", "wait_time": "wait_seconds"}
 # Each column that reading would insist on or fill in, with the column that its default needs.

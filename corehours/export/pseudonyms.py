@@ -12,9 +12,9 @@ import pyarrow as pa
 from corehours.columns import by_distinct
 from corehours.errors import CorehoursError
 from corehours.organisation.tree import UNMAPPED
+from corehours.schemas import Contract, Field
 from corehours.settings.billing import RESOURCES
 from corehours.site import Site
-from schemas import Contract, Field
 
 # Our own vocabulary, and the names of hardware.
 _KEPT = {"month", "purchase", "family", "instance_type", "job_size", "outcome", "kind", "format"}

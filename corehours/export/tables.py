@@ -13,10 +13,10 @@ from corehours.export.pseudonyms import Pseudonyms, shareable_fields, site_key
 from corehours.export.selection import FILED_AT
 from corehours.months import day_start
 from corehours.periods import parse_days
+from corehours.schemas import Contract, published_contracts, view_contracts
 from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.user_sql import executed
-from schemas import Contract, published_contracts, view_contracts
 
 
 def export_query(site: Site, sql: str, out: Path) -> int:

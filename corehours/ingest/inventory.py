@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
+from corehours.schemas import contract
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts, scan_parts
 from corehours.store.readings import Input, Tally, load_inputs
-from schemas import contract
 
 JOINED = "joined to its job's run"
 

@@ -24,6 +24,8 @@ from corehours.readers.driver import (
 )
 from corehours.readers.registry import readers
 from corehours.readers.text import text_opener
+from corehours.schemas import contract
+from corehours.schemas.arrow import conform
 from corehours.settings.reading import Limits, ReadingSettings
 from corehours.spreading import months_of
 from corehours.store.archive import Segment, archived_blocks
@@ -31,8 +33,6 @@ from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import write_part
 from corehours.store.readings import Reading, Tally
 from corehours.validation.quarantine import filing_times, quarantine
-from schemas import contract
-from schemas.arrow import conform
 
 # Records wait until there are this many, because each validation and each file has a fixed cost.
 _FLUSH_ROWS = 300_000

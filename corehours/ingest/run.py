@@ -15,6 +15,7 @@ from corehours.progress import SILENT, Progress
 from corehours.readers.base import Moment
 from corehours.readers.registry import readers
 from corehours.readers.snapshots import time_taken
+from corehours.schemas import contracts
 from corehours.site import Site
 from corehours.store.archive import archive_folder, stored_size
 from corehours.store.ledger import Document, Ledger, open_ledger
@@ -28,7 +29,6 @@ from corehours.store.readings import (
     save_inputs,
     save_readings,
 )
-from schemas import contracts
 
 # Each group's results are saved, so an interrupted first run does not begin again.
 _GROUP_BYTES = 256 * 2**20

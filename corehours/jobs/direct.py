@@ -14,12 +14,12 @@ from corehours.readers.base import Batch, Reader
 from corehours.readers.driver import file_source, joined, read_batches, with_texts
 from corehours.readers.registry import recognise
 from corehours.readers.strangers import why_unknown
+from corehours.schemas import contract
+from corehours.schemas.arrow import arrow_schema, conform
 from corehours.settings.base import check_zone
 from corehours.settings.reading import Limits, ReadingSettings
 from corehours.spreading import months_of
 from corehours.validation.quarantine import filing_times, quarantine
-from schemas import contract
-from schemas.arrow import arrow_schema, conform
 
 
 @dataclass

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from corehours.readers.registry import assembler
 from corehours.readers.traits import traits_of
-from schemas import contract
+from corehours.schemas import contract
 
 _BATCH_ROWS = 125_000
 _FRAGMENT_ROWS = 100_000

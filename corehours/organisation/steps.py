@@ -9,8 +9,8 @@ import pyarrow as pa
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.organisation.tree import load_organisation
+from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Key
-from schemas.arrow import arrow_schema
 
 
 def organisation_rows(file: Path) -> Outputs:

@@ -16,10 +16,10 @@ from corehours.publish.address import parse_url, shown, without_secrets
 from corehours.publish.plain import PlainDatabase
 from corehours.publish.postgres import PostgresDatabase
 from corehours.publish.slices import WHOLE, Scope, batches, slice_fingerprint, slices_of
+from corehours.schemas import Contract, published_contracts
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, Part
 from corehours.store.views import require_published
-from schemas import Contract, published_contracts
 
 LOG = "publish_log"
 # In the log, the row for a table's or view's definition.

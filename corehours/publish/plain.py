@@ -8,7 +8,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from corehours.publish.slices import public_fields
-from schemas import Contract, Field
+from corehours.schemas import Contract, Field
 
 # What rows are filed and joined by. These are short and never null.
 IDENTIFIERS = ("cluster", "month", "run_id", "scenario")

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from corehours.database import literal
 from corehours.publish.plain import IDENTIFIERS, PlainDatabase, comment_on
+from corehours.schemas import Contract, Field, view_contracts
 from corehours.store.views import typed_query
-from schemas import Contract, Field, view_contracts
 
 SCHEMA = "corehours"
 _LOCK = int.from_bytes(b"corehour")

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corehours.engine.fingerprint import fingerprint
+from corehours.schemas import Contract, Field
+from corehours.schemas.arrow import TIMESTAMP, conform
 from corehours.store.catalogue import Part
-from schemas import Contract, Field
-from schemas.arrow import TIMESTAMP, conform
 
 _BATCH_ROWS = 20_000
 

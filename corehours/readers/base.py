@@ -10,8 +10,8 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple
 import pyarrow as pa
 
 from corehours.readers.text import HEAD_BYTES, normalise
+from corehours.schemas.arrow import conform
 from corehours.settings.reading import Limits, ReadingSettings
-from schemas.arrow import conform
 
 # The contracts' bounds on a time: 1980 and 2060.
 EARLIEST_TIME, LATEST_TIME = 315_532_800, 2_840_140_800

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from corehours.columns import floats
 from corehours.replay.figures import Comparison, Schedule, groups
-from schemas import contract
-from schemas.arrow import conform
+from corehours.schemas import contract
+from corehours.schemas.arrow import conform
 
 _CARRIED = ("run_id", "job_id", "task_id", "user_name", "account", "queue")
 

@@ -18,11 +18,11 @@ from corehours.replay.history import span_of
 from corehours.replay.outcome import Outcome
 from corehours.replay.sources import history_in, published_history
 from corehours.replay.study import Study, scenario_named
+from corehours.schemas import contract
+from corehours.schemas.arrow import conform
 from corehours.settings.replay import ReplayOptions, policy_file
 from corehours.settings.site import Settings
 from corehours.site import Site
-from schemas import contract
-from schemas.arrow import conform
 
 
 def options_from(**given: Any) -> ReplayOptions:

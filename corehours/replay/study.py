@@ -30,11 +30,11 @@ from corehours.replay.policies import Conservative, Easy, Fcfs
 from corehours.replay.policy import Policy
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import Workload, peak_cores
+from corehours.schemas.arrow import conform
 from corehours.settings.cost import Scenario
 from corehours.settings.fairshare import half_life_seconds
 from corehours.settings.replay import ReplayOptions, policy_file
 from corehours.settings.site import Settings
-from schemas.arrow import conform
 
 # A policy's name or Python file, or the path of a Cleo module.
 Choice = str | Path

@@ -13,7 +13,7 @@ from corehours.reservations.history import replay_history
 from corehours.reservations.lives import added_up
 from corehours.reservations.sizes import Size
 from corehours.reservations.timeline import Occurrence, Timeline
-from schemas import contract
+from corehours.schemas import contract
 
 _FIELDS = {field.name: field for field in contract("reservations").fields}
 _ATTRIBUTES = [name for name in contract("reservation_records").names if name in _FIELDS]

@@ -6,9 +6,9 @@ from typing import Any
 
 from corehours.database import connect, identifier
 from corehours.readers.reservations import Statement
+from corehours.schemas import contract
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
-from schemas import contract
 
 # Of statements made in one second. A history is the last word on a period, and removal the last of all.
 _ORDER = ("requested", "confirmed", "begun", "changed", "granted", "listed", "recorded", "closed", "ended")

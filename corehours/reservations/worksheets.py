@@ -12,8 +12,8 @@ from corehours.reservations.model import Cluster, Reservation
 from corehours.reservations.sizes import NodeSizes
 from corehours.reservations.statements import load_statements
 from corehours.reservations.timeline import Occurrence
+from corehours.schemas import contract
 from corehours.store.catalogue import Part
-from schemas import contract
 
 Row = dict[str, Any]
 

@@ -15,9 +15,9 @@ from corehours.readers.gridengine.schedule import DEFAULT_SPACING
 from corehours.schedule.dating import date_runs
 from corehours.schedule.logs import Log
 from corehours.schedule.order import Stretch, lay_out
+from corehours.schemas.arrow import TIMESTAMP
 from corehours.spreading import months_of
 from corehours.store.catalogue import Part
-from schemas.arrow import TIMESTAMP
 
 
 def build_timeline(runs: list[Part], lines: list[Part], paths: list[tuple[int, str]], zone: str) -> Outputs:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.arrow import TIMESTAMP
+from corehours.schemas.arrow import TIMESTAMP
 
 ROW_GROUP = 250_000
 _MILLISECONDS = pa.timestamp("ms", "UTC")

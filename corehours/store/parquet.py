@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corehours.database import identifier, parquet_scan
+from corehours.schemas import contract
+from corehours.schemas.arrow import TIMESTAMP, arrow_schema
 from corehours.store.catalogue import Key, Part
 from corehours.store.encoding import Writer, as_contracted
 from corehours.store.files import move_into_place, partial_in
-from schemas import contract
-from schemas.arrow import TIMESTAMP, arrow_schema
 
 
 def write_part(folder: Path, table: str, key: Key, pieces: Iterable[pa.Table]) -> Part | None:

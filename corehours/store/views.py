@@ -8,10 +8,10 @@ import duckdb
 
 from corehours.database import connect, identifier, literal, parquet_scan
 from corehours.errors import CorehoursError
+from corehours.schemas import Contract, Field, contract, published_contracts, sources_of, view_contracts
 from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published
 from corehours.store.files import replacing
-from schemas import Contract, Field, contract, published_contracts, sources_of, view_contracts
 
 _SQL_TYPES = {
     "string": "VARCHAR",

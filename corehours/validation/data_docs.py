@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from corehours.progress import Progress
+from corehours.schemas import published_contracts
 from corehours.store.catalogue import Catalogue
 from corehours.store.parquet import scan_parts
 from corehours.validation.suite import (
@@ -13,7 +14,6 @@ from corehours.validation.suite import (
     rules_of,
     suite_of,
 )
-from schemas import published_contracts
 
 
 def build_data_docs(catalogue: Catalogue, folder: Path, progress: Progress) -> Path:

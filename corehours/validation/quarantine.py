@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from corehours.columns import epochs
 from corehours.readers.base import Batch, Reader
 from corehours.readers.row_checks import warn_where
+from corehours.schemas import Contract, contract
 from corehours.validation.suite import Failure, checked_columns, find_failures, is_in_range
-from schemas import Contract, contract
 
 # Elapsed time is measured on the job's host, whose clock may differ from the server's.
 _CLOCK_SLACK_SECONDS = 900

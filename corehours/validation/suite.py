@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.columns import epochs
-from schemas import Contract, Field, Ordering
+from corehours.schemas import Contract, Field, Ordering
 
 # An expectation has a fixed cost, so up to this size the columns with the same rule share one.
 _STACKED_ROWS = 10_000

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from assets.fairshare_checks import agrees_with_scheduler
+from corehours.assets.fairshare_checks import agrees_with_scheduler
 from corehours.site import Site
 from corehours.workspace import open_workspace
 from tests.support.files import DEMO_CAPTURES

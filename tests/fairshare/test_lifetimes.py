@@ -4,7 +4,7 @@ import pytest
 
 from corehours.fairshare.lifetimes import user_lifetimes
 from corehours.fairshare.period import Setting
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 from tests.support.shares import T0, run, stored
 
 JOBS = [run("ann", 100, 200, submit_time=T0), run("ann", 900, 950), run("ann", 5000, 5100)]

@@ -25,7 +25,7 @@ def site(tmp_path_factory):
 
 
 def test_help_imports_nothing_slow():
-    code = "import sys, pipelines.cli; pipelines.cli.application(); print(*sys.modules)"
+    code = "import sys, corehours.cli; corehours.cli.application(); print(*sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", code], env=ENVIRONMENT, capture_output=True, text=True, check=True
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from corehours.demo.synthetic import Workload, synthetic_jobs
+from corehours.cli.demo.synthetic import Workload, synthetic_jobs
 from tests.support.files import ROOT
 from tests.support.sites import command, query
 
@@ -23,7 +23,7 @@ def demo(tmp_path_factory):
     )
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "installed")
     environment = {**os.environ, "PYTHONPATH": str(folder / "installed")}
-    code = "import pipelines.cli as cli; assert 'installed' in cli.__file__; cli.main()"
+    code = "import corehours.cli as cli; assert 'installed' in cli.__file__; cli.main()"
     done = subprocess.run(
         [sys.executable, "-c", code, "demo"], cwd=folder, env=environment, capture_output=True, text=True
     )

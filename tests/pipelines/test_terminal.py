@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from pipelines.cli.terminal import Column, fit, wrap
+from corehours.cli.terminal import Column, fit, wrap
 from tests.support.billing import RATE
 from tests.support.files import ROOT
 from tests.support.jobs import Job, write_jobs

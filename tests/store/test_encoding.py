@@ -2,9 +2,9 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import attach_parts, filled_columns, read_parts, write_part
-from schemas.arrow import conform
 
 WHOLE, FINE = 1_767_225_600_000_000, 1_767_225_600_000_007
 

@@ -1,9 +1,9 @@
 import duckdb
 import pytest
 
+from corehours.schemas import view_contracts
 from corehours.site import Site
 from corehours.store.views import open_published
-from schemas import view_contracts
 from tests.support.questions import DROP, FORMULA, questions_site
 from tests.support.sites import build, one, query
 

@@ -16,11 +16,11 @@ from corehours.engine.build import build_step
 from corehours.engine.registry import step_of
 from corehours.engine.state import State
 from corehours.months import month_of
+from corehours.schemas.arrow import conform
 from corehours.site import Site
 from corehours.store.catalogue import Key, Slice, published_file
 from corehours.store.lock import writing
 from corehours.store.parquet import write_part
-from schemas.arrow import conform
 from tests.support.sites import command, make_site, records
 
 ZONE = "America/New_York"

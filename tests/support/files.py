@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
-DEMO_CAPTURES = ROOT / "corehours" / "demo" / "captures"
+DEMO_CAPTURES = ROOT / "corehours" / "cli" / "demo" / "captures"
 
 
 def shared(relative):

@@ -13,11 +13,13 @@ from pathlib import Path
 from tests.support.files import ROOT
 from tests.support.sites import build, command
 
-COREHOURS = [sys.executable, "-m", "pipelines.cli"]
+COREHOURS = [sys.executable, "-m", "corehours.cli"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT)}
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "great_expectations", "pipelines.cli.summary", "pipelines.night"])
+_FORKS.set_forkserver_preload(
+    [__name__, "great_expectations", "corehours.cli.summary", "corehours.cli.night"]
+)
 
 
 def start(*arguments, env=ENVIRONMENT, **options):

@@ -4,7 +4,7 @@ import csv
 import shutil
 from pathlib import Path
 
-import corehours.demo
+import corehours.cli.demo
 from tests.support.jobs import DAY, HOUR, JANUARY, iso
 from tests.support.sites import make_site, one_cluster
 
@@ -52,7 +52,7 @@ def write_questions(path, jobs):
 
 def captured_clusters(folder, *names):
     """Copies some of the demo's clusters into the site, and gives their settings."""
-    captures = Path(corehours.demo.__file__).parent / "captures"
+    captures = Path(corehours.cli.demo.__file__).parent / "captures"
     for name in names:
         shutil.copytree(captures / name, folder / "dumps" / name)
     return "".join((captures / name / "cluster.toml").read_text() + "\n" for name in names)

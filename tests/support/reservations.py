@@ -8,10 +8,10 @@ from datetime import datetime
 from corehours.errors import InputError
 from corehours.readers.driver import file_source, read_batches
 from corehours.reservations.worksheets import build_timelines
+from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part
 from corehours.validation.quarantine import quarantine
-from schemas.arrow import conform
 from tests.support.files import DATA, DEMO_CAPTURES
 from tests.support.fuzzing import mutated
 

@@ -12,11 +12,11 @@ from corehours.fairshare.ledger import Ledger
 from corehours.fairshare.period import Excerpt, Period, Setting, Sources
 from corehours.fairshare.steps import STEPS
 from corehours.notations.share_paths import ROOT_NODE, Node, parent_path
+from corehours.schemas.arrow import conform
 from corehours.site import Site
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part
 from corehours.workspace import open_workspace
-from schemas.arrow import conform
 from tests.support.sites import make_site, one_cluster
 
 T0 = 1_767_225_600  # 2026-01-01T00:00:00Z, a Thursday

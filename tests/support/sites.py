@@ -5,12 +5,12 @@ import io
 import json
 from dataclasses import dataclass
 
+from corehours.cli import main
 from corehours.engine.registry import steps
+from corehours.schemas import published_contracts, view_contracts
 from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
-from pipelines.cli import main
-from schemas import published_contracts, view_contracts
 
 
 def make_site(folder, config):
@@ -90,7 +90,7 @@ def materialise(folder, **options):
     """Through the real assets, with Dagster's records in memory."""
     import dagster as dg
 
-    from pipelines.night import Night
+    from corehours.cli.night import Night
 
     with open_workspace(Site.locate(folder), RunOptions(ALL_MONTHS, **options)) as workspace:
         night = Night(workspace, dg.DagsterInstance.ephemeral())

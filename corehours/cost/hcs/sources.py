@@ -15,11 +15,11 @@ from corehours.cost.needs import floats, run_seconds
 from corehours.errors import ConfigError, CorehoursError, InputError
 from corehours.jobs.direct import FileReading, merge_readings, read_file
 from corehours.progress import Progress
+from corehours.schemas import contract
+from corehours.schemas.arrow import conform
 from corehours.settings.reading import ReadingSettings
 from corehours.store.files import output_file
 from corehours.validation.quarantine import looks_valid
-from schemas import contract
-from schemas.arrow import conform
 
 # The simulator's own columns, so that either program can read the saved output.
 _SACCT_FIELDS = (

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from corehours.columns import by_distinct, flags, lines_of, null_if, numbers
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.row_checks import check_field_counts, reject_faulty, warn_unreadable
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 _BEFORE = ("id", "submittime", "starttime", "endtime")
 _AFTER = ("exitstatus", "maxram", "maxvm", "cputime", "susptime")

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from corehours.errors import InputError
-from schemas import contract
+from corehours.schemas import contract
 
 CONTRACT = contract("job_csv")
 REQUIRED = [field.name for field in CONTRACT.fields if field.required_column]

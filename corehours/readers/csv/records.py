@@ -10,7 +10,7 @@ from corehours.columns import by_distinct, flags
 from corehours.readers.csv.header import CONTRACT
 from corehours.readers.csv.values import Values
 from corehours.readers.times import settle_job_times
-from schemas import contract
+from corehours.schemas import contract
 
 _RECORD = contract("job_records")
 _STATES = list(_RECORD.field("state").enum or ())

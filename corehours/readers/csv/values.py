@@ -16,7 +16,7 @@ from corehours.readers.csv.header import CONTRACT
 from corehours.readers.csv.numbers import read_numbers
 from corehours.readers.csv.rows import Rows
 from corehours.readers.times import possible_instants
-from schemas import Field
+from corehours.schemas import Field
 
 _NOTHING = ("", "-", "none", "null", "unknown", "na", "n/a", "#n/a", "nan", "nat", "\\n")
 _EXPECTED = {

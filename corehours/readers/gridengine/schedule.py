@@ -15,7 +15,7 @@ from corehours.readers.base import EARLIEST_TIME, LATEST_TIME, Batch, Chunk, Lin
 from corehours.readers.gridengine.advance_reservations import bookings
 from corehours.readers.gridengine.schedule_lines import LINE, LINES, Run, fault, period
 from corehours.readers.reservations import Statement, keep_statements
-from schemas import contract
+from corehours.schemas import contract
 
 _MARKER = re.compile(rb"\n::::::::[ \t]*(?=\n|\Z)")
 _STARTING = re.compile(rb":STARTING:(\d+):")

@@ -13,7 +13,7 @@ from corehours.readers.lsf.fields import Fields
 from corehours.readers.lsf.jobs import job_columns
 from corehours.readers.lsf.layout import job_finish
 from corehours.readers.row_checks import check_field_counts, reject_faulty
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 _OPENING = re.compile(rb'^[ \t]*"([A-Z][A-Z0-9_]+)" +"\d', re.MULTILINE)
 _TYPES = (b"JOB_FINISH", b"JOB_RESIZE", b"EVENT_ADRSV_FINISH")

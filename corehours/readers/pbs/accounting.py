@@ -25,7 +25,7 @@ from corehours.readers.pbs.jobs import (
 from corehours.readers.pbs.reservation_log import read_reservation_records
 from corehours.readers.row_checks import check_field_counts, reject_faulty, warn_unreadable, warn_where
 from corehours.readers.times import possible_instants, wall_clocks
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 RESERVATION_TYPES = "UYBKkF"
 _JOB_TYPES = "QSERDAMzruce"

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from corehours.columns import epochs, flags
 from corehours.readers.pbs.history import Row, job_rows
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 _SLICE_ROWS = 100_000
 _TIMES = ("submit_time", "start_time", "finish_time", "event_time")

@@ -27,7 +27,7 @@ from corehours.readers.pbs.listings import is_json_listing, json_attributes, rep
 from corehours.readers.row_checks import reject_faulty, warn_unreadable
 from corehours.readers.snapshots import LABEL, labelled_commands, without_labels
 from corehours.readers.times import possible_instants, settle_job_times, wall_clocks
-from schemas.arrow import conform
+from corehours.schemas.arrow import conform
 
 _OPENING = re.compile(r"Job Id:|### ")
 _JOBS_PER_BATCH = 10_000

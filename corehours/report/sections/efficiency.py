@@ -3,7 +3,7 @@
 from corehours import words
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section
-from schemas import contract
+from corehours.schemas import contract
 
 TITLE = "Waste"
 _RANKED = 8

@@ -8,7 +8,7 @@ from corehours.database import literal
 from corehours.organisation.tree import UNMAPPED
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section, Table
-from schemas import contract
+from corehours.schemas import contract
 
 _RANKED, _COLOURED, _LISTED = 10, 5, 50
 

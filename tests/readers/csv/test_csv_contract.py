@@ -6,7 +6,7 @@ import pytest
 
 from corehours.errors import InputError
 from corehours.readers.csv.reader import JobCsvReader
-from schemas import contract
+from corehours.schemas import contract
 from tests.support.job_csv import HEADER, JOB, ROW, csv_of, job_runs, parsed, saved
 from tests.support.reading import read
 

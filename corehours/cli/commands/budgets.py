@@ -1,0 +1,40 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import BuiltSiteOption, Format, FormatOption, app
+
+_ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn run_out_date status"
+
+
+@app.command()
+def budgets(
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account or unit.")] = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show what is used and left of each budget, and when it is likely to run out."""
+    from corehours.billing.checks import budget_warnings
+    from corehours.cli.output import print_records, say
+    from corehours.errors import ConfigError
+    from corehours.site import Site
+    from corehours.store.views import open_published
+
+    place = Site.locate(site)
+    named = [budget.account for budget in place.settings.budgets]
+    if account is not None and account not in named:
+        raise ConfigError(f"{account!r} has no budget; these have: {', '.join(sorted(set(named))) or 'none'}")
+    with open_published(place, only=["budgets"]) as connection:
+        table = connection.sql("FROM budgets ORDER BY entry, measure").to_arrow_table()
+    rows = [row for row in table.to_pylist() if account in (None, row["account"])]
+    on_screen = ["cluster"] * any(row["cluster"] for row in rows) + _ON_SCREEN.split()
+    print_records(
+        on_screen if output == Format.table else table.column_names,
+        rows,
+        output,
+        spare=("first_date", "daily_burn", "last_date", "used"),
+    )
+    if not rows:
+        say("`corehours run` has yet to work them out." if named else "corehours.toml has no [[budgets]].")
+    for warning in dict.fromkeys(budget_warnings(rows)):
+        say(f"Warning: {warning}")

@@ -1,0 +1,191 @@
+"""`corehours cost`."""
+
+from decimal import Decimal
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corehours.cli.app import (
+    BuiltSiteOption,
+    ClusterOption,
+    Format,
+    FormatOption,
+    MonthOption,
+    app,
+    completing,
+    scenario_names,
+)
+from corehours.cli.progress import working
+from corehours.errors import ConfigError
+
+if TYPE_CHECKING:
+    from corehours.cost.report.study import Study
+
+
+class Show(StrEnum):
+    commitments = "commitments"
+    own_machines = "own-machines"
+    reservations = "reservations"
+    peaks = "peaks"
+    assumptions = "assumptions"
+
+
+_DIMENSIONS = "month, cluster, account, user, group, project, queue, family, instance_type, purchase, status"
+_SPARE = (
+    *(
+        "break_even_months",
+        "saving",
+        "break_even_utilization",
+        "payment",
+        "years",
+        "coverage",
+        "cost_over_term",
+    ),
+    *("unpriced_runs", "instance_hours", "unpriced_core_hours", "cloud_core_hours", "annual_cost"),
+    *("own_utilization", "utilization", "name"),
+)
+
+
+@app.command()
+@working("Pricing")
+def cost(
+    scenario: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Only this scenario. Repeat it, or use commas.",
+            autocompletion=scenario_names,
+        ),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help=f"Any of {_DIMENSIONS}, with commas.",
+            autocompletion=completing(*_DIMENSIONS.split(", ")),
+        ),
+    ] = None,
+    show: Annotated[Show | None, typer.Option(help="Another table in place of the summary.")] = None,
+    keep_cores: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", min=0, help="Price keeping N cores of your own. May be repeated."),
+    ] = None,
+    explain: Annotated[
+        str | None, typer.Option(metavar="JOB", help="Why this job costs what it does.")
+    ] = None,
+    xlsx: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a workbook with charts.")
+    ] = None,
+    month: MonthOption = None,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="The first month or day, or an instant.")
+    ] = None,
+    last: Annotated[
+        str | None,
+        typer.Option("--to", metavar="TIME", help="The last month or day, included, or an instant."),
+    ] = None,
+    cluster: ClusterOption = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Compare what the jobs would cost in the cloud, scenario by scenario."""
+    from corehours.cli.output import print_rows, say
+    from corehours.cost.report import views
+    from corehours.cost.report.advice import proposal
+    from corehours.cost.report.assumptions import cautions
+    from corehours.cost.report.study import open_studies
+    from corehours.cost.report.summary import require_history
+    from corehours.periods import parse_window, period_ends
+    from corehours.site import Site
+
+    show = show or (Show.own_machines if keep_cores else None)
+    if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
+        raise ConfigError("give only one of --by, --show, --keep-cores and --explain")
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    names = [name.strip() for listed in scenario or () for name in listed.split(",")]
+    with open_studies(place, names, cluster, parse_window(first, last, place.settings.timezone)) as studies:
+        if show == Show.own_machines and all(s.scenario.on_premises_core_hour is None for s in studies):
+            raise ConfigError(
+                "what your own machines cost is not known; set on_premises_core_hour "
+                f"under [scenarios.{studies[0].name}] in {place.config_file}"
+            )
+        for study in studies if xlsx or not explain else ():
+            require_history(study)
+            study.warnings += cautions(study)
+        if explain:
+            _print_explanation(studies, explain, output)
+        elif by:
+            dimensions = [
+                name.strip().lower().removesuffix("_name") for name in by.split(",") if name.strip()
+            ]
+            print_rows(*views.breakdown(studies, dimensions), output, _SPARE)
+        elif show == Show.own_machines:
+            print_rows(*views.own_machines(studies, keep_cores or ()), output, _SPARE)
+        elif show == Show.commitments:
+            print_rows(*views.commitments(studies), output, _SPARE)
+            for study in studies if output == Format.table else ():
+                say(proposal(study))
+        elif show:
+            tables = {
+                Show.reservations: views.reservations,
+                Show.peaks: views.peaks,
+                Show.assumptions: views.assumed,
+            }
+            print_rows(*tables[show](studies), output, _SPARE)
+        elif output == Format.table:
+            _print_page(studies)
+        else:
+            print_rows(*views.summaries(studies), output)
+        if xlsx:
+            from corehours.cost.report.workbook import write_workbook
+
+            with working("Writing the workbook"):
+                write_workbook(xlsx, studies, keep_cores or ())
+            say(f"Wrote {xlsx}.")
+        for warning in views.warnings(studies):
+            say(f"Warning: {warning}")
+
+
+def _print_page(studies: "list[Study]") -> None:
+    from corehours.cells import printable
+    from corehours.cli.output import print_rows, print_text
+    from corehours.cost.report import views
+    from corehours.cost.report.assumptions import assumptions
+
+    columns, rows = views.side_by_side(views.summaries(studies))
+    for row in rows:
+        if row[0] == "cost_per_core_hour":
+            row[1:] = [rate and Decimal(f"{rate:.4f}") for rate in row[1:]]
+    print_rows(columns, [row for row in rows if row[0] != "price_source"], Format.table)
+    print()
+    print_rows(*views.costs_side_by_side(studies, "month"), Format.table)
+    base = assumptions(studies[0])
+    lines = ["", f"Every figure is an estimate. {studies[0].name} assumes:"]
+    lines += [f"  {subject}: {text}" for subject, text in base.items()]
+    for study in studies[1:]:
+        if changes := [
+            f"  {subject}: {text}" for subject, text in assumptions(study).items() if text != base[subject]
+        ]:
+            lines += [f"{study.name} differs in:", *changes]
+    lines += ["", "--show commitments lists what to buy, and --by account who costs what."]
+    print_text("\n".join(map(printable, lines)))
+
+
+def _print_explanation(studies: "list[Study]", job: str, output: Format) -> None:
+    from itertools import groupby
+
+    from corehours.cells import printable
+    from corehours.cli.output import print_rows, print_text
+    from corehours.cost.report import views
+
+    view = views.explanation(studies, job)
+    if output != Format.table:
+        return print_rows(*view, output)
+    for (scenario, cluster, job_id, task, _), rows in groupby(view.rows, lambda row: row[:5]):
+        heading = f"Job {job_id}{'' if task is None else f'_{task}'} on {cluster}, scenario {scenario}"
+        print_text(
+            "\n".join(map(printable, [heading, *(f"  {step:<11}{detail}" for *_, step, detail in rows), ""]))
+        )

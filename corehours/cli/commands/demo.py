@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import Format, FormatOption, app
+
+_SUGGESTIONS = (
+    "usage --by cluster,account",
+    "cost --cluster synthetic",
+    "replay --cluster synthetic --cores +25%",
+    "statement --month 2026-10",
+    "fairshare --cluster birch --explain geerin",
+    "job 8 --cluster birch",
+    "reservations --kind standing",
+    'sql "SELECT state, count(*) FROM job_runs GROUP BY 1"',
+    "ui",
+)
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put the site.")] = Path("demo"),
+    output: FormatOption = Format.table,
+) -> None:
+    """Build a sample site from real scheduler output and a synthetic cluster, and run it."""
+    import shlex
+    import shutil
+    import sys
+
+    from corehours.cli.demo.sample_site import write_sample_site
+    from corehours.cli.output import print_rows, say
+    from corehours.cli.progress import TerminalProgress, working
+    from corehours.cli.summary import run_and_summarise
+    from corehours.periods import parse_days
+    from corehours.site import Site
+    from corehours.usage.summary import usage_by
+    from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
+
+    site = Site.locate(folder)
+    with working("Writing the sample files"):
+        write_sample_site(site.root)
+    say(f"Running the sample site in {folder}. One cluster is synthetic; the others are real output.")
+    with open_workspace(site, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
+        code = run_and_summarise(workspace)
+    say("")
+    print_rows(*usage_by(site, ["cluster"], parse_days(None, None), None), output)
+    # Other programs get the table alone.
+    tell = print if output == Format.table else say
+    tell(f"\nThe tables are in {folder / 'warehouse' / 'corehours.duckdb'}")
+    if (report := folder / "report" / "index.html").exists():
+        tell(f"The report is {report}")
+    program = (
+        "corehours" if shutil.which("corehours") or sys.argv[0].endswith(".py") else shlex.quote(sys.argv[0])
+    )
+    tell("\nTry next:")
+    for suggestion in _SUGGESTIONS:
+        tell(f"  {program} {suggestion} --site {shlex.quote(str(folder))}")
+    raise typer.Exit(code)

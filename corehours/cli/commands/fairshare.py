@@ -1,0 +1,121 @@
+from typing import Annotated, Any
+
+import typer
+
+from corehours.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
+from corehours.cli.progress import working
+from corehours.errors import ConfigError
+
+_SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
+
+
+@app.command()
+@working("Working out the shares")
+def fairshare(
+    cluster: OneClusterOption = None,
+    at: AtOption = None,
+    user: Annotated[
+        str | None,
+        typer.Option(
+            "--explain", metavar="USER", help="Say where this user, or node of the tree, stands and why."
+        ),
+    ] = None,
+    shares: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NODE=N", help="What if this node had these shares? Repeat it, or use commas."),
+    ] = None,
+    half_life: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="What if usage halved in this time: 14d, 36h or none?"),
+    ] = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show the share tree at any instant, explain a user's standing, or try other shares."""
+    import pyarrow as pa
+
+    from corehours.cli.output import print_table, say
+    from corehours.fairshare.history import History, in_tree_order, shares_by_path, side_by_side
+    from corehours.periods import parse_instant
+    from corehours.site import Site
+
+    other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
+    if user is not None and (shares or half_life):
+        raise ConfigError("--explain is about what happened; it cannot go with --shares or --half-life")
+    history = History(Site.locate(site), cluster)
+    time = history.covered(parse_instant(at, history.zone) if at else history.now, say)
+    ledger = history.at(time)
+    when = history.local(time).isoformat(timespec="seconds")
+    say(f"{history.cluster} at {when}; usage in {ledger.rules.unit}.")
+    for caveat in history.caveats(ledger):
+        say(caveat)
+    if user is not None:
+        _explain(history, ledger, user, output)
+        return
+    rows = ledger.table()
+    if other_shares or other_half_life is not None:
+        by_path = shares_by_path(other_shares, rows["path"].to_pylist())
+        rows = side_by_side(rows, history.what_if(time, by_path, other_half_life).table())
+    rows = in_tree_order(rows)
+    if output == Format.table:
+        print_table(_as_tree(rows), output, spare=("what_if_usage", "usage", "what_if_shares", "shares"))
+        if any(rows["is_virtual"].to_pylist()):
+            say("* marks a virtual node, which the share tree does not list.")
+        return
+    day = history.local(time).date()
+    for name, value in (("date", day), ("month", f"{day:%Y-%m}"), ("cluster", history.cluster)):
+        rows = rows.add_column(0, name, pa.repeat(value, rows.num_rows))
+    print_table(rows, output)
+
+
+def _parse_shares(given: list[str]) -> dict[str, float]:
+    shares = {}
+    for item in (item for listed in given for item in listed.split(",")):
+        name, _, count = item.rpartition("=")
+        if not name.strip() or not count.strip().replace(".", "", 1).isdecimal() or len(count) > 15:
+            raise ConfigError(f"--shares has {item!r}; write a node and its shares, such as physics/ann=20")
+        shares[name.strip()] = float(count)
+    return shares
+
+
+def _parse_half_life(text: str | None) -> float | None:
+    from corehours.settings.fairshare import half_life_seconds
+
+    try:
+        return None if text is None else half_life_seconds(text)
+    except ValueError as error:
+        raise ConfigError(f"--half-life: {error}") from None
+
+
+def _as_tree(rows: Any) -> Any:
+    """Names are indented by depth, and a figure that the what-if changes has its counterpart beside it."""
+    import pyarrow as pa
+
+    names = [
+        "  " * path.count("/") + path.rpartition("/")[2] + " *" * is_virtual if path != "/" else path
+        for path, is_virtual in zip(rows["path"].to_pylist(), rows["is_virtual"].to_pylist(), strict=True)
+    ]
+    columns = {"node": names}
+    for name in _SHOWN:
+        columns[name] = rows[name]
+        if (other := f"what_if_{name}") in rows.column_names and not rows[other].equals(rows[name]):
+            columns[other] = rows[other]
+    for name in {"shares", "what_if_shares"} & columns.keys():
+        columns[name] = pa.array([n if n is None or n % 1 else int(n) for n in rows[name].to_pylist()])
+    return pa.table(columns)
+
+
+def _explain(history: Any, ledger: Any, user: str, output: Format) -> None:
+    from dataclasses import asdict
+
+    from corehours.cli.output import print_records, print_text
+    from corehours.fairshare.explain import explain
+
+    places = [asdict(place) for place in explain(history, ledger, user)]
+    if output == Format.table:
+        print_text("\n\n".join(place["explanation"] for place in places))
+        return
+    if output == Format.csv:
+        for place in places:
+            place["heaviest_jobs"] = " ".join(job["job_id"] for job in place["heaviest_jobs"])
+    print_records(list(places[0]), places, output)

@@ -1,0 +1,157 @@
+"""`corehours hcs`: the flags and sources of HPC Cost Simulator's JobAnalyzer.py."""
+
+import math
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from corehours.cli.app import app
+from corehours.cli.progress import working
+from corehours.errors import ConfigError
+
+
+class Source(StrEnum):
+    csv = "csv"
+    lsf = "lsf"
+    slurm = "slurm"
+    accelerator = "accelerator"
+    hourly_stats = "hourly_stats"
+    hourly_stats_csv = "hourly_stats_csv"
+
+
+def _option(metavar: str, help_text: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help_text, **more)
+
+
+def _ignored(*names: str) -> Any:
+    return typer.Option(
+        *names, help="Accepted for JobAnalyzer's sake. There is no prompt and no version check."
+    )
+
+
+_FILTER = "Regular expressions joined by commas. The first match decides, and a leading - excludes."
+# For each source: the options of which it needs exactly one, and its other options.
+_OWN_OPTIONS = {
+    Source.csv: (["input_csv"], []),
+    Source.lsf: (["logfile_dir"], ["default_max_mem_gb", "lsf_memory_unit", "lsf_memory_scope"]),
+    Source.slurm: (["sacct_input_file", "sacct_output_file"], ["slurm_root"]),
+    Source.accelerator: (["sql_input_file", "sql_output_file"], ["default_mem_gb"]),
+    Source.hourly_stats: ([], []),
+    Source.hourly_stats_csv: (["input_hourly_stats_csv"], []),
+}
+
+
+@app.command()
+@working("Pricing")
+def hcs(
+    context: typer.Context,
+    source: Annotated[Source, typer.Argument(help="What to read.")],
+    config: Annotated[
+        Path | None, _option("FILE", "Default: config.yml in this folder, else the simulator's own settings.")
+    ] = None,
+    prices: Annotated[
+        Path | None,
+        _option("FILE", "A price table or instance_type_info.json. Default: the latter here, else built in."),
+    ] = None,
+    output_dir: Annotated[Path, _option("DIR", "Where the files go.")] = Path("output"),
+    output_csv: Annotated[Path | None, _option("FILE", "Also write the jobs that were read.")] = None,
+    starttime: Annotated[str | None, _option("TIME", "The window's start, as YYYY-MM-DDTHH:MM:SS.")] = None,
+    endtime: Annotated[str | None, _option("TIME", "The window's end.")] = None,
+    timezone: Annotated[str, _option("ZONE", "The zone of local times in the input and the window.")] = "UTC",
+    queues: Annotated[str | None, _option("LIST", _FILTER)] = None,
+    projects: Annotated[str | None, _option("LIST", "Like --queues.")] = None,
+    input_csv: Annotated[Path | None, _option("FILE", "csv: the jobs.")] = None,
+    logfile_dir: Annotated[Path | None, _option("DIR", "lsf: the folder with the lsb.acct files.")] = None,
+    default_max_mem_gb: Annotated[
+        float | None, _option("GB", "lsf: memory for each host of a job that asked for none.", min=0)
+    ] = None,
+    lsf_memory_unit: Annotated[
+        str | None, _option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
+    ] = None,
+    lsf_memory_scope: Annotated[
+        str | None, _option("SCOPE", "lsf: whether that is for the job (default), each host or each slot.")
+    ] = None,
+    sacct_input_file: Annotated[Path | None, _option("FILE", "slurm: saved output of sacct.")] = None,
+    sacct_output_file: Annotated[
+        Path | None, _option("FILE", "slurm: run sacct and save its output.")
+    ] = None,
+    slurm_root: Annotated[Path | None, _option("DIR", "slurm: the folder that has bin/sacct.")] = None,
+    sql_input_file: Annotated[Path | None, _option("FILE", "accelerator: saved output of the query.")] = None,
+    sql_output_file: Annotated[
+        Path | None, _option("FILE", "accelerator: run the query and save it.")
+    ] = None,
+    default_mem_gb: Annotated[
+        float | None, _option("GB", "accelerator: memory for a job that asked for none.", min=0)
+    ] = None,
+    input_hourly_stats_csv: Annotated[
+        Path | None, _option("FILE", "hourly_stats_csv: an earlier result.")
+    ] = None,
+    acknowledge_config: Annotated[bool, _ignored("--acknowledge-config", "--disable-version-check")] = False,
+    debug: Annotated[bool, typer.Option("--debug", "-d", help="Print the settings in force.")] = False,
+) -> None:
+    """Price jobs as AWS's HPC Cost Simulator does, and write its files. Needs no site."""
+    _check_options(source, {name for name, value in context.params.items() if value is not None})
+
+    from corehours.cli.progress import TerminalProgress
+    from corehours.cost.hcs import sources
+    from corehours.cost.hcs.analysis import Analysis, prices_for
+    from corehours.cost.hcs.config import config_for
+
+    progress, window = TerminalProgress(), _window(starttime, endtime, timezone)
+    reading = sources.reading_settings(lsf_memory_unit=lsf_memory_unit, lsf_memory_scope=lsf_memory_scope)
+    settings = config_for(config, queues, projects)
+    if debug:
+        progress.say(settings.model_dump_json(indent=2))
+    analysis = Analysis(settings, prices_for(prices, settings, progress), output_dir, window, progress)
+    if source == Source.hourly_stats:
+        return analysis.of_hourly_files()
+    if input_hourly_stats_csv:
+        return analysis.of_hourly_stats(input_hourly_stats_csv)
+    if sacct_output_file:
+        sources.save_sacct(sacct_output_file, slurm_root, window, timezone)
+    if sql_output_file:
+        sources.save_accelerator_query(sql_output_file)
+    named = (input_csv, sacct_input_file, sacct_output_file, sql_input_file, sql_output_file)
+    paths = sources.lsf_files(logfile_dir) if logfile_dir else [path for path in named if path]
+    if output_csv and output_csv.resolve() in [path.resolve() for path in paths]:
+        raise ConfigError(f"--output-csv would overwrite the input {output_csv}; name another file")
+    runs = sources.read_runs(paths, timezone, reading, progress)
+    if source == Source.lsf:
+        runs = sources.with_default_memory(runs, default_max_mem_gb or 0)
+    elif source == Source.accelerator:
+        runs = sources.with_default_memory(runs, default_mem_gb or 0, margin=1.1)
+    analysis.of_jobs(runs, output_csv)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check_options(source: Source, given: set[str]) -> None:
+    for other, (inputs, extras) in _OWN_OPTIONS.items():
+        if other != source and (misplaced := given & {*inputs, *extras}):
+            raise ConfigError(f"{_flag(min(misplaced))} is for the source {other}, not {source}")
+    inputs = _OWN_OPTIONS[source][0]
+    if inputs and len(given & set(inputs)) != 1:
+        raise ConfigError(
+            f"the source {source} needs {'either ' * (len(inputs) - 1)}{' or '.join(map(_flag, inputs))}"
+        )
+    if source.startswith("hourly_stats"):
+        from corehours.cli.output import say
+
+        unused = {"queues", "projects", "output_csv"} | ({"starttime", "endtime"} if inputs else set())
+        for name in sorted(given & unused):
+            say(f"Warning: {_flag(name)} has no effect with the source {source}")
+
+
+def _window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
+    from corehours.periods import parse_instant, parse_zone
+
+    parse_zone(zone)
+    start = parse_instant(first, zone, "--starttime") if first else -math.inf
+    end = parse_instant(last, zone, "--endtime") if last else math.inf
+    if start > end:
+        raise ConfigError(f"--starttime {first} is after --endtime {last}")
+    return start, end

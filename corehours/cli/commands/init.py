@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import SiteOption, app
+
+_LISTED = 10
+
+
+@app.command()
+def init(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Scheduler files, or folders of them.")
+    ],
+    site: SiteOption = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The site's zone, such as America/New_York.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The cluster's name. Default: its scheduler's.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing corehours.toml.")] = False,
+) -> None:
+    """Look at your files and write a commented corehours.toml."""
+    import shlex
+
+    from corehours.cli.output import say
+    from corehours.cli.progress import TerminalProgress
+    from corehours.errors import ConfigError, CorehoursError
+    from corehours.ingest.draft import draft_config, open_questions
+    from corehours.ingest.survey import survey
+    from corehours.periods import parse_zone
+    from corehours.site import Site
+    from corehours.store.files import output_text
+
+    place = Site.locate(site)
+    if place.config_file.exists() and not force:
+        raise ConfigError(f"{place.config_file} exists; edit it, or replace it with --force")
+    timezone = timezone and parse_zone(timezone)
+    found = survey(place, paths, TerminalProgress())
+    for path, cause in list(found.passed_over.items())[:_LISTED]:
+        say(f"Passed over {place.short_path(Path(path))}: {cause}")
+    if len(found.passed_over) > _LISTED:
+        say(f"Passed over {len(found.passed_over) - _LISTED:,} more.")
+    if not found.entries:
+        raise CorehoursError("none of these files is an input; docs/getting-started.md says what to collect")
+    with output_text(place.config_file) as file:
+        file.write(draft_config(found, timezone, cluster))
+    for scheduler, formats in found.formats.items():
+        say(f"Found {scheduler}: " + ", ".join(f"{count} {name}" for name, count in sorted(formats.items())))
+    questions = [f"\n  - {question}" for question in open_questions(found, timezone)]
+    say(f"Wrote {place.config_file}.{' What the files cannot tell:' * bool(questions)}{''.join(questions)}")
+    say(f"Then: corehours run{f' --site {shlex.quote(str(site))}' if site else ''}")

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import BuiltSiteOption, ClusterOption, Format, FormatOption, app
+from corehours.cli.progress import working
+
+
+@app.command()
+@working("Looking for the job")
+def job(
+    identifier: Annotated[
+        str,
+        typer.Argument(metavar="ID", help="A job such as 19 or 19.server, a task such as 19_3, or a run_id."),
+    ],
+    site: BuiltSiteOption = None,
+    cluster: ClusterOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """All that is known of one job: runs, promises, reservation, cost and charges.
+
+    As csv or json, these are its rows of several tables, with the table's name in the column `table`.
+    """
+    from corehours.cells import printable
+    from corehours.cli.output import print_records, print_text
+    from corehours.report.job import find_job
+    from corehours.report.job_story import tell
+    from corehours.site import Site
+
+    story = find_job(Site.locate(site), identifier, cluster)
+    if output == Format.table:
+        for heading, lines in tell(story):
+            width = max((len(label) for label, _ in lines), default=0)
+            shown = [heading, *(f"  {label:<{width}}  {text}" for label, text in lines)]
+            print_text("\n".join(map(printable, shown)) + "\n")
+    else:
+        records = [{"table": table, **row} for table, rows in story.records.items() for row in rows]
+        print_records(list(dict.fromkeys(name for row in records for name in row)), records, output)

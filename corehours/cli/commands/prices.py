@@ -1,0 +1,144 @@
+"""`corehours prices`."""
+
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corehours.cli.app import Format, FormatOption, OutOption, SiteOption, app
+from corehours.cli.progress import working
+from corehours.errors import CorehoursError
+from corehours.words import counted
+
+if TYPE_CHECKING:
+    from corehours.cost.prices.table import PriceTable
+
+prices = typer.Typer(help="List, import and update price tables.", invoke_without_command=True)
+app.add_typer(prices, name="prices")
+
+SizesOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A CSV with instance_type, vcpus, memory_gib and any other hardware."),
+]
+
+
+class Vendor(StrEnum):
+    aws = "aws"
+    azure = "azure"
+
+
+@prices.callback()
+def without_command(
+    context: typer.Context, site: SiteOption = None, output: FormatOption = Format.table
+) -> None:
+    context.default_map = {"list": {"site": site, "output": output}, "show": {"output": output}}
+    if not context.invoked_subcommand:
+        list_tables(site, output)
+
+
+@prices.command("list")
+def list_tables(site: SiteOption = None, output: FormatOption = Format.table) -> None:
+    """The price table of each scenario, with its source and date."""
+    from corehours.cli.output import print_rows
+    from corehours.cost.prices.table import load_prices
+    from corehours.cost.rules import price_file, scenarios_of
+    from corehours.settings.site import Settings
+    from corehours.site import Site
+
+    place, rows = Site.locate(site), []
+    for name, scenario in scenarios_of(
+        place.settings if site or place.config_file.exists() else Settings()
+    ).items():
+        table = load_prices(price_file(scenario))
+        file = place.short_path(scenario.prices) if scenario.prices else "(built in)"
+        rows.append([name, file, len(table.types), table.currency, table.date, table.source])
+        _warn(table)
+    print_rows(["scenario", "file", "instance_types", "currency", "date", "source"], rows, output)
+
+
+@prices.command()
+def show(
+    file: Annotated[Path | None, typer.Argument(help="A price table. Default: the built-in list.")] = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Check a price table and print its instance types."""
+    from corehours.cli.output import print_rows, say
+    from corehours.cost.prices.table import BUILT_IN, load_prices
+
+    table = load_prices(file or BUILT_IN)
+    say(f"Prices: {table.describe()}")
+    _warn(table)
+    columns = table.columns
+    rows = ([row.cell(name) for name in columns] for row in table.types)
+    whole = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in rows)
+    main = ("instance_type", "vcpus", "memory_gib", "gpus", "on_demand", "spot")
+    # The hardware goes before the prices of commitments.
+    print_rows(columns, whole, output, spare=[name for name in columns if name not in main])
+
+
+@prices.command("import")
+@working("Reading the prices")
+def import_files(
+    files: Annotated[list[Path], typer.Argument(help="Files of any known shape. They are merged.")],
+    out: OutOption,
+    region: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The region, if there are several.")
+    ] = None,
+    sizes: SizesOption = None,
+    date: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of the prices."),
+    ] = None,
+) -> None:
+    """Make a price table from AWS's price list and savings plans, Azure's retail prices, HPC Cost Simulator's
+    instance_type_info.json or a plain CSV."""
+    from dataclasses import replace
+
+    from corehours.cost.prices.importing import gather, with_sizes
+
+    gathered = with_sizes(sizes, region)
+    table = gather(files, gathered)
+    _write(replace(table, date=date.date()) if date else table, out, gathered.warnings)
+
+
+@prices.command()
+def update(
+    vendor: Annotated[Vendor, typer.Argument(help="Whose prices.")],
+    region: Annotated[str, typer.Option(metavar="CODE", help="Such as us-east-1 or eastus.")],
+    out: OutOption,
+    sizes: SizesOption = None,
+    url: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A mirror of the vendor's address.")
+    ] = None,
+) -> None:
+    """Download the vendor's public prices. The old table stays unless all goes well."""
+    from corehours.cli.output import say
+    from corehours.cli.progress import TerminalProgress
+    from corehours.cost.prices.download import download
+    from corehours.cost.prices.importing import with_sizes
+
+    gathered = with_sizes(sizes, region)
+    try:
+        table = download(vendor, gathered, out, url, TerminalProgress())
+    except CorehoursError:
+        say(f"{out} was left as it was." if out.exists() else "Nothing was written.")
+        raise
+    _write(table, out, gathered.warnings)
+
+
+def _write(table: "PriceTable", out: Path, warnings: list[str]) -> None:
+    from corehours.cli.output import say
+    from corehours.cost.prices.table import write_table
+
+    write_table(table, out)
+    say(f"Wrote {counted(len(table.types), 'instance type')} to {out}: {table.describe()}")
+    _warn(table, *warnings, *([] if "spot" in table.columns else ["there are no spot prices"]))
+
+
+def _warn(table: "PriceTable", *more: str) -> None:
+    from corehours.cli.output import say
+
+    for warning in (*table.warnings(), *more):
+        say(f"Warning: {warning}")

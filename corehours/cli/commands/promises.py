@@ -1,0 +1,30 @@
+from corehours.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
+from corehours.cli.progress import working
+
+
+@app.command()
+@working("Reading the schedule")
+def promises(
+    cluster: OneClusterOption = None,
+    at: AtOption = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """List the Grid Engine jobs that held a promised start, as qsched does."""
+    from corehours.cli.output import print_rows, say
+    from corehours.periods import parse_instant
+    from corehours.schedule.promises import promises_at
+    from corehours.site import Site
+
+    place = Site.locate(site)
+    if cluster:
+        place.cluster(cluster)
+    listing = promises_at(place, cluster, parse_instant(at, place.settings.timezone) if at else None)
+    print_rows(listing.columns, listing.rows, output, spare=("h_vmem_gb", "promised_end"))
+    when = f"{'about ' * listing.time_is_estimate}{listing.time.isoformat(timespec='seconds')}"
+    say(f"{'As of' if listing.rows else 'No job held a promise in'} the scheduling run at {when}.")
+    say(
+        "`corehours job ID` shows how a job's promise moved, and behind which jobs."
+        if listing.rows
+        else "--at TIME looks at an earlier one."
+    )

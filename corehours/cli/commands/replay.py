@@ -1,0 +1,177 @@
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from corehours.cli.app import (
+    BuiltSiteOption,
+    Format,
+    FormatOption,
+    FromOption,
+    MonthOption,
+    ToOption,
+    app,
+    cluster_option,
+    completing,
+)
+from corehours.cli.progress import working
+
+# A table for reading holds these. CSV and JSON hold every column.
+_MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
+_POLICIES = ("fcfs", "easy", "conservative", "fairshare")
+
+
+class Grouping(StrEnum):
+    queue = "queue"
+    size = "size"
+    account = "account"
+    user = "user"
+
+
+def _option(metavar: str, text: str, *words: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, autocompletion=completing(*words) if words else None)
+
+
+@app.command()
+@working("Replaying")
+def replay(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Job records in any format that is read.")
+    ] = None,
+    cluster: Annotated[
+        str | None, cluster_option("Replay this cluster of the site instead. Needed if it has several.")
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        _option(
+            "P,...",
+            "fcfs, easy (the default), conservative, fairshare, FILE.py or FILE.py:Class.",
+            *_POLICIES,
+        ),
+    ] = None,
+    cleo_module: Annotated[
+        list[Path] | None, _option("FILE", "A Cleo scheduler module. It is code, and runs with your rights.")
+    ] = None,
+    cores: Annotated[
+        list[str] | None,
+        _option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
+    ] = None,
+    by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
+    baseline: Annotated[
+        str | None, _option("P", "The real scheduler's stand-in. Default: easy.", *_POLICIES)
+    ] = None,
+    month: MonthOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    take_out_reservations: Annotated[
+        bool,
+        typer.Option("--take-out-reservations", help="Take the cluster's reservations out of the capacity."),
+    ] = False,
+    reserve: Annotated[
+        list[str] | None, _option("START/END/CORES", "Try a further reservation; times in ISO 8601.")
+    ] = None,
+    missing_limit: Annotated[
+        str | None, _option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
+    ] = None,
+    half_life: Annotated[
+        str | None, _option("DURATION", "For fairshare, such as 14d. Default: the cluster's.")
+    ] = None,
+    scenario: Annotated[str | None, _option("NAME", "Price the schedules with this cost scenario.")] = None,
+    cleo_config: Annotated[Path | None, _option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
+    cleo_queue: Annotated[
+        str | None, _option("NAME", "The queue's name in that file. Default: main.")
+    ] = None,
+    cleo_dialect: Annotated[
+        str | None, _option("code|guide", "Follow Cleo's code, or its module guide, where they differ.")
+    ] = None,
+    cleo_timeout: Annotated[float | None, _option("SECONDS", "The time for one call of a module.")] = None,
+    cores_per_node: Annotated[int | None, _option("N", "The size of the nodes that a module sees.")] = None,
+    log: Annotated[Path | None, _option("FILE", "Write what modules and classes log to this file.")] = None,
+    jobs_out: Annotated[Path | None, _option("FILE", "Write each job's start and wait as CSV.")] = None,
+    timezone: Annotated[str | None, _option("ZONE", "The zone of local times in FILE. Default: UTC.")] = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Replay recorded jobs under another policy or capacity.
+
+    Each policy and capacity gives one row. Its figures stand beside the recorded ones and those of a
+    replayed baseline: judge a change against the baseline, and the model by its distance from the record.
+    """
+    from corehours.cli.output import print_table, say
+    from corehours.cli.progress import TerminalProgress
+    from corehours.periods import parse_zone, period_ends
+    from corehours.replay.request import log_writer, options_from, study_of, write_jobs
+    from corehours.site import Site
+
+    zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
+    first, last = period_ends(month, first, last, zone)
+    options = options_from(
+        policy=policy,
+        cleo_module=cleo_module,
+        cores=cores,
+        baseline=baseline,
+        take_out_reservations=take_out_reservations,
+        reserve=reserve,
+        missing_limit=missing_limit,
+        half_life=half_life,
+        scenario=scenario,
+        cleo_config=cleo_config,
+        cleo_queue=cleo_queue,
+        cleo_dialect=cleo_dialect,
+        cleo_timeout=cleo_timeout,
+        cores_per_node=cores_per_node,
+        **{"from": first, "to": last},
+    )
+    progress = TerminalProgress()
+    study = study_of(options, files or [], site, cluster, timezone, progress)
+    trials = study.trials()
+    with log_writer(log) as study.log:
+        outcomes = [study.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]
+    for remark in study.remarks(outcomes):
+        say(remark)
+    if jobs_out:
+        write_jobs(outcomes, jobs_out)
+    table = _table(outcomes, by)
+    if output != Format.table:
+        return print_table(table, output)
+    spare = [f"{prefix}mean_bounded_slowdown" for prefix in ("recorded_", "baseline_", "")]
+    print_table(
+        _main_columns(table), output, [*spare, "recorded_cost", "utilization", "recorded_mean_wait_seconds"]
+    )
+    for row in () if by else table.to_pylist():
+        if change := _change_in_waits(row):
+            say(change)
+
+
+def _change_in_waits(row: dict[str, Any]) -> str | None:
+    from corehours.words import duration
+
+    wait, baseline = row["mean_wait_seconds"], row["baseline_mean_wait_seconds"]
+    if wait is None or not baseline or wait == baseline:
+        return None
+    return (
+        f"With {row['policy']} on {row['cores']:,} cores the mean wait is {duration(wait)}, "
+        f"against the baseline's {duration(baseline)} ({wait / baseline - 1:+.0%})."
+    )
+
+
+def _table(outcomes: list[Any], by: Grouping | None) -> Any:
+    from corehours.replay.outcome import table_of
+
+    if by is None:
+        table = table_of("replay_results", [outcome.summary() for outcome in outcomes])
+        table = table.drop_columns(["notes", "error"])
+    else:
+        table = table_of("replay_groups", [row for outcome in outcomes for row in outcome.by_group(by)])
+        name = "user_name" if by == Grouping.user else by.value
+        table = table.drop_columns("grouped_by").rename_columns({"group_value": name})
+    return table.drop_columns(["cluster", "replay"])
+
+
+def _main_columns(table: Any) -> Any:
+    names = table.column_names
+    shown = names[: names.index("jobs") + 1] + ["never_started"] * any(table["never_started"].to_pylist())
+    figures = [name for name in names if name.endswith(_MAIN_FIGURES) or name == "utilization"]
+    return table.select(shown + [n for n in figures if "cost" not in n or table[n].null_count < len(table)])

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, app
+from corehours.cli.progress import working
+
+
+@app.command()
+@working("Writing the report")
+def report(
+    site: BuiltSiteOption = None,
+    cluster: ClusterOption = None,
+    month: MonthOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    account: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A group's own page, with nobody else's names in it.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The file to write. Default: in the site's folder report."),
+    ] = None,
+) -> None:
+    """Write the report, one HTML file that works offline, and print its path."""
+    from urllib.parse import quote
+
+    from corehours.cli.output import print_exactly
+    from corehours.periods import parse_days, period_ends
+    from corehours.report.build import write_report
+    from corehours.report.nightly import report_file
+    from corehours.site import Site
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    days = parse_days(first, last) if first or last else None
+    choices = {"cluster": cluster, "account": account, "from": first, "to": last}
+    # A narrower report must not take the place of the nightly one.
+    name = "-".join(f"{key}-{quote(value, safe='')}" for key, value in choices.items() if value is not None)
+    target = out or report_file(place).with_name(f"{name or 'index'}.html")
+    write_report(place, target, cluster, days, account)
+    print_exactly(f"{target}\n")

@@ -1,0 +1,121 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import (
+    BuiltSiteOption,
+    ClusterOption,
+    Format,
+    FormatOption,
+    FromOption,
+    MonthOption,
+    OneClusterOption,
+    ToOption,
+    app,
+)
+from corehours.cli.progress import working
+
+_LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")
+_SPARE = (
+    *("idle_gpu_hours", "down_core_hours", "planned", "kind", "used_core_hours", "held", "owner", "cluster"),
+    *("state", "name"),
+)
+_COLLECT = "docs/reservations.md says what to collect."
+
+
+class Kind(StrEnum):
+    one_off = "one_off"
+    standing = "standing"
+    maintenance = "maintenance"
+
+
+KindOption = Annotated[Kind | None, typer.Option(help="Only reservations of this kind.")]
+
+
+@app.command()
+@working("Adding up")
+def reservations(
+    kind: KindOption = None,
+    month: MonthOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    cluster: ClusterOption = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """List reservations with their used and idle hours, the most wasteful first."""
+    from corehours.cli.output import print_table, say
+    from corehours.periods import parse_days, period_ends
+    from corehours.reservations.summary import has_unknown_use, reservations_by_waste
+    from corehours.site import Site
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    if cluster:
+        place.cluster(cluster)
+    table = reservations_by_waste(place, parse_days(first, last), cluster, kind and kind.value)
+    print_table(table, output, _SPARE)
+    if not table.num_rows:
+        advice = " in that period; without one, all are listed." if first or last else f". {_COLLECT}"
+        say(f"No {f'{kind} ' if kind else ''}reservations are known{advice}")
+    elif has_unknown_use(table):
+        say(
+            "Used and idle hours leave out time for which there are no job records, or none that name "
+            "reservations. Slurm's do with Reservation and ReservationId in sacct's --format."
+        )
+
+
+@app.command()
+def access(
+    cluster: OneClusterOption = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who submits. Default: show the access lists.")
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The full name of the host submitted from.")
+    ] = None,
+    groups: Annotated[str | None, typer.Option(metavar="A,B", help="All the user's Unix groups.")] = None,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="The job's Slurm account.")] = None,
+    reservation: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only the one with this id or name.")
+    ] = None,
+    kind: KindOption = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show who may use each reservation, or whether one user may and by which rule."""
+    from corehours.cli.output import print_records, say
+    from corehours.errors import ConfigError
+    from corehours.reservations.access import Applicant, decide
+    from corehours.reservations.summary import access_lists
+    from corehours.site import Site
+
+    if user is None and (host or groups or account):
+        raise ConfigError("--host, --groups and --account describe one user; add --user")
+    place = Site.locate(site)
+    cluster = place.one_cluster(cluster)
+    rows = access_lists(place, cluster, kind, reservation)
+    if user is None:
+        lists = [name for name in _LISTS if output != Format.table or any(row[name] for row in rows)]
+        for row in rows if output == Format.table else ():
+            row |= {name: row[name].replace(",", ", ") for name in lists if row[name]}
+        columns = ["reservation_id", "name", "state", "owner", *lists]
+    else:
+        name, _, own_host = user.strip().partition("@")
+        own_groups = None if groups is None else [group.strip() for group in groups.split(",")]
+        applicant = Applicant(name, host or own_host or None, own_groups, account)
+        rows = [row | decide(row, applicant)._asdict() for row in rows]
+        columns = ["reservation_id", "name", "state", "allowed", "rule"]
+    print_records(columns, rows, output, spare=("state", "owner"))
+    if not rows:
+        say(f"No {f'{kind} ' if kind else ''}reservations of {cluster} are known. {_COLLECT}")
+    if unknown := [row["reservation_id"] for row in rows if row["access_method"] is None]:
+        which = (
+            "these"
+            if len(unknown) == len(rows)
+            else ", ".join(unknown[:5]) + " and more" * (len(unknown) > 5)
+        )
+        say(f"No record gives the access lists of {which}, so they may well be restricted. {_COLLECT}")
+    if user is None and len(unknown) < len(rows):
+        say("An entry with - denies. --user NAME applies the lists in the scheduler's own order.")

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import BuiltSiteOption, Format, FormatOption, app
+
+
+@app.command()
+def sql(
+    query: Annotated[
+        str, typer.Argument(help="A query in DuckDB's SQL, or - to read one from standard input.")
+    ],
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Query the published tables. Times are shown in UTC; SHOW TABLES lists the tables."""
+    import sys
+
+    from corehours.cli.output import print_rows
+    from corehours.cli.progress import working
+    from corehours.site import Site
+    from corehours.user_sql import stream_query
+
+    text = sys.stdin.read() if query == "-" else query
+    with working("Querying"), stream_query(Site.locate(site), text) as (columns, rows):
+        print_rows(columns, rows, output)

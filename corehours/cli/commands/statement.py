@@ -1,0 +1,132 @@
+import shutil
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import Format, SiteOption, app
+from corehours.cli.progress import working
+from corehours.site import Site
+from corehours.words import counted
+
+
+class Form(StrEnum):
+    table = "table"
+    text = "text"
+    html = "html"
+    csv = "csv"
+    json = "json"
+    xlsx = "xlsx"
+
+
+@app.command()
+@working("Drawing up")
+def statement(
+    account: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The account. Default: an overview of all.")
+    ] = None,
+    unit: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A unit of the organisation, with all under it.")
+    ] = None,
+    month: Annotated[
+        str | None,
+        typer.Option(metavar="MONTH", help="YYYY-MM, last or this. Default: the latest with charges."),
+    ] = None,
+    jobs: Annotated[bool, typer.Option("--jobs", help="Go down to the jobs.")] = False,
+    every: Annotated[
+        bool, typer.Option("--all", help="Write one for each account and unit into the folder --out.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The file or folder to write. Default: print it.")
+    ] = None,
+    form: Annotated[
+        Form | None,
+        typer.Option("--format", help="Default: by the ending of --out, html with --all, else text."),
+    ] = None,
+    explain: Annotated[
+        str | None, typer.Option(metavar="JOB", help="Show how this job's charges arose, in all months.")
+    ] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="NAME", help="The cluster of that job.")] = None,
+    site: SiteOption = None,
+) -> None:
+    """Show or write an account's statement for a month: quantity, rate and amount, by user."""
+    from corehours.billing.adjustments import load_adjustments
+    from corehours.billing.books import open_books
+    from corehours.billing.documents import SUFFIXES, render, write_statement, write_statements
+    from corehours.billing.layout import lay_out
+    from corehours.billing.pages import as_text
+    from corehours.cli.output import print_exactly, print_text, say
+    from corehours.errors import ConfigError
+    from corehours.periods import named_month
+
+    place, form = Site.locate(site), Form.text if form == Form.table else form
+    month = None if month is None else named_month(month, place.zone)
+    if explain is not None:
+        if out or every or form in (Form.html, Form.xlsx):
+            raise ConfigError("--explain prints text, CSV or JSON, and takes neither --out nor --all")
+        _explain(place, explain, cluster, form or Form.text)
+        return
+    if cluster:
+        raise ConfigError("--cluster goes with --explain; a statement covers all clusters")
+    if (account is not None) + (unit is not None) + every > 1:
+        raise ConfigError("give only one of --account, --unit and --all")
+    if not out and (every or form == Form.xlsx):
+        raise ConfigError("--all needs --out FOLDER" if every else "--format xlsx needs --out FILE")
+    if out and out.is_dir() and not every:
+        raise ConfigError(f"{out} is a folder; name a file, or add --all for a file for each account")
+    if out and every and out.exists() and not out.is_dir():
+        raise ConfigError(f"{out} is a file; with --all, --out names a folder")
+    endings = {suffix: name for name, suffix in SUFFIXES.items()} | {".htm": "html", "": "text"}
+    chosen = form or ("html" if every else endings.get(out.suffix.lower() if out else ""))
+    if chosen is None:
+        raise ConfigError(
+            f"the ending of {out} names no format; use {', '.join(SUFFIXES.values())} or --format"
+        )
+
+    books = open_books(place, month)
+    for problem in () if books.is_closed else load_adjustments(place.settings).problems:
+        say(f"Warning: {problem} (left out)")
+    if out and not books.is_closed:
+        say(f"{books.month} is open, so this is provisional; `corehours close {books.month}` makes it final.")
+    if every and out:
+        paths = write_statements(books, out, chosen, jobs)
+        say(f"Wrote {counted(len(paths), 'statement')} to {out}")
+        return
+    name = account if unit is None else unit
+    wanted = books.overview() if name is None else books.statement(name, as_unit=unit is not None)
+    if out:
+        write_statement(wanted, out, chosen, jobs)
+        say(f"Wrote {out}")
+    elif chosen == "text" and sys.stdout.isatty():
+        print_text(as_text(lay_out(wanted, jobs), _fitted).rstrip())
+    else:
+        print_exactly(render(wanted, chosen, jobs).decode())
+
+
+def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str]]) -> list[str]:
+    from corehours.billing.layout import NUMBERS
+    from corehours.billing.pages import plain_table
+    from corehours.cli.terminal import Column, fit
+
+    lines, width = plain_table(columns, rows, footer), shutil.get_terminal_size().columns
+    if max(map(len, lines)) <= width:
+        return lines
+    cells = zip(columns, *rows, *footer, strict=True)
+    table = [Column(name, texts, name in NUMBERS) for name, *texts in cells]
+    lines, left_out = fit(table, width, spare=("Name", "Cluster", "From", "User", "Rate"))
+    lines = [line if line.strip("─ ") else line.replace("─", "-") for line in lines]
+    return lines + [f"No room for {', '.join(left_out)}; a pipe or --out FILE has all."] * bool(left_out)
+
+
+def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:
+    from corehours.billing.explain import charges_of_job, explain_job
+    from corehours.cli.output import print_table, print_text
+
+    text = explain_job(place, job, cluster)
+    if form == Form.text:
+        print_text(text.rstrip("\n"))
+    else:
+        print_table(charges_of_job(place, job, cluster), Format(form))

@@ -1,0 +1,32 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import Format, FormatOption, SiteOption, app
+from corehours.cli.progress import working
+
+
+@app.command()
+@working("Checking")
+def status(
+    files: Annotated[bool, typer.Option("--files", help="List every file instead.")] = False,
+    site: SiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show what was read and refused, gaps and stale months. Exits 1 if there is a problem."""
+    from corehours.cli.output import print_records, print_rows
+    from corehours.operations.status import FILE_COLUMNS, Line, file_rows, status_lines
+    from corehours.site import Site
+
+    place = Site.locate(site)
+    lines = status_lines(place)
+    if files:
+        print_records(
+            FILE_COLUMNS,
+            file_rows(place),
+            output,
+            spare=("format", "cluster", "skipped", "duplicate", "kept"),
+        )
+    else:
+        print_rows(Line._fields, lines, output)
+    raise typer.Exit(int(any(line.status == "problem" for line in lines)))

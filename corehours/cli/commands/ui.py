@@ -1,0 +1,18 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import SiteOption, app
+
+
+@app.command()
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="The port, on 127.0.0.1.")] = 3000,
+    site: SiteOption = None,
+) -> None:
+    """Start Dagster's UI and its daemon, which runs the nightly schedule. Ctrl-C stops them."""
+    from corehours.cli.output import say
+    from corehours.cli.server import serve
+    from corehours.site import Site
+
+    raise typer.Exit(serve(Site.locate(site), port, say))

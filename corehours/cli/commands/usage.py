@@ -1,0 +1,59 @@
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import (
+    BuiltSiteOption,
+    ClusterOption,
+    Format,
+    FormatOption,
+    FromOption,
+    MonthOption,
+    ToOption,
+    app,
+    completing,
+)
+from corehours.cli.progress import working
+
+_DIMENSIONS = ("account", "user", "queue", "month", "day", "cluster")
+
+
+@app.command()
+@working("Adding up")
+def usage(
+    by: Annotated[
+        str,
+        typer.Option(
+            metavar="LIST",
+            help=f"Any of {', '.join(_DIMENSIONS)}, with commas.",
+            autocompletion=completing(*_DIMENSIONS),
+        ),
+    ] = "account",
+    month: MonthOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    cluster: ClusterOption = None,
+    site: BuiltSiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Show who used what: core-, GPU- and node-hours."""
+    from corehours.cli.output import print_rows, say
+    from corehours.periods import parse_days, period_ends
+    from corehours.site import Site
+    from corehours.usage.summary import usage_by, with_none_named
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    if cluster:
+        place.cluster(cluster)
+    dimensions = [name.strip().lower() for name in by.split(",") if name.strip()]
+    columns, rows = usage_by(place, dimensions, parse_days(first, last), cluster)
+    if output != Format.table:
+        print_rows(columns, rows, output)
+    else:
+        print_rows(columns, with_none_named(columns, rows), output)
+        if "account" in columns and any(row[columns.index("account")] is None for row in rows):
+            say("(none) is work whose records name no account; `account_field` can choose another payer.")
+    if not rows:
+        period = " in that period" if first or last else ""
+        say(f"There is no usage{period}; `corehours status` shows the months with data.")

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from corehours.cli.app import Format, FormatOption, app
+
+
+@app.command()
+def validate(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A job CSV, plain or compressed, or an .xlsx.")
+    ],
+    timezone: Annotated[
+        str, typer.Option("--timezone", metavar="ZONE", help="The zone of times that have no offset.")
+    ] = "UTC",
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None,
+        typer.Option(
+            "--date-order",
+            metavar="dmy|mdy",
+            help="Whether 03/04/2026 is day or month first, if the file leaves it open.",
+        ),
+    ] = None,
+    decimal_mark: Annotated[
+        Literal[".", ","] | None,
+        typer.Option(
+            "--decimal-mark", metavar=".|,", help="The decimal mark, if numbers such as 1,234 leave it open."
+        ),
+    ] = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Check a job CSV against its contract. Needs no site.
+
+    Lists each rejected row, and each kind of warning with its first line. Exits with 1 if the file is
+    refused or a row is rejected; warnings alone give 0.
+    """
+    from corehours.cli.output import print_rows, say
+    from corehours.cli.progress import working
+    from corehours.jobs.check import Finding, check_job_csv
+    from corehours.settings.reading import ReadingSettings
+
+    with working("Checking"):
+        verdict = check_job_csv(
+            file, timezone, ReadingSettings(date_order=date_order, decimal_mark=decimal_mark)
+        )
+    if output != Format.table:
+        print_rows(Finding._fields, verdict.findings, output)
+    elif verdict.findings:
+        # Whole rows of text would not fit beside the messages.
+        print_rows(Finding._fields[:-1], (finding[:-1] for finding in verdict.findings), output)
+    rejected = verdict.rows - verdict.valid_rows
+    warnings = sum(finding.rows for finding in verdict.findings if finding.level == "warning")
+    counts = f"rows {verdict.rows:,}, valid {verdict.valid_rows:,}, rejected {rejected:,}"
+    say(f"{file}: {counts}, warnings {warnings:,}")
+    if rejected:
+        raise typer.Exit(1)

@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli.app import Format, FormatOption, SiteOption, app
+from corehours.words import counted
+
+
+@app.command()
+def verify(
+    data_docs: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write Great Expectations' Data Docs there.")
+    ] = None,
+    site: SiteOption = None,
+    output: FormatOption = Format.table,
+) -> None:
+    """Check the archive and the tables against their checksums, and name what to rebuild."""
+    from corehours.cli.output import print_rows, say
+    from corehours.cli.progress import TerminalProgress
+    from corehours.operations import verify as checks
+    from corehours.site import Site
+    from corehours.store.lock import writing
+    from corehours.store.views import require_published
+
+    place, progress = Site.locate(site), TerminalProgress()
+    _ = place.settings  # Nothing may be created in a folder that is no site.
+    with writing(place, progress):
+        checked, damage = checks.verify(place, progress)
+    if damage or output != Format.table:
+        print_rows(checks.Damage._fields, damage, output)
+    say(f"Checked {counted(checked, 'file')}: {len(damage) or 'none'} missing or damaged.")
+    if damage:
+        raise typer.Exit(1)
+    if data_docs:
+        from corehours.validation.data_docs import build_data_docs
+
+        say(f"Wrote {build_data_docs(require_published(place), data_docs, progress)}")

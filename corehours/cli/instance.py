@@ -1,0 +1,45 @@
+"""Dagster's own state, kept in the site so that runs from the command line appear in the UI."""
+
+import os
+import shutil
+from pathlib import Path
+
+from corehours.cli.quick_sqlite import quick_sqlite
+from corehours.site import Site
+
+_DAGSTER_YAML = """\
+# Dagster's settings for this site. corehours writes this file once; it is yours to change.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+concurrency:
+  runs:
+    # The site's lock makes runs take turns. A limit here would count killed runs for ever.
+    max_concurrent_runs: -1
+python_logs:
+  # Otherwise a run that the daemon launches prints every event.
+  python_log_level: INFO
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+"""
+
+
+def dagster_home(site: Site) -> Path:
+    """Creates it if need be, for which the caller holds the site's lock."""
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    home = site.warehouse / "dagster"
+    if not home.exists():
+        import dagster as dg
+
+        # Aside, since a kill while Dagster creates its databases would leave them unusable.
+        draft = home.with_name("dagster.new")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        (draft / "dagster.yaml").write_text(_DAGSTER_YAML)
+        with quick_sqlite(draft), dg.DagsterInstance.from_config(str(draft)) as instance:
+            instance.get_runs(limit=1)
+            instance.get_asset_keys(limit=1)
+        draft.rename(home)
+    return home

@@ -1,0 +1,124 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import csv
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from corehours.cells import csv_value, display_column, json_value, printable
+from corehours.cli.app import Format
+from corehours.cli.display import clear_display
+
+_TERMINAL_ROWS = 1000
+
+
+def say(message: str) -> None:
+    _write(message, sys.stderr)
+
+
+def print_text(text: str) -> None:
+    """A result in sentences."""
+    clear_display()
+    _write(text, sys.stdout)
+
+
+def print_exactly(text: str) -> None:
+    """A result that is a file's content or a path."""
+    clear_display()
+    sys.stdout.write(text)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    lines = list(map(printable, text.split("\n")))
+    if stream.isatty():
+        from corehours.cli.terminal import wrap
+
+        lines = [part for line in lines for part in wrap(line, shutil.get_terminal_size().columns)]
+    print("\n".join(lines), file=stream)
+
+
+def print_table(table: Any, output: Format, spare: Sequence[str] = ()) -> None:
+    """An Arrow table or record batch reader."""
+    batches = table.to_batches(10_000) if hasattr(table, "to_batches") else table
+    rows = (zip(*(column.to_pylist() for column in batch.columns), strict=True) for batch in batches)
+    print_rows(table.schema.names, chain.from_iterable(rows), output, spare)
+
+
+def print_records(
+    columns: Sequence[str], records: Iterable[Mapping[str, Any]], output: Format, spare: Sequence[str] = ()
+) -> None:
+    print_rows(columns, ([record.get(name) for name in columns] for record in records), output, spare)
+
+
+def print_rows(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format, spare: Sequence[str] = ()
+) -> None:
+    """`spare` names the columns that a narrow terminal can do without, the least useful first."""
+    # Rows may be worked out only when the first is asked for.
+    rows = iter(rows)
+    rows = chain(list(islice(rows, 1)), rows)
+    clear_display()
+    if output == Format.csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(csv_value, columns))
+        writer.writerows(map(csv_value, row) for row in rows)
+    elif output == Format.json:
+        sys.stdout.write("[")
+        for number, row in enumerate(rows):
+            record = dict(zip(columns, map(json_value, row), strict=True))
+            sys.stdout.write(("," if number else "") + "\n  " + json.dumps(record, ensure_ascii=False))
+        sys.stdout.write("\n]\n")
+    elif sys.stdout.isatty():
+        _print_for_terminal(columns, rows, spare)
+    else:
+        _print_plain(columns, list(rows))
+
+
+def _numeric_columns(count: int, rows: Sequence[Sequence[Any]]) -> list[bool]:
+    return [any(type(row[index]) in (int, float, Decimal) for row in rows) for index in range(count)]
+
+
+def _cells(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
+    shown = (display_column(name, [row[index] for row in rows]) for index, name in enumerate(columns))
+    return list(zip(*shown, strict=True))
+
+
+def _print_plain(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    cells = [list(map(printable, columns)), *_cells(columns, rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    layout = list(zip(widths, _numeric_columns(len(columns), rows), strict=True))
+    for row in cells:
+        padded = (
+            c.rjust(width) if right else c.ljust(width) for c, (width, right) in zip(row, layout, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def _print_for_terminal(columns: Sequence[str], rows: Iterator[Sequence[Any]], spare: Sequence[str]) -> None:
+    from corehours.cli.terminal import Column, fit
+
+    shown = list(islice(rows, _TERMINAL_ROWS))
+    table = [
+        Column(printable(name), display_column(name, [_readable(row[index]) for row in shown]), is_number)
+        for index, (name, is_number) in enumerate(
+            zip(columns, _numeric_columns(len(columns), shown), strict=True)
+        )
+    ]
+    lines, left_out = fit(table, shutil.get_terminal_size().columns, spare)
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    if left_out:
+        say(f"No room for {', '.join(left_out)}; widen the terminal, or use `| less -S`.")
+    if next(rows, None) is not None:
+        say(f"Only the first {_TERMINAL_ROWS:,} rows are shown; --format csv gives all.")
+
+
+def _readable(value: Any) -> Any:
+    """With blanks, at which a narrow column can be wrapped."""
+    if not isinstance(value, datetime):
+        return value
+    return f"{value.replace(tzinfo=None).isoformat(' ')} {value.tzname() or ''}".rstrip()

@@ -1,0 +1,125 @@
+"""Writes docs/reference/ from the commands, the settings and the contracts: `make docs`."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from corehours.cli import application
+from corehours.schemas import Contract, contracts
+from corehours.settings.site import Settings
+
+FOLDER = Path(__file__).parents[2] / "docs" / "reference"
+_NOTICE = "<!-- Written by `make docs`. Change the source, not this page. -->"
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    names = list(header)
+    yield from ("| " + " | ".join(names) + " |", "|---" * len(names) + "|")
+    for row in rows:
+        yield "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in row) + " |"
+    yield ""
+
+
+def _commands(command: Any, name: str) -> Iterator[str]:
+    if hasattr(command, "commands"):
+        for word, inner in sorted(command.commands.items()):
+            yield from _commands(inner, f"{name} {word}".strip())
+    options = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
+    if name and options:
+        yield from (f"## {name}", " ".join((command.help or "").split()), "")
+        yield from _table(("Argument", "Default", "Meaning"), map(_option, options))
+
+
+def _option(parameter: Any) -> tuple[str, str, str]:
+    if parameter.param_type_name == "argument":
+        spelling = (parameter.metavar or parameter.name).upper()
+    else:
+        members = getattr(parameter.type_descriptor.annotation, "__members__", {}).values()
+        value = "|".join(member.value for member in members) or parameter.metavar or "VALUE"
+        spelling = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")
+    default = (
+        "required" if parameter.required else "" if parameter.default in (None, False) else parameter.default
+    )
+    return f"`{spelling}`", str(default), parameter.help or ""
+
+
+def _sections(annotation: Any, key: str) -> Iterator[tuple[str, type[BaseModel]]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield key, annotation
+    for argument in get_args(annotation):
+        yield from _sections(argument, f"{key}.NAME" if get_origin(annotation) is dict else key)
+
+
+def _choices(annotation: Any) -> list[Any]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for argument in get_args(annotation) for choice in _choices(argument)]
+
+
+def _setting(name: str, field: FieldInfo) -> tuple[str, str, str]:
+    default = "required" if field.is_required() else ""
+    if isinstance(field.default, bool):
+        default = f"`{str(field.default).lower()}`"
+    elif isinstance(field.default, str | int | float | Decimal | date | time):
+        default = f"`{field.default}`"
+    choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
+    return (
+        f"`{field.alias or name}`",
+        default,
+        (field.description or "") + f" One of {choices}." * bool(choices),
+    )
+
+
+def _settings(model: type[BaseModel], key: str) -> Iterator[str]:
+    model.model_rebuild()
+    yield f"## {key or 'Top level'}"
+    yield from _table(
+        ("Setting", "Default", "Meaning"), (_setting(*item) for item in model.model_fields.items())
+    )
+    for name, field in model.model_fields.items():
+        for inner_key, inner in _sections(field.annotation, f"{key}.{field.alias or name}".lstrip(".")):
+            yield from _settings(inner, inner_key)
+
+
+def _contract(contract: Contract) -> Iterator[str]:
+    key = f" Key: {', '.join(contract.primary_key)}." if contract.primary_key else ""
+    yield from (f"### {contract.name}", contract.description + key, "")
+    rows = (
+        (
+            f"`{field.name}`",
+            field.type,
+            field.unit or "",
+            field.description + (f" One of {', '.join(field.enum)}." if field.enum else ""),
+        )
+        for field in contract.fields
+    )
+    yield from _table(("Column", "Type", "Unit", "Meaning"), rows)
+
+
+def _tables() -> Iterator[str]:
+    for kind, title in (("table", "Tables"), ("view", "Views"), ("input", "Files that you write")):
+        if found := [contract for contract in contracts() if contract.kind == kind]:
+            yield from (f"## {title}", ", ".join(f"[{each.name}](#{each.name})" for each in found), "")
+            for contract in found:
+                yield from _contract(contract)
+
+
+def pages() -> dict[str, str]:
+    bodies = {
+        "commands.md": ("Commands", _commands(typer.main.get_command(application()), "")),
+        "settings.md": ("Settings of corehours.toml", _settings(Settings, "")),
+        "tables.md": ("Data dictionary", _tables()),
+    }
+    return {name: "\n".join([f"# {title}", _NOTICE, "", *lines]) for name, (title, lines) in bodies.items()}
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for page, text in pages().items():
+        (FOLDER / page).write_text(text, encoding="utf-8")

@@ -1,0 +1,113 @@
+"""Runs the pipeline for a command, and says what was read, what was refused and what changed."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from corehours.cli.output import say
+from corehours.cli.progress import working
+from corehours.cli.trouble import system_trouble
+from corehours.errors import CorehoursError
+from corehours.months import describe_months
+from corehours.operations.failures import note_failure, note_success
+from corehours.schemas import contract
+from corehours.site import Site
+from corehours.store.parquet import scan_parts
+from corehours.words import counted
+from corehours.workspace import Workspace
+
+_LISTED = 10
+
+
+@contextmanager
+def alerting(site: Site, kind: type[Exception] = Exception) -> Iterator[None]:
+    """An error of this kind is remembered for `status`, and raises the site's alert."""
+    try:
+        yield
+    except kind as error:
+        cause = None if isinstance(error, CorehoursError) else system_trouble(error)
+        for failure in note_failure(site, cause or str(error) or repr(error)):
+            say(f"Warning: {failure}")
+        raise
+
+
+@working("Running the pipeline")
+def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
+    """Returns the exit code. A brief run, which follows another, says only what it read."""
+    # Dagster takes seconds to load, so the bar comes first.
+    from corehours.assets.staleness import STALE_MONTHS
+    from corehours.cli.night import Night, site_instance
+    from corehours.pipelines.run_logs import clear_old_runs
+
+    started = time.monotonic()
+    with alerting(workspace.site), site_instance(workspace) as instance:
+        night = Night(workspace, instance)
+        try:
+            night.run()
+        finally:
+            if not is_brief or (workspace.ingested and workspace.ingested.files):
+                _say_what_was_read(workspace)
+        note_success(workspace.site)
+        clear_old_runs(instance, workspace.site.settings.operations.keep_run_logs_days)
+    code = 1 if workspace.ingested and workspace.ingested.refused else 0
+    if is_brief:
+        return code
+    for (asset, check), description in night.failed_checks.items():
+        # These two are told in full above and below.
+        if asset != "input_files" and check != STALE_MONTHS:
+            _say_each("Warning", description.split("\n"), where="`corehours status`")
+    _say_what_changed(workspace, time.monotonic() - started)
+    return code
+
+
+def _say_each(label: str, messages: Sequence[str], total: int | None = None, where: str = "") -> None:
+    for message in messages[:_LISTED]:
+        say(f"{label}: {message}")
+    if (more := (total or len(messages)) - min(_LISTED, len(messages))) > 0:
+        say(f"{label}: {more:,} more; see {where}")
+
+
+def _say_what_was_read(workspace: Workspace) -> None:
+    if (read := workspace.ingested) is None:
+        return
+    all_files = "`corehours status --files`"
+    _say_each("Not an input, left alone", read.newly_ignored, where=all_files)
+    _say_each("Warning", read.warnings, where=all_files)
+    _say_each(
+        "Rejected", _rejections(workspace, read.with_rejections), read.rejected, "the table rejected_records"
+    )
+    _say_each("Refused", read.refused, where=all_files)
+    facts = [
+        f"Read {counted(read.records, 'record')} from {counted(read.files, 'file')}"
+        if read.files
+        else "Nothing new"
+    ]
+    facts += [f"{counted(read.copies, 'file')} had been read under another name"] * bool(read.copies)
+    facts += [f"{counted(read.rejected, 'record')} rejected"] * bool(read.rejected)
+    facts += [f"{counted(len(read.refused), 'file')} refused"] * bool(read.refused)
+    say("; ".join(facts) + ".")
+
+
+def _rejections(workspace: Workspace, documents: list[int]) -> list[str]:
+    """A few of the latest from each file."""
+    messages = []
+    for document in documents[:_LISTED]:
+        parts = [
+            part for part in workspace.state.readings[document].parts if part.table == "rejected_records"
+        ]
+        rows = next(scan_parts(parts[-2:], ["source_file", "source_line", "reason"])).slice(0, _LISTED)
+        messages += ["{source_file}, line {source_line}: {reason}".format(**row) for row in rows.to_pylist()]
+    return messages
+
+
+def _say_what_changed(workspace: Workspace, seconds: float) -> None:
+    if (publication := workspace.publication) is None:
+        return
+    changed = {name: months for name, months in publication.changed.items() if contract(name).kind == "table"}
+    months = describe_months(set().union(*changed.values()))
+    if months:
+        say(f"Changed {counted(len(changed), 'table')} in {months}, in {seconds:.1f} s.")
+    else:
+        say(f"Changed {', '.join(sorted(changed)) or 'nothing'}, in {seconds:.1f} s.")
+    if publication.waiting:
+        say(f"Not published yet: {describe_months(publication.waiting)}; `corehours run` builds the rest.")
