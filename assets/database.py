@@ -3,8 +3,8 @@
 import dagster as dg
 
 from corehours.assets.warehouse import GROUP, warehouse
-from corehours.months import describe_months
-from corehours.words import counted
+from corehours.core.months import describe_months
+from corehours.core.words import counted
 from corehours.workspace import Workspace
 
 

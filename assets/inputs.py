@@ -6,8 +6,8 @@ import dagster as dg
 
 from corehours.assets.metadata import CONTRACT_CHECK, parts_metadata, table_spec
 from corehours.assets.staleness import report_stale_months
+from corehours.core.months import describe_months
 from corehours.ingest.inventory import INVENTORY
-from corehours.months import describe_months
 from corehours.workspace import Workspace
 
 GROUP = "inputs"

@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 import pyarrow.parquet as pq
 
-from corehours.cells import display_value
+from corehours.core.cells import display_value
 from corehours.schemas import contract
 from corehours.store.catalogue import Part
 

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from corehours.assets.warehouse import warehouse
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.organisation.tree import load_organisation
 from corehours.workspace import Workspace
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from corehours.months import describe_months
+from corehours.core.months import describe_months
 from corehours.workspace import Workspace
 
 STALE_MONTHS = "no_month_is_stale"

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmarks.harness import Result, measure_command, measure_python
 from benchmarks.sites import write_site
 from corehours.cli.demo.synthetic import Workload
+from corehours.core.site import Site
 from corehours.engine.registry import step_of
-from corehours.site import Site
 from corehours.workspace import open_workspace
 
 _MONTH = "2026-01"
@@ -31,7 +31,7 @@ from pathlib import Path
 from corehours.billing.books import Books
 from corehours.billing.documents import write_statements
 from corehours.engine.registry import step_of
-from corehours.site import Site
+from corehours.core.site import Site
 from corehours.store.catalogue import published_file
 from corehours.workspace import open_workspace
 

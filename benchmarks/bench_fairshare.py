@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from benchmarks.harness import Result, measure, measure_command
+from corehours.core.site import Site
 from corehours.engine.publish import publish
 from corehours.engine.registry import step_of
 from corehours.engine.waiting import Waiting
-from corehours.site import Site
 from corehours.workspace import RunOptions, open_workspace
 
 _START = 1_704_067_200

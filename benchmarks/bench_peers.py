@@ -13,7 +13,7 @@ import pyarrow as pa
 from benchmarks.harness import Result, measure_command, measure_process
 from benchmarks.sites import large_centre
 from corehours.cli.demo.synthetic import synthetic_jobs
-from corehours.database import literal
+from corehours.core.database import literal
 
 # The columns that slurm2sql 0.9.9 asks sacct for, in its order.
 _SACCT_COLUMNS = """

@@ -12,7 +12,7 @@ import pyarrow as pa
 from benchmarks.harness import Measure, Result, measure_command, measure_process
 from benchmarks.sites import large_centre, write_site
 from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
-from corehours.months import add_months
+from corehours.core.months import add_months
 
 
 def _megabytes(folder: Path) -> float:

@@ -12,11 +12,11 @@ import numpy as np
 
 import corehours.replay
 from benchmarks.harness import Measure, Result, measure
+from corehours.core.settings.replay import ReplayOptions
 from corehours.jobs.direct import read_file
 from corehours.replay.history import history_of_files
 from corehours.replay.job import Job
 from corehours.replay.study import Study
-from corehours.settings.replay import ReplayOptions
 
 KTH = Path(__file__).parents[2] / "shared" / "public" / "swf" / "KTH-SP2.swf.gz"
 EXAMPLES = Path(corehours.replay.__file__).with_name("examples")

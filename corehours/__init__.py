@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 if TYPE_CHECKING:
     from corehours.api import connect, query, read_jobs

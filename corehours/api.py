@@ -8,14 +8,14 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
+from corehours.core.settings.base import check_zone
+from corehours.core.settings.reading import ReadingSettings
+from corehours.core.site import Site
+from corehours.core.words import counted
 from corehours.jobs.direct import merge_readings, read_file
-from corehours.settings.base import check_zone
-from corehours.settings.reading import ReadingSettings
-from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.user_sql import executed
-from corehours.words import counted
 
 
 def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **settings: Any) -> pa.Table:

@@ -7,8 +7,8 @@ from typing import Any
 
 import duckdb
 
-from corehours.errors import ConfigError, CorehoursError
-from corehours.site import Site
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.site import Site
 from corehours.store.views import open_published
 
 _MISTAKES = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)

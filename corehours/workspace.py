@@ -8,6 +8,9 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from corehours.core.executors import open_executor
+from corehours.core.progress import SILENT, Progress
+from corehours.core.site import Site
 from corehours.engine.applied import note_applied, settings_now
 from corehours.engine.build import Built, build_step
 from corehours.engine.publish import Publication, publish
@@ -15,11 +18,8 @@ from corehours.engine.state import State
 from corehours.engine.step import Step
 from corehours.engine.sweep import sweep
 from corehours.engine.waiting import Waiting, find_waiting
-from corehours.executors import open_executor
 from corehours.ingest.inventory import INVENTORY
 from corehours.ingest.run import Ingested, ingest
-from corehours.progress import SILENT, Progress
-from corehours.site import Site
 from corehours.store.catalogue import staged_file
 from corehours.store.lock import writing
 

@@ -4,17 +4,17 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from corehours.core.errors import CorehoursError
+from corehours.core.months import month_ranges
+from corehours.core.settings.site import Settings
+from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.errors import CorehoursError
 from corehours.ingest.discovery import list_files
-from corehours.months import month_ranges
 from corehours.operations.failures import note_failure, note_success
 from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, INGEST
 from corehours.pipelines.partitions import range_tags, site_partitions
 from corehours.pipelines.resources import NIGHTLY_TAG
 from corehours.pipelines.run_logs import clear_old_runs
-from corehours.settings.site import Settings
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue, staged_file
 
 COMMAND_LINE_TAG = "corehours/command_line"

@@ -5,6 +5,7 @@ import warnings
 import dagster as dg
 
 from corehours.assets import asset_definitions
+from corehours.core.site import Site
 from corehours.pipelines.automation import (
     alert_on_failure,
     derive_after_ingest,
@@ -14,7 +15,6 @@ from corehours.pipelines.automation import (
 from corehours.pipelines.jobs import DERIVE, INGEST, PUBLISH
 from corehours.pipelines.partitions import site_partitions
 from corehours.pipelines.resources import workspace_resource
-from corehours.site import Site
 from corehours.workspace import Workspace
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 import dagster as dg
 
-from corehours.errors import CorehoursError
-from corehours.months import month_number, month_of
-from corehours.site import Site
+from corehours.core.errors import CorehoursError
+from corehours.core.months import month_number, month_of
+from corehours.core.site import Site
 from corehours.store.catalogue import read_json, staged_file
 
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"

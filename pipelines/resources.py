@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from corehours.progress import Progress
-from corehours.site import Site
+from corehours.core.progress import Progress
+from corehours.core.site import Site
 from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
 
 # On the runs of one night, which publish only once every month is ready.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from corehours.months import months_between
+from corehours.core.months import months_between
 from corehours.pipelines.partitions import range_of
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from corehours import periods
+from corehours.core import periods
 from tests.support.jobs import DAY, HOUR, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, csv_site
 

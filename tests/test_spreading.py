@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corehours import spreading
+from corehours.core import spreading
 
 EDGES = np.array([10.0, 20, 30, 35, 60, 70, 80])
 intervals = st.tuples(

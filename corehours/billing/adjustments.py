@@ -8,9 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from corehours.billing.money import to_cents
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.site import Settings
 from corehours.jobs.naming import is_job, readings_of
-from corehours.settings.site import Settings
 from corehours.sheets.days import DayReader
 from corehours.sheets.sheet import Sheet, in_order, read_sheet
 

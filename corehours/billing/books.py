@@ -18,11 +18,11 @@ from corehours.billing.closed import TABLES, ClosedMonth, load_closed_month
 from corehours.billing.letterhead import Letterhead, letterhead_of
 from corehours.billing.money import totals
 from corehours.billing.pricing import Line
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.months import describe_months
+from corehours.core.site import Site
 from corehours.engine.applied import has_new_billing
-from corehours.errors import ConfigError, CorehoursError
-from corehours.months import describe_months
 from corehours.schemas.arrow import arrow_schema, conform
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published
 from corehours.store.parquet import read_parts
 from corehours.store.views import require_published

@@ -12,15 +12,15 @@ import duckdb
 import pyarrow as pa
 
 from corehours.billing.money import to_cents
-from corehours.columns import epochs
-from corehours.database import connect
+from corehours.core.columns import epochs
+from corehours.core.database import connect
+from corehours.core.months import day_start, days_of, months_between
+from corehours.core.settings.billing import Budget
+from corehours.core.spreading import day_edges, spread
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Task
-from corehours.months import day_start, days_of, months_between
 from corehours.organisation.tree import Organisation, load_organisation
 from corehours.schemas.arrow import arrow_schema
-from corehours.settings.billing import Budget
-from corehours.spreading import day_edges, spread
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import attach_parts
 

@@ -7,10 +7,10 @@ from datetime import timedelta
 from corehours.billing.adjustments import NAMES_RUN, job_adjustments, load_adjustments
 from corehours.billing.money import shown
 from corehours.billing.pricing import Line
-from corehours.database import connect
-from corehours.errors import InputError
-from corehours.settings.billing import SELECTORS
-from corehours.settings.site import Settings
+from corehours.core.database import connect
+from corehours.core.errors import InputError
+from corehours.core.settings.billing import SELECTORS
+from corehours.core.settings.site import Settings
 from corehours.store.catalogue import Catalogue
 from corehours.store.parquet import attach_parts, read_parts
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.files import PARTIAL, flush, move_into_place, partial_in
+from corehours.core.site import Site
 from corehours.schemas.arrow import arrow_schema
-from corehours.site import Site
 from corehours.store.archive import archive_folder
 from corehours.store.catalogue import Catalogue, load_published
-from corehours.store.files import PARTIAL, flush, move_into_place, partial_in
 from corehours.store.parquet import checksum
 
 FORMAT_VERSION = 1

@@ -12,11 +12,11 @@ from corehours.billing.books import NO_RATES, Books
 from corehours.billing.checks import adjustment_problems
 from corehours.billing.closed import freeze, load_closed
 from corehours.billing.money import shown_totals, totals
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
+from corehours.core.months import days_of, describe_months, month_span
+from corehours.core.site import Site
 from corehours.jobs.gaps import find_gaps
-from corehours.months import days_of, describe_months, month_span
 from corehours.organisation.tree import load_organisation
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue
 from corehours.store.readings import load_inputs
 from corehours.store.views import open_published, require_published

@@ -16,7 +16,7 @@ from corehours.billing.pricing import (
     job_rows,
     lines_of,
 )
-from corehours.database import connect, literal, parquet_scan
+from corehours.core.database import connect, literal, parquet_scan
 from corehours.engine.step import Outputs
 from corehours.schemas.arrow import arrow_schema
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 from corehours.billing.books import Books, Statement
 from corehours.billing.layout import ROUNDING, lay_out, rounding
 from corehours.billing.pages import as_html, as_text, write_excel
-from corehours.cells import json_value
-from corehours.export.csv_text import csv_cells, write_rows
+from corehours.core.cells import json_value
+from corehours.core.csv_text import csv_cells, write_rows
+from corehours.core.files import output_file
 from corehours.schemas.arrow import arrow_schema
-from corehours.store.files import output_file
 
 SUFFIXES = {"text": ".txt", "html": ".html", "csv": ".csv", "json": ".json", "xlsx": ".xlsx"}
 # Spelt out, so that a column added to a table does not alter closed statements.

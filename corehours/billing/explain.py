@@ -12,11 +12,11 @@ from corehours.billing.layout import job_label
 from corehours.billing.letterhead import RESOURCE_NAMES
 from corehours.billing.money import RULE, shown, shown_totals, totals
 from corehours.billing.pricing import Line
-from corehours.cells import printable
+from corehours.core.cells import printable
+from corehours.core.site import Site
+from corehours.core.words import moment
 from corehours.jobs.naming import is_named, no_such_job
-from corehours.site import Site
 from corehours.store.views import open_published, require_published
-from corehours.words import moment
 
 _HELD = {"core_hour": "core", "gpu_hour": "GPU", "memory_gb_hour": "GiB", "node_hour": "node"}
 

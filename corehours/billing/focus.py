@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from corehours.billing.books import NO_ACCOUNT, Books
 from corehours.billing.layout import ROUNDING
+from corehours.core.csv_text import BATCH_ROWS, csv_cells, csv_file, write_rows
+from corehours.core.database import connect, literal, parquet_scan
+from corehours.core.errors import ConfigError
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.site import Site
+from corehours.core.table_files import writer_for
 from corehours.cost.rules import resolve, scenarios_of
-from corehours.database import connect, literal, parquet_scan
-from corehours.errors import ConfigError
-from corehours.export.csv_text import BATCH_ROWS, csv_cells, csv_file, write_rows
-from corehours.export.files import writer_for
-from corehours.months import month_of, month_span, months_between
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue
 
 _ISSUER = "HPC centre"

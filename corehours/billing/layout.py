@@ -16,7 +16,7 @@ from corehours.billing.books import Statement, account_of
 from corehours.billing.letterhead import RESOURCE_NAMES
 from corehours.billing.money import RULE, shown_totals, totals
 from corehours.billing.pricing import Line
-from corehours.months import first_day
+from corehours.core.months import first_day
 
 NUMBERS = ("Quantity", "Rate", "Amount")
 ROUNDING = "Rounding of the lines to two places"

@@ -6,10 +6,10 @@ from typing import Any
 from corehours.billing.money import shown
 from corehours.billing.pricing import Line
 from corehours.billing.rates import RateCard, describe, rates_of_month
-from corehours.months import days_of
+from corehours.core.months import days_of
+from corehours.core.settings.billing import RESOURCES, Rate
+from corehours.core.settings.site import Settings
 from corehours.organisation.tree import UNMAPPED, Organisation, load_organisation
-from corehours.settings.billing import RESOURCES, Rate
-from corehours.settings.site import Settings
 
 Letterhead = dict[str, Any]
 RESOURCE_NAMES = {

@@ -12,8 +12,8 @@ from markupsafe import Markup, escape
 
 from corehours.billing.layout import NUMBERS, Page, Table
 from corehours.billing.money import shown
-from corehours.cells import printable
-from corehours.export.excel import new_book, put_row
+from corehours.core.cells import printable
+from corehours.core.excel import new_book, put_row
 
 Texts = list[list[str]]
 _FIXED_WIDTH = ("Corrects", "From", "Resource", "Currency")

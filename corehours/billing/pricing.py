@@ -9,8 +9,8 @@ import pyarrow as pa
 from corehours.billing.adjustments import NAMES_RUN, Adjustment, job_adjustments
 from corehours.billing.money import hours, price, to_cents
 from corehours.billing.rates import IDLE, WAIVERS, RateCard
-from corehours.database import literal
-from corehours.settings.billing import SELECTORS, Rate
+from corehours.core.database import literal
+from corehours.core.settings.billing import SELECTORS, Rate
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from corehours.months import add_months, day_start, first_day
-from corehours.settings.billing import RESOURCES, SELECTORS, Rate
+from corehours.core.months import add_months, day_start, first_day
+from corehours.core.settings.billing import RESOURCES, SELECTORS, Rate
 
 # The values of SELECTORS.
 Selection = tuple[str | None, ...]

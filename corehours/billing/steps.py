@@ -14,10 +14,10 @@ from corehours.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.billing.corrections import find_corrections
 from corehours.billing.pricing import Basis, create_items, job_rows, lines_of
 from corehours.billing.rates import rates_of_month
-from corehours.database import connect
+from corehours.core.database import connect
+from corehours.core.months import add_months
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.months import add_months
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Key, Part

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.capacity.timeline import Timeline
-from corehours.columns import epochs
-from corehours.database import connect, parquet_scan
+from corehours.core.columns import epochs
+from corehours.core.database import connect, parquet_scan
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.spreading import hour_edges, spread
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.months import month_of, month_span, months_between
-from corehours.spreading import hour_edges, spread
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import scan_parts
 

@@ -13,7 +13,7 @@ import typer
 from corehours.cli import commands
 from corehours.cli.app import app
 from corehours.cli.trouble import system_trouble
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 
 def application() -> typer.Typer:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from corehours.site import Site
+from corehours.core.site import Site
 
 _SECTIONS = {
     "Set up and run": "demo init collector run ui",

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from corehours.cli.quick_sqlite import quick_sqlite
-from corehours.site import Site
+from corehours.core.site import Site
 
 _DAGSTER_YAML = """\
 # Dagster's settings for this site. corehours writes this file once; it is yours to change.

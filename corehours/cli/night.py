@@ -9,10 +9,10 @@ from sqlalchemy.exc import DBAPIError
 
 from corehours.cli.instance import dagster_home
 from corehours.cli.quick_sqlite import quick_sqlite
+from corehours.core.errors import CorehoursError
+from corehours.core.months import month_ranges
 from corehours.engine.registry import public_tables, steps
 from corehours.engine.waiting import data_months
-from corehours.errors import CorehoursError
-from corehours.months import month_ranges
 from corehours.pipelines.automation import COMMAND_LINE_TAG
 from corehours.pipelines.build import build_definitions
 from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, DERIVED, INGEST, PUBLISH

@@ -10,9 +10,9 @@ from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from corehours.cells import csv_value, display_column, json_value, printable
 from corehours.cli.app import Format
 from corehours.cli.display import clear_display
+from corehours.core.cells import csv_value, display_column, json_value, printable
 
 _TERMINAL_ROWS = 1000
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from corehours.cli.display import has_display, open_display
 from corehours.cli.output import say
-from corehours.progress import Item, Progress
+from corehours.core.progress import Item, Progress
 
 
 @contextmanager

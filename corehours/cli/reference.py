@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from corehours.cli import application
+from corehours.core.settings.site import Settings
 from corehours.schemas import Contract, contracts
-from corehours.settings.site import Settings
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 _NOTICE = "<!-- Written by `make docs`. Change the source, not this page. -->"

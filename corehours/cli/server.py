@@ -11,8 +11,8 @@ from contextlib import nullcontext, suppress
 import requests
 
 from corehours.cli.instance import dagster_home
-from corehours.errors import CorehoursError
-from corehours.site import SITE_VARIABLE, Site
+from corehours.core.errors import CorehoursError
+from corehours.core.site import SITE_VARIABLE, Site
 from corehours.store.catalogue import check_store_version, read_json, staged_file
 from corehours.store.lock import writing
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from corehours.cli.output import say
 from corehours.cli.progress import working
 from corehours.cli.trouble import system_trouble
-from corehours.errors import CorehoursError
-from corehours.months import describe_months
+from corehours.core.errors import CorehoursError
+from corehours.core.months import describe_months
+from corehours.core.site import Site
+from corehours.core.words import counted
 from corehours.operations.failures import note_failure, note_success
 from corehours.schemas import contract
-from corehours.site import Site
 from corehours.store.parquet import scan_parts
-from corehours.words import counted
 from corehours.workspace import Workspace
 
 _LISTED = 10

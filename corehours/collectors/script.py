@@ -4,7 +4,7 @@ import shlex
 from datetime import date
 from importlib.resources import files
 
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 _PARTS = {
     "slurm": ("snapshots",),

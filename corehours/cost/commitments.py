@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corehours.core.errors import CorehoursError
 from corehours.cost.prices.table import HOURS_PER_YEAR, InstanceType, PriceTable
-from corehours.errors import CorehoursError
 
 _GROUPS_OF_HOURS = 24
 _ROUNDS = 200

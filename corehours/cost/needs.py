@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import columns
+from corehours.core import columns
 from corehours.cost.rules import Rules, is_selected
 
 STATUSES = ("priced", "never_started", "running", "filtered", "unknown_size", "unfit")

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
+from corehours.core.settings.cost import Scenario
+from corehours.core.spreading import spread
 from corehours.cost.fleet import Fleet
 from corehours.cost.needs import PRICED, STATUSES
 from corehours.cost.packing import Packed, pack
 from corehours.cost.quotes import Quotes, quote
 from corehours.cost.rules import DEFAULT_SCENARIO, Rules, resolve
 from corehours.schemas.arrow import conform
-from corehours.settings.cost import Scenario
-from corehours.spreading import spread
 
 PURCHASES = ("on_demand", "spot")
 _CARRIED = ("cluster", "month", "run_id", "job_id", "task_id", "account", "num_cores", "start_time")

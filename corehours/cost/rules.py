@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.settings.cost import Pricing, Scenario
+from corehours.core.settings.site import Settings
 from corehours.cost.hcs.config import HcsConfig, load_config
 from corehours.cost.prices.table import BUILT_IN, InstanceType, PriceTable, load_prices
-from corehours.errors import ConfigError, InputError
-from corehours.settings.cost import Pricing, Scenario
-from corehours.settings.site import Settings
 
 DEFAULT_SCENARIO = "default"
 _NO_IMPROVEMENTS = {

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from corehours.core.settings.site import Settings
+from corehours.core.spreading import add_up, hour_edges
 from corehours.cost.fleet import Fleet
 from corehours.cost.prices.table import load_prices
 from corehours.cost.pricing import HOURLY_COLUMNS, by_period, columns_read, price
 from corehours.cost.rules import Rules, price_file, resolve, scenarios_of
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.settings.site import Settings
-from corehours.spreading import add_up, hour_edges
 from corehours.store.catalogue import Catalogue, Key, Part
 from corehours.store.parquet import read_parts, scan_parts
 

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from corehours.site import Site
+from corehours.core.site import Site
 from corehours.store.catalogue import read_json, write_json
 
 

@@ -10,18 +10,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from corehours.core.errors import CorehoursError
+from corehours.core.executors import in_two_threads
+from corehours.core.progress import SILENT, Progress
+from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
-from corehours.errors import CorehoursError
-from corehours.executors import in_two_threads
-from corehours.progress import SILENT, Progress
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part, Slice, staged_file
 from corehours.store.parquet import scan_parts, write_part
 from corehours.validation.suite import checked_columns, find_failures
-from corehours.words import counted
 
 _CHECKED_ROWS = 350_000
 

@@ -4,10 +4,10 @@ import os
 from collections import defaultdict
 from functools import cached_property
 
-from corehours.errors import CorehoursError
-from corehours.months import month_of, months_between
-from corehours.settings.site import Settings
-from corehours.site import Site
+from corehours.core.errors import CorehoursError
+from corehours.core.months import month_of, months_between
+from corehours.core.settings.site import Settings
+from corehours.core.site import Site
 from corehours.store.catalogue import Catalogue, Part, check_store_version, staged_file
 from corehours.store.readings import Reading, load_readings
 

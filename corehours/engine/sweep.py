@@ -4,9 +4,9 @@ import os
 import time
 from pathlib import Path
 
+from corehours.core.files import PARTIAL
 from corehours.engine.state import State
 from corehours.store.catalogue import load_published
-from corehours.store.files import PARTIAL
 from corehours.store.readings import records_folder
 
 

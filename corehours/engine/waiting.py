@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from corehours.core.months import month_of, months_between
 from corehours.engine.build import stale_keys
 from corehours.engine.registry import step_of, steps
 from corehours.engine.state import State
 from corehours.engine.step import Step
-from corehours.months import month_of, months_between
 from corehours.store.catalogue import Key, staged_file
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import floats
-from corehours.export.csv_text import (
+from corehours.core.columns import floats
+from corehours.core.csv_text import (
     Runs,
     batches_of,
     clock_cells,

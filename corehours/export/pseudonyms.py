@@ -9,12 +9,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from corehours.columns import by_distinct
-from corehours.errors import CorehoursError
+from corehours.core.columns import by_distinct
+from corehours.core.errors import CorehoursError
+from corehours.core.settings.billing import RESOURCES
+from corehours.core.site import Site
 from corehours.organisation.tree import UNMAPPED
 from corehours.schemas import Contract, Field
-from corehours.settings.billing import RESOURCES
-from corehours.site import Site
 
 # Our own vocabulary, and the names of hardware.
 _KEPT = {"month", "purchase", "family", "instance_type", "job_size", "outcome", "kind", "format"}

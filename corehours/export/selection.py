@@ -6,8 +6,8 @@ from datetime import date
 import duckdb
 import pyarrow as pa
 
-from corehours.export.csv_text import BATCH_ROWS
-from corehours.months import day_start
+from corehours.core.csv_text import BATCH_ROWS
+from corehours.core.months import day_start
 
 FILED_AT = "coalesce(start_time, submit_time, finish_time)"
 _ORDER = f"{FILED_AT}, cluster, job_id, task_id, run_id"

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from corehours.database import connect, identifier, literal
-from corehours.errors import ConfigError
-from corehours.export.csv_text import BATCH_ROWS
-from corehours.export.files import writer_for
+from corehours.core.csv_text import BATCH_ROWS
+from corehours.core.database import connect, identifier, literal
+from corehours.core.errors import ConfigError
+from corehours.core.months import day_start
+from corehours.core.periods import parse_days
+from corehours.core.site import Site
+from corehours.core.table_files import writer_for
 from corehours.export.pseudonyms import Pseudonyms, shareable_fields, site_key
 from corehours.export.selection import FILED_AT
-from corehours.months import day_start
-from corehours.periods import parse_days
 from corehours.schemas import Contract, published_contracts, view_contracts
-from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.user_sql import executed
 

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.core.months import days_of
+from corehours.core.spreading import day_edges
 from corehours.engine.step import Outputs
 from corehours.fairshare.layout import fraction
 from corehours.fairshare.ledger import Ledger
 from corehours.fairshare.period import Period
 from corehours.fairshare.reports import reports_in
-from corehours.months import days_of
-from corehours.spreading import day_edges
 from corehours.store.catalogue import Part
 
 _COMPARED = ("shares", "entitled_share", "usage", "actual_share", "factor")

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corehours.columns import epochs
-from corehours.errors import ConfigError
+from corehours.core.columns import epochs
+from corehours.core.errors import ConfigError
 from corehours.fairshare.history import History
 from corehours.fairshare.ledger import Ledger, run_columns
 from corehours.fairshare.period import Period

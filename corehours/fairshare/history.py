@@ -10,12 +10,12 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.errors import ConfigError, CorehoursError
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.months import add_months, month_of, months_between
+from corehours.core.notations.share_paths import ROOT
+from corehours.core.site import Site
 from corehours.fairshare.ledger import Ledger
 from corehours.fairshare.period import Period, Setting, Sources
-from corehours.months import add_months, month_of, months_between
-from corehours.notations.share_paths import ROOT
-from corehours.site import Site
 from corehours.store.parquet import read_parts
 from corehours.store.views import require_published
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from corehours.core.notations.share_paths import Node
 from corehours.fairshare.layout import Layout
 from corehours.fairshare.ledger import encoded_payers, payers_named
 from corehours.fairshare.period import Sources, nodes_at, rules_at, settings_of
 from corehours.fairshare.rules import Rules
-from corehours.notations.share_paths import Node
 from corehours.store.catalogue import Part
 
 

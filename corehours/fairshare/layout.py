@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
-from corehours.notations.share_paths import ROOT, ROOT_NODE, Node, child_path, parent_path
+from corehours.core.columns import flags
+from corehours.core.notations.share_paths import ROOT, ROOT_NODE, Node, child_path, parent_path
 
 UNMAPPED = "/(unmapped)"
 NO_NAME = "(none)"

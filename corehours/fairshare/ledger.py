@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import Column, epochs, flags
+from corehours.core.columns import Column, epochs, flags
 from corehours.fairshare.decay import Decay
 from corehours.fairshare.layout import Layout, Payer
 from corehours.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs, flags
+from corehours.core.columns import epochs, flags
 from corehours.engine.step import Outputs
 from corehours.fairshare.period import Setting
 from corehours.store.catalogue import Part

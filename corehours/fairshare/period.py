@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.notations.share_paths import Node
 from corehours.fairshare.rules import GENERAL, RULES, Rules
-from corehours.months import month_of, month_span, months_between
-from corehours.notations.share_paths import Node
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts
 

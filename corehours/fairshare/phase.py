@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
 from corehours.fairshare.decay import Steps
 from corehours.fairshare.ledger import RUN_COLUMNS
 from corehours.fairshare.reports import reports_in

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
+from corehours.core.settings.fairshare import half_life_seconds
 from corehours.engine.step import Outputs
 from corehours.fairshare.period import DECAY_TIME
 from corehours.fairshare.phase import fitted_decay_time
 from corehours.fairshare.rules import RULES
 from corehours.readers.shares import setting_text
-from corehours.settings.fairshare import half_life_seconds
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from corehours.core.months import add_months, month_number, month_of, month_span, months_between
 from corehours.engine.build import task_fingerprint
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
@@ -15,7 +16,6 @@ from corehours.fairshare.reports import around, opening_balances
 from corehours.fairshare.rules import GENERAL, RULES
 from corehours.fairshare.settings import PhaseEvidence, share_settings
 from corehours.fairshare.trees import share_trees
-from corehours.months import add_months, month_number, month_of, month_span, months_between
 from corehours.store.catalogue import Key, Part
 
 # After this many half-lives, little usage is above the negligible.

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from corehours.database import connect
+from corehours.core.database import connect
+from corehours.core.notations.share_paths import ROOT, ROOT_NODE, Node, parent_path
 from corehours.engine.step import Outputs
-from corehours.notations.share_paths import ROOT, ROOT_NODE, Node, parent_path
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from corehours.settings.site import Cluster, FileEntry
-from corehours.site import Site
+from corehours.core.settings.site import Cluster, FileEntry
+from corehours.core.site import Site
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from corehours.errors import ConfigError
-from corehours.site import Site
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 from corehours.store.archive import archive_folder, segment_file
 from corehours.store.ledger import Document, Ledger, open_ledger
 

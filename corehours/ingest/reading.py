@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from corehours.errors import InputError
-from corehours.executors import made_ahead
+from corehours.core.errors import InputError
+from corehours.core.executors import made_ahead
+from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.spreading import months_of
 from corehours.jobs.steps import job_number_bounds
 from corehours.readers.base import Batch, Moment, Reader, Source
 from corehours.readers.driver import (
@@ -26,8 +28,6 @@ from corehours.readers.registry import readers
 from corehours.readers.text import text_opener
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
-from corehours.settings.reading import Limits, ReadingSettings
-from corehours.spreading import months_of
 from corehours.store.archive import Segment, archived_blocks
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import write_part

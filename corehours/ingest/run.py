@@ -6,17 +6,17 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from corehours.core.errors import ConfigError
+from corehours.core.progress import SILENT, Progress
+from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.state import is_present
-from corehours.errors import ConfigError
 from corehours.ingest.intake import Intake, take_in
 from corehours.ingest.reading import Assignment, read_documents
-from corehours.progress import SILENT, Progress
 from corehours.readers.base import Moment
 from corehours.readers.registry import readers
 from corehours.readers.snapshots import time_taken
 from corehours.schemas import contracts
-from corehours.site import Site
 from corehours.store.archive import archive_folder, stored_size
 from corehours.store.ledger import Document, Ledger, open_ledger
 from corehours.store.readings import (

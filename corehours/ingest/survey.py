@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from corehours.errors import ConfigError, InputError
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.progress import Progress
+from corehours.core.site import Site
 from corehours.ingest.discovery import files_under, matches
-from corehours.progress import Progress
 from corehours.readers.base import Reader
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
 from corehours.readers.strangers import why_unknown
-from corehours.site import Site
 
 _TRIED = 5
 

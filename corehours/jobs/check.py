@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.periods import parse_zone
+from corehours.core.settings.reading import ReadingSettings
 from corehours.jobs.direct import read_file
-from corehours.periods import parse_zone
 from corehours.readers.csv.header import REQUIRED
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import recognise
-from corehours.settings.reading import ReadingSettings
 
 
 class Finding(NamedTuple):

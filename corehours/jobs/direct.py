@@ -7,8 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.database import connect
-from corehours.errors import ConfigError, InputError
+from corehours.core.database import connect
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.settings.base import check_zone
+from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.spreading import months_of
 from corehours.jobs.merge import Identity, Merge, ranked_origins
 from corehours.readers.base import Batch, Reader
 from corehours.readers.driver import file_source, joined, read_batches, with_texts
@@ -16,9 +19,6 @@ from corehours.readers.registry import recognise
 from corehours.readers.strangers import why_unknown
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema, conform
-from corehours.settings.base import check_zone
-from corehours.settings.reading import Limits, ReadingSettings
-from corehours.spreading import months_of
 from corehours.validation.quarantine import filing_times, quarantine
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 _SERVER = re.compile(r"(?<=[\d\]])\.[A-Za-z].*")
 _TASK = re.compile(r"(.+?)(?:[_.](\d{1,18})|\[(\d{1,18})\])")

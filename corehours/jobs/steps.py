@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import numbers
-from corehours.database import connect, parquet_scan
+from corehours.core.columns import numbers
+from corehours.core.database import connect, parquet_scan
+from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.jobs.merge import Identity, Merge, Origin, ranked_origins
-from corehours.months import month_number, month_span
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import filled_columns
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import requests
 
+from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.site import Site
 from corehours.store.catalogue import read_json, write_json
 
 _TIMEOUT_SECONDS = 30

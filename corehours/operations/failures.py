@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from corehours.core.site import Site
 from corehours.operations.alerts import alert
-from corehours.site import Site
 from corehours.store.catalogue import write_json
 
 

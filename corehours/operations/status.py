@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from corehours.core.months import describe_months
+from corehours.core.site import Site
+from corehours.core.words import counted
 from corehours.engine.applied import has_new_billing, has_new_settings
-from corehours.months import describe_months
 from corehours.operations.health import findings
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published, read_json, staged_file
 from corehours.store.readings import Input, load_inputs
 from corehours.store.views import open_published
-from corehours.words import counted
 
 FILE_COLUMNS = (
     "cluster",

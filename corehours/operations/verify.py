@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from corehours.billing.closed import REMEDY, check_closed_months
-from corehours.errors import InputError
-from corehours.progress import Progress
-from corehours.site import Site
+from corehours.core.errors import InputError
+from corehours.core.progress import Progress
+from corehours.core.site import Site
 from corehours.store.archive import archive_folder, archived_blocks
 from corehours.store.catalogue import Catalogue, Part, load_published, staged_file
 from corehours.store.ledger import Document, open_ledger

@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.sheets.days import DayReader
 from corehours.sheets.sheet import in_order, read_sheet
 

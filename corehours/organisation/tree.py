@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from pathlib import Path
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.organisation.memberships import Membership, read_memberships
 
 UNMAPPED = "(unmapped)"

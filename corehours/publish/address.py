@@ -7,8 +7,8 @@ from urllib.parse import quote
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from corehours.errors import ConfigError
-from corehours.settings.publish import URL_VARIABLE
+from corehours.core.errors import ConfigError
+from corehours.core.settings.publish import URL_VARIABLE
 
 _SETTING = f"url under [publish], or {URL_VARIABLE},"
 _SECRET_OPTION = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)

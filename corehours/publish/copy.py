@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 import psycopg
 import sqlalchemy as sa
 
+from corehours.core.errors import CorehoursError
+from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.errors import CorehoursError
 from corehours.publish.address import parse_url, shown, without_secrets
 from corehours.publish.plain import PlainDatabase
 from corehours.publish.postgres import PostgresDatabase
 from corehours.publish.slices import WHOLE, Scope, batches, slice_fingerprint, slices_of
 from corehours.schemas import Contract, published_contracts
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue, Part
 from corehours.store.views import require_published
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 
-from corehours.database import literal
+from corehours.core.database import literal
 from corehours.publish.plain import IDENTIFIERS, PlainDatabase, comment_on
 from corehours.schemas import Contract, Field, view_contracts
 from corehours.store.views import typed_query

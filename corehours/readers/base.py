@@ -9,9 +9,9 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 import pyarrow as pa
 
+from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.readers.text import HEAD_BYTES, normalise
 from corehours.schemas.arrow import conform
-from corehours.settings.reading import Limits, ReadingSettings
 
 # The contracts' bounds on a time: 1980 and 2060.
 EARLIEST_TIME, LATEST_TIME = 315_532_800, 2_840_140_800

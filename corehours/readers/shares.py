@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from corehours.errors import InputError
-from corehours.notations.share_paths import MOST_SHARES, Entry, Node, tree_of
+from corehours.core.errors import InputError
+from corehours.core.notations.share_paths import MOST_SHARES, Entry, Node, tree_of
 from corehours.readers.base import Batch, Chunk, Moment, Source, is_plausible
 from corehours.readers.snapshots import LABEL, Snapshot, SnapshotReader
 from corehours.readers.text import HEAD_BYTES

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, cast
 
 import zstandard
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.readers.workbook import workbook_as_csv
-from corehours.settings.reading import Limits
 
 HEAD_BYTES = 256 * 1024
 BLOCK_BYTES = 2**20

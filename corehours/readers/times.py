@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import Column, epochs
+from corehours.core.columns import Column, epochs
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?$"
 _CLOCK = re.compile(r"(?:(\d{1,6})-)?(?:(\d{1,10}):)?(\d{1,10}):(\d{1,9})", re.ASCII)

@@ -11,9 +11,9 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.readers.csv.header import CONTRACT, MOST_TITLE_LINES, Header, names_jobs
-from corehours.settings.reading import Limits
 
 _NO_JOB_TABLE = b"a zip file or workbook without a job table\n"
 _MOST_ROWS = 2**20  # Excel's own limit

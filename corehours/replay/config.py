@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from corehours.errors import ConfigError, InputError
+from corehours.core.errors import ConfigError, InputError
 from corehours.readers.driver import file_source
 from corehours.readers.text import normalise
 from corehours.replay.clock import Recurrence, Window

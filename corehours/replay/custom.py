@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
-from corehours.errors import ConfigError, CorehoursError, InputError
+from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.replay.config import text_of
 from corehours.replay.policy import Policy
 

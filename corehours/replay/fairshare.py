@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from math import expm1, inf, log
 
-from corehours.notations.share_paths import ROOT, parent_path
+from corehours.core.notations.share_paths import ROOT, parent_path
 from corehours.replay.job import Job
 from corehours.replay.policies import Easy
 

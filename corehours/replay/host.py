@@ -7,7 +7,7 @@ from heapq import heapify
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.replay.clock import Recurrence, Windows
 from corehours.replay.config import Config
 from corehours.replay.job import Job

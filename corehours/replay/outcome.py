@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corehours.columns import floats
+from corehours.core.columns import floats
 from corehours.replay.figures import Comparison, Schedule, groups
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform

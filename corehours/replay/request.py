@@ -9,20 +9,20 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from corehours.cells import printable
-from corehours.errors import ConfigError, CorehoursError
-from corehours.export.csv_text import csv_cells, csv_file, write_rows
-from corehours.periods import parse_zone
-from corehours.progress import Progress
+from corehours.core.cells import printable
+from corehours.core.csv_text import csv_cells, csv_file, write_rows
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.periods import parse_zone
+from corehours.core.progress import Progress
+from corehours.core.settings.replay import ReplayOptions, policy_file
+from corehours.core.settings.site import Settings
+from corehours.core.site import Site
 from corehours.replay.history import span_of
 from corehours.replay.outcome import Outcome
 from corehours.replay.sources import history_in, published_history
 from corehours.replay.study import Study, scenario_named
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
-from corehours.settings.replay import ReplayOptions, policy_file
-from corehours.settings.site import Settings
-from corehours.site import Site
 
 
 def options_from(**given: Any) -> ReplayOptions:

@@ -6,21 +6,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.settings.cost import Scenario
+from corehours.core.settings.replay import Replay, policy_file
+from corehours.core.words import counted
 from corehours.cost.rules import price_file
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.errors import ConfigError, CorehoursError
 from corehours.readers.traits import traits_of
 from corehours.replay.config import load_config
 from corehours.replay.figures import GROUPINGS
 from corehours.replay.history import TABLES_READ, history_of_cluster, span_of
 from corehours.replay.outcome import table_of
 from corehours.replay.study import Study, scenario_named
-from corehours.settings.cost import Scenario
-from corehours.settings.replay import Replay, policy_file
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts
-from corehours.words import counted
 
 
 def build_replay(

@@ -12,10 +12,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from corehours.columns import floats
+from corehours.core.columns import floats
+from corehours.core.errors import ConfigError
+from corehours.core.settings.cost import Scenario
+from corehours.core.settings.fairshare import half_life_seconds
+from corehours.core.settings.replay import ReplayOptions, policy_file
+from corehours.core.settings.site import Settings
 from corehours.cost.pricing import price_runs
 from corehours.cost.rules import scenarios_of
-from corehours.errors import ConfigError
 from corehours.replay.cleo.module import CleoModule
 from corehours.replay.config import load_config
 from corehours.replay.custom import load_policy, users_code
@@ -31,10 +35,6 @@ from corehours.replay.policy import Policy
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import Workload, peak_cores
 from corehours.schemas.arrow import conform
-from corehours.settings.cost import Scenario
-from corehours.settings.fairshare import half_life_seconds
-from corehours.settings.replay import ReplayOptions, policy_file
-from corehours.settings.site import Settings
 
 # A policy's name or Python file, or the path of a Cleo module.
 Choice = str | Path

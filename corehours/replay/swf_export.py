@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from corehours.columns import epochs, flags, floats
-from corehours.export.csv_text import csv_file
+from corehours.core.columns import epochs, flags, floats
+from corehours.core.csv_text import csv_file
 from corehours.readers.swf.trace import FIELDS
 from corehours.replay.history import History
 from corehours.replay.workload import peak_cores

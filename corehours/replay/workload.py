@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, floats, numbers
-from corehours.database import connect
+from corehours.core.columns import flags, floats, numbers
+from corehours.core.database import connect
 from corehours.readers.swf.trace import REQUEST_PREFIX
 from corehours.replay.job import Job
 

@@ -13,15 +13,15 @@ import duckdb
 import jinja2
 from markupsafe import Markup, escape
 
-from corehours import words
-from corehours.database import literal
-from corehours.errors import ConfigError
-from corehours.months import describe_months
+from corehours.core import words
+from corehours.core.database import literal
+from corehours.core.errors import ConfigError
+from corehours.core.files import output_text
+from corehours.core.months import describe_months
+from corehours.core.site import Site
 from corehours.report.model import Scope, Section
 from corehours.report.sections import SECTIONS
-from corehours.site import Site
 from corehours.store.catalogue import read_json, staged_file
-from corehours.store.files import output_text
 from corehours.store.views import open_published, require_published
 
 _FOLDER = Path(__file__).parent / "page"

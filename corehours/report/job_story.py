@@ -7,9 +7,9 @@ from itertools import groupby, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from corehours import words
 from corehours.billing.letterhead import RESOURCE_NAMES
-from corehours.cells import display_value
+from corehours.core import words
+from corehours.core.cells import display_value
 from corehours.report.job import Record, Story
 
 _TOLD_IN_FULL = 10

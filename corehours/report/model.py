@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from corehours.database import literal
-from corehours.months import day_start
-from corehours.site import Site
+from corehours.core.database import literal
+from corehours.core.months import day_start
+from corehours.core.site import Site
 
 
 class Figure(NamedTuple):

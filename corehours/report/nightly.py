@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.site import Site
 from corehours.store.catalogue import published_file, read_json, staged_file, write_json
 
 

@@ -8,12 +8,12 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from corehours.database import connect
+from corehours.core.database import connect
+from corehours.core.months import days_of
+from corehours.core.notations.host_lists import host_names
+from corehours.core.spreading import day_edges, hour_edges, spread
 from corehours.engine.step import Outputs
-from corehours.months import days_of
-from corehours.notations.host_lists import host_names
 from corehours.reservations.worksheets import columns_of
-from corehours.spreading import day_edges, hour_edges, spread
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from corehours.database import connect
+from corehours.core.database import connect
 from corehours.readers.reservations import Allocation, Statement
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts

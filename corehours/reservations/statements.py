@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from corehours.database import connect, identifier
+from corehours.core.database import connect, identifier
 from corehours.readers.reservations import Statement
 from corehours.schemas import contract
 from corehours.store.catalogue import Part

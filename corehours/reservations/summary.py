@@ -5,9 +5,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from corehours.errors import ConfigError
-from corehours.months import day_start
-from corehours.site import Site
+from corehours.core.errors import ConfigError
+from corehours.core.months import day_start
+from corehours.core.site import Site
 from corehours.store.views import open_published
 
 _SHOWN = ("reserved_core_hours", "used_core_hours", "idle_core_hours", "down_core_hours", "idle_gpu_hours")

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from corehours.notations.recurrence import HORIZON_SECONDS, planned_starts
+from corehours.core.notations.recurrence import HORIZON_SECONDS, planned_starts
 from corehours.readers.reservations import Statement
 from corehours.reservations.lives import is_logged
 from corehours.reservations.sizes import Size

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from corehours.core.months import month_of, month_span, months_between
 from corehours.engine.step import Outputs
-from corehours.months import month_of, month_span, months_between
 from corehours.reservations.lives import lives
 from corehours.reservations.model import Cluster, Reservation
 from corehours.reservations.sizes import NodeSizes

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import duckdb
 import pyarrow as pa
 
-from corehours.database import connect, parquet_scan
+from corehours.core.database import connect, parquet_scan
 from corehours.engine.step import Outputs
 from corehours.readers.gridengine.schedule_lines import Run, with_fields
 from corehours.schedule.derived import AMOUNTS, PROMISES

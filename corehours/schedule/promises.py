@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from corehours.errors import ConfigError, CorehoursError
-from corehours.site import Site
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.site import Site
 from corehours.store.views import open_published
 
 # Job numbers come round again, so the owner is that of the job's run nearest in time.

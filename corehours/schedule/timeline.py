@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corehours.core.spreading import months_of
 from corehours.engine.step import Outputs
 from corehours.readers.gridengine.schedule import DEFAULT_SPACING
 from corehours.schedule.dating import date_runs
 from corehours.schedule.logs import Log
 from corehours.schedule.order import Stretch, lay_out
 from corehours.schemas.arrow import TIMESTAMP
-from corehours.spreading import months_of
 from corehours.store.catalogue import Part
 
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import pyarrow as pa
 
-from corehours.months import add_months, first_day
+from corehours.core.months import add_months, first_day
 from corehours.readers.csv.dates import YEAR_LAST, read_times
 
 _OPEN = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "now", "present", "open", "ongoing"}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.sheets.text import read_text
 
 _DELIMITERS = ",;\t|"

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import BinaryIO
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.readers.text import file_blocks, normalise, text_opener, without_first
 from corehours.readers.workbook import first_sheet_as_csv
-from corehours.settings.reading import Limits
 
 
 def open_bytes(path: Path, offset: int = 0) -> BinaryIO:

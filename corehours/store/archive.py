@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import zstandard
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.files import move_into_place, partial_in
+from corehours.core.site import Site
 from corehours.readers.text import blocks_of, without_first
-from corehours.site import Site
-from corehours.store.files import move_into_place, partial_in
 
 _LEVEL = 6
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corehours.errors import CorehoursError
-from corehours.site import Site
-from corehours.store.files import replacing
+from corehours.core.errors import CorehoursError
+from corehours.core.files import replacing
+from corehours.core.site import Site
 
 FORMAT_VERSION = 1
 

@@ -8,8 +8,8 @@ from sqlalchemy import JSON, URL, create_engine, select
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, mapped_column
 
-from corehours.errors import CorehoursError
-from corehours.site import Site
+from corehours.core.errors import CorehoursError
+from corehours.core.site import Site
 from corehours.store.archive import Segment, archive_folder
 
 

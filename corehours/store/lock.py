@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from filelock import FileLock, Timeout
 
-from corehours.progress import SILENT, Progress
-from corehours.site import Site
+from corehours.core.progress import SILENT, Progress
+from corehours.core.site import Site
 from corehours.store.catalogue import check_store_version, version_file, write_json
 
 

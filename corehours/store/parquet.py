@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corehours.database import identifier, parquet_scan
+from corehours.core.database import identifier, parquet_scan
+from corehours.core.files import move_into_place, partial_in
 from corehours.schemas import contract
 from corehours.schemas.arrow import TIMESTAMP, arrow_schema
 from corehours.store.catalogue import Key, Part
 from corehours.store.encoding import Writer, as_contracted
-from corehours.store.files import move_into_place, partial_in
 
 
 def write_part(folder: Path, table: str, key: Key, pieces: Iterable[pa.Table]) -> Part | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corehours.site import Site
+from corehours.core.site import Site
 from corehours.store.catalogue import Part, read_json, write_json
 
 

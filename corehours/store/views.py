@@ -6,12 +6,12 @@ from pathlib import Path
 
 import duckdb
 
-from corehours.database import connect, identifier, literal, parquet_scan
-from corehours.errors import CorehoursError
+from corehours.core.database import connect, identifier, literal, parquet_scan
+from corehours.core.errors import CorehoursError
+from corehours.core.files import replacing
+from corehours.core.site import Site
 from corehours.schemas import Contract, Field, contract, published_contracts, sources_of, view_contracts
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue, load_published
-from corehours.store.files import replacing
 
 _SQL_TYPES = {
     "string": "VARCHAR",

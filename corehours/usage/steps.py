@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
+from corehours.core.months import days_of
+from corehours.core.spreading import add_up, day_edges, hour_edges, spread
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.months import days_of
-from corehours.spreading import add_up, day_edges, hour_edges, spread
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import scan_parts
 

@@ -3,9 +3,9 @@
 from datetime import date
 from typing import Any
 
-from corehours import words
-from corehours.errors import ConfigError
-from corehours.site import Site
+from corehours.core import words
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 from corehours.store.views import open_published
 
 DIMENSIONS = {

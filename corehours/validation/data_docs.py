@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from corehours.progress import Progress
+from corehours.core.progress import Progress
 from corehours.schemas import published_contracts
 from corehours.store.catalogue import Catalogue
 from corehours.store.parquet import scan_parts

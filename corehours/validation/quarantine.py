@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
 from corehours.readers.base import Batch, Reader
 from corehours.readers.row_checks import warn_where
 from corehours.schemas import Contract, contract

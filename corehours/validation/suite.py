@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs
+from corehours.core.columns import epochs
 from corehours.schemas import Contract, Field, Ordering
 
 # An expectation has a fixed cost, so up to this size the columns with the same rule share one.

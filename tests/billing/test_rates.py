@@ -5,8 +5,8 @@ import pytest
 
 from corehours.billing.checks import rate_warnings
 from corehours.billing.money import price
-from corehours.errors import ConfigError
-from corehours.settings.load import load_settings
+from corehours.core.errors import ConfigError
+from corehours.core.settings.load import load_settings
 from corehours.store.catalogue import load_published
 from tests.support.billing import RATE, Centre, at, run
 from tests.support.sites import make_site, one_cluster

@@ -6,7 +6,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from corehours.export import files
+from corehours.core import table_files as files
 from corehours.schemas import published_contracts, view_contracts
 from tests.support.questions import AWKWARD, DROP, FORMULA, RATES, SCRIPT, captured_clusters, questions_site
 from tests.support.sites import build, command, query, records

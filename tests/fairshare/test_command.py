@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from corehours.assets.fairshare_checks import agrees_with_scheduler
-from corehours.site import Site
+from corehours.core.site import Site
 from corehours.workspace import open_workspace
 from tests.support.files import DEMO_CAPTURES
 from tests.support.shares import DAY, HOUR, T0, by_path, share_site

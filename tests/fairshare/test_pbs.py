@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from corehours.notations.formula import check_formula, compute
+from corehours.core.notations.formula import check_formula, compute
 from tests.support.files import DEMO_CAPTURES
 from tests.support.shares import DAY, T0, assert_adds_up, by_path, ledger, nodes_after, run, share_site
 from tests.support.sites import command, query

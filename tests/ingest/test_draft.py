@@ -3,11 +3,11 @@ from collections import Counter
 
 import pytest
 
+from corehours.core.site import Site
 from corehours.ingest.draft import _EXTRAS, draft_config, open_questions
 from corehours.ingest.survey import Survey
 from corehours.readers.registry import readers
 from corehours.readers.strangers import why_unknown
-from corehours.site import Site
 from tests.support.files import ROOT
 from tests.support.jobs import HEADER
 from tests.support.sites import command, make_site

@@ -9,9 +9,9 @@ import duckdb
 import pytest
 import zstandard
 
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 from corehours.ingest.forget import forget, recall
-from corehours.site import Site
 from tests.support import pbs
 from tests.support.jobs import DAY, HEADER, JANUARY, Job, csv_text, write_jobs
 from tests.support.sites import build, command, contents, csv_site, make_site, one, one_cluster, query

@@ -13,7 +13,7 @@ import requests
 from dagster._core import remote_origin as origins
 from dagster._core.scheduler import instigation
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from tests.support import processes
 from tests.support.browser import browser_page
 from tests.support.files import ROOT

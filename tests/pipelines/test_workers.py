@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from corehours import executors
+from corehours.core import executors
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.processes import ENVIRONMENT, free_port, wait_until
 from tests.support.sites import build, command, contents, csv_site

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.site import Site
 from corehours.publish import copy, postgres
 from corehours.publish.address import parse_url
 from corehours.publish.copy import copy_to_database
 from corehours.schemas import published_contracts, view_contracts
-from corehours.site import Site
 from corehours.store.views import open_published
 from tests.support.cookbook import cookbook
 from tests.support.postgres import PASSWORD, execute, postgres_programs, postgres_server

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.readers import jsonstream
 from corehours.readers.driver import file_source
-from corehours.settings.reading import Limits
 
 JOBS = [{"id": number, "name": f'é "{number}" ]}}', "steps": [{"n": 1.5}, {"n": 2}]} for number in range(5)]
 PRETTY = json.dumps({"meta": {"v": 1}, "jobs": JOBS, "errors": []}, indent=2, ensure_ascii=False) + "\n"

@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import ReadingSettings
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import readers, recognise
-from corehours.settings.reading import ReadingSettings
 from tests.support.files import DATA, DEMO_CAPTURES
 from tests.support.fuzzing import with_lines_spoilt
 from tests.support.reading import read_in_chunks, read_on_two_nights

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from corehours.errors import ConfigError, InputError
+from corehours.core.errors import ConfigError, InputError
 from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.job_csv import HEADER, ROW, parsed, saved

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from corehours.core.settings.replay import ReplayOptions
 from corehours.jobs.direct import read_file
 from corehours.replay.fairshare import FairShare
 from corehours.replay.history import history_of_files
@@ -16,7 +17,6 @@ from corehours.replay.policies import Conservative, Easy, Fcfs
 from corehours.replay.policy import Policy
 from corehours.replay.profile import Reserved
 from corehours.replay.study import Study
-from corehours.settings.replay import ReplayOptions
 from tests.support.files import ROOT, shared
 from tests.support.replays import T0, PerlReplay, job, needs_perl, starts
 

@@ -4,8 +4,8 @@ from html import unescape
 
 import pytest
 
+from corehours.core.site import Site
 from corehours.report.nightly import refresh_report
-from corehours.site import Site
 from tests.support.browser import browser_page
 from tests.support.questions import DROP, FORMULA, RATES, SCRIPT, captured_clusters, questions_site
 from tests.support.sites import build, command, query

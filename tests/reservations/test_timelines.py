@@ -1,6 +1,6 @@
 import pytest
 
-from corehours.notations.recurrence import MOST_OCCURRENCES, planned_starts
+from corehours.core.notations.recurrence import MOST_OCCURRENCES, planned_starts
 from corehours.readers.base import Batch
 from corehours.readers.pbs.rstat import ReservationDump
 from corehours.readers.reservations import keep_statements

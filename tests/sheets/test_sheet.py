@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from corehours.billing.adjustments import read_adjustments
+from corehours.core.errors import InputError
 from corehours.cost.prices.table import read_table
-from corehours.errors import InputError
 from corehours.organisation.memberships import read_memberships
 
 

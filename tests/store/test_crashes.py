@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
-from corehours.database import literal
-from corehours.site import Site
+from corehours.core.database import literal
+from corehours.core.site import Site
 from corehours.store.lock import writing
 from corehours.store.views import open_published
 from tests.support import processes

@@ -1,8 +1,8 @@
 import duckdb
 import pytest
 
+from corehours.core.site import Site
 from corehours.schemas import view_contracts
-from corehours.site import Site
 from corehours.store.views import open_published
 from tests.support.questions import DROP, FORMULA, questions_site
 from tests.support.sites import build, one, query

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from corehours.billing.books import Books
 from corehours.billing.closing import close_month
+from corehours.core.months import month_of
+from corehours.core.site import Site
 from corehours.engine.build import build_step
 from corehours.engine.registry import step_of
 from corehours.engine.state import State
-from corehours.months import month_of
 from corehours.schemas.arrow import conform
-from corehours.site import Site
 from corehours.store.catalogue import Key, Slice, published_file
 from corehours.store.lock import writing
 from corehours.store.parquet import write_part

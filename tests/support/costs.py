@@ -2,9 +2,9 @@
 
 import csv
 
+from corehours.core.settings.cost import Scenario
 from corehours.cost.pricing import price_runs
 from corehours.schemas.arrow import conform
-from corehours.settings.cost import Scenario
 from tests.support.files import shared
 
 MARCH_1 = 1_740_787_200  # 2025-03-01T00:00:00Z

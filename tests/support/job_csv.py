@@ -3,8 +3,8 @@
 import csv
 import io
 
+from corehours.core.settings.reading import ReadingSettings
 from corehours.jobs.direct import merge_readings, read_file
-from corehours.settings.reading import ReadingSettings
 
 JOB = {
     "job_id": "1",

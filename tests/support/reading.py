@@ -3,10 +3,10 @@
 import json
 from collections import Counter
 
+from corehours.core.settings.reading import ReadingSettings
 from corehours.jobs.direct import merge_readings, read_file
 from corehours.readers.driver import START, Checkpoint, file_source, read_batches
 from corehours.readers.registry import recognise
-from corehours.settings.reading import ReadingSettings
 
 
 def read(path, timezone="UTC", **settings):

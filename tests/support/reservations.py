@@ -5,7 +5,7 @@ import gzip
 import json
 from datetime import datetime
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.driver import file_source, read_batches
 from corehours.reservations.worksheets import build_timelines
 from corehours.schemas.arrow import conform

@@ -5,15 +5,15 @@ from collections import defaultdict
 
 import pytest
 
+from corehours.core.notations.share_paths import ROOT_NODE, Node, parent_path
+from corehours.core.site import Site
 from corehours.engine.publish import publish
 from corehours.engine.registry import step_of
 from corehours.engine.waiting import Waiting
 from corehours.fairshare.ledger import Ledger
 from corehours.fairshare.period import Excerpt, Period, Setting, Sources
 from corehours.fairshare.steps import STEPS
-from corehours.notations.share_paths import ROOT_NODE, Node, parent_path
 from corehours.schemas.arrow import conform
-from corehours.site import Site
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part
 from corehours.workspace import open_workspace

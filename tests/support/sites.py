@@ -6,9 +6,9 @@ import json
 from dataclasses import dataclass
 
 from corehours.cli import main
+from corehours.core.site import Site
 from corehours.engine.registry import steps
 from corehours.schemas import published_contracts, view_contracts
-from corehours.site import Site
 from corehours.store.views import open_published
 from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
 

@@ -16,8 +16,8 @@ def budgets(
     """Show what is used and left of each budget, and when it is likely to run out."""
     from corehours.billing.checks import budget_warnings
     from corehours.cli.output import print_records, say
-    from corehours.errors import ConfigError
-    from corehours.site import Site
+    from corehours.core.errors import ConfigError
+    from corehours.core.site import Site
     from corehours.store.views import open_published
 
     place = Site.locate(site)

@@ -23,10 +23,10 @@ def close(
     from corehours.cli.output import say
     from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import run_and_summarise
-    from corehours.errors import ConfigError
-    from corehours.periods import named_month
-    from corehours.site import Site
-    from corehours.words import counted
+    from corehours.core.errors import ConfigError
+    from corehours.core.periods import named_month
+    from corehours.core.site import Site
+    from corehours.core.words import counted
     from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
 
     place = Site.locate(site)

@@ -18,7 +18,7 @@ from corehours.cli.app import (
     scenario_names,
 )
 from corehours.cli.progress import working
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from corehours.cost.report.study import Study
@@ -92,13 +92,13 @@ def cost(
 ) -> None:
     """Compare what the jobs would cost in the cloud, scenario by scenario."""
     from corehours.cli.output import print_rows, say
+    from corehours.core.periods import parse_window, period_ends
+    from corehours.core.site import Site
     from corehours.cost.report import views
     from corehours.cost.report.advice import proposal
     from corehours.cost.report.assumptions import cautions
     from corehours.cost.report.study import open_studies
     from corehours.cost.report.summary import require_history
-    from corehours.periods import parse_window, period_ends
-    from corehours.site import Site
 
     show = show or (Show.own_machines if keep_cores else None)
     if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
@@ -150,8 +150,8 @@ def cost(
 
 
 def _print_page(studies: "list[Study]") -> None:
-    from corehours.cells import printable
     from corehours.cli.output import print_rows, print_text
+    from corehours.core.cells import printable
     from corehours.cost.report import views
     from corehours.cost.report.assumptions import assumptions
 
@@ -177,8 +177,8 @@ def _print_page(studies: "list[Study]") -> None:
 def _print_explanation(studies: "list[Study]", job: str, output: Format) -> None:
     from itertools import groupby
 
-    from corehours.cells import printable
     from corehours.cli.output import print_rows, print_text
+    from corehours.core.cells import printable
     from corehours.cost.report import views
 
     view = views.explanation(studies, job)

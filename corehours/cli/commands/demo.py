@@ -32,8 +32,8 @@ def demo(
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import TerminalProgress, working
     from corehours.cli.summary import run_and_summarise
-    from corehours.periods import parse_days
-    from corehours.site import Site
+    from corehours.core.periods import parse_days
+    from corehours.core.site import Site
     from corehours.usage.summary import usage_by
     from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
 

@@ -4,7 +4,7 @@ import typer
 
 from corehours.cli.app import BuiltSiteOption, MonthOption, OutOption, export
 from corehours.cli.progress import working
-from corehours.words import counted
+from corehours.core.words import counted
 
 
 @export.command("focus")
@@ -30,10 +30,10 @@ def export_focus(
     from corehours.billing.books import charged_months
     from corehours.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
     from corehours.cli.output import say
+    from corehours.core.errors import ConfigError
+    from corehours.core.periods import parse_months, period_ends
+    from corehours.core.site import Site
     from corehours.cost.rules import scenarios_of
-    from corehours.errors import ConfigError
-    from corehours.periods import parse_months, period_ends
-    from corehours.site import Site
     from corehours.store.views import require_published
 
     place = Site.locate(site)

@@ -12,7 +12,7 @@ from corehours.cli.app import (
     export,
 )
 from corehours.cli.progress import working
-from corehours.words import counted
+from corehours.core.words import counted
 
 
 @export.command("jobs")
@@ -33,11 +33,11 @@ def export_jobs(
     A run is chosen by the day of its start, or of its submission if it never started.
     """
     from corehours.cli.output import say
+    from corehours.core.periods import parse_days, period_ends
+    from corehours.core.site import Site
     from corehours.export.hcs_csv import write_hcs_csv
     from corehours.export.job_csv import write_job_csv
     from corehours.export.selection import selected_runs
-    from corehours.periods import parse_days, period_ends
-    from corehours.site import Site
     from corehours.store.views import open_published
 
     place = Site.locate(site)

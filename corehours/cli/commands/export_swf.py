@@ -8,7 +8,7 @@ from corehours.cli.app import (
     export,
 )
 from corehours.cli.progress import working
-from corehours.words import counted
+from corehours.core.words import counted
 
 
 @export.command("swf")
@@ -26,11 +26,11 @@ def export_swf(
     A run is chosen by the day of its arrival. Users, accounts and job names become numbers.
     """
     from corehours.cli.output import say
-    from corehours.periods import period_ends
+    from corehours.core.periods import period_ends
+    from corehours.core.site import Site
     from corehours.replay.history import span_of
     from corehours.replay.sources import published_history
     from corehours.replay.swf_export import write_trace
-    from corehours.site import Site
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)

@@ -5,7 +5,7 @@ import typer
 
 from corehours.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, export
 from corehours.cli.progress import working
-from corehours.words import counted
+from corehours.core.words import counted
 
 OutOption = Annotated[
     Path, typer.Option("--out", metavar="FILE", help="The file to write: .csv, .parquet or .xlsx.")
@@ -41,9 +41,9 @@ def export_table(
     ] = False,
 ) -> None:
     """Write a table or view as CSV, Parquet or Excel, with times in UTC."""
+    from corehours.core.periods import period_ends
+    from corehours.core.site import Site
     from corehours.export import tables
-    from corehours.periods import period_ends
-    from corehours.site import Site
 
     place = Site.locate(site)
     period = period_ends(month, first, last, place.zone)
@@ -58,8 +58,8 @@ def export_query(
     site: BuiltSiteOption = None,
 ) -> None:
     """Write a query's result as CSV, Parquet or Excel."""
+    from corehours.core.site import Site
     from corehours.export import tables
-    from corehours.site import Site
 
     _say_written(tables.export_query(Site.locate(site), query, out), out)
 

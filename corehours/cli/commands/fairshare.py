@@ -4,7 +4,7 @@ import typer
 
 from corehours.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
 from corehours.cli.progress import working
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 _SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
 
@@ -35,9 +35,9 @@ def fairshare(
     import pyarrow as pa
 
     from corehours.cli.output import print_table, say
+    from corehours.core.periods import parse_instant
+    from corehours.core.site import Site
     from corehours.fairshare.history import History, in_tree_order, shares_by_path, side_by_side
-    from corehours.periods import parse_instant
-    from corehours.site import Site
 
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
@@ -79,7 +79,7 @@ def _parse_shares(given: list[str]) -> dict[str, float]:
 
 
 def _parse_half_life(text: str | None) -> float | None:
-    from corehours.settings.fairshare import half_life_seconds
+    from corehours.core.settings.fairshare import half_life_seconds
 
     try:
         return None if text is None else half_life_seconds(text)

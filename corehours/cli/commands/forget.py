@@ -21,10 +21,10 @@ def forget(
     from corehours.cli.output import say
     from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import run_and_summarise
+    from corehours.core.errors import ConfigError
+    from corehours.core.site import Site
     from corehours.engine.sweep import sweep
-    from corehours.errors import ConfigError
     from corehours.ingest import forget as ledger
-    from corehours.site import Site
     from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     if undo and (purge or earlier):

@@ -9,7 +9,7 @@ import typer
 
 from corehours.cli.app import app
 from corehours.cli.progress import working
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 
 class Source(StrEnum):
@@ -147,7 +147,7 @@ def _check_options(source: Source, given: set[str]) -> None:
 
 
 def _window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
-    from corehours.periods import parse_instant, parse_zone
+    from corehours.core.periods import parse_instant, parse_zone
 
     parse_zone(zone)
     start = parse_instant(first, zone, "--starttime") if first else -math.inf

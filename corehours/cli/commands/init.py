@@ -27,12 +27,12 @@ def init(
 
     from corehours.cli.output import say
     from corehours.cli.progress import TerminalProgress
-    from corehours.errors import ConfigError, CorehoursError
+    from corehours.core.errors import ConfigError, CorehoursError
+    from corehours.core.files import output_text
+    from corehours.core.periods import parse_zone
+    from corehours.core.site import Site
     from corehours.ingest.draft import draft_config, open_questions
     from corehours.ingest.survey import survey
-    from corehours.periods import parse_zone
-    from corehours.site import Site
-    from corehours.store.files import output_text
 
     place = Site.locate(site)
     if place.config_file.exists() and not force:

@@ -21,11 +21,11 @@ def job(
 
     As csv or json, these are its rows of several tables, with the table's name in the column `table`.
     """
-    from corehours.cells import printable
     from corehours.cli.output import print_records, print_text
+    from corehours.core.cells import printable
+    from corehours.core.site import Site
     from corehours.report.job import find_job
     from corehours.report.job_story import tell
-    from corehours.site import Site
 
     story = find_job(Site.locate(site), identifier, cluster)
     if output == Format.table:

@@ -9,8 +9,8 @@ import typer
 
 from corehours.cli.app import Format, FormatOption, OutOption, SiteOption, app
 from corehours.cli.progress import working
-from corehours.errors import CorehoursError
-from corehours.words import counted
+from corehours.core.errors import CorehoursError
+from corehours.core.words import counted
 
 if TYPE_CHECKING:
     from corehours.cost.prices.table import PriceTable
@@ -42,10 +42,10 @@ def without_command(
 def list_tables(site: SiteOption = None, output: FormatOption = Format.table) -> None:
     """The price table of each scenario, with its source and date."""
     from corehours.cli.output import print_rows
+    from corehours.core.settings.site import Settings
+    from corehours.core.site import Site
     from corehours.cost.prices.table import load_prices
     from corehours.cost.rules import price_file, scenarios_of
-    from corehours.settings.site import Settings
-    from corehours.site import Site
 
     place, rows = Site.locate(site), []
     for name, scenario in scenarios_of(

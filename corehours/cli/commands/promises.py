@@ -12,9 +12,9 @@ def promises(
 ) -> None:
     """List the Grid Engine jobs that held a promised start, as qsched does."""
     from corehours.cli.output import print_rows, say
-    from corehours.periods import parse_instant
+    from corehours.core.periods import parse_instant
+    from corehours.core.site import Site
     from corehours.schedule.promises import promises_at
-    from corehours.site import Site
 
     place = Site.locate(site)
     if cluster:

@@ -101,9 +101,9 @@ def replay(
     """
     from corehours.cli.output import print_table, say
     from corehours.cli.progress import TerminalProgress
-    from corehours.periods import parse_zone, period_ends
+    from corehours.core.periods import parse_zone, period_ends
+    from corehours.core.site import Site
     from corehours.replay.request import log_writer, options_from, study_of, write_jobs
-    from corehours.site import Site
 
     zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
     first, last = period_ends(month, first, last, zone)
@@ -146,7 +146,7 @@ def replay(
 
 
 def _change_in_waits(row: dict[str, Any]) -> str | None:
-    from corehours.words import duration
+    from corehours.core.words import duration
 
     wait, baseline = row["mean_wait_seconds"], row["baseline_mean_wait_seconds"]
     if wait is None or not baseline or wait == baseline:

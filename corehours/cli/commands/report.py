@@ -27,10 +27,10 @@ def report(
     from urllib.parse import quote
 
     from corehours.cli.output import print_exactly
-    from corehours.periods import parse_days, period_ends
+    from corehours.core.periods import parse_days, period_ends
+    from corehours.core.site import Site
     from corehours.report.build import write_report
     from corehours.report.nightly import report_file
-    from corehours.site import Site
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)

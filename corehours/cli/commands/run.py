@@ -24,9 +24,9 @@ def run(
     ] = None,
 ) -> None:
     """Read what is new and rebuild the months that changed."""
-    from corehours.errors import ConfigError
-    from corehours.periods import parse_months
-    from corehours.site import Site
+    from corehours.core.errors import ConfigError
+    from corehours.core.periods import parse_months
+    from corehours.core.site import Site
 
     place = Site.locate(site)
     if not place.settings.clusters:

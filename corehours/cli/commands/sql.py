@@ -18,7 +18,7 @@ def sql(
 
     from corehours.cli.output import print_rows
     from corehours.cli.progress import working
-    from corehours.site import Site
+    from corehours.core.site import Site
     from corehours.user_sql import stream_query
 
     text = sys.stdin.read() if query == "-" else query

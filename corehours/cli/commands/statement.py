@@ -9,8 +9,8 @@ import typer
 
 from corehours.cli.app import Format, SiteOption, app
 from corehours.cli.progress import working
-from corehours.site import Site
-from corehours.words import counted
+from corehours.core.site import Site
+from corehours.core.words import counted
 
 
 class Form(StrEnum):
@@ -59,8 +59,8 @@ def statement(
     from corehours.billing.layout import lay_out
     from corehours.billing.pages import as_text
     from corehours.cli.output import print_exactly, print_text, say
-    from corehours.errors import ConfigError
-    from corehours.periods import named_month
+    from corehours.core.errors import ConfigError
+    from corehours.core.periods import named_month
 
     place, form = Site.locate(site), Form.text if form == Form.table else form
     month = None if month is None else named_month(month, place.zone)

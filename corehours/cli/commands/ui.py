@@ -13,6 +13,6 @@ def ui(
     """Start Dagster's UI and its daemon, which runs the nightly schedule. Ctrl-C stops them."""
     from corehours.cli.output import say
     from corehours.cli.server import serve
-    from corehours.site import Site
+    from corehours.core.site import Site
 
     raise typer.Exit(serve(Site.locate(site), port, say))

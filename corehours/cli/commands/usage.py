@@ -38,8 +38,8 @@ def usage(
 ) -> None:
     """Show who used what: core-, GPU- and node-hours."""
     from corehours.cli.output import print_rows, say
-    from corehours.periods import parse_days, period_ends
-    from corehours.site import Site
+    from corehours.core.periods import parse_days, period_ends
+    from corehours.core.site import Site
     from corehours.usage.summary import usage_by, with_none_named
 
     place = Site.locate(site)

@@ -37,8 +37,8 @@ def validate(
     """
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import working
+    from corehours.core.settings.reading import ReadingSettings
     from corehours.jobs.check import Finding, check_job_csv
-    from corehours.settings.reading import ReadingSettings
 
     with working("Checking"):
         verdict = check_job_csv(

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import Format, FormatOption, SiteOption, app
-from corehours.words import counted
+from corehours.core.words import counted
 
 
 @app.command()
@@ -18,8 +18,8 @@ def verify(
     """Check the archive and the tables against their checksums, and name what to rebuild."""
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import TerminalProgress
+    from corehours.core.site import Site
     from corehours.operations import verify as checks
-    from corehours.site import Site
     from corehours.store.lock import writing
     from corehours.store.views import require_published
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
-from corehours.errors import ConfigError
-from corehours.months import month_span
+from corehours.core.errors import ConfigError
+from corehours.core.months import month_span
 from corehours.replay.job import Job
 from corehours.replay.machine import Machine
 from corehours.replay.policies import Easy

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from corehours.months import add_months, month_span
+from corehours.core.months import add_months, month_span
 
 _HOST_CORES = 64
 _BATCH_JOBS = 500_000

@@ -8,6 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.core.errors import ConfigError, CorehoursError, InputError
+from corehours.core.progress import Progress
+from corehours.core.words import counted
 from corehours.cost.commitments import short_history_warning
 from corehours.cost.fleet import Fleet
 from corehours.cost.hcs import files
@@ -20,10 +23,7 @@ from corehours.cost.prices.importing import read_simulator_prices
 from corehours.cost.prices.table import BUILT_IN, PriceTable, load_prices
 from corehours.cost.quotes import Quotes, quote
 from corehours.cost.rules import hcs_rules
-from corehours.errors import ConfigError, CorehoursError, InputError
 from corehours.export.hcs_csv import write_hcs_csv
-from corehours.progress import Progress
-from corehours.words import counted
 
 _SIMULATOR_PRICES = Path("instance_type_info.json")
 _BUILT_IN_REGION = "us-east-1"

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, model_validator
 
-from corehours.errors import ConfigError, InputError
-from corehours.settings.base import Section
-from corehours.settings.cost import Patterns, check_pattern
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.settings.base import Section
+from corehours.core.settings.cost import Patterns, check_pattern
 from corehours.sheets.text import read_text
 
 Edges = Annotated[

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from corehours.cells import csv_value, spreadsheet_safe
+from corehours.core.cells import csv_value, spreadsheet_safe
+from corehours.core.errors import InputError
+from corehours.core.files import output_text
 from corehours.cost.hcs.tallies import JOBS, Bins, Hours
-from corehours.errors import InputError
 from corehours.sheets.sheet import column_name, read_whole_sheet
-from corehours.store.files import output_text
 
 BIN_MEASURES = ("Job count", "Total duration", "Total wait time")
 _HOURLY_TITLES = ("Relative Hour", "Total OnDemand Costs", "Total Spot Costs", "Instance Hours")

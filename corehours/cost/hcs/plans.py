@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from corehours.core.errors import ConfigError
 from corehours.cost.commitments import Commitments, Offers, cheapest, cover, largest_size, ratios
 from corehours.cost.hcs.config import ConsumptionModel
 from corehours.cost.hcs.tallies import Hours
 from corehours.cost.prices.table import PriceTable, plan_column
-from corehours.errors import ConfigError
 
 
 @dataclass(frozen=True)

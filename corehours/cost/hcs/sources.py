@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
+from corehours.core.errors import ConfigError, CorehoursError, InputError
+from corehours.core.files import output_file
+from corehours.core.progress import Progress
+from corehours.core.settings.reading import ReadingSettings
 from corehours.cost.needs import floats, run_seconds
-from corehours.errors import ConfigError, CorehoursError, InputError
 from corehours.jobs.direct import FileReading, merge_readings, read_file
-from corehours.progress import Progress
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
-from corehours.settings.reading import ReadingSettings
-from corehours.store.files import output_file
 from corehours.validation.quarantine import looks_valid
 
 # The simulator's own columns, so that either program can read the saved output.

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.core.errors import CorehoursError
+from corehours.core.spreading import spread
 from corehours.cost.hcs.config import InstanceMapping
-from corehours.errors import CorehoursError
-from corehours.spreading import spread
 
 # A row for each priced job. Times are epoch seconds, and minutes are not rounded.
 JOBS = pa.schema(

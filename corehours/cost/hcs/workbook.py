@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
+from corehours.core.excel import Book, Formula, new_book, put_row, series_of
 from corehours.cost.hcs.config import HcsConfig
 from corehours.cost.hcs.files import BIN_MEASURES
 from corehours.cost.hcs.plans import Plans
 from corehours.cost.hcs.tallies import Bins, Hours
 from corehours.cost.prices.table import PriceTable
-from corehours.export.excel import Book, Formula, new_book, put_row, series_of
 
 _PER_FAMILY = ("CHr", "ESP CHr", "CSP CHr", "CSP Cost", "OD CHr", "OD Cost")
 _PER_HOUR = ("CSP Cost", "OD Cost", "Total CHr", "Total OD CHr", "Total Cost")

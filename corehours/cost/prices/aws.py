@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from corehours.core.errors import InputError
 from corehours.cost.prices.gathering import Gathered, json_items, json_pairs
 from corehours.cost.prices.table import (
     BUILT_IN,
@@ -18,7 +19,6 @@ from corehours.cost.prices.table import (
     load_prices,
     plan_column,
 )
-from corehours.errors import InputError
 from corehours.sheets.text import open_bytes
 
 # Plain Linux on shared hardware. Older lists lack some of these attributes.

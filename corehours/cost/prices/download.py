@@ -14,11 +14,11 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 import ijson
 import requests
 
+from corehours.core.errors import ConfigError, CorehoursError, InputError
+from corehours.core.progress import Progress
 from corehours.cost.prices.gathering import Gathered, json_items
 from corehours.cost.prices.importing import gather
 from corehours.cost.prices.table import PriceTable, load_prices
-from corehours.errors import ConfigError, CorehoursError, InputError
-from corehours.progress import Progress
 
 ADDRESSES = {"aws": "https://pricing.us-east-1.amazonaws.com", "azure": "https://prices.azure.com"}
 _ATTEMPTS = 4

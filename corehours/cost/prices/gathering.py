@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 import ijson
 
+from corehours.core.errors import InputError
 from corehours.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
-from corehours.errors import InputError
 from corehours.sheets.text import open_bytes
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import ijson
 
+from corehours.core.errors import InputError
 from corehours.cost.prices import aws, azure
 from corehours.cost.prices.gathering import Gathered, json_items
 from corehours.cost.prices.table import PriceTable, read_table
-from corehours.errors import InputError
 from corehours.sheets.text import open_bytes
 
 _HEAD_BYTES = 2**16

@@ -10,9 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.files import output_text
 from corehours.sheets.sheet import Sheet, column_name, read_whole_sheet
-from corehours.store.files import output_text
 
 BUILT_IN = Path(__file__).with_name("built_in.csv")
 OLD_AFTER_DAYS = 365

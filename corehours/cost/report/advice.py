@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corehours.core.settings.cost import Scenario
+from corehours.core.words import counted
 from corehours.cost.commitments import Offers, cheapest, cover, ratios, short_history_warning
 from corehours.cost.hcs.config import load_config
 from corehours.cost.own_machines import Load
 from corehours.cost.prices.table import HOURS_PER_YEAR, plan_column
 from corehours.cost.report.study import Row, Study
-from corehours.settings.cost import Scenario
-from corehours.words import counted
 
 COMMITMENT_COLUMNS = (
     *("scenario", "plan", "family", "years", "payment", "hourly_commitment", "coverage", "utilization"),

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
 
+from corehours.core.words import counted
 from corehours.cost.fleet import Fleet
 from corehours.cost.report.advice import terms_of
 from corehours.cost.report.study import Study
 from corehours.cost.rules import Rules
-from corehours.words import counted
 
 _LEAST_DAYS_FOR_A_YEAR = 28
 # So long without a start looks like missing records, and matters from this share of the period on.

@@ -11,13 +11,13 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.site import Site
 from corehours.cost.prices.table import HOURS_PER_YEAR
 from corehours.cost.rules import resolve, scenarios_of
 from corehours.cost.steps import JOB_COSTS, job_tasks
 from corehours.engine.build import task_fingerprint
-from corehours.errors import ConfigError, CorehoursError
-from corehours.months import month_of, month_span, months_between
-from corehours.site import Site
 from corehours.store.catalogue import Catalogue
 from corehours.store.views import open_published, require_published
 

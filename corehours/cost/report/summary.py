@@ -3,9 +3,9 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from corehours.core.errors import CorehoursError
 from corehours.cost.report.advice import commitment_rows, load_of
 from corehours.cost.report.study import Row, Study
-from corehours.errors import CorehoursError
 
 RESERVATION_COLUMNS = (
     *("scenario", "cluster", "reservation_id", "name", "idle_core_hours", "own_cost", "cloud_cost"),

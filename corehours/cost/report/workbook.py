@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from corehours.core.excel import Book, new_book, put_row, series_of
 from corehours.cost.report import views
 from corehours.cost.report.study import Study
 from corehours.cost.report.views import View
-from corehours.export.excel import Book, new_book, put_row, series_of
 
 _BARS = 15
 

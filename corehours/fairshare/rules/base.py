@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import Column, epochs, first_known, floats, null_if, numbers
+from corehours.core.columns import Column, epochs, first_known, floats, null_if, numbers
+from corehours.core.notations.share_paths import ROOT, Node, child_path
 from corehours.fairshare.decay import Decay, Smooth
 from corehours.fairshare.layout import Draft, Layout, Payer
 from corehours.fairshare.standing import Standing, classic_factor
-from corehours.notations.share_paths import ROOT, Node, child_path
 
 # Less usage than this counts as none, so that users long gone and years without jobs cost nothing.
 NEGLIGIBLE = 1e-3

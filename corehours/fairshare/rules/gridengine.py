@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from corehours.columns import Column, by_distinct, first_known, floats
+from corehours.core.columns import Column, by_distinct, first_known, floats
+from corehours.core.notations.share_paths import ROOT, Node, parent_path
 from corehours.fairshare.decay import Decay, Smooth
 from corehours.fairshare.layout import Draft, Layout, Payer, fraction
 from corehours.fairshare.rules.base import Moment, Report, Rules, appreciable, core_seconds
 from corehours.fairshare.standing import Standing, halving_factor
-from corehours.notations.share_paths import ROOT, Node, parent_path
 
 _RESOURCES = ("cpu", "mem", "io", "wallclock")
 # The scheduler lists every user under every default node. Past this many nodes, idle users share one.

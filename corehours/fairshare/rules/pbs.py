@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import Column, first_known, floats
+from corehours.core.columns import Column, first_known, floats
+from corehours.core.notations.formula import compute
+from corehours.core.notations.share_paths import ROOT, parent_path
 from corehours.fairshare.decay import Decay, Steps
 from corehours.fairshare.layout import Draft, Payer
 from corehours.fairshare.rules.base import Report, Resources, Rules
-from corehours.notations.formula import compute
-from corehours.notations.share_paths import ROOT, parent_path
 
 _ENTITY_COLUMNS = {
     "euser": "user_name",

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import Column, by_distinct, first_known, flags, floats
+from corehours.core.columns import Column, by_distinct, first_known, flags, floats
+from corehours.core.months import day_start
+from corehours.core.notations.share_paths import ROOT, parent_path
 from corehours.fairshare.decay import Decay, Smooth, Ticks
 from corehours.fairshare.layout import Draft, Payer, fraction
 from corehours.fairshare.rules.base import Moment, Report, Resources, Rules, elapsed
 from corehours.fairshare.standing import Standing, classic_factor
-from corehours.months import day_start
-from corehours.notations.share_paths import ROOT, parent_path
 
 _RESET_DAYS: dict[str, Callable[[date], bool]] = {
     "daily": lambda day: True,

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags, lines_of, null_if, numbers
+from corehours.core.columns import by_distinct, flags, lines_of, null_if, numbers
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.row_checks import check_field_counts, reject_faulty, warn_unreadable
 from corehours.schemas.arrow import conform

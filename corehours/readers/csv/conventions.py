@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags, numbers
-from corehours.errors import InputError
+from corehours.core.columns import by_distinct, flags, numbers
+from corehours.core.errors import InputError
 from corehours.readers.base import Source
 from corehours.readers.csv.dates import YEAR_LAST
 from corehours.readers.csv.header import CONTRACT

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags, numbers
+from corehours.core.columns import by_distinct, flags, numbers
 
 _PLAIN = r"^\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?$"
 _SECONDS = r"(\d\d?(?:[.,]\d+)?)"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.schemas import contract
 
 CONTRACT = contract("job_csv")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags, numbers
+from corehours.core.columns import by_distinct, flags, numbers
 
 # 1,234 and 1.234: a thousand and more, or one and a bit.
 OPEN_NUMBER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"

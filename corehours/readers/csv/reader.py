@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
 from corehours.readers.csv.conventions import Conventions
 from corehours.readers.csv.header import MOST_TITLE_LINES, Header, find_header, split_cells

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags
+from corehours.core.columns import by_distinct, flags
 from corehours.readers.csv.header import CONTRACT
 from corehours.readers.csv.values import Values
 from corehours.readers.times import settle_job_times

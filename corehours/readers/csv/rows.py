@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from corehours.columns import flags, single
+from corehours.core.columns import flags, single
 from corehours.readers.base import Batch, Chunk
 from corehours.readers.csv.header import Header, header_of, split_cells
 from corehours.readers.csv.truncation import Endings

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.cells import FORMULA_START
-from corehours.columns import flags, null_if
+from corehours.core.cells import FORMULA_START
+from corehours.core.columns import flags, null_if
 from corehours.readers.base import Batch
 from corehours.readers.csv.conventions import Conventions
 from corehours.readers.csv.dates import read_times

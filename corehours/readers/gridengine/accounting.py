@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, numbers
+from corehours.core.columns import flags, numbers
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, colon_record, keep_logged
 from corehours.readers.gridengine.colon_lines import ColonLines, record_lines

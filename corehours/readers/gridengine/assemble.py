@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
-from corehours.database import connect
+from corehours.core.columns import flags
+from corehours.core.database import connect
 from corehours.readers.gridengine.records import FROM_ACCOUNTING, FROM_REPORTING
 
 _SUMMED = ("cpu_seconds", "mem_gb_seconds", "io_gb", "ru_utime", "ru_stime")

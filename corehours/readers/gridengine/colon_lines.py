@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, lines_of
+from corehours.core.columns import flags, lines_of
+from corehours.core.settings.reading import Limits
 from corehours.readers.base import Chunk
 from corehours.readers.text import limit_error
-from corehours.settings.reading import Limits
 
 
 def record_lines(chunk: Chunk) -> tuple[pa.Array, np.ndarray]:

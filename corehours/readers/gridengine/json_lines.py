@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
-from corehours.database import connect, literal
+from corehours.core.columns import flags
+from corehours.core.database import connect, literal
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, keep_logged
 from corehours.readers.gridengine.colon_lines import record_lines

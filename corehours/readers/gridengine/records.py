@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, null_if, numbers, positive
+from corehours.core.columns import flags, null_if, numbers, positive
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.quantities import GIB, Request, epoch_seconds, request
 

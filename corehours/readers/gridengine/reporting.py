@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, numbers
+from corehours.core.columns import flags, numbers
 from corehours.readers.base import Batch, is_plausible
 from corehours.readers.gridengine.quantities import epoch_seconds
 

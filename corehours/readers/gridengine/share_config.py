@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from corehours.errors import InputError
-from corehours.notations.share_paths import Entry
+from corehours.core.errors import InputError
+from corehours.core.notations.share_paths import Entry
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import (
     Kind,

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import MOST_USAGE, as_columns, optional_quantity, quantity

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
+from corehours.core.columns import flags
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.lsf.fields import Fields
 from corehours.readers.lsf.jobs import job_columns

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import numbers
+from corehours.core.columns import numbers
 
 _QUOTE, _NEWLINE, _BLANK = b'"\n '
 

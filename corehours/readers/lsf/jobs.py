@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import null_if, numbers, positive
+from corehours.core.columns import null_if, numbers, positive
+from corehours.core.settings.reading import ReadingSettings
 from corehours.readers.base import Batch
 from corehours.readers.lsf.layout import RUSAGE
 from corehours.readers.lsf.requests import requested
 from corehours.readers.row_checks import warn_where
-from corehours.settings.reading import ReadingSettings
 
 _EXITED, _DONE = 32, 64
 # The termination reasons of lsbatch.h, from 0.

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
+from corehours.core.columns import flags
 from corehours.readers.lsf.fields import Fields
 
 # Null marks a figure that no column holds.

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.settings.reading import ReadingSettings
+from corehours.core.settings.reading import ReadingSettings
 
 _SECTION = re.compile(r"rusage\s*\[([^\[\]]*)\]")
 _OTHER_SECTION = r"(select|order|span|same|cu|affinity)\[[^\[\]]*\]"

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
+from corehours.core.columns import flags
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.pbs.attributes import Attributes, protect_blanks
 from corehours.readers.pbs.jobs import (

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags
+from corehours.core.columns import by_distinct, flags
 from corehours.readers.pbs.attributes import Attributes, size_bytes
 
 GPU_RESOURCES = ("ngpus", "gpus", "gpu")

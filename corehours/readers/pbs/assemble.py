@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import epochs, flags
+from corehours.core.columns import epochs, flags
 from corehours.readers.pbs.history import Row, job_rows
 from corehours.schemas.arrow import conform
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import durations, flags, numbers
+from corehours.core.columns import durations, flags, numbers
 
 # Stands for a blank inside a value while text is split at blanks. No chunk holds it.
 _BLANK = "\0"

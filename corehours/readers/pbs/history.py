@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from corehours.notations.task_ranges import without_tasks
+from corehours.core.notations.task_ranges import without_tasks
 
 # The event of a whole row from qstat whose times fall in a repeated hour.
 AMBIGUOUS = "ambiguous"

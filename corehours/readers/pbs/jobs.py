@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, null_if, numbers
+from corehours.core.columns import flags, null_if, numbers
 from corehours.readers.base import Batch
 from corehours.readers.pbs.allocation import KIB_PER_GIB, allocation
 from corehours.readers.pbs.attributes import Attributes

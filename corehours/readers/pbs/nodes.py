@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corehours.columns import numbers
+from corehours.core.columns import numbers
 from corehours.readers.base import Batch, DocumentReader, Moment, Source
 from corehours.readers.jsonstream import members
 from corehours.readers.keyvalue import blocks

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, null_if, numbers
+from corehours.core.columns import flags, null_if, numbers
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Source
 from corehours.readers.jsonstream import members
 from corehours.readers.keyvalue import blocks

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import pyarrow as pa
 
-from corehours.notations.recurrence import rule_parts
+from corehours.core.notations.recurrence import rule_parts
 from corehours.readers.pbs.allocation import gpu_resources
 from corehours.readers.pbs.attributes import size_bytes
 from corehours.readers.reservations import Allocation, Statement

@@ -2,9 +2,9 @@
 
 import re
 
-from corehours.errors import InputError
-from corehours.notations.formula import check_formula
-from corehours.notations.share_paths import ROOT, Entry, child_path
+from corehours.core.errors import InputError
+from corehours.core.notations.formula import check_formula
+from corehours.core.notations.share_paths import ROOT, Entry, child_path
 from corehours.readers.shares import MOST_USAGE, Kind, Output, ShareReader, quantity, seconds, starts_with
 
 _ENTITIES = ("euser", "egroup", "egroup:euser", "Account_Name", "queue")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, durations, epochs, first_known, flags, numbers
+from corehours.core.columns import by_distinct, durations, epochs, first_known, flags, numbers
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.times import possible_instants, wall_clocks
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, first_known, flags
+from corehours.core.columns import by_distinct, first_known, flags
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
 from corehours.readers.slurm.fields import Fields, text_table
 from corehours.readers.slurm.layout import is_rule

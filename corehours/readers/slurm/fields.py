@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, flags, single
+from corehours.core.columns import by_distinct, flags, single
 from corehours.readers.base import Batch
 from corehours.readers.slurm import cells
 from corehours.readers.slurm.vocabulary import NO_TIME

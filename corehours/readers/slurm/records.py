@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import by_distinct, first_known, flags, null_if, numbers
-from corehours.notations.host_lists import host_count
+from corehours.core.columns import by_distinct, first_known, flags, null_if, numbers
+from corehours.core.notations.host_lists import host_count
 from corehours.readers.base import Batch, Source
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.fields import Fields

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from corehours.errors import InputError
-from corehours.notations.host_lists import numbers_in
+from corehours.core.errors import InputError
+from corehours.core.notations.host_lists import numbers_in
 from corehours.readers.base import Batch
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.reservations import ReservationSnapshots, Statement, dated_by_content, settle_period

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from corehours.notations.host_lists import host_names
+from corehours.core.notations.host_lists import host_names
 from corehours.readers.base import EARLIEST_TIME, LATEST_TIME
 from corehours.readers.reservations import Allocation, Statement, instants
 from corehours.readers.slurm import quantities

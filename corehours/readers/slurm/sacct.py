@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import NamedTuple
 
-from corehours.columns import lines_of
-from corehours.errors import InputError
+from corehours.core.columns import lines_of
+from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
 from corehours.readers.slurm.layout import XDMOD_LAYOUTS, Layout, header_layout, headerless_layout
 from corehours.readers.slurm.records import add_jobs, missing_columns

@@ -2,7 +2,7 @@
 
 import re
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Kind, Output, ShareReader, quantity, seconds, starts_with

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from corehours.errors import InputError
-from corehours.notations.share_paths import ROOT, Entry, paths_of
+from corehours.core.errors import InputError
+from corehours.core.notations.share_paths import ROOT, Entry, paths_of
 from corehours.readers.shares import MOST_USAGE, Kind, Output, optional_quantity, quantity, starts_with
 
 Row = dict[str, str]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags
+from corehours.core.columns import flags
 from corehours.readers.base import Batch
 from corehours.readers.slurm.layout import AmbiguousRecordError, Layout, is_rule
 from corehours.readers.slurm.vocabulary import FREE_TEXT

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import first_known, flags
+from corehours.core.columns import first_known, flags
 from corehours.readers.slurm.cells import Instants
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.columns import flags, lines_of, numbers, positive
+from corehours.core.columns import flags, lines_of, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.swf.header import HEADER_LINE, leading_integer, origin_of
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.words import counted
 from corehours.replay.cleo.functions import BadArgument, Functions
 from corehours.replay.cleo.process import Perl, ProcessLost
 from corehours.replay.cleo.tasks import Tasks
@@ -16,7 +17,6 @@ from corehours.replay.config import text_of
 from corehours.replay.host import MOST_CALLS_PER_PASS
 from corehours.replay.job import Job
 from corehours.replay.policy import Policy
-from corehours.words import counted
 
 CLEO_VERSION = "5.24"
 _CODE_SECONDS, _GUIDE_SECONDS = 15, 5

@@ -10,7 +10,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 _SCRIPT = Path(__file__).with_name("host.pl")
 _KEPT_OUTPUT_BYTES = 2000

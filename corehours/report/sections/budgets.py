@@ -1,6 +1,6 @@
 """Budgets whose period touches these days, as they stand now."""
 
-from corehours import words
+from corehours.core import words
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 

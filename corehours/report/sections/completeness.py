@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from corehours import words
+from corehours.core import words
 from corehours.jobs.gaps import find_gaps
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from corehours import words
-from corehours.database import literal
+from corehours.core import words
+from corehours.core.database import literal
 from corehours.report import plots
 from corehours.report.currency import currency_of
 from corehours.report.model import Figure, Plot, Scope, Section

@@ -1,6 +1,6 @@
 """Allocated time that did no work, or whose work was lost."""
 
-from corehours import words
+from corehours.core import words
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section
 from corehours.schemas import contract

@@ -1,6 +1,6 @@
 """The starts that the scheduler promised, against the real ones."""
 
-from corehours import words
+from corehours.core import words
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section
 

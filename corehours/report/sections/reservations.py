@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from corehours import words
-from corehours.database import literal
+from corehours.core import words
+from corehours.core.database import literal
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from corehours import words
-from corehours.database import literal
-from corehours.notations.share_paths import child_path
+from corehours.core import words
+from corehours.core.database import literal
+from corehours.core.notations.share_paths import child_path
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from datetime import date
 
-from corehours import words
-from corehours.database import literal
+from corehours.core import words
+from corehours.core.database import literal
 from corehours.organisation.tree import UNMAPPED
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section, Table

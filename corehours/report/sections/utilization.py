@@ -1,6 +1,6 @@
 """Cores in use against capacity."""
 
-from corehours import words
+from corehours.core import words
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section
 

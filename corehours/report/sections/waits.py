@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from corehours import words
+from corehours.core import words
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section, Table
 

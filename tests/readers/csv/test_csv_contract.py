@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.schemas import contract
 from tests.support.job_csv import HEADER, JOB, ROW, csv_of, job_runs, parsed, saved

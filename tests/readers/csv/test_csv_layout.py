@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from corehours.errors import InputError
-from corehours.settings.reading import Limits
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from tests.support.fuzzing import mutated
 from tests.support.job_csv import HEADER, ROW, content, csv_of, parsed, saved
 from tests.support.reading import read_in_chunks, read_on_two_nights

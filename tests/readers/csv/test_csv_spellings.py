@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.times import possible_instants
 from tests.support.job_csv import csv_of, parsed, saved
 from tests.support.reading import read_in_chunks

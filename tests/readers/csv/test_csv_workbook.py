@@ -6,10 +6,10 @@ from datetime import datetime, time, timedelta
 import pytest
 import xlsxwriter
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
-from corehours.settings.reading import Limits
 from tests.support.job_csv import JOB, content, csv_of, parsed, saved
 
 TITLES = [*JOB, "run_time", "queue"]

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.jobs.direct import read_file
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
-from corehours.settings.reading import Limits, ReadingSettings
 from tests.support.files import shared
 from tests.support.fuzzing import check_cuts, check_damage
 from tests.support.pbs import T, log, pick

@@ -3,11 +3,11 @@ import lzma
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
 from corehours.jobs.direct import merge_readings, read_file
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
-from corehours.settings.reading import Limits
 from tests.support.files import DATA
 from tests.support.fuzzing import check_cuts, check_damage
 from tests.support.pbs import CORE_SECONDS, LOGS, ZONE, pick, total

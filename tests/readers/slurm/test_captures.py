@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.slurm import (

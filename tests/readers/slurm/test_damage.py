@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
 from tests.support.fuzzing import mutated

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from corehours.notations.host_lists import host_names
+from corehours.core.notations.host_lists import host_names
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
 from corehours.readers.slurm.reservation_history import ReservationHistory

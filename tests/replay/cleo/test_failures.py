@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.replay.cleo import module
 from tests.support.processes import wait_until
 from tests.support.replays import T0, PerlReplay, job, needs_perl

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corehours.store.files import output_file
+from corehours.core.files import output_file
 
 
 class Formula(NamedTuple):

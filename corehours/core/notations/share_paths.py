@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from corehours.errors import InputError
+from corehours.core.errors import InputError
 
 ROOT = "/"
 MOST_SHARES = 1e15

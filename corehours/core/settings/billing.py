@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from corehours.months import add_months, first_day
-from corehours.settings.base import Section, SitePath
+from corehours.core.months import add_months, first_day
+from corehours.core.settings.base import Section, SitePath
 
 RESOURCES = ("core_hour", "gpu_hour", "memory_gb_hour", "node_hour")
 SWITCHES = ("charge_node_failures", "charge_preempted", "charge_idle_reservations")

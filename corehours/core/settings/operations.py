@@ -4,7 +4,7 @@ from datetime import time
 
 from pydantic import Field, NonNegativeFloat
 
-from corehours.settings.base import Section
+from corehours.core.settings.base import Section
 
 
 class Operations(Section):

@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 from time import time as now
 from zoneinfo import ZoneInfo
 
-from corehours.errors import ConfigError
-from corehours.months import add_months, day_start, first_day, month_of, parse_month
-from corehours.settings.base import check_zone
+from corehours.core.errors import ConfigError
+from corehours.core.months import add_months, day_start, first_day, month_of, parse_month
+from corehours.core.settings.base import check_zone
 
 _MIDNIGHT = "T00:00:00"
 _MONTHS_FROM_NOW = {"last": -1, "this": 0}

@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from corehours.settings.site import Cluster, Settings
+    from corehours.core.settings.site import Cluster, Settings
 
 SITE_VARIABLE = "COREHOURS_SITE"
 
@@ -34,7 +34,7 @@ class Site:
 
     @cached_property
     def settings(self) -> "Settings":
-        from corehours.settings.load import load_settings
+        from corehours.core.settings.load import load_settings
 
         return load_settings(self.config_file)
 

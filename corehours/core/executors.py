@@ -8,7 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import TypeVar
 
-from corehours.errors import ConfigError, CorehoursError
+from corehours.core.errors import ConfigError, CorehoursError
 
 _DASK_SECONDS = 20
 Item = TypeVar("Item")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from corehours.errors import ConfigError, CorehoursError
+from corehours.core.errors import ConfigError, CorehoursError
 
 PARTIAL = ".partial"
 _FORMATS = {".csv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".html", ".pdf", ".gz", ".zst", ".zip"}

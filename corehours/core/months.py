@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from corehours.errors import ConfigError
+from corehours.core.errors import ConfigError
 
 
 def parse_month(text: str, what: str) -> str:

@@ -4,7 +4,7 @@ import os
 
 from pydantic import Field
 
-from corehours.settings.base import Section
+from corehours.core.settings.base import Section
 
 URL_VARIABLE = "COREHOURS_DATABASE_URL"
 

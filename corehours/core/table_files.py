@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours.cells import json_text
-from corehours.errors import ConfigError, CorehoursError
-from corehours.export.csv_text import csv_cells, csv_file, text_cells, write_rows
-from corehours.export.excel import new_workbook, put_text
-from corehours.store.files import output_file
+from corehours.core.cells import json_text
+from corehours.core.csv_text import csv_cells, csv_file, text_cells, write_rows
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.excel import new_workbook, put_text
+from corehours.core.files import output_file
 
 Writer: TypeAlias = Callable[[pa.Schema, Iterable[pa.RecordBatch], Path], int]
 EXCEL_ROWS, _EXCEL_CHARACTERS = 2**20 - 1, 2**15 - 1

@@ -10,8 +10,8 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from corehours.errors import ConfigError
-from corehours.settings.site import Settings
+from corehours.core.errors import ConfigError
+from corehours.core.settings.site import Settings
 
 
 def load_settings(path: Path) -> Settings:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from corehours.settings.base import Section, SitePath
-from corehours.settings.fairshare import HalfLife
+from corehours.core.settings.base import Section, SitePath
+from corehours.core.settings.fairshare import HalfLife
 
 POLICY_NAMES = ("fcfs", "easy", "conservative", "fairshare")
 Cores = Annotated[int, Field(gt=0, le=50_000_000)]

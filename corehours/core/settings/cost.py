@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from corehours.settings.base import Section, SitePath
+from corehours.core.settings.base import Section, SitePath
 
 
 def check_pattern(pattern: str) -> str:

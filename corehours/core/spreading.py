@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from corehours.months import day_start, days_of, month_of, month_span, months_between
+from corehours.core.months import day_start, days_of, month_of, month_span, months_between
 
 # Groups are taken in blocks, so that the dense group-by-period arrays stay this small.
 _CELLS = 2_000_000

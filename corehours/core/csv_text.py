@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.cells import FORMULA_START, NUMBER, json_text
-from corehours.columns import by_distinct
-from corehours.store.files import output_file
+from corehours.core.cells import FORMULA_START, NUMBER, json_text
+from corehours.core.columns import by_distinct
+from corehours.core.files import output_file
 
 Runs: TypeAlias = pa.Table | Iterable[pa.RecordBatch]
 BATCH_ROWS = 50_000

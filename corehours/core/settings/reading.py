@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
-from corehours.settings.base import Section
+from corehours.core.settings.base import Section
 
 
 class Limits(Section):

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from corehours.settings.base import Section, SitePath, Zone
-from corehours.settings.billing import BillingSettings
-from corehours.settings.cost import Scenario
-from corehours.settings.fairshare import FairShare
-from corehours.settings.operations import Operations
-from corehours.settings.publish import Publish
-from corehours.settings.reading import Limits, ReadingSettings
-from corehours.settings.replay import Replay
+from corehours.core.settings.base import Section, SitePath, Zone
+from corehours.core.settings.billing import BillingSettings
+from corehours.core.settings.cost import Scenario
+from corehours.core.settings.fairshare import FairShare
+from corehours.core.settings.operations import Operations
+from corehours.core.settings.publish import Publish
+from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.settings.replay import Replay
 
 Scheduler = Literal["slurm", "pbs", "gridengine", "lsf", "accelerator", "cleo", "csv", "swf"]
 AccountField = Literal["account", "project", "group", "department", "user", "queue", "qos"]

@@ -1,0 +1,1 @@
+"""Basics that every layer shares: settings, time, columns, files and errors."""
