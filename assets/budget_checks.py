@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import dagster as dg
 
-from corehours.billing.checks import adjustment_problems, budget_warnings, rate_warnings
+from corehours.accounting.billing.checks import adjustment_problems, budget_warnings, rate_warnings
 from corehours.store.parquet import read_parts
 from corehours.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from corehours.fairshare.drift import latest_drift
+from corehours.accounting.fairshare.drift import latest_drift
 from corehours.workspace import Workspace
 
 

@@ -2,9 +2,9 @@
 
 import dagster as dg
 
+from corehours.accounting.organisation.tree import load_organisation
 from corehours.assets.warehouse import warehouse
 from corehours.core.errors import CorehoursError
-from corehours.organisation.tree import load_organisation
 from corehours.workspace import Workspace
 
 _LISTED = 10

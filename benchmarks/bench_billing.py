@@ -28,8 +28,8 @@ memory_gb_hour = 0.004
 _BILL = f"""
 import sys
 from pathlib import Path
-from corehours.billing.books import Books
-from corehours.billing.documents import write_statements
+from corehours.accounting.billing.books import Books
+from corehours.accounting.billing.documents import write_statements
 from corehours.engine.registry import step_of
 from corehours.core.site import Site
 from corehours.store.catalogue import published_file

@@ -11,10 +11,10 @@ import scipy.sparse
 from scipy.optimize import linprog
 
 from benchmarks.harness import Result, measure, measure_command, measure_python
+from corehours.accounting.cost.commitments import Offers, cheapest
+from corehours.accounting.cost.prices.table import BUILT_IN, HOURS_PER_YEAR, load_prices
+from corehours.accounting.cost.pricing import price_runs
 from corehours.core.settings.cost import Scenario
-from corehours.cost.commitments import Offers, cheapest
-from corehours.cost.prices.table import BUILT_IN, HOURS_PER_YEAR, load_prices
-from corehours.cost.pricing import price_runs
 
 _READ_CSV = "import sys, pyarrow.csv; pyarrow.csv.read_csv(sys.argv[1])"
 

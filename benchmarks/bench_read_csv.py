@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.harness import Result, measure, measure_python
-from corehours.export.hcs_csv import write_hcs_csv
+from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
 from corehours.export.job_csv import write_job_csv
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import file_source, read_batches

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from benchmarks.harness import Result, measure, measure_python
-from corehours.jobs.direct import merge_readings, read_file
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import readers, recognise
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Result, measure
 from benchmarks.reading import flat_memory, read_alone, warm_up
-from corehours.jobs.direct import merge_readings, read_file
+from corehours.accounting.jobs.direct import merge_readings, read_file
 
 
 def _line(epoch: int, kind: str, job: int, text: str) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 
 import corehours.replay
 from benchmarks.harness import Measure, Result, measure
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.settings.replay import ReplayOptions
-from corehours.jobs.direct import read_file
 from corehours.replay.history import history_of_files
 from corehours.replay.job import Job
 from corehours.replay.study import Study

@@ -5,9 +5,9 @@ from pathlib import Path
 from time import asctime, gmtime
 
 from benchmarks.harness import Result, measure
-from corehours.jobs.direct import read_file
+from corehours.accounting.jobs.direct import read_file
+from corehours.accounting.reservations.worksheets import build_timelines
 from corehours.readers.registry import readers
-from corehours.reservations.worksheets import build_timelines
 from corehours.store.catalogue import Key
 from corehours.store.parquet import read_parts, write_part
 

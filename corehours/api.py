@@ -8,12 +8,12 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.errors import ConfigError
 from corehours.core.settings.base import check_zone
 from corehours.core.settings.reading import ReadingSettings
 from corehours.core.site import Site
 from corehours.core.words import counted
-from corehours.jobs.direct import merge_readings, read_file
 from corehours.store.views import open_published
 from corehours.user_sql import executed
 

@@ -11,8 +11,14 @@ from corehours.schemas import contract
 
 @cache
 def _subjects() -> dict[Step, str]:
-    names = sorted(path.parent.name for path in Path(__file__).parents[1].glob("*/steps.py"))
-    return {step: name for name in names for step in importlib.import_module(f"corehours.{name}.steps").STEPS}
+    package = Path(__file__).parents[1]
+    found = {}
+    paths = [*package.glob("accounting/*/steps.py"), *package.glob("*/steps.py")]
+    for path in sorted(paths, key=lambda path: path.parent.name):
+        subject = ".".join(path.parent.relative_to(package).parts)
+        for step in importlib.import_module(f"corehours.{subject}.steps").STEPS:
+            found[step] = path.parent.name
+    return found
 
 
 @cache

@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from corehours.accounting.organisation.tree import UNMAPPED
 from corehours.core.columns import by_distinct
 from corehours.core.errors import CorehoursError
 from corehours.core.settings.billing import RESOURCES
 from corehours.core.site import Site
-from corehours.organisation.tree import UNMAPPED
 from corehours.schemas import Contract, Field
 
 # Our own vocabulary, and the names of hardware.

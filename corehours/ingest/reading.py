@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from corehours.accounting.jobs.steps import job_number_bounds
 from corehours.core.errors import InputError
 from corehours.core.executors import made_ahead
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.spreading import months_of
-from corehours.jobs.steps import job_number_bounds
 from corehours.readers.base import Batch, Moment, Reader, Source
 from corehours.readers.driver import (
     CHUNK_BYTES,

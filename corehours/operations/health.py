@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
+from corehours.accounting.jobs.gaps import find_gaps
 from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
-from corehours.jobs.gaps import find_gaps
 from corehours.store.catalogue import Catalogue, read_json, write_json
 from corehours.store.readings import Input, load_inputs, load_last_read
 from corehours.store.views import open_published

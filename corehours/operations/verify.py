@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from corehours.billing.closed import REMEDY, check_closed_months
+from corehours.accounting.billing.closed import REMEDY, check_closed_months
 from corehours.core.errors import InputError
 from corehours.core.progress import Progress
 from corehours.core.site import Site

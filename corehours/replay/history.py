@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.accounting.fairshare.in_force import SharesInForce, shares_in_force
+from corehours.accounting.jobs.direct import FileReading, merge_readings
 from corehours.core.columns import flags
 from corehours.core.database import connect
 from corehours.core.months import day_start
 from corehours.core.periods import parse_days
-from corehours.fairshare.in_force import SharesInForce, shares_in_force
-from corehours.jobs.direct import FileReading, merge_readings
 from corehours.readers.traits import traits_of
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import RUN_COLUMNS, in_order_of_arrival

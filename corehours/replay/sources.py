@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.progress import Progress
 from corehours.core.site import Site
-from corehours.jobs.direct import read_file
 from corehours.readers.traits import traits_of
 from corehours.replay.history import History, Span, history_of_cluster, history_of_files
 from corehours.store.views import require_published

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from corehours.accounting.cost.rules import price_file
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.settings.cost import Scenario
 from corehours.core.settings.replay import Replay, policy_file
 from corehours.core.words import counted
-from corehours.cost.rules import price_file
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.readers.traits import traits_of

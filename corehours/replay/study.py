@@ -12,14 +12,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from corehours.accounting.cost.pricing import price_runs
+from corehours.accounting.cost.rules import scenarios_of
 from corehours.core.columns import floats
 from corehours.core.errors import ConfigError
 from corehours.core.settings.cost import Scenario
 from corehours.core.settings.fairshare import half_life_seconds
 from corehours.core.settings.replay import ReplayOptions, policy_file
 from corehours.core.settings.site import Settings
-from corehours.cost.pricing import price_runs
-from corehours.cost.rules import scenarios_of
 from corehours.replay.cleo.module import CleoModule
 from corehours.replay.config import load_config
 from corehours.replay.custom import load_policy, users_code

@@ -1,8 +1,8 @@
 """What a scenario's costs are in. The tables do not say."""
 
+from corehours.accounting.cost.rules import resolve, scenarios_of
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
-from corehours.cost.rules import resolve, scenarios_of
 
 
 def currency_of(site: Site, scenario: str) -> str:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow as pa
 
+from corehours.accounting.jobs.naming import is_job, no_such_job, readings_of
+from corehours.accounting.schedule.blockers import blockers
 from corehours.core.notations.task_ranges import task_ranges
 from corehours.core.site import Site
-from corehours.jobs.naming import is_job, no_such_job, readings_of
 from corehours.report.currency import currency_of
-from corehours.schedule.blockers import blockers
 from corehours.store.views import open_published, require_published
 
 _RUNS = "SELECT run_id FROM runs"

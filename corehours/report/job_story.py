@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from corehours.billing.letterhead import RESOURCE_NAMES
+from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.core import words
 from corehours.core.cells import display_value
 from corehours.report.job import Record, Story

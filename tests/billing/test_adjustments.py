@@ -2,8 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from corehours.billing.adjustments import read_adjustments
-from corehours.billing.checks import adjustment_problems
+from corehours.accounting.billing.adjustments import read_adjustments
+from corehours.accounting.billing.checks import adjustment_problems
 from corehours.store.catalogue import load_published
 from tests.support.billing import RATE, Centre, run
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from corehours.billing.books import Books
-from corehours.billing.closed import ClosedMonthDamaged, check_closed_months, closed_folder
-from corehours.billing.closing import close_month, review
-from corehours.billing.documents import render
+from corehours.accounting.billing.books import Books
+from corehours.accounting.billing.closed import ClosedMonthDamaged, check_closed_months, closed_folder
+from corehours.accounting.billing.closing import close_month, review
+from corehours.accounting.billing.documents import render
 from tests.support.billing import RATE, Centre, at, expected_amounts, run
 
 MONTHS = ("2026-01", "2026-02", "2026-03")
@@ -143,7 +143,7 @@ def test_nothing_that_is_renamed_or_removed_alters_a_closed_statement(centre, tm
     assert statements(centre, "2026-01") == sent
     assert "3.00 EUR and -3.00 USD" in centre.command("statement", "--month", "2026-02").out
     # Whoever may not read the archive gets the same from the tables.
-    with patch("corehours.billing.closed._month_folders", side_effect=PermissionError):
+    with patch("corehours.accounting.billing.closed._month_folders", side_effect=PermissionError):
         assert statements(centre, "2026-01") == sent
 
     shutil.copytree(centre.folder / "warehouse/archive", tmp_path / "restored/warehouse/archive")
@@ -182,7 +182,7 @@ def test_a_kill_while_closing_leaves_the_month_open(centre):
     centre.build()
     # A killed process does not clear up.
     with (
-        patch("corehours.billing.closed.move_into_place", side_effect=KeyboardInterrupt),
+        patch("corehours.accounting.billing.closed.move_into_place", side_effect=KeyboardInterrupt),
         patch("shutil.rmtree"),
         pytest.raises(KeyboardInterrupt),
     ):

@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from corehours.billing.checks import rate_warnings
-from corehours.billing.money import price
+from corehours.accounting.billing.checks import rate_warnings
+from corehours.accounting.billing.money import price
 from corehours.core.errors import ConfigError
 from corehours.core.settings.load import load_settings
 from corehours.store.catalogue import load_published

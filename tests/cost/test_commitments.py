@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 from scipy.optimize import linprog
 
-from corehours.cost.commitments import Commitments, Offers, cheapest, cover, ratios
-from corehours.cost.hcs.files import read_hourly_stats
-from corehours.cost.own_machines import Load
-from corehours.cost.prices.table import load_prices
+from corehours.accounting.cost.commitments import Commitments, Offers, cheapest, cover, ratios
+from corehours.accounting.cost.hcs.files import read_hourly_stats
+from corehours.accounting.cost.own_machines import Load
+from corehours.accounting.cost.prices.table import load_prices
 from tests.support.costs import csv_rows, hcs_files
 from tests.support.files import shared
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from corehours.cost.fleet import Fleet
-from corehours.cost.packing import pack
-from corehours.cost.pricing import price
-from corehours.cost.quotes import quote
-from corehours.cost.rules import resolve
+from corehours.accounting.cost.fleet import Fleet
+from corehours.accounting.cost.packing import pack
+from corehours.accounting.cost.pricing import price
+from corehours.accounting.cost.quotes import quote
+from corehours.accounting.cost.rules import resolve
 from tests.support.costs import MARCH_1, paper_scenario, run, table_of
 
 HOUR = 3600

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from corehours.accounting.cost.pricing import price_runs
 from corehours.core.errors import ConfigError
 from corehours.core.settings.cost import Scenario
-from corehours.cost.pricing import price_runs
 from tests.support.costs import PRICES, priced, run, table_of
 
 

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from corehours.export.hcs_csv import write_hcs_csv
+from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
 from tests.support.files import shared
 from tests.support.job_csv import csv_of, job_runs, saved
 

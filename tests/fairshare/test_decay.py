@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from corehours.fairshare.decay import Smooth, Steps, Ticks, ticks
+from corehours.accounting.fairshare.decay import Smooth, Steps, Ticks, ticks
 
 KNOWN = (30.5, 410.5)
 TICKS = [*(30.5 + 60 * n for n in range(-1, 7)), *(410.5 + 60 * n for n in range(12))]

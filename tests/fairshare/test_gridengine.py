@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
+from corehours.accounting.fairshare.drift import latest_drift
+from corehours.accounting.fairshare.history import History
 from corehours.core.site import Site
-from corehours.fairshare.drift import latest_drift
-from corehours.fairshare.history import History
 from tests.support.files import DATA, DEMO_CAPTURES
 from tests.support.shares import DAY, T0, assert_adds_up, by_path, ledger, nodes_after, run, share_site
 from tests.support.sites import command, query, records

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from corehours.fairshare.lifetimes import user_lifetimes
-from corehours.fairshare.period import Setting
+from corehours.accounting.fairshare.lifetimes import user_lifetimes
+from corehours.accounting.fairshare.period import Setting
 from corehours.schemas.arrow import conform
 from tests.support.shares import T0, run, stored
 

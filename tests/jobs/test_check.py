@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from corehours.jobs.direct import read_file
+from corehours.accounting.jobs.direct import read_file
 from tests.support.files import DEMO_CAPTURES
 from tests.support.job_csv import HEADER, csv_of, saved
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from corehours.organisation.tree import UNMAPPED, load_organisation
+from corehours.accounting.organisation.tree import UNMAPPED, load_organisation
 
 MAY, JUNE = date(2026, 5, 31), date(2026, 6, 1)
 HEADER = "account,user,parent,from,to\n"

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 
+from corehours.accounting.usage import steps as usage_steps
 from corehours.core.site import Site
 from corehours.pipelines.build import build_definitions
 from corehours.pipelines.partitions import range_tags
 from corehours.pipelines.run_logs import clear_old_runs
 from corehours.schemas import published_contracts
-from corehours.usage import steps as usage_steps
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, csv_site, materialise, one, query
 

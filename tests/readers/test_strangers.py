@@ -3,8 +3,8 @@ import tarfile
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import ConfigError, InputError
-from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.job_csv import HEADER, ROW, parsed, saved
 from tests.support.pbs import LOGS

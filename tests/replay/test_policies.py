@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.settings.replay import ReplayOptions
-from corehours.jobs.direct import read_file
 from corehours.replay.fairshare import FairShare
 from corehours.replay.history import history_of_files
 from corehours.replay.host import Host

@@ -1,7 +1,7 @@
 import pytest
 
+from corehours.accounting.reservations.access import Applicant, decide
 from corehours.readers.pbs.rstat import ReservationDump
-from corehours.reservations.access import Applicant, decide
 from tests.support.reservations import PBS, Followed, answers, batches_of
 
 

@@ -3,10 +3,10 @@
 import openpyxl
 import pytest
 
-from corehours.billing.adjustments import read_adjustments
+from corehours.accounting.billing.adjustments import read_adjustments
+from corehours.accounting.cost.prices.table import read_table
+from corehours.accounting.organisation.memberships import read_memberships
 from corehours.core.errors import InputError
-from corehours.cost.prices.table import read_table
-from corehours.organisation.memberships import read_memberships
 
 
 def saved(tmp_path, text):

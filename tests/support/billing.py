@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from corehours.billing.books import Books
-from corehours.billing.closing import close_month
+from corehours.accounting.billing.books import Books
+from corehours.accounting.billing.closing import close_month
 from corehours.core.months import month_of
 from corehours.core.site import Site
 from corehours.engine.build import build_step

@@ -2,8 +2,8 @@
 
 import csv
 
+from corehours.accounting.cost.pricing import price_runs
 from corehours.core.settings.cost import Scenario
-from corehours.cost.pricing import price_runs
 from corehours.schemas.arrow import conform
 from tests.support.files import shared
 

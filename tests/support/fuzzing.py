@@ -2,7 +2,7 @@
 
 import random
 
-from corehours.jobs.direct import FileReading, merge_readings
+from corehours.accounting.jobs.direct import FileReading, merge_readings
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
 from corehours.validation.quarantine import quarantine

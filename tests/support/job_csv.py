@@ -3,8 +3,8 @@
 import csv
 import io
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.settings.reading import ReadingSettings
-from corehours.jobs.direct import merge_readings, read_file
 
 JOB = {
     "job_id": "1",

@@ -3,8 +3,8 @@
 import json
 from collections import Counter
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.settings.reading import ReadingSettings
-from corehours.jobs.direct import merge_readings, read_file
 from corehours.readers.driver import START, Checkpoint, file_source, read_batches
 from corehours.readers.registry import recognise
 

@@ -5,9 +5,9 @@ import gzip
 import json
 from datetime import datetime
 
+from corehours.accounting.reservations.worksheets import build_timelines
 from corehours.core.errors import InputError
 from corehours.readers.driver import file_source, read_batches
-from corehours.reservations.worksheets import build_timelines
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part

@@ -5,10 +5,10 @@ import shutil
 from collections import defaultdict
 from types import SimpleNamespace
 
+from corehours.accounting.schedule.steps import STEPS
 from corehours.engine.build import run_task
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.gridengine.schedule import Schedule
-from corehours.schedule.steps import STEPS
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts, write_part
 from tests.support.gridengine import BIRCH

@@ -5,14 +5,14 @@ from collections import defaultdict
 
 import pytest
 
+from corehours.accounting.fairshare.ledger import Ledger
+from corehours.accounting.fairshare.period import Excerpt, Period, Setting, Sources
+from corehours.accounting.fairshare.steps import STEPS
 from corehours.core.notations.share_paths import ROOT_NODE, Node, parent_path
 from corehours.core.site import Site
 from corehours.engine.publish import publish
 from corehours.engine.registry import step_of
 from corehours.engine.waiting import Waiting
-from corehours.fairshare.ledger import Ledger
-from corehours.fairshare.period import Excerpt, Period, Setting, Sources
-from corehours.fairshare.steps import STEPS
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part

@@ -3,8 +3,8 @@
 import csv
 from datetime import datetime
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.settings.reading import ReadingSettings
-from corehours.jobs.direct import merge_readings, read_file
 from tests.support.files import DATA, DEMO_CAPTURES
 
 SLURM = DATA / "slurm"

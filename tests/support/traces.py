@@ -1,6 +1,6 @@
 """Synthetic workload traces, and damage done to small logs."""
 
-from corehours.jobs.direct import FileReading, merge_readings
+from corehours.accounting.jobs.direct import FileReading, merge_readings
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
 from tests.support.fuzzing import mutated

@@ -14,7 +14,7 @@ def budgets(
     output: FormatOption = Format.table,
 ) -> None:
     """Show what is used and left of each budget, and when it is likely to run out."""
-    from corehours.billing.checks import budget_warnings
+    from corehours.accounting.billing.checks import budget_warnings
     from corehours.cli.output import print_records, say
     from corehours.core.errors import ConfigError
     from corehours.core.site import Site

@@ -17,9 +17,9 @@ def close(
 
     Whatever changes later appears as a correction in the next open month.
     """
-    from corehours.billing.closed import closed_folder, load_closed
-    from corehours.billing.closing import close_month, require_rates, review
-    from corehours.billing.money import shown_totals
+    from corehours.accounting.billing.closed import closed_folder, load_closed
+    from corehours.accounting.billing.closing import close_month, require_rates, review
+    from corehours.accounting.billing.money import shown_totals
     from corehours.cli.output import say
     from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import run_and_summarise

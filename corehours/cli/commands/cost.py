@@ -21,7 +21,7 @@ from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from corehours.cost.report.study import Study
+    from corehours.accounting.cost.report.study import Study
 
 
 class Show(StrEnum):
@@ -91,14 +91,14 @@ def cost(
     output: FormatOption = Format.table,
 ) -> None:
     """Compare what the jobs would cost in the cloud, scenario by scenario."""
+    from corehours.accounting.cost.report import views
+    from corehours.accounting.cost.report.advice import proposal
+    from corehours.accounting.cost.report.assumptions import cautions
+    from corehours.accounting.cost.report.study import open_studies
+    from corehours.accounting.cost.report.summary import require_history
     from corehours.cli.output import print_rows, say
     from corehours.core.periods import parse_window, period_ends
     from corehours.core.site import Site
-    from corehours.cost.report import views
-    from corehours.cost.report.advice import proposal
-    from corehours.cost.report.assumptions import cautions
-    from corehours.cost.report.study import open_studies
-    from corehours.cost.report.summary import require_history
 
     show = show or (Show.own_machines if keep_cores else None)
     if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
@@ -140,7 +140,7 @@ def cost(
         else:
             print_rows(*views.summaries(studies), output)
         if xlsx:
-            from corehours.cost.report.workbook import write_workbook
+            from corehours.accounting.cost.report.workbook import write_workbook
 
             with working("Writing the workbook"):
                 write_workbook(xlsx, studies, keep_cores or ())
@@ -150,10 +150,10 @@ def cost(
 
 
 def _print_page(studies: "list[Study]") -> None:
+    from corehours.accounting.cost.report import views
+    from corehours.accounting.cost.report.assumptions import assumptions
     from corehours.cli.output import print_rows, print_text
     from corehours.core.cells import printable
-    from corehours.cost.report import views
-    from corehours.cost.report.assumptions import assumptions
 
     columns, rows = views.side_by_side(views.summaries(studies))
     for row in rows:
@@ -177,9 +177,9 @@ def _print_page(studies: "list[Study]") -> None:
 def _print_explanation(studies: "list[Study]", job: str, output: Format) -> None:
     from itertools import groupby
 
+    from corehours.accounting.cost.report import views
     from corehours.cli.output import print_rows, print_text
     from corehours.core.cells import printable
-    from corehours.cost.report import views
 
     view = views.explanation(studies, job)
     if output != Format.table:

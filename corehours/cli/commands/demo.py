@@ -28,13 +28,13 @@ def demo(
     import shutil
     import sys
 
+    from corehours.accounting.usage.summary import usage_by
     from corehours.cli.demo.sample_site import write_sample_site
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import TerminalProgress, working
     from corehours.cli.summary import run_and_summarise
     from corehours.core.periods import parse_days
     from corehours.core.site import Site
-    from corehours.usage.summary import usage_by
     from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     site = Site.locate(folder)

@@ -27,13 +27,13 @@ def export_focus(
 
     A site that charges nothing gets the simulated cloud costs of its first scenario.
     """
-    from corehours.billing.books import charged_months
-    from corehours.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
+    from corehours.accounting.billing.books import charged_months
+    from corehours.accounting.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
+    from corehours.accounting.cost.rules import scenarios_of
     from corehours.cli.output import say
     from corehours.core.errors import ConfigError
     from corehours.core.periods import parse_months, period_ends
     from corehours.core.site import Site
-    from corehours.cost.rules import scenarios_of
     from corehours.store.views import require_published
 
     place = Site.locate(site)

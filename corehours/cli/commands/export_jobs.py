@@ -32,10 +32,10 @@ def export_jobs(
 
     A run is chosen by the day of its start, or of its submission if it never started.
     """
+    from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
     from corehours.cli.output import say
     from corehours.core.periods import parse_days, period_ends
     from corehours.core.site import Site
-    from corehours.export.hcs_csv import write_hcs_csv
     from corehours.export.job_csv import write_job_csv
     from corehours.export.selection import selected_runs
     from corehours.store.views import open_published

@@ -34,10 +34,10 @@ def fairshare(
     """Show the share tree at any instant, explain a user's standing, or try other shares."""
     import pyarrow as pa
 
+    from corehours.accounting.fairshare.history import History, in_tree_order, shares_by_path, side_by_side
     from corehours.cli.output import print_table, say
     from corehours.core.periods import parse_instant
     from corehours.core.site import Site
-    from corehours.fairshare.history import History, in_tree_order, shares_by_path, side_by_side
 
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
@@ -108,8 +108,8 @@ def _as_tree(rows: Any) -> Any:
 def _explain(history: Any, ledger: Any, user: str, output: Format) -> None:
     from dataclasses import asdict
 
+    from corehours.accounting.fairshare.explain import explain
     from corehours.cli.output import print_records, print_text
-    from corehours.fairshare.explain import explain
 
     places = [asdict(place) for place in explain(history, ledger, user)]
     if output == Format.table:

@@ -94,10 +94,10 @@ def hcs(
     """Price jobs as AWS's HPC Cost Simulator does, and write its files. Needs no site."""
     _check_options(source, {name for name, value in context.params.items() if value is not None})
 
+    from corehours.accounting.cost.hcs import sources
+    from corehours.accounting.cost.hcs.analysis import Analysis, prices_for
+    from corehours.accounting.cost.hcs.config import config_for
     from corehours.cli.progress import TerminalProgress
-    from corehours.cost.hcs import sources
-    from corehours.cost.hcs.analysis import Analysis, prices_for
-    from corehours.cost.hcs.config import config_for
 
     progress, window = TerminalProgress(), _window(starttime, endtime, timezone)
     reading = sources.reading_settings(lsf_memory_unit=lsf_memory_unit, lsf_memory_scope=lsf_memory_scope)

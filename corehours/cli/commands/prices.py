@@ -13,7 +13,7 @@ from corehours.core.errors import CorehoursError
 from corehours.core.words import counted
 
 if TYPE_CHECKING:
-    from corehours.cost.prices.table import PriceTable
+    from corehours.accounting.cost.prices.table import PriceTable
 
 prices = typer.Typer(help="List, import and update price tables.", invoke_without_command=True)
 app.add_typer(prices, name="prices")
@@ -41,11 +41,11 @@ def without_command(
 @prices.command("list")
 def list_tables(site: SiteOption = None, output: FormatOption = Format.table) -> None:
     """The price table of each scenario, with its source and date."""
+    from corehours.accounting.cost.prices.table import load_prices
+    from corehours.accounting.cost.rules import price_file, scenarios_of
     from corehours.cli.output import print_rows
     from corehours.core.settings.site import Settings
     from corehours.core.site import Site
-    from corehours.cost.prices.table import load_prices
-    from corehours.cost.rules import price_file, scenarios_of
 
     place, rows = Site.locate(site), []
     for name, scenario in scenarios_of(
@@ -64,8 +64,8 @@ def show(
     output: FormatOption = Format.table,
 ) -> None:
     """Check a price table and print its instance types."""
+    from corehours.accounting.cost.prices.table import BUILT_IN, load_prices
     from corehours.cli.output import print_rows, say
-    from corehours.cost.prices.table import BUILT_IN, load_prices
 
     table = load_prices(file or BUILT_IN)
     say(f"Prices: {table.describe()}")
@@ -96,7 +96,7 @@ def import_files(
     instance_type_info.json or a plain CSV."""
     from dataclasses import replace
 
-    from corehours.cost.prices.importing import gather, with_sizes
+    from corehours.accounting.cost.prices.importing import gather, with_sizes
 
     gathered = with_sizes(sizes, region)
     table = gather(files, gathered)
@@ -114,10 +114,10 @@ def update(
     ] = None,
 ) -> None:
     """Download the vendor's public prices. The old table stays unless all goes well."""
+    from corehours.accounting.cost.prices.download import download
+    from corehours.accounting.cost.prices.importing import with_sizes
     from corehours.cli.output import say
     from corehours.cli.progress import TerminalProgress
-    from corehours.cost.prices.download import download
-    from corehours.cost.prices.importing import with_sizes
 
     gathered = with_sizes(sizes, region)
     try:
@@ -129,8 +129,8 @@ def update(
 
 
 def _write(table: "PriceTable", out: Path, warnings: list[str]) -> None:
+    from corehours.accounting.cost.prices.table import write_table
     from corehours.cli.output import say
-    from corehours.cost.prices.table import write_table
 
     write_table(table, out)
     say(f"Wrote {counted(len(table.types), 'instance type')} to {out}: {table.describe()}")

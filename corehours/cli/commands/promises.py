@@ -11,10 +11,10 @@ def promises(
     output: FormatOption = Format.table,
 ) -> None:
     """List the Grid Engine jobs that held a promised start, as qsched does."""
+    from corehours.accounting.schedule.promises import promises_at
     from corehours.cli.output import print_rows, say
     from corehours.core.periods import parse_instant
     from corehours.core.site import Site
-    from corehours.schedule.promises import promises_at
 
     place = Site.locate(site)
     if cluster:

@@ -45,10 +45,10 @@ def reservations(
     output: FormatOption = Format.table,
 ) -> None:
     """List reservations with their used and idle hours, the most wasteful first."""
+    from corehours.accounting.reservations.summary import has_unknown_use, reservations_by_waste
     from corehours.cli.output import print_table, say
     from corehours.core.periods import parse_days, period_ends
     from corehours.core.site import Site
-    from corehours.reservations.summary import has_unknown_use, reservations_by_waste
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
@@ -85,11 +85,11 @@ def access(
     output: FormatOption = Format.table,
 ) -> None:
     """Show who may use each reservation, or whether one user may and by which rule."""
+    from corehours.accounting.reservations.access import Applicant, decide
+    from corehours.accounting.reservations.summary import access_lists
     from corehours.cli.output import print_records, say
     from corehours.core.errors import ConfigError
     from corehours.core.site import Site
-    from corehours.reservations.access import Applicant, decide
-    from corehours.reservations.summary import access_lists
 
     if user is None and (host or groups or account):
         raise ConfigError("--host, --groups and --account describe one user; add --user")

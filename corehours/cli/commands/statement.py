@@ -53,11 +53,11 @@ def statement(
     site: SiteOption = None,
 ) -> None:
     """Show or write an account's statement for a month: quantity, rate and amount, by user."""
-    from corehours.billing.adjustments import load_adjustments
-    from corehours.billing.books import open_books
-    from corehours.billing.documents import SUFFIXES, render, write_statement, write_statements
-    from corehours.billing.layout import lay_out
-    from corehours.billing.pages import as_text
+    from corehours.accounting.billing.adjustments import load_adjustments
+    from corehours.accounting.billing.books import open_books
+    from corehours.accounting.billing.documents import SUFFIXES, render, write_statement, write_statements
+    from corehours.accounting.billing.layout import lay_out
+    from corehours.accounting.billing.pages import as_text
     from corehours.cli.output import print_exactly, print_text, say
     from corehours.core.errors import ConfigError
     from corehours.core.periods import named_month
@@ -107,8 +107,8 @@ def statement(
 
 
 def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str]]) -> list[str]:
-    from corehours.billing.layout import NUMBERS
-    from corehours.billing.pages import plain_table
+    from corehours.accounting.billing.layout import NUMBERS
+    from corehours.accounting.billing.pages import plain_table
     from corehours.cli.terminal import Column, fit
 
     lines, width = plain_table(columns, rows, footer), shutil.get_terminal_size().columns
@@ -122,7 +122,7 @@ def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str
 
 
 def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:
-    from corehours.billing.explain import charges_of_job, explain_job
+    from corehours.accounting.billing.explain import charges_of_job, explain_job
     from corehours.cli.output import print_table, print_text
 
     text = explain_job(place, job, cluster)

@@ -37,10 +37,10 @@ def usage(
     output: FormatOption = Format.table,
 ) -> None:
     """Show who used what: core-, GPU- and node-hours."""
+    from corehours.accounting.usage.summary import usage_by, with_none_named
     from corehours.cli.output import print_rows, say
     from corehours.core.periods import parse_days, period_ends
     from corehours.core.site import Site
-    from corehours.usage.summary import usage_by, with_none_named
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)

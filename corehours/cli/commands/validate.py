@@ -35,10 +35,10 @@ def validate(
     Lists each rejected row, and each kind of warning with its first line. Exits with 1 if the file is
     refused or a row is rejected; warnings alone give 0.
     """
+    from corehours.accounting.jobs.check import Finding, check_job_csv
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import working
     from corehours.core.settings.reading import ReadingSettings
-    from corehours.jobs.check import Finding, check_job_csv
 
     with working("Checking"):
         verdict = check_job_csv(

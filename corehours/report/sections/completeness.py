@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
+from corehours.accounting.jobs.gaps import find_gaps
 from corehours.core import words
-from corehours.jobs.gaps import find_gaps
 from corehours.report import plots
 from corehours.report.model import Plot, Scope, Section, Table
 

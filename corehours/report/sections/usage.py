@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from datetime import date
 
+from corehours.accounting.organisation.tree import UNMAPPED
 from corehours.core import words
 from corehours.core.database import literal
-from corehours.organisation.tree import UNMAPPED
 from corehours.report import plots
 from corehours.report.model import Figure, Plot, Scope, Section, Table
 from corehours.schemas import contract

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from corehours.cost.prices import download
-from corehours.cost.prices.table import load_prices
+from corehours.accounting.cost.prices import download
+from corehours.accounting.cost.prices.table import load_prices
 from tests.support import vendors
 from tests.support.sites import command
 

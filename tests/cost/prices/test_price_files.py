@@ -4,7 +4,7 @@ import json
 import pytest
 from pytest import approx
 
-from corehours.cost.prices.table import load_prices
+from corehours.accounting.cost.prices.table import load_prices
 from tests.support import vendors
 from tests.support.costs import PRICES
 from tests.support.sites import command

@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
-from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.fuzzing import check_cuts, check_damage, lines_in
 from tests.support.pbs import T, log, pick

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from corehours.reservations.access import Applicant, decide
+from corehours.accounting.reservations.access import Applicant, decide
 from tests.support.fuzzing import mutated
 from tests.support.gridengine import BIRCH, GRIDENGINE, T, written
 from tests.support.reading import read, read_in_chunks

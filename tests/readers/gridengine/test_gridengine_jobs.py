@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits, ReadingSettings
-from corehours.jobs.direct import merge_readings, read_file
 from tests.support.files import shared
 from tests.support.fuzzing import mutated
 from tests.support.gridengine import BIRCH, GRIDENGINE, T, account, as_json, job_log, written

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits, ReadingSettings
-from corehours.jobs.direct import read_file
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
 from tests.support.files import shared

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
-from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.pbs import T, ended, line, log, pick, queued, started
 from tests.support.reading import read, read_in_chunks, runs

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from corehours.jobs.direct import merge_readings
+from corehours.accounting.jobs.direct import merge_readings
 from tests.support.fuzzing import check_cuts, check_damage, lines_in
 from tests.support.pbs import CEDAR, CORE_SECONDS, LOGS, ZONE, total
 from tests.support.reading import read

@@ -3,9 +3,9 @@ import lzma
 
 import pytest
 
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
-from corehours.jobs.direct import merge_readings, read_file
 from corehours.readers.driver import file_source
 from corehours.readers.registry import recognise
 from tests.support.files import DATA

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
-from corehours.jobs.direct import read_file
 from tests.support.files import shared
 from tests.support.slurm import (
     REFERENCE,

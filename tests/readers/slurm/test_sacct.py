@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
-from corehours.jobs.direct import read_file
 from corehours.readers.slurm.sacct import SacctText
 from tests.support.slurm import REFERENCE, SLURM, dump, written
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pyarrow.compute as pc
 import pytest
 
-from corehours.jobs.direct import merge_readings, read_file
+from corehours.accounting.jobs.direct import merge_readings, read_file
 from tests.support.files import shared
 from tests.support.reading import read, read_in_chunks, read_on_two_nights, runs
 from tests.support.traces import check_mutations, swf_line

@@ -1,0 +1,1 @@
+"""Derives the tables, one folder for each subject."""

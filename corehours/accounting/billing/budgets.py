@@ -1,0 +1,249 @@
+"""How much of each budget is used, and when it is likely to run out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import duckdb
+import pyarrow as pa
+
+from corehours.accounting.billing.money import to_cents
+from corehours.accounting.organisation.tree import Organisation, load_organisation
+from corehours.core.columns import epochs
+from corehours.core.database import connect
+from corehours.core.months import day_start, days_of, months_between
+from corehours.core.settings.billing import Budget
+from corehours.core.spreading import day_edges, spread
+from corehours.engine.state import State
+from corehours.engine.step import Outputs, Task
+from corehours.schemas.arrow import arrow_schema
+from corehours.store.catalogue import Key, Part
+from corehours.store.parquet import attach_parts
+
+BURN_DAYS = 30
+_UNITS = {"core_hours": "core-hours", "gpu_hours": "GPU-hours"}
+_TABLES = ("charges", "job_charges", "usage_daily", "share_trees")
+_SHARE_NODES = "SELECT DISTINCT name FROM share_trees"
+_WHO = "cluster, account, user_name"
+# Users matter only where the organisation names them. The others are added up, which is much quicker.
+_PAYER = "cluster, account, person"
+
+
+def _of_members(table: str) -> str:
+    """Its rows that may count towards some budget, with `person` in the place of the user."""
+    same = " AND ".join(f"{name} IS NOT DISTINCT FROM member_{name}" for name in _WHO.split(", "))
+    return f"{table} JOIN members ON {same}"
+
+
+# Hours are those of usage_daily, so that they need no rates, plus what billing adds or takes back.
+_CHARGED = f"""
+    SELECT {_PAYER}, start_time, end_time, if(currency = $currency, amount::DOUBLE, NULL) AS amount,
+        if(kind != 'usage' AND resource = 'core_hour', quantity::DOUBLE, NULL) AS core_hours,
+        if(kind != 'usage' AND resource = 'gpu_hour', quantity::DOUBLE, NULL) AS gpu_hours
+    FROM {_of_members("job_charges")}
+    WHERE coalesce(corrects_month, month) = $month AND start_time IS NOT NULL
+    ORDER BY ALL
+"""
+Member = tuple[str | None, str | None, str | None]
+
+
+def plan_budgets(state: State) -> Iterator[Task]:
+    settings = state.settings
+    if settings.budgets:
+        arguments = {
+            "budgets": settings.budgets,
+            "tables": {table: state.parts(table) for table in _TABLES},
+            "nows": {name: now for name in settings.clusters if (now := state.now(name)) is not None},
+            "organisation": settings.organisation,
+            "currency": settings.billing.currency,
+            "has_rates": bool(settings.rates),
+            "zone": state.zone,
+        }
+        yield Task(Key(), build_budgets, arguments)
+
+
+def build_budgets(
+    budgets: Sequence[Budget],
+    tables: Mapping[str, list[Part]],
+    nows: Mapping[str, float],
+    organisation: Path | None,
+    currency: str,
+    has_rates: bool,
+    zone: str,
+) -> Outputs:
+    tree = load_organisation(organisation)
+    with connect() as connection:
+        for table, parts in tables.items():
+            attach_parts(connection, table, parts)
+        spending = _Spending(connection, budgets, tree, currency, zone)
+        in_share_trees = {name for (name,) in connection.sql(_SHARE_NODES).fetchall()}
+    rows = []
+    for entry, budget in enumerate(budgets, 1):
+        clusters = (
+            [budget.cluster] if budget.cluster else spending.clusters[budget.account] & set(nows) or nows
+        )
+        now = max((nows[name] for name in clusters if name in nows), default=None)
+        is_known = budget.account in spending.names or budget.account in in_share_trees
+        for measure, limit in budget.limits.items():
+            row = {
+                "entry": entry,
+                "cluster": budget.cluster,
+                "account": budget.account,
+                "first_date": budget.first,
+                "last_date": budget.last,
+                "measure": measure,
+                "unit": _UNITS.get(measure, currency),
+                "budget": limit,
+                "as_of": None if now is None else datetime.fromtimestamp(now, ZoneInfo(zone)),
+            }
+            by_day = spending.by_day[entry, measure]
+            lacks_counts = measure == "gpu_hours" and not by_day and spending.by_day[entry, "core_hours"]
+            if not is_known:
+                row["status"] = "unknown_account"
+            elif now is None or lacks_counts or (measure == "amount" and not has_rates):
+                row["status"] = "unknown"
+            else:
+                row |= standing(budget, limit, by_day, spending.lump_sums[entry, measure], now, zone)
+            rows.append(row)
+    return {"budgets": pa.Table.from_pylist(rows, arrow_schema("budgets"))}
+
+
+def standing(
+    budget: Budget, limit: Decimal, by_day: Mapping[date, float], lump_sum: float, now: float, zone: str
+) -> dict[str, Any]:
+    """`lump_sum` counts as used, but is no part of the burn rate."""
+    used = to_cents(Decimal(f"{sum(by_day.values()) + lump_sum:.6f}"))
+    percent = float(used / limit * 100)
+    start = day_start(budget.first, zone)
+    end = day_start(min(budget.last, date(9000, 1, 1)) + timedelta(days=1), zone)
+    burn, run_out = None, None
+    if start < now < end:
+        today = datetime.fromtimestamp(now, ZoneInfo(zone)).date()
+        first = max(budget.first, today - timedelta(days=BURN_DAYS))
+        recent = sum(value for day, value in by_day.items() if day >= first)
+        # The first hours of a period say little, so they count as a whole day.
+        burn = max(0.0, recent) / max(1.0, (now - day_start(first, zone)) / 86400)
+        if burn and used < limit and (instant := now + float(limit - used) / burn * 86400) < end:
+            run_out = datetime.fromtimestamp(instant, ZoneInfo(zone)).date()
+    if used >= limit:
+        status, total = "exhausted", lump_sum
+        for run_out in sorted(by_day):
+            if (total := total + by_day[run_out]) >= float(limit) - 0.005:
+                break
+    elif not start < now < end:
+        status = "not_started" if now <= start else "ended"
+    else:
+        status = "low" if percent >= budget.warn_at_percent else "at_risk" if run_out else "ok"
+    return {
+        "used": used,
+        "remaining": limit - used,
+        "used_percent": percent,
+        "daily_burn": burn,
+        "run_out_date": run_out,
+        "status": status,
+    }
+
+
+class _Spending:
+    """By entry and measure: what was used on each day, and credits and the rounding of statements."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        budgets: Sequence[Budget],
+        tree: Organisation,
+        currency: str,
+        zone: str,
+    ) -> None:
+        self._connection, self._tree, self._currency, self._zone = connection, tree, currency, zone
+        self._budgets: dict[str | None, list[tuple[int, Budget]]] = defaultdict(list)
+        for entry, budget in enumerate(budgets, 1):
+            self._budgets[budget.account].append((entry, budget))
+        self.by_day: dict[tuple[int, str], dict[date, float]] = defaultdict(lambda: defaultdict(float))
+        self.lump_sums: dict[tuple[int, str], float] = defaultdict(float)
+        self.names = {account for account, _ in tree.placements}
+        self.clusters: dict[str | None, set[str]] = defaultdict(set)
+        self._find_members()
+        first, last = connection.execute("""
+            SELECT min(month), max(month)
+            FROM (SELECT month FROM usage_daily UNION SELECT coalesce(corrects_month, month) FROM charges)
+        """).fetchall()[0]
+        for month in months_between(first, last) if first else ():
+            days = days_of(month)
+            if any(budget.first <= days[-1] and days[0] <= budget.last for budget in budgets):
+                self._add_month(month, days)
+
+    def _find_members(self) -> None:
+        """The table `members`: whose work may count towards some budget."""
+        everyone = self._connection.sql(f"SELECT {_WHO} FROM usage_daily UNION SELECT {_WHO} FROM charges")
+        rows = everyone.to_arrow_table()
+        counts = []
+        for cluster, account, user in (row.values() for row in rows.to_pylist()):
+            members = ((account, user), (account, None), (None, user))
+            placed = (names for member in members for *_, names in self._tree.placements.get(member, ()))
+            names = {account, *(name for names in placed for name in names[:-1])}
+            self.names |= names
+            for name in names:
+                self.clusters[name].add(cluster)
+            counts.append(not names.isdisjoint(self._budgets))
+        named = {user for _, user in self._tree.placements}
+        people = pa.array(
+            [user if user in named else None for user in rows["user_name"].to_pylist()], pa.string()
+        )
+        rows = rows.rename_columns([f"member_{name}" for name in rows.column_names]).append_column(
+            "person", people
+        )
+        self._connection.register("members", rows.filter(pa.array(counts, pa.bool_())))
+
+    def _entries(self, cluster: str | None, account: str | None, user: str | None, day: date) -> list[int]:
+        return [
+            entry
+            for name in {account, *self._tree.ancestors(account, user, day)[:-1]}
+            for entry, budget in self._budgets.get(name, ())
+            if budget.first <= day <= budget.last and budget.cluster in (None, cluster)
+        ]
+
+    def _add_month(self, month: str, days: list[date]) -> None:
+        used = self._connection.execute(
+            f"""
+            SELECT {_PAYER}, date,
+                sum(core_hours::DECIMAL(38, 9))::DOUBLE, sum(gpu_hours::DECIMAL(38, 9))::DOUBLE
+            FROM {_of_members("usage_daily")}
+            WHERE month = ? GROUP BY ALL ORDER BY ALL
+            """,
+            [month],
+        )
+        for *who, day, cores, gpus in used.fetchall():
+            self._add(who, day, {"core_hours": cores, "gpu_hours": gpus})
+
+        parameters = {"month": month, "currency": self._currency}
+        items = self._connection.sql(_CHARGED, params=parameters).to_arrow_table()
+        amounts = {name: items[name].to_numpy() for name in ("amount", *_UNITS)}
+        start, end = epochs(items["start_time"]), epochs(items["end_time"])
+        daily = spread(items.select(_PAYER.split(", ")), start, end, amounts, day_edges(month, self._zone))
+        unrounded: dict[Member, float] = defaultdict(float)
+        for cluster, account, user, period, *values in zip(*daily.to_pydict().values(), strict=True):
+            self._add((cluster, account, user), days[period], dict(zip(amounts, values, strict=True)))
+            unrounded[cluster, account, user] += values[0] or 0
+
+        billed = self._connection.execute(
+            f"""
+            SELECT {_PAYER}, sum(amount) FROM {_of_members("charges")}
+            WHERE coalesce(corrects_month, month) = $month AND currency = $currency AND amount IS NOT NULL
+            GROUP BY ALL ORDER BY ALL
+            """,
+            parameters,
+        )
+        for cluster, account, user, amount in billed.fetchall():
+            for entry in self._entries(cluster, account, user, days[-1]):
+                self.lump_sums[entry, "amount"] += float(amount) - unrounded[cluster, account, user]
+
+    def _add(self, who: Sequence[str | None], day: date, values: Mapping[str, float | None]) -> None:
+        for entry in self._entries(who[0], who[1], who[2], day):
+            for measure, value in values.items():
+                if value is not None:
+                    self.by_day[entry, measure][day] += value

@@ -1,0 +1,99 @@
+"""What a centre should hear about its rates, budgets and adjustments."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+from corehours.accounting.billing.adjustments import NAMES_RUN, job_adjustments, load_adjustments
+from corehours.accounting.billing.money import shown
+from corehours.accounting.billing.pricing import Line
+from corehours.core.database import connect
+from corehours.core.errors import InputError
+from corehours.core.settings.billing import SELECTORS
+from corehours.core.settings.site import Settings
+from corehours.store.catalogue import Catalogue
+from corehours.store.parquet import attach_parts, read_parts
+
+# Runs of one job number that were submitted further apart than this are different jobs.
+_SAME_JOB = timedelta(days=60)
+
+
+def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
+    """A misspelt condition fits no run, so the runs that it meant would pay the general price."""
+    for column in SELECTORS:
+        wanted = {
+            entry: value
+            for entry, rate in enumerate(settings.rates, 1)
+            if (value := rate.selection[SELECTORS.index(column)])
+        }
+        if column == "cluster" or not wanted:  # The settings themselves refuse an unknown cluster.
+            continue
+        values = read_parts("job_runs", tables.parts("job_runs"), [column])[column].unique().drop_null()
+        known = {value.lower() if column == "gpu_model" else value for value in values.to_pylist()}
+        if column == "account":
+            known |= _accounts(tables)
+        for entry, value in wanted.items():
+            if value not in known:
+                close = difflib.get_close_matches(value.lower(), sorted(known), 1)
+                hint = f"; did you mean {close[0]}?" if close else ""
+                yield f"rates[{entry}]: no job has had the {column} {value!r}{hint}"
+
+
+def _accounts(tables: Catalogue) -> set[str]:
+    columns = (("usage_daily", "account"), ("share_trees", "name"), ("organisation", "account"))
+    return {
+        name
+        for table, column in columns
+        for name in read_parts(table, tables.parts(table), [column])[column].unique().drop_null().to_pylist()
+    }
+
+
+def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
+    """From rows of `budgets`. A period that is over raises no alarm."""
+    for row in rows:
+        name = f"budgets[{row['entry']}]"
+        if row["status"] == "unknown_account":
+            yield f"{name}: no job, share tree or organisation knows the account {row['account']!r}"
+        elif row["status"] in ("at_risk", "low", "exhausted") and row["as_of"].date() <= row["last_date"]:
+            used = (
+                f"{shown(row['used'])} of {shown(row['budget'])} {row['unit']} ({row['used_percent']:.0f}%)"
+            )
+            verb = "ran out" if row["status"] == "exhausted" else "is likely to run out"
+            outlook = f", and {verb} on {row['run_out_date']}" if row["run_out_date"] else ""
+            yield f"{name}: {row['account']} has used {used}{outlook}; its period ends on {row['last_date']}"
+
+
+def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
+    """Rows that cannot be read, and rows that may not do what was meant."""
+    adjustments = load_adjustments(settings)
+    causes: dict[int, str] = {}
+    if any(row.job for row in adjustments.rows):
+        with connect() as connection:
+            attach_parts(connection, "job_runs", tables.parts("job_runs"), "runs")
+            connection.register("adjustments", job_adjustments(adjustments.rows))
+            found = connection.execute(f"""
+                SELECT line, min(winner), count(DISTINCT user_name), max(submit_time) - min(submit_time)
+                FROM (
+                    SELECT line, user_name, submit_time, min(line) OVER (PARTITION BY run_id) AS winner
+                    FROM runs JOIN adjustments ON {NAMES_RUN} WHERE start_time IS NOT NULL
+                ) GROUP BY line
+            """).fetchall()
+        matches = {line: facts for line, *facts in found}
+        for row in (row for row in adjustments.rows if row.job):
+            winner, users, apart = matches.get(row.line, (None, 0, None))
+            if winner is None:
+                when = f" in {row.month}" if row.month else ""
+                causes[row.line] = f"no job {row.job} started on {row.cluster}{when}"
+            elif winner != row.line:
+                causes[row.line] = f"job {row.job} is adjusted on line {winner} already, which goes first"
+            elif users > 1 or (apart and apart > _SAME_JOB):
+                causes[row.line] = (
+                    f"several jobs have the number {row.job}; give the month that it started in"
+                )
+    if payees := [row for row in adjustments.rows if row.account]:
+        known = _accounts(tables)
+        for row in payees:
+            if row.account not in known:
+                causes[row.line] = f"no job, share tree or organisation knows the account {row.account!r}"
+    doubts = (InputError(causes[line], line, str(settings.billing.adjustments)) for line in sorted(causes))
+    return [*(f"{problem} (left out)" for problem in adjustments.problems), *map(str, doubts)]

@@ -1,0 +1,112 @@
+"""Whether a month is ready to be closed, and closing it."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import duckdb
+
+from corehours.accounting.billing.books import NO_RATES, Books
+from corehours.accounting.billing.checks import adjustment_problems
+from corehours.accounting.billing.closed import freeze, load_closed
+from corehours.accounting.billing.money import shown_totals, totals
+from corehours.accounting.jobs.gaps import find_gaps
+from corehours.accounting.organisation.tree import load_organisation
+from corehours.core.errors import ConfigError
+from corehours.core.months import days_of, describe_months, month_span
+from corehours.core.site import Site
+from corehours.store.catalogue import Catalogue
+from corehours.store.readings import load_inputs
+from corehours.store.views import open_published, require_published
+
+
+@dataclass(frozen=True)
+class Review:
+    # Each of these needs --force.
+    obstacles: list[str]
+    warnings: list[str]
+
+
+def require_rates(site: Site) -> None:
+    if not site.settings.rates:
+        raise ConfigError(NO_RATES)
+
+
+def review(site: Site, month: str) -> Review:
+    """Looks at the published tables, which the caller has brought up to date and holds the lock of."""
+    settings, tables = site.settings, require_published(site)
+    require_rates(site)
+    books = Books(site, month, tables)
+    obstacles, warnings = adjustment_problems(settings, tables), list(_about_the_lines(books, tables))
+    obstacles += map(str, load_organisation(settings.organisation).problems)
+    if not books.lines:
+        obstacles.append("it has no charges")
+    end = month_span(month, settings.timezone)[1]
+    if all(cluster.retired for cluster in settings.clusters.values()) and time.time() < end:
+        obstacles.append("it has not ended")
+    with open_published(site, tables, ["job_runs"]) as connection:
+        for name, cluster in settings.clusters.items():
+            now = tables.notes["clusters"][name]["now"]
+            obstacles += _gaps(connection, name, month, settings.timezone)
+            if cluster.retired:
+                continue
+            if now is None or now < end:
+                reach = f"end at {_local(now, settings.timezone):%Y-%m-%d %H:%M}" if now else "are missing"
+                cause = "the month has not ended, or files are missing, or it needs `retired = true`"
+                obstacles.append(f"the records of {name} {reach}: {cause}")
+            warnings += _still_running(connection, name, end, now or end)
+    refused = [entry for entry in load_inputs(site) if entry.status == "refused" and entry.is_present]
+    return Review(obstacles, [*warnings, *(f"a file was refused: {entry.describe()}" for entry in refused)])
+
+
+def _local(instant: float, zone: str) -> datetime:
+    return datetime.fromtimestamp(instant, ZoneInfo(zone))
+
+
+def _about_the_lines(books: Books, tables: Catalogue) -> Iterator[str]:
+    if corrections := [line for line in books.lines if line["is_correction"]]:
+        months = describe_months(line["corrects_month"] for line in corrections)
+        yield f"it includes {shown_totals(totals(corrections))} of corrections to {months}"
+    closed = load_closed(books.site, tables)
+    charged = {part.month or "" for part in tables.parts("charges")}
+    if earlier := [month for month in charged - set(closed) if month < books.month]:
+        yield f"earlier months are still open: {describe_months(earlier)}"
+
+
+def _gaps(connection: duckdb.DuckDBPyConnection, cluster: str, month: str, zone: str) -> Iterator[str]:
+    days = days_of(month)
+    for first, last in find_gaps(connection, cluster, zone):
+        if first <= days[-1] and days[0] <= last:
+            when = f"on {first}" if first == last else f"from {first} to {last}"
+            yield f"its data have a gap: no job ended on {cluster} {when}"
+
+
+def _still_running(
+    connection: duckdb.DuckDBPyConnection, cluster: str, end: float, now: float
+) -> Iterator[str]:
+    running, longest = connection.execute(
+        """
+        SELECT count(*) FILTER (finish_time IS NULL), max(epoch(finish_time) - epoch(start_time))
+        FROM job_runs WHERE cluster = ? AND epoch(start_time) < ?
+        """,
+        [cluster, end],
+    ).fetchall()[0]
+    later = "they will be charged as corrections"
+    if running:
+        yield f"{running:,} of its jobs on {cluster} {'is' if running == 1 else 'are'} still running; {later}"
+    # Some schedulers record a job only when it ends.
+    elif longest and now - end < longest:
+        hours = f"{longest / 3600:,.1f} hours"
+        yield f"jobs on {cluster} have run for up to {hours}, so some may still be running; {later}"
+
+
+def close_month(site: Site, month: str) -> Books:
+    """Freezes the month as it is published. The caller holds the lock, and has just run the pipeline."""
+    tables = require_published(site)
+    books = Books(site, month, tables)
+    if not books.is_closed:
+        today = _local(time.time(), site.settings.timezone).date()
+        freeze(site, tables, month, {**books.letterhead, "closed_on": today.isoformat()})
+    return Books(site, month, tables)

@@ -1,0 +1,107 @@
+"""How one job's charges arose."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import groupby
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+
+from corehours.accounting.billing.books import NO_RATES, account_of
+from corehours.accounting.billing.layout import job_label
+from corehours.accounting.billing.letterhead import RESOURCE_NAMES
+from corehours.accounting.billing.money import RULE, shown, shown_totals, totals
+from corehours.accounting.billing.pricing import Line
+from corehours.accounting.jobs.naming import is_named, no_such_job
+from corehours.core.cells import printable
+from corehours.core.site import Site
+from corehours.core.words import moment
+from corehours.store.views import open_published, require_published
+
+_HELD = {"core_hour": "core", "gpu_hour": "GPU", "memory_gb_hour": "GiB", "node_hour": "node"}
+
+
+def _rows_of_job(site: Site, table: str, job: str, cluster: str | None, order: str) -> pa.Table:
+    named, values = is_named(job)
+    sql = f"FROM {table} WHERE {named} AND cluster = coalesce($cluster, cluster) ORDER BY {order}"
+    with open_published(site, only=[table]) as connection:
+        return connection.execute(sql, {"cluster": cluster, **values}).to_arrow_table()
+
+
+def charges_of_job(site: Site, job: str, cluster: str | None = None) -> pa.Table:
+    """Its rows of job_charges, in all months."""
+    order = "cluster, job_id, task_id, run_id, month, kind != 'usage', kind, resource, resource_seconds > 0"
+    return _rows_of_job(site, "job_charges", job, cluster, f"{order}, start_time, account")
+
+
+def explain_job(site: Site, job: str, cluster: str | None = None) -> str:
+    tables = require_published(site)
+    zone, closed = ZoneInfo(tables.notes["zone"]), {part.month for part in tables.parts("closed_months")}
+    charges = charges_of_job(site, job, cluster).to_pylist()
+    runs = _rows_of_job(site, "job_runs", job, cluster, "cluster, job_id, task_id, start_time").to_pylist()
+    if not runs and not charges:
+        raise no_such_job(job, cluster)
+    by_run = {run_id: list(rows) for run_id, rows in groupby(charges, lambda row: row["run_id"])}
+    out: list[str] = []
+    for run in runs:
+        out += _describe_run(run, zone)
+        own = by_run.pop(run["run_id"], [])
+        out += _describe_charges(own, closed, zone) if own else [f"  {_why_not(run, site)}", ""]
+    for own in by_run.values():
+        out.append(f"Job {job_label(own[0])} on {own[0]['cluster']}: this run is no longer in the records")
+        out += _describe_charges(own, closed, zone)
+    if charges:
+        out += [f"In all: {shown_totals(totals(charges))}", f"A statement adds jobs up into lines. {RULE}"]
+    return "\n".join(map(printable, out)).rstrip() + "\n"
+
+
+def _plain(number: float | Decimal) -> str:
+    return f"{number:,.6f}".rstrip("0").rstrip(".")
+
+
+def _describe_run(run: Line, zone: ZoneInfo) -> Iterator[str]:
+    labels = {"user_name": "user", "account": "account", "queue": "queue", "qos": "QOS", "gpu_model": "GPU"}
+    facts = [f"{label} {run[name]}" for name, label in labels.items() if run[name]]
+    yield f"Job {job_label(run)} on {run['cluster']}: {', '.join([*facts, run['state']])}"
+    if run["start_time"] and run["finish_time"] and run["run_seconds"] is not None:
+        times = " to ".join(moment(run[name], zone) for name in ("start_time", "finish_time"))
+        yield f"  Ran for {_plain(run['run_seconds'])} s, from {times}"
+
+
+def _why_not(run: Line, site: Site) -> str:
+    if run["start_time"] is None:
+        return (
+            "Not charged: it has not started." if run["finish_time"] is None else "Not charged: it never ran."
+        )
+    if run["finish_time"] is None:
+        return "Not charged yet: a run is charged once it has finished."
+    return "Not charged: it used nothing that has a price." if site.settings.rates else f"Note: {NO_RATES}."
+
+
+def _describe_charges(rows: list[Line], closed: set[str | None], zone: ZoneInfo) -> Iterator[str]:
+    for row in rows:
+        month = f"{row['month']} ({'closed' if row['month'] in closed else 'open'})"
+        corrects = f", correcting {row['corrects_month']}" if row["is_correction"] else ""
+        yield f"  Statement of {account_of(row)} for {month}: {row['kind']}{corrects}"
+        yield f"    {moment(row['start_time'], zone)} to {moment(row['end_time'], zone)}"
+        yield f"    {_sum(row)}"
+        if row["rate"] is not None:
+            yield f"    Rate entry: {row['rate_entry']}"
+        if row["note"]:
+            yield f"    {row['note']}"
+    yield ""
+
+
+def _sum(row: Line) -> str:
+    unit = RESOURCE_NAMES[row["resource"]] + "s"
+    if row["quantity"] is None:
+        return f"an unknown number of {unit}"
+    text = f"{_plain(row['quantity'])} {unit}"
+    # A correction may be the difference of two sizes.
+    if not row["is_correction"]:
+        held = _HELD[row["resource"]] + ("" if row["allocated"] == 1 or unit.startswith("GiB") else "s")
+        seconds = float(row["resource_seconds"]) / row["allocated"]
+        text = f"{_plain(row['allocated'])} {held} x {_plain(round(seconds, 3))} s / 3,600 = {text}"
+    if row["rate"] is not None:
+        text += f", at {shown(row['rate'])} = {shown(row['amount'])} {row['currency']}"
+    return text

@@ -1,0 +1,213 @@
+"""A statement as headed tables, which text, HTML and Excel then each set in their own way.
+
+A closed statement must come out the same for ever, so a new layout must leave this one in place for them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.billing.books import Statement, account_of
+from corehours.accounting.billing.letterhead import RESOURCE_NAMES
+from corehours.accounting.billing.money import RULE, shown_totals, totals
+from corehours.accounting.billing.pricing import Line
+from corehours.core.months import first_day
+
+NUMBERS = ("Quantity", "Rate", "Amount")
+ROUNDING = "Rounding of the lines to two places"
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_KINDS = {"idle_reservation": "Idle reserved time", "refund": "Refund", "move": "Move", "credit": "Credit"}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    # Cells are text, Decimal or None.
+    rows: Sequence[Sequence[Any]]
+    # Rows that close the table, such as its sum.
+    footer: Sequence[Sequence[Any]] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    issuer: str | None
+    title: str
+    facts: list[tuple[str, str]]
+    total: str
+    tables: list[Table]
+    notes: list[str]
+
+
+def lay_out(statement: Statement, with_jobs: bool = False) -> Page:
+    books, head = statement.books, statement.books.letterhead
+    day = first_day(books.month)
+    facts = [
+        ("Month", f"{books.month}, in the time zone {head['zone']}"),
+        ("Status", f"Final, closed on {head['closed_on']}" if books.is_closed else "Provisional: not closed"),
+    ]
+    if places := _places(statement):
+        facts.insert(0, ("Part of", "; ".join(places)))
+    tables = [_roll_up(statement)] if statement.scope != "account" else [_by_user(statement)]
+    tables += _line_tables(statement) if statement.scope != "site" or with_jobs else []
+    tables += [_rates(statement), *([_jobs(statement)] if with_jobs else [])]
+    notes = [RULE] if statement.lines else ["There is nothing to charge in this month."]
+    if any(line["is_correction"] for line in statement.lines):
+        notes.append("A correction is a closed month's line as it is now known, less what was billed for it.")
+    title = f"{statement.name}: statement for {_MONTHS[day.month - 1]} {day.year}"
+    return Page(
+        head["issuer"], title, facts, shown_totals(statement.totals), [t for t in tables if t.rows], notes
+    )
+
+
+def _places(statement: Statement) -> list[str]:
+    paths = (statement.books.units_of(line) for line in statement.lines if statement.scope != "site")
+    above = (path[: path.index(statement.name)] if statement.name in path else path for path in paths)
+    return sorted({" / ".join(path) for path in above if path})
+
+
+def _table(
+    statement: Statement, title: str, columns: list[str], rows: list[list[Any]], footer: list[list[Any]]
+) -> Table:
+    """Leaves out columns with nothing to say."""
+    silent = {"Account"} if statement.scope == "account" else set()
+    silent |= {"Currency"} if len(statement.totals) == 1 else set()
+    kept = [
+        index
+        for index, name in enumerate(columns)
+        if name not in silent and (name == "Amount" or any(row[index] is not None for row in rows))
+    ]
+    if footer and kept:
+        footer = [[row[0] if index == kept[0] else row[index] for index in range(len(row))] for row in footer]
+    rows, footer = ([[row[index] for index in kept] for row in part] for part in (rows, footer))
+    return Table(title, [columns[index] for index in kept], rows, footer)
+
+
+def _footer(label: str, columns: Sequence[str], sums: dict[str, Decimal]) -> list[list[Any]]:
+    cells = ({columns[0]: label, "Amount": amount, "Currency": currency} for currency, amount in sums.items())
+    return [[row.get(name) for name in columns] for row in cells]
+
+
+def _sums(statement: Statement, title: str, column: str, groups: Iterable[tuple[str, list[Line]]]) -> Table:
+    columns = [column, "Amount", "Currency"]
+    rows = [[name, amount, currency] for name, lines in groups for currency, amount in totals(lines).items()]
+    return _table(statement, title, columns, rows, _footer("Total", columns, statement.totals))
+
+
+def _by_user(statement: Statement) -> Table:
+    users = defaultdict(list)
+    for line in statement.lines:
+        users[line["user_name"] or "(no user)"].append(line)
+    return _sums(statement, "By user", "User", sorted(users.items()))
+
+
+def _roll_up(statement: Statement) -> Table:
+    """Each unit's row is the sum of the indented rows below it."""
+    nodes = defaultdict(list)
+    for line in statement.lines:
+        path = [*statement.books.units_of(line), account_of(line)]
+        if statement.scope == "unit":
+            path = path[path.index(statement.name) + 1 :] or [statement.name]
+        for depth in range(1, len(path) + 1):
+            nodes[tuple(path[:depth])].append((line, depth == len(path)))
+    groups = []
+    for path_key, members in sorted(nodes.items()):
+        indent = "\N{NO-BREAK SPACE}" * 4 * (len(path_key) - 1)
+        groups.append((indent + path_key[-1], [line for line, _ in members]))
+        if 0 < len(own := [line for line, is_own in members if is_own]) < len(members):
+            groups.append((indent + "\N{NO-BREAK SPACE}" * 4 + f"{path_key[-1]} itself", own))
+    return _sums(statement, "By account", "Unit or account", groups)
+
+
+def _section(line: Line) -> str:
+    if line["is_correction"]:
+        return "Corrections to closed months"
+    if line["amount"] is None:
+        return "Not charged"
+    return {"usage": "Usage", "idle_reservation": "Idle reserved time"}.get(line["kind"], "Adjustments")
+
+
+def _remark(row: Line) -> str | None:
+    kind = None if row["kind"] == "move" else _KINDS.get(row["kind"])
+    return ": ".join(filter(None, (kind, row["note"]))) or None
+
+
+def _resource(row: Line) -> str | None:
+    return row["resource"] and RESOURCE_NAMES[row["resource"]] + "s"
+
+
+_LINE_CELLS: dict[str, Callable[[Line], Any]] = {
+    "Corrects": lambda line: line["corrects_month"],
+    "Account": account_of,
+    "User": lambda line: line["user_name"],
+    "Cluster": lambda line: line["cluster"],
+    "Resource": _resource,
+    "Note": _remark,
+    "Quantity": lambda line: line["quantity"],
+    "Rate": lambda line: line["rate"],
+    "Amount": lambda line: line["amount"],
+    "Currency": lambda line: line["currency"],
+}
+
+
+def _line_tables(statement: Statement) -> Iterator[Table]:
+    for title in (
+        "Usage",
+        "Idle reserved time",
+        "Adjustments",
+        "Corrections to closed months",
+        "Not charged",
+    ):
+        lines = [line for line in statement.lines if _section(line) == title]
+        is_charged = title != "Not charged"
+        columns = [name for name in _LINE_CELLS if is_charged or name not in ("Amount", "Currency")]
+        if title == "Idle reserved time":
+            columns.remove("Note")
+        rows = [[_LINE_CELLS[name](line) for name in columns] for line in lines]
+        footer = _footer("Subtotal", columns, totals(lines)) if is_charged else []
+        yield _table(statement, title, columns, rows, footer)
+
+
+def _rates(statement: Statement) -> Table:
+    """Other accounts' own rates are left out."""
+    head, accounts = statement.books.letterhead, {None, *(line["account"] for line in statement.lines)}
+    rows = [[rate["holds"], rate["terms"]] for rate in head["rates"] if rate["account"] in accounts]
+    return Table(f"Rates in {head['currency']}", ["Holds", "Prices"], rows)
+
+
+def rounding(statement: Statement, jobs: pa.Table) -> dict[str, Decimal]:
+    """By currency, what the jobs' amounts lack of the statement's total."""
+    sums = jobs.group_by("currency").aggregate([("amount", "sum")])
+    exact = dict(zip(sums["currency"].to_pylist(), sums["amount_sum"].to_pylist(), strict=True))
+    differences = {name: total - (exact.get(name) or 0) for name, total in statement.totals.items()}
+    return {name: difference for name, difference in differences.items() if difference}
+
+
+def job_label(row: Line) -> str | None:
+    if row["task_id"] is not None:
+        return f"{row['job_id']}_{row['task_id']}"
+    return row["job_id"] or row.get("reservation")
+
+
+def _jobs(statement: Statement) -> Table:
+    jobs = statement.books.jobs_behind(statement.lines)
+    local = jobs["start_time"].cast(pa.timestamp("s", statement.books.letterhead["zone"]), safe=False)
+    times = pc.utf8_slice_codeunits(pc.local_timestamp(local).cast(pa.string()), 0, 16)
+    listed = jobs.drop_columns(["start_time", "end_time", "resource_seconds"]).append_column("from", times)
+    cells = list(_LINE_CELLS.items())
+    cells[4:4] = [
+        ("Job", job_label),
+        ("Name", lambda row: row["job_name"]),
+        ("From", lambda row: row["from"]),
+    ]
+    columns = [name for name, _ in cells]
+    rows = [[cell(row) for _, cell in cells] for row in listed.to_pylist()]
+    footer = _footer("Rounding", columns, rounding(statement, jobs)) + _footer(
+        "Total", columns, statement.totals
+    )
+    return _table(statement, "Jobs", columns, rows, footer)

@@ -1,0 +1,60 @@
+"""What a month's statements show besides their charges. It is frozen with them, so it is plain JSON."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from corehours.accounting.billing.money import shown
+from corehours.accounting.billing.pricing import Line
+from corehours.accounting.billing.rates import RateCard, describe, rates_of_month
+from corehours.accounting.organisation.tree import UNMAPPED, Organisation, load_organisation
+from corehours.core.months import days_of
+from corehours.core.settings.billing import RESOURCES, Rate
+from corehours.core.settings.site import Settings
+
+Letterhead = dict[str, Any]
+RESOURCE_NAMES = {
+    "core_hour": "core-hour",
+    "gpu_hour": "GPU-hour",
+    "memory_gb_hour": "GiB-hour",
+    "node_hour": "node-hour",
+}
+_SWITCH_NAMES = {
+    "charge_node_failures": "runs lost to a node failure are",
+    "charge_preempted": "preempted runs are",
+    "charge_idle_reservations": "idle reserved time is",
+}
+
+
+def letterhead_of(settings: Settings, month: str, lines: Iterable[Line]) -> Letterhead:
+    rates = RateCard(rates_of_month(settings.rates, month), month, settings.timezone).in_force()
+    tree = load_organisation(settings.organisation)
+    members = dict.fromkeys((line["account"], line["user_name"]) for line in lines)
+    return {
+        "issuer": settings.billing.issuer,
+        "currency": settings.billing.currency,
+        "zone": settings.timezone,
+        "closed_on": None,
+        "rates": [
+            {"account": rate.account, "holds": describe(rate), "terms": _terms(rate, terms)}
+            for rate, terms in sorted(rates, key=lambda found: describe(found[0]))
+        ],
+        "units": [[*member, _units(tree, *member, month)] for member in members if settings.organisation],
+    }
+
+
+def _terms(rate: Rate, names: list[str]) -> str:
+    return "; ".join(
+        f"{shown(value)} a {RESOURCE_NAMES[name]}"
+        if name in RESOURCES
+        else f"{_SWITCH_NAMES[name]} {'charged' if value else 'not charged'}"
+        for name, value in rate.terms.items()
+        if name in names
+    )
+
+
+def _units(tree: Organisation, account: str | None, user: str | None, month: str) -> list[str]:
+    """From the top down, on the last day of the month on which the work had a place."""
+    for day in reversed(days_of(month)):
+        if (names := tree.ancestors(account, user, day)) != (UNMAPPED,):
+            return list(names[:-1])
+    return [UNMAPPED]

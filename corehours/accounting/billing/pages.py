@@ -1,0 +1,112 @@
+"""A laid-out statement as text, HTML or Excel."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from corehours.accounting.billing.layout import NUMBERS, Page, Table
+from corehours.accounting.billing.money import shown
+from corehours.core.cells import printable
+from corehours.core.excel import new_book, put_row
+
+Texts = list[list[str]]
+_FIXED_WIDTH = ("Corrects", "From", "Resource", "Currency")
+_EXCEL_ROWS = 1_048_000
+_EXCEL_FORMATS = {"Quantity": "#,##0.000000", "Rate": "#,##0.00######", "Amount": "#,##0.00####"}
+
+
+def _texts(table: Table, rows: Sequence[Sequence[Any]]) -> Texts:
+    """Quantities and amounts keep the places that they have, so that their digits line up."""
+
+    def text(name: str, value: Any) -> str:
+        if isinstance(value, Decimal):
+            return shown(value) if name == "Rate" else f"{value:,f}"
+        return "" if value is None else value if value.isprintable() else printable(value)
+
+    return [list(map(text, table.columns, row)) for row in rows]
+
+
+def plain_table(columns: Sequence[str], rows: Texts, footer: Texts) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(columns, *rows, *footer, strict=True)]
+    places = zip(columns, widths, strict=True)
+    form = "  ".join(f"{{:{'>' if name in NUMBERS else '<'}{width}}}" for name, width in places)
+    rule = ["-" * width for width in widths]
+    return [
+        form.format(*row).rstrip() for row in [columns, rule, *rows, *([rule, *footer] if footer else [])]
+    ]
+
+
+def as_text(page: Page, set_table: Callable[[Sequence[str], Texts, Texts], list[str]] = plain_table) -> str:
+    out = [*filter(None, [page.issuer]), page.title, ""]
+    out += [f"{name + ':':<9}{value}" for name, value in (*page.facts, ("Total", page.total))]
+    out = list(map(printable, out))
+    for table in page.tables:
+        lines = set_table(table.columns, _texts(table, table.rows), _texts(table, table.footer))
+        out += ["", printable(table.title), *lines]
+    return "\n".join([*out, "", *page.notes, ""]).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _style(column: str) -> Markup:
+    kind = "number" if column in NUMBERS else "fixed" if column in _FIXED_WIDTH else None
+    kind = "free" if column in ("Name", "Note") else kind
+    return Markup(f' class="{kind}"' if kind else "")
+
+
+def _html_rows(table: Table, rows: Sequence[Sequence[Any]], opening: str) -> Markup:
+    # Outside the template, which takes several times as long over a list of jobs.
+    form = opening + "".join(f"<td{_style(name)}>{{}}</td>" for name in table.columns) + "</tr>"
+    safe = cache(escape)
+    return Markup("\n".join(form.format(*map(safe, row)) for row in _texts(table, rows)))
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, keep_trailing_newline=True)
+    source = Path(__file__).with_name("statement.html").read_text(encoding="utf-8")
+    return environment.from_string(source, {"style": _style, "rows": _html_rows})
+
+
+def as_html(page: Page) -> str:
+    return _template().render(page=page)
+
+
+def write_excel(page: Page, path: Path) -> None:
+    """A sheet for the head and the first table, and one for each other table."""
+    with new_book(path) as book:
+        # The default is the present, and a closed statement must come out the same each time.
+        book.workbook.set_properties({"title": page.title, "created": datetime(2000, 1, 1)})  # noqa: DTZ001
+        styles = {
+            name: book.workbook.add_format({"num_format": form}) for name, form in _EXCEL_FORMATS.items()
+        }
+        sums = book.workbook.add_format({"num_format": _EXCEL_FORMATS["Amount"], "bold": True, "top": 1})
+
+        def put_table(
+            sheet: Any, top: int, table: Table, rows: Sequence[Sequence[Any]], is_last: bool
+        ) -> None:
+            for index, name in enumerate(table.columns):
+                longest = max(len(str(row[index] or "")) for row in [table.columns, *rows[:1000]])
+                sheet.set_column(index, index, min(70, max(12, longest + 2)), styles.get(name))
+            put_row(sheet, top, table.columns, book.heading)
+            for number, row in enumerate([*rows, *(table.footer if is_last else ())]):
+                values = [float(cell) if isinstance(cell, Decimal) else cell for cell in row]
+                put_row(sheet, top + 1 + number, values, sums if number >= len(rows) else None)
+
+        first = book.workbook.add_worksheet("Statement")
+        head = [[page.title], *([[page.issuer]] if page.issuer else []), *page.facts, ["Total", page.total]]
+        for number, cells in enumerate([*head, *([note] for note in page.notes)]):
+            put_row(first, number, cells, None if number else book.bold)
+        for table in page.tables[:1]:
+            put_table(first, len(head) + len(page.notes) + 1, table, table.rows, True)
+        for table in page.tables[1:]:
+            for start in range(0, len(table.rows), _EXCEL_ROWS):
+                name = "Rates" if table.title.startswith("Rates") else table.title
+                sheet = book.workbook.add_worksheet(f"{name} {start // _EXCEL_ROWS + 1}" if start else name)
+                end = start + _EXCEL_ROWS
+                put_table(sheet, 0, table, table.rows[start:end], end >= len(table.rows))
+                sheet.freeze_panes(1, 0)

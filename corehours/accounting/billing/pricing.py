@@ -1,0 +1,202 @@
+"""One month's charges, worked out afresh from its runs, idle reservations and adjustments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from corehours.accounting.billing.adjustments import NAMES_RUN, Adjustment, job_adjustments
+from corehours.accounting.billing.money import hours, price, to_cents
+from corehours.accounting.billing.rates import IDLE, WAIVERS, RateCard
+from corehours.core.database import literal
+from corehours.core.settings.billing import SELECTORS, Rate
+from corehours.store.catalogue import Part
+from corehours.store.parquet import attach_parts
+
+Line = dict[str, Any]
+# Rows that agree in these make one line of a statement.
+LINE_KEY = ("account", "user_name", "cluster", "kind", "resource", "rate", "currency", "note")
+# The columns of job_charges that do not follow from the others or from the month.
+ITEM_KEY = (*LINE_KEY, "start_time", "end_time", "run_id", "reservation")
+ITEM_DETAILS = ("job_id", "task_id", "job_name", "queue", "allocated", "rate_entry")
+
+_TARIFFS = pa.schema(
+    [
+        *((name, pa.string()) for name in (*SELECTORS, "state", "resource", "note", "rate_entry")),
+        *((name, pa.float64()) for name in ("since", "until")),
+        ("rate", pa.decimal128(18, 8)),
+    ]
+)
+_CREDITS = pa.schema(
+    [*((name, pa.string()) for name in ("cluster", "account", "note")), ("amount", pa.decimal128(38, 6))]
+)
+
+# A refund or move leaves the run as it is, and adds entries that take it back and charge it elsewhere.
+_RUN_ENTRIES = f"""
+    WITH runs AS NOT MATERIALIZED (
+        SELECT cluster, month, account, user_name, run_id, job_id, task_id, job_name, queue, qos, gpu_model,
+            state, epoch(start_time) AS started, epoch(finish_time) AS ended, run_seconds AS seconds,
+            num_cores::DOUBLE AS cores, num_gpus AS gpus, max_mem_gb AS memory, num_hosts::DOUBLE AS hosts
+        FROM job_runs WHERE start_time IS NOT NULL AND finish_time IS NOT NULL
+    ), adjusted AS (
+        SELECT runs.*, action, adjustments.account AS payer, reason FROM runs JOIN adjustments ON {NAMES_RUN}
+        QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY line) = 1
+    )
+    SELECT *, 'usage' AS kind, 1 AS sign, NULL::VARCHAR AS remark FROM runs
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (action, payer, reason), action AS kind, -1 AS sign,
+        if(action = 'move', concat('Moved to ', payer, ': ', reason), reason) AS remark
+    FROM adjusted
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (action, payer, reason, account), payer AS account, 'move' AS kind, 1 AS sign,
+        concat('Moved from ', coalesce(account, 'no account'), ': ', reason) AS remark
+    FROM adjusted WHERE action = 'move'
+"""
+
+# A day's idle hours enter as that many cores and GPUs held for one hour.
+_IDLE_ENTRIES = f"""
+    WITH idle AS (
+        SELECT cluster, month, reservation_id, generation, date,
+            greatest(epoch(min(hour)), epoch(date::TIMESTAMPTZ)) AS started,
+            least(epoch(max(hour)) + 3600, epoch((date + 1)::TIMESTAMPTZ)) AS ended,
+            sum(idle_core_hours::DECIMAL(38, 10))::DOUBLE AS cores,
+            sum(idle_gpu_hours::DECIMAL(38, 10))::DOUBLE AS gpus
+        FROM reservation_hourly GROUP BY cluster, month, reservation_id, generation, date
+    ), usual AS (
+        SELECT cluster, user_name AS owner, account FROM job_runs
+        WHERE account IS NOT NULL AND user_name IN (SELECT owner FROM reservations)
+            AND month IN (SELECT month FROM reservation_hourly)
+        GROUP BY cluster, user_name, account
+        QUALIFY row_number() OVER (
+            PARTITION BY cluster, user_name ORDER BY sum((num_cores * run_seconds)::HUGEINT) DESC, account
+        ) = 1
+    )
+    SELECT cluster, owner AS user_name, queue, coalesce(name, reservation_id) AS reservation,
+        coalesce(
+            payers[cluster || '/' || reservation_id], payers[cluster || '/' || name],
+            payers[reservation_id], payers[name], reservations.account,
+            nullif(regexp_extract(authorized_accounts, '^\\+?([^-,][^,]*)$', 1), ''), usual.account
+        ) AS account,
+        started, ended, 3600 AS seconds, cores, gpus, '{IDLE}' AS state, 'idle_reservation' AS kind, 1 AS sign
+    FROM idle JOIN reservations USING (cluster, reservation_id, generation)
+    LEFT JOIN usual USING (cluster, owner)
+    CROSS JOIN reservation_accounts
+"""
+
+# The running total is rounded and not each stretch, so that a run's stretches add up to the run.
+_ITEMS = """
+    WITH stretches AS (
+        SELECT entries.*, resource, rate, note, rate_entry,
+            greatest(started, since) AS low, least(ended, until) AS high,
+            CASE resource WHEN 'core_hour' THEN cores WHEN 'gpu_hour' THEN gpus
+                WHEN 'memory_gb_hour' THEN memory ELSE hosts END AS allocated,
+            allocated * seconds * 1000 AS whole,
+            round(if(high = ended, whole, whole * (high - started) / (ended - started)))
+                - round(if(low = started, 0, whole * (low - started) / (ended - started))) AS thousandths,
+            CASE WHEN rate IS NULL THEN note
+                WHEN whole IS NULL THEN 'Not charged: the records give no quantity'
+                WHEN kind = 'idle_reservation' AND entries.account IS NULL
+                    THEN 'Not charged: the reservation has no account'
+            END AS excuse
+        FROM entries JOIN tariffs ON {same_selection}
+        WHERE started < until AND (ended > since OR started >= since)
+    )
+    SELECT account, user_name, cluster, kind, resource, if(excuse IS NULL, rate, NULL) AS rate,
+        {currency} AS currency, nullif(concat_ws('; ', remark, excuse), '') AS note,
+        to_timestamp(low) AS start_time, to_timestamp(high) AS end_time, run_id, reservation,
+        job_id, task_id, job_name, queue, if(run_id IS NULL, NULL, allocated) AS allocated, rate_entry,
+        (sign * thousandths)::HUGEINT::DECIMAL(35, 0) * 0.001 AS resource_seconds,
+        NULL::DECIMAL(38, 6) AS amount
+    FROM stretches
+    -- Many sources never mention GPUs, and that is not worth a line.
+    WHERE thousandths > 0
+        OR (whole IS NULL AND sign > 0 AND resource != 'gpu_hour' AND (rate > 0 OR resource = 'core_hour'))
+    UNION ALL BY NAME
+    SELECT *, 'credit' AS kind, {currency} AS currency FROM credits
+"""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """All that a month's charges rest on."""
+
+    month: str
+    zone: str
+    currency: str
+    rates: list[Rate]
+    runs: list[Part]
+    adjustments: list[Adjustment]
+    reservation_hours: list[Part]
+    reservations: list[Part]
+    reservation_accounts: dict[str, str]
+
+
+def create_items(connection: duckdb.DuckDBPyConnection, basis: Basis) -> None:
+    """The view `items`: ITEM_KEY, ITEM_DETAILS, resource_seconds, and the amount of a credit.
+
+    The connection is in the site's zone.
+    """
+    card = RateCard(basis.rates, basis.month, basis.zone)
+    attach_parts(connection, "job_runs", basis.runs)
+    attach_parts(connection, "reservation_hourly", basis.reservation_hours)
+    attach_parts(connection, "reservations", basis.reservations)
+    connection.register("adjustments", job_adjustments(basis.adjustments))
+    payers = pa.array([list(basis.reservation_accounts.items())], pa.map_(pa.string(), pa.string()))
+    connection.register("reservation_accounts", pa.table({"payers": payers}))
+    credits = [
+        {"cluster": row.cluster, "account": row.account, "note": row.reason, "amount": -row.amount}
+        for row in basis.adjustments
+        if row.amount
+    ]
+    connection.register("credits", pa.Table.from_pylist(credits, _CREDITS))
+
+    named = {name: card.named(name) for name in SELECTORS} | {"state": [*WAIVERS, IDLE]}
+    keys = ", ".join(f"{_if_among(name, values)} AS by_{name}" for name, values in named.items())
+    idle = _IDLE_ENTRIES if basis.reservation_hours else "SELECT NULL::VARCHAR AS reservation WHERE false"
+    connection.execute(f"""
+        CREATE TEMP VIEW entries AS SELECT *, {keys} FROM (({_RUN_ENTRIES}) UNION ALL BY NAME ({idle}))
+    """)
+    kinds = connection.execute(f"SELECT DISTINCT {', '.join(f'by_{name}' for name in named)} FROM entries")
+    tariffs = [
+        dict(zip(named, kind, strict=True)) | tariff._asdict()
+        for kind in kinds.fetchall()
+        for tariff in card.tariffs(kind[:-1], kind[-1])
+    ]
+    connection.register("tariffs", pa.Table.from_pylist(tariffs, _TARIFFS))
+    same = " AND ".join(f"by_{name} = tariffs.{name}" for name in named)
+    items = _ITEMS.format(same_selection=same, currency=literal(basis.currency))
+    connection.execute(f"CREATE TEMP VIEW items AS {items}")
+
+
+def _if_among(name: str, values: list[str]) -> str:
+    column = f"lower({name})" if name == "gpu_model" else name
+    return f"if({column} IN ({', '.join(map(literal, values))}), {column}, '')" if values else "''"
+
+
+def lines_of(connection: duckdb.DuckDBPyConnection) -> list[Line]:
+    key = ", ".join(LINE_KEY)
+    sums = connection.sql(f"""
+        SELECT {key}, sum(resource_seconds) AS resource_seconds, sum(amount) AS amount
+        FROM items GROUP BY {key} ORDER BY {key}
+    """)
+    lines: list[Line] = sums.to_arrow_table().to_pylist()
+    for line in lines:
+        seconds, rate, credit = line["resource_seconds"], line["rate"], line["amount"]
+        line["quantity"] = None if seconds is None else hours(seconds)
+        line["amount"] = price(seconds, rate) if rate is not None else credit and to_cents(credit)
+    return lines
+
+
+def job_rows(
+    connection: duckdb.DuckDBPyConnection, items: str, corrects: str | None = None
+) -> pa.RecordBatchReader:
+    """The rows of job_charges, in the order of the statements."""
+    order = "account, user_name, start_time, run_id, reservation, resource, kind, resource_seconds"
+    return connection.sql(f"""
+        SELECT * EXCLUDE (amount), (resource_seconds::DOUBLE / 3600)::DECIMAL(38, 6) AS quantity,
+            coalesce(amount, (resource_seconds::DOUBLE * rate::DOUBLE / 3600)::DECIMAL(38, 6)) AS amount,
+            {corrects is not None} AS is_correction,
+            {literal(corrects) if corrects else "NULL::VARCHAR"} AS corrects_month
+        FROM {items} ORDER BY {order}, rate, currency, note, cluster, end_time, amount
+    """).to_arrow_reader(250_000)

@@ -1,0 +1,136 @@
+"""charges, job_charges and budgets. A site with no rates, closed months or budgets has no tasks."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corehours.accounting.billing.adjustments import Adjustments, load_adjustments
+from corehours.accounting.billing.budgets import plan_budgets
+from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
+from corehours.accounting.billing.corrections import find_corrections
+from corehours.accounting.billing.pricing import Basis, create_items, job_rows, lines_of
+from corehours.accounting.billing.rates import rates_of_month
+from corehours.core.database import connect
+from corehours.core.months import add_months
+from corehours.engine.state import State
+from corehours.engine.step import Outputs, Step, Task
+from corehours.schemas import contract
+from corehours.schemas.arrow import arrow_schema
+from corehours.store.catalogue import Key, Part
+from corehours.store.encoding import ROW_GROUP
+from corehours.store.parquet import read_parts, scan_parts
+
+_PENDING = ("pending_corrections", "pending_job_corrections")
+_SOURCES = ("job_runs", "reservations", "reservation_hourly")
+
+
+def open_month(basis: Basis, corrections: list[Part], job_corrections: list[Part]) -> Outputs:
+    connection = connect(basis.zone)
+    create_items(connection, basis)
+    lines = [{**line, "is_correction": False} for line in lines_of(connection)]
+    job_columns = contract("job_charges").names
+    return {
+        "charges": [
+            pa.Table.from_pylist(lines, arrow_schema("charges")),
+            read_parts("pending_corrections", corrections),
+        ],
+        "job_charges": chain(
+            job_rows(connection, "items"), scan_parts(job_corrections, job_columns, ROW_GROUP)
+        ),
+    }
+
+
+def closed_month(closed: ClosedMonth) -> Outputs:
+    rows = {table: pq.ParquetFile(closed.files[table].checked()).iter_batches(ROW_GROUP) for table in TABLES}
+    return {**rows, "closed_months": {"letterhead": [json.dumps(closed.letterhead)]}}
+
+
+class _Sources:
+    def __init__(self, state: State) -> None:
+        self.state, self.settings = state, state.settings
+        is_on = bool(self.settings.rates)
+        self.adjustments = (load_adjustments(self.settings) if is_on else Adjustments()).rows
+        self.runs = state.by_month_reached(self._parts("job_runs"), "finish_time") if is_on else {}
+        self.reservations: list[Part] = []
+        self.reservation_hours: dict[str, list[Part]] = defaultdict(list)
+        if any(rate.charge_idle_reservations for rate in self.settings.rates):
+            self.reservations = self._parts("reservations")
+            for part in self._parts("reservation_hourly"):
+                self.reservation_hours[part.month or ""].append(part)
+
+    def _parts(self, table: str) -> list[Part]:
+        return [part for part in self.state.parts(table) if part.cluster in self.settings.clusters]
+
+    def months(self) -> set[str]:
+        credited = (row.month or "" for row in self.adjustments if row.action == "credit")
+        return {*self.runs, *self.reservation_hours, *credited}
+
+    def basis(self, month: str) -> Basis:
+        billing, hours = self.settings.billing, self.reservation_hours.get(month, [])
+        return Basis(
+            month,
+            self.state.zone,
+            billing.currency,
+            rates_of_month(self.settings.rates, month),
+            self.runs.get(month, []),
+            [row for row in self.adjustments if row.may_touch(month)],
+            hours,
+            self.reservations if hours else [],
+            billing.reservation_accounts if hours else {},
+        )
+
+
+def _plan_corrections(state: State) -> Iterator[Task]:
+    if closed := load_closed(state.site, state.staged):
+        sources = _Sources(state)
+        for month in closed:
+            billed = [other for other in closed.values() if month in (other.month, *other.corrects)]
+            lines, jobs = ([other.files[table] for other in billed] for table in TABLES)
+            arguments = {"basis": sources.basis(month), "billed_lines": lines, "billed_jobs": jobs}
+            yield Task(Key(None, month), find_corrections, arguments)
+
+
+def _plan_charges(state: State) -> Iterator[Task]:
+    closed, sources = load_closed(state.site, state.staged), _Sources(state)
+    landing: dict[str, dict[str, list[Part]]] = defaultdict(lambda: defaultdict(list))
+    for table in _PENDING if closed else ():
+        for part in state.parts(table):
+            month = part.month or ""
+            while month in closed:
+                month = add_months(month, 1)
+            landing[month][table].append(part)
+    for month in sorted({*sources.months(), *closed, *landing}):
+        if month in closed:
+            yield Task(Key(None, month), closed_month, {"closed": closed[month]})
+        else:
+            lines, jobs = (landing[month][table] for table in _PENDING)
+            arguments = {"basis": sources.basis(month), "corrections": lines, "job_corrections": jobs}
+            yield Task(Key(None, month), open_month, arguments)
+
+
+STEPS = (
+    Step(
+        "pending_corrections",
+        _PENDING,
+        _SOURCES,
+        _plan_corrections,
+        feeds_later_months=True,
+        optional=True,
+        version=2,
+    ),
+    Step(
+        "charges", (*TABLES, "closed_months"), (*_SOURCES, *_PENDING), _plan_charges, optional=True, version=2
+    ),
+    Step(
+        "budgets",
+        ("budgets",),
+        (*TABLES, "usage_daily", "share_trees"),
+        plan_budgets,
+        monthly=False,
+        optional=True,
+    ),
+)

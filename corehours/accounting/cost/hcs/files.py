@@ -1,0 +1,165 @@
+"""The simulator's CSV files, written and read back."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours
+from corehours.core.cells import csv_value, spreadsheet_safe
+from corehours.core.errors import InputError
+from corehours.core.files import output_text
+from corehours.sheets.sheet import column_name, read_whole_sheet
+
+BIN_MEASURES = ("Job count", "Total duration", "Total wait time")
+_HOURLY_TITLES = ("Relative Hour", "Total OnDemand Costs", "Total Spot Costs", "Instance Hours")
+_JOB_TITLES = (
+    *("start_time", "Job id", "Num Hosts", "Runtime (minutes)", "memory (GB)", "Wait time (minutes)"),
+    *("Instance type", "Instance Family", "Spot", "Hourly Rate", "Total Cost"),
+)
+
+
+def write_rows(path: Path, rows: Iterable[Sequence[Any]], line_end: str = "\r\n") -> None:
+    with output_text(path) as file:
+        csv.writer(file, lineterminator=line_end).writerows(map(csv_value, row) for row in rows)
+
+
+def _rounded(values: np.ndarray) -> list[float | None]:
+    return [None if value != value else value or 0 for value in np.round(values, 6).tolist()]
+
+
+def write_hourly_stats(folder: Path, hours: Hours) -> None:
+    cells = np.column_stack([hours.on_demand.sum(axis=1), hours.spot, hours.instance_hours, hours.on_demand])
+    rows = ([hour, *_rounded(row)] for hour, row in enumerate(cells))
+    write_rows(folder / "hourly_stats.csv", [[*_HOURLY_TITLES, *hours.families], *rows])
+    totals = {
+        "Instance Hours": hours.instance_hours.sum(),
+        "OnDemand Instance Hours": hours.on_demand_instance_hours,
+        "OnDemand Costs": hours.on_demand.sum(),
+        "Spot Instance Hours": hours.spot_instance_hours,
+        "Spot Costs": hours.spot.sum(),
+        **{
+            f"{name} OD Costs": cost
+            for name, cost in zip(hours.families, hours.on_demand.sum(0), strict=True)
+        },
+    }
+    sums = np.array(list(totals.values()))
+    summary: list[list[Any]] = [["Total", *_rounded(sums)], ["Hourly average", *_rounded(sums / len(hours))]]
+    write_rows(folder / "summary_stats.csv", [["", *totals], *summary])
+
+
+def write_summary(folder: Path, bins: Bins) -> None:
+    rows: list[list[Any]] = [
+        [
+            "MemorySize",
+            *(cell for label in bins.time_labels for cell in (f"{label} Minutes", "<--", "<--")),
+            "",
+        ],
+        ["", *BIN_MEASURES * len(bins.time_labels), ""],
+    ]
+    for label, sums in zip(bins.memory_labels, bins.sums.transpose(1, 2, 0).tolist(), strict=True):
+        cells = (cell for count, run, wait in sums for cell in (int(count), run or 0, wait or 0))
+        rows.append([f"{label}GB", *cells, ""])
+    # Scripts that read this file skip three lines.
+    note = "\nNote: All memory sizes are in GB, all times are in MINUTES (not hours)\n" + " " * 16 + "\n"
+    with output_text(folder / "summary.csv") as file:
+        file.write(note + "".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+def hourly_files(folder: Path) -> list[Path]:
+    found = (folder / "hourly-files").glob("hourly-*.csv")
+    return sorted(path for path in found if re.fullmatch(r"hourly-\d+", path.stem))
+
+
+def write_hourly_files(folder: Path, jobs: pa.Table) -> None:
+    """One for each hour in which jobs started. Those of an earlier analysis are removed."""
+    (folder / "hourly-files").mkdir(exist_ok=True)
+    for old in hourly_files(folder):
+        old.unlink()
+    jobs = jobs.sort_by("start")
+    start, minutes = jobs["start"].to_numpy().astype(np.int64), np.round(jobs["minutes"].to_numpy(), 4)
+    cells = [
+        pc.replace_substring(pa.array(start, pa.timestamp("s")).cast(pa.string()), " ", "T"),
+        _text_cells(jobs["job_id"]),
+        jobs["hosts"],
+        pa.array(minutes),
+        jobs["memory"],
+        pa.array(np.round(jobs["wait_minutes"].to_numpy(), 4), from_pandas=True),
+        _text_cells(jobs["instance_type"]),
+        _text_cells(jobs["family"]),
+        pc.if_else(jobs["is_spot"], "True", "False"),
+        jobs["rate"],
+        pa.array(np.round(jobs["hosts"].to_numpy() * minutes / 60 * jobs["rate"].to_numpy(), 6)),
+    ]
+    lines = pc.binary_join_element_wise(*(cell.cast(pa.string()).fill_null("") for cell in cells), ",")
+    for hour, first, count in zip(
+        *np.unique(start // 3600, return_index=True, return_counts=True), strict=True
+    ):
+        text = "\n".join([",".join(_JOB_TITLES), *lines.slice(first, count).to_pylist(), ""])
+        (folder / "hourly-files" / f"hourly-{hour}.csv").write_bytes(text.encode())
+
+
+def _text_cells(column: pa.ChunkedArray) -> pa.Array:
+    texts = column.combine_chunks()
+    is_odd = pc.match_substring_regex(texts, r'^[-=+@\t]|[",\r\n]')
+    quoted = [
+        '"' + spreadsheet_safe(text).replace('"', '""') + '"' for text in texts.filter(is_odd).to_pylist()
+    ]
+    return pc.replace_with_mask(texts, is_odd, pa.array(quoted, pa.string()))
+
+
+def read_hourly_files(folder: Path) -> pa.Table:
+    types = dict(zip(_JOB_TITLES, [pa.timestamp("s"), *JOBS.types[1:]], strict=False))
+    options = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
+    tables = []
+    for path in hourly_files(folder):
+        try:
+            table = pyarrow.csv.read_csv(
+                path, pyarrow.csv.ReadOptions(use_threads=False), convert_options=options
+            )
+        except (pa.ArrowInvalid, pa.ArrowKeyError) as error:
+            raise InputError(str(error), file=str(path)) from None
+        for title in types:
+            if table[title].null_count and title != "Wait time (minutes)":
+                line = pc.index(table[title].is_null(), True).as_py() + 2
+                raise InputError(f"{title} is empty", line, str(path))
+        tables.append(table.set_column(0, "start", table[0].cast(pa.int64())).rename_columns(JOBS.names))
+    if not tables:
+        raise InputError(
+            "it has no hourly-*.csv files; analyse jobs first", file=str(folder / "hourly-files")
+        )
+    return pa.concat_tables(tables).cast(JOBS)
+
+
+def read_hourly_stats(path: Path) -> Hours:
+    hour, _, spot, used = fixed = list(map(column_name, _HOURLY_TITLES))
+    try:
+        sheet = read_whole_sheet(path, hour)
+        sheet.require(spot)
+        families = {
+            c: title for c, title in zip(sheet.columns, sheet.titles, strict=True) if c and c not in fixed
+        }
+        rows: dict[float, list[float | None]] = {}
+        for line, cells in sheet.rows:
+            number, *values = (sheet.number(cells.get(c, ""), c, line) for c in (hour, used, spot, *families))
+            if number is None or number % 1 or number in rows or number >= 2**20 - 1:
+                raise InputError(
+                    f"Relative Hour is {cells[hour]!r}; each row needs a whole hour of its own", line
+                )
+            if None in values[1:]:
+                raise InputError("a cost is empty; write 0 if there is none", line)
+            rows[number] = values
+        if not rows:
+            raise InputError("there is no hour below the header", sheet.header_line)
+    except InputError as error:
+        raise error.in_file(str(path)) from None
+    index = np.array(list(rows), int) - int(min(rows))
+    grid = np.zeros((index.max() + 1, len(families) + 2))
+    grid[index] = np.array(list(rows.values()), float)
+    return Hours(list(families.values()), grid[:, 2:], grid[:, 1], grid[:, 0], np.nan)

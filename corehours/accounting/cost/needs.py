@@ -1,0 +1,105 @@
+"""What each run needs of the cloud, and whether it is priced at all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.cost.rules import Rules, is_selected
+from corehours.core import columns
+
+STATUSES = ("priced", "never_started", "running", "filtered", "unknown_size", "unfit")
+PRICED, FILTERED, UNFIT = map(STATUSES.index, ("priced", "filtered", "unfit"))
+
+
+@dataclass(frozen=True)
+class Needs:
+    """An entry for each run. Cores, memory and GPUs are totals over its hosts."""
+
+    status: np.ndarray
+    start: np.ndarray
+    seconds: np.ndarray
+    hosts: np.ndarray
+    cores: np.ndarray
+    memory: np.ndarray
+    gpus: np.ndarray
+    may_use_spot: np.ndarray
+    time_limit: np.ndarray
+
+
+def floats(runs: pa.Table, name: str) -> np.ndarray:
+    """NaN where unknown, and throughout if there is no such column."""
+    if name not in runs.column_names:
+        return np.full(runs.num_rows, np.nan)
+    return columns.floats(runs[name])
+
+
+def texts(runs: pa.Table, name: str) -> pa.ChunkedArray:
+    if name in runs.column_names:
+        return runs[name].cast(pa.string())
+    return pa.chunked_array([pa.nulls(runs.num_rows, pa.string())])
+
+
+def by_text(column: pa.ChunkedArray, answer: Callable[[str], int]) -> np.ndarray:
+    """Asks once for each distinct text. Null counts as empty."""
+    encoded = column.fill_null("").combine_chunks().dictionary_encode()
+    answers = np.array([answer(text) for text in encoded.dictionary.to_pylist()], np.int64)
+    return answers[encoded.indices.to_numpy()]
+
+
+def _matching(column: pa.ChunkedArray, patterns: tuple[str, ...], otherwise: bool) -> np.ndarray:
+    if not patterns:
+        return np.full(len(column), otherwise)
+    return by_text(column, lambda name: is_selected(name, patterns)).astype(bool)
+
+
+def rounded_like_hcs(seconds: np.ndarray) -> np.ndarray:
+    return np.round(seconds / 60, 4) * 60
+
+
+def run_seconds(runs: pa.Table) -> np.ndarray:
+    given = floats(runs, "run_seconds")
+    return np.where(np.isnan(given), floats(runs, "finish_time") - floats(runs, "start_time"), given)
+
+
+def needs_of(runs: pa.Table, rules: Rules) -> Needs:
+    start, finish, seconds = floats(runs, "start_time"), floats(runs, "finish_time"), run_seconds(runs)
+    cores, hosts = floats(runs, "num_cores"), np.fmax(floats(runs, "num_hosts"), 1)
+    asked, gpus = floats(runs, "max_mem_gb"), np.fmax(floats(runs, "num_gpus"), 0)
+    memory = np.fmax(np.where(np.isnan(asked), floats(runs, "peak_mem_gb"), asked), 0)
+    queue, limit = texts(runs, "queue"), floats(runs, "time_limit_seconds")
+    is_wanted = _matching(queue, rules.queues, True)
+    if rules.projects:
+        is_wanted &= _matching(
+            pc.coalesce(texts(runs, "project"), texts(runs, "account")), rules.projects, True
+        )
+    reasons = [np.isnan(start), np.isnan(finish), ~is_wanted, ~((cores >= 0) & (seconds >= 0))]
+    status = np.select(reasons, list(range(1, len(reasons) + 1)), PRICED).astype(np.int8)
+    if rules.sizing == "measured":
+        cores, memory = _measured(runs, 1 + rules.headroom, seconds, hosts, cores, memory)
+    may_use_spot = _matching(queue, rules.spot_queues, False)
+    may_use_spot |= (limit > 0) & (limit <= rules.spot_time_limit_minutes * 60)
+    may_use_spot |= seconds / 60 < rules.spot_below_run_minutes
+    gpus = np.zeros_like(gpus) if rules.match_gpus == "ignore" else gpus
+    return Needs(status, start, seconds, hosts, np.fmax(cores, 1), memory, gpus, may_use_spot, limit)
+
+
+def _measured(
+    runs: pa.Table,
+    margin: float,
+    seconds: np.ndarray,
+    hosts: np.ndarray,
+    cores: np.ndarray,
+    memory: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where a measurement is missing or 0, the request stands."""
+    cpu, peak = floats(runs, "cpu_seconds"), floats(runs, "peak_mem_gb")
+    busy = np.maximum(np.ceil(cpu / np.maximum(seconds, 1) * margin), hosts)
+    # The headroom never takes a run past its request, but a run that overran keeps what it used.
+    used = np.where(memory > 0, np.maximum(peak, np.minimum(peak * margin, memory)), peak * margin)
+    # Schedulers disagree on whether the peak of a multi-host run covers all its hosts.
+    return np.where(cpu > 0, np.minimum(busy, cores), cores), np.where(
+        (peak > 0) & (hosts == 1), used, memory
+    )

@@ -1,0 +1,86 @@
+"""Price files of any known shape, recognised by their content, to one table."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import ijson
+
+from corehours.accounting.cost.prices import aws, azure
+from corehours.accounting.cost.prices.gathering import Gathered, json_items
+from corehours.accounting.cost.prices.table import PriceTable, read_table
+from corehours.core.errors import InputError
+from corehours.sheets.text import open_bytes
+
+_HEAD_BYTES = 2**16
+Reader = Callable[[Path, Gathered], None]
+
+
+def _read_plain(path: Path, gathered: Gathered) -> None:
+    gathered.add_table(read_table(path))
+
+
+def _reader_for(path: Path) -> Reader:
+    with open_bytes(path) as stream:
+        head = stream.read(_HEAD_BYTES).decode(errors="replace").lstrip("\ufeff \t\r\n")
+    if not head.startswith(("{", "[")):
+        return aws.read_offer_csv if head.lstrip('"').startswith(("FormatVersion", "SKU")) else _read_plain
+    signs: dict[tuple[str, ...], Reader] = {
+        ('"Items"',): azure.read_page,
+        ('SavingsPlans"', '"savingsPlan"'): aws.read_savings_plans,
+        ('"MemoryInMiB"', '"instance_families"'): aws.read_simulator_json,
+        ('"products"', '"terms"'): aws.read_offer_json,
+    }
+    for words, reader in signs.items():
+        if any(word in head for word in words):
+            return reader
+    raise InputError(
+        "this JSON is none of AWS's price list or savings plans, Azure's prices or instance_type_info"
+    )
+
+
+def gather(paths: Sequence[Path], gathered: Gathered) -> PriceTable:
+    """A later file's price replaces an earlier one's."""
+    next_pages = []
+    for path in paths:
+        try:
+            reader, before = _reader_for(path), gathered.rates_seen
+            reader(path, gathered)
+            if reader is azure.read_page:
+                next_pages.append(next(json_items(path, "NextPageLink"), None))
+            elif gathered.rates_seen == before:
+                raise InputError(_no_prices(gathered))
+        except InputError as error:
+            raise error.in_file(str(path)) from None
+        except ijson.JSONError as error:
+            cause = f"not valid JSON, or cut short: {str(error).splitlines()[0]}"
+            raise InputError(cause, file=str(path)) from None
+        except KeyError as error:
+            raise InputError(f"an entry has no {error}", file=str(path)) from None
+        except (TypeError, ValueError, AttributeError, IndexError) as error:
+            raise InputError(f"an entry is not of the vendor's shape: {error}", file=str(path)) from None
+    if next_pages and all(next_pages):
+        gathered.warnings.append(
+            "every page has a NextPageLink, so the last page of Azure's reply is missing"
+        )
+    try:
+        if not gathered.rates_seen:
+            raise InputError(_no_prices(gathered))
+        return gathered.table()
+    except InputError as error:
+        raise error.in_file(str(paths[0])) from None
+
+
+def _no_prices(gathered: Gathered) -> str:
+    if gathered.region and (others := sorted(gathered.regions - {gathered.region})):
+        return f"it has no prices for {gathered.region}, only for {', '.join(others)}"
+    return "it has no price of a Linux instance"
+
+
+def with_sizes(sizes: Path | None, region: str | None) -> Gathered:
+    """What `sizes` says of a type's hardware comes before what a vendor's price list suggests."""
+    types = read_table(sizes, needs_prices=False).types if sizes else ()
+    return Gathered(region, hardware={row.instance_type: row for row in types})
+
+
+def read_simulator_prices(path: Path, region: str) -> PriceTable:
+    return gather([path], Gathered(region))

@@ -1,0 +1,289 @@
+"""One scenario's published costs over a period."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from corehours.accounting.cost.prices.table import HOURS_PER_YEAR
+from corehours.accounting.cost.rules import resolve, scenarios_of
+from corehours.accounting.cost.steps import JOB_COSTS, job_tasks
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.site import Site
+from corehours.engine.build import task_fingerprint
+from corehours.store.catalogue import Catalogue
+from corehours.store.views import open_published, require_published
+
+Row = dict[str, Any]
+FIXED = "(fixed items)"
+# What costs can be broken down by. Columns of `runs` need a join with job_runs.
+DIMENSIONS = {
+    "month": "period",
+    "cluster": "costs.cluster",
+    "account": "costs.account",
+    "user": "runs.user_name",
+    "group": "runs.group_name",
+    "project": "runs.project",
+    "queue": "runs.queue",
+    "family": "family",
+    "instance_type": "instance_type",
+    "purchase": "purchase",
+    "status": "status",
+}
+_MEASURES = {
+    "runs": "count(*) FILTER (is_first)",
+    "core_hours": "sum(costs.num_cores * seconds) / 3600",
+    "unpriced_runs": "count(*) FILTER (is_first AND cost IS NULL)",
+    "unpriced_core_hours": "coalesce(sum(costs.num_cores * seconds) FILTER (cost IS NULL), 0) / 3600",
+    "instance_hours": "sum(instance_hours * share)",
+    "cost": "sum(cost * share)",
+}
+_DETAILS = {
+    "on_demand_cost": "coalesce(sum(cost * share) FILTER (purchase = 'on_demand'), 0)",
+    "spot_cost": "coalesce(sum(cost * share) FILTER (purchase = 'spot'), 0)",
+    "cost_alone": "sum(cost_alone * share)",
+}
+_SCOPE = "scenario = $scenario AND cluster = coalesce($cluster, cluster)"
+# A row for each run and month that it touches, with the share of the run that lies there and in the window.
+_PIECES = f"""
+    WITH timed AS NOT MATERIALIZED (
+        SELECT *, epoch(start_time) AS began, coalesce(epoch(end_time), epoch(start_time)) AS ended
+        FROM job_costs WHERE {_SCOPE} AND start_time IS NOT NULL
+        UNION ALL
+        SELECT waiting.*, epoch(submitted), epoch(submitted)
+        FROM (FROM job_costs WHERE {_SCOPE} AND start_time IS NULL) AS waiting
+        JOIN (
+            SELECT run_id, coalesce(submit_time, finish_time) AS submitted
+            FROM job_runs WHERE start_time IS NULL
+        ) USING (run_id)
+    ), paired AS NOT MATERIALIZED (
+        FROM timed JOIN periods ON period = month
+        UNION ALL
+        FROM (SELECT timed.* FROM timed JOIN periods ON period = month AND ended > month_end) AS crossing
+        JOIN periods ON period > month AND ended > low
+    ), costs AS NOT MATERIALIZED (
+        SELECT *, least(ended, high) - greatest(began, low) AS seconds,
+            CASE WHEN ended > began THEN seconds / (ended - began) ELSE 1 END AS share,
+            began >= low OR low = $start AS is_first
+        FROM paired WHERE low < high AND began < high AND (ended > low OR began >= low)
+    )
+"""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """An entry for each clock hour that lies wholly within the period."""
+
+    hours: np.ndarray
+    families: list[str]
+    # What commitments can replace, by hour and family: on-demand cost without disks.
+    on_demand: np.ndarray
+    cost: np.ndarray
+    core_hours: np.ndarray
+
+
+class Study:
+    def __init__(
+        self,
+        site: Site,
+        catalogue: Catalogue,
+        connection: duckdb.DuckDBPyConnection,
+        name: str,
+        cluster: str | None,
+        window: tuple[float, float],
+    ) -> None:
+        self.site, self.catalogue, self.connection = site, catalogue, connection
+        self.name, self.cluster, self.window = name, cluster, window
+        self.zone = catalogue.notes["zone"]
+        self.scenario = scenarios_of(site.settings)[name]
+        self.rules, self.prices = resolve(self.scenario, name)
+        self.parts = [
+            p for p in catalogue.parts("job_costs") if p.variant == name and cluster in (None, p.cluster)
+        ]
+        self.warnings: list[str] = []
+
+    def query(self, sql: str, **more: Any) -> pa.Table:
+        """`$scenario`, `$cluster`, `$start` and `$end` are filled in."""
+        known = {
+            "scenario": self.name,
+            "cluster": self.cluster,
+            "start": self.window[0],
+            "end": self.window[1],
+        }
+        parameters = {name: value for name, value in known.items() if f"${name}" in sql}
+        return self.connection.sql(sql, params=parameters | more).to_arrow_table()
+
+    def is_stale(self) -> bool:
+        built = self.catalogue.slices.get(JOB_COSTS.name, {})
+        tasks = job_tasks(self.site.settings, self.catalogue, self.name)
+        return any(
+            t.key not in built or built[t.key].fingerprint != task_fingerprint(JOB_COSTS, t) for t in tasks
+        )
+
+    @cached_property
+    def cluster_spans(self) -> dict[str | None, tuple[float, float]]:
+        """The whole hours from each cluster's first start to its last end, within the window."""
+        by_cluster: dict[str | None, list[float]] = {}
+        for part in self.parts:
+            ends = (*part.bounds.get("start_time", ()), *part.bounds.get("end_time", ()))
+            by_cluster.setdefault(part.cluster, []).extend(ends)
+        spans = {}
+        for cluster, first, last in ((name, min(t), max(t)) for name, t in by_cluster.items() if t):
+            low = max(first // 3600 * 3600, self.window[0])
+            high = min(max(math.ceil(last / 3600), first // 3600 + 1) * 3600, self.window[1])
+            if low < high:
+                spans[cluster] = low, high
+        return spans
+
+    @cached_property
+    def spans(self) -> list[tuple[float, float]]:
+        """The period: the time in which any cluster has history."""
+        spans: list[tuple[float, float]] = []
+        for low, high in sorted(self.cluster_spans.values()):
+            if spans and low <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(high, spans[-1][1])
+            else:
+                spans.append((low, high))
+        return spans
+
+    @property
+    def hours(self) -> float:
+        return sum(high - low for low, high in self.spans) / 3600
+
+    def per_year(self, amount: float) -> float:
+        return amount * HOURS_PER_YEAR / self.hours
+
+    @cached_property
+    def fixed_by_month(self) -> dict[str, float]:
+        """A month that is partly in the period pays its part."""
+        monthly, costs = sum(self.scenario.fixed_monthly.values()), dict[str, float]()
+        for low, high in self.spans if monthly else ():
+            for month in months_between(month_of(low, self.zone), month_of(high - 1e-3, self.zone)):
+                start, end = month_span(month, self.zone)
+                costs[month] = costs.get(month, 0) + monthly * (min(end, high) - max(start, low)) / (
+                    end - start
+                )
+        return costs
+
+    @property
+    def fixed_cost(self) -> float:
+        return sum(self.fixed_by_month.values(), 0.0)
+
+    def _sums(self, by: Sequence[str], measures: dict[str, str]) -> list[Row]:
+        last = [month_of(p.bounds["end_time"][1], self.zone) for p in self.parts if "end_time" in p.bounds]
+        filed = [part.month for part in self.parts if part.month]
+        months = months_between(min(filed), max(filed + last))
+        starts, ends = np.array([month_span(month, self.zone) for month in months]).T
+        low, high = np.maximum(starts, self.window[0]), np.minimum(ends, self.window[1])
+        self.connection.register(
+            "periods", pa.table({"period": months, "month_end": ends, "low": low, "high": high})
+        )
+        selected = [f'{sql} AS "{name}"' for name, sql in ({n: DIMENSIONS[n] for n in by} | measures).items()]
+        join = "JOIN job_runs AS runs USING (run_id)" if any("runs." in DIMENSIONS[n] for n in by) else ""
+        return list(
+            self.query(f"{_PIECES} SELECT {', '.join(selected)} FROM costs {join} GROUP BY ALL").to_pylist()
+        )
+
+    @cached_property
+    def totals(self) -> Row:
+        return self._sums([], _MEASURES | _DETAILS)[0]
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether any run is. If none is, there is no cost, not even that of the fixed items."""
+        return self.totals["cost"] is not None
+
+    def breakdown(self, by: Sequence[str]) -> list[Row]:
+        """The rows add up to the total, so fixed items that belong to no one have rows of their own."""
+        if unknown := [name for name in by if name not in DIMENSIONS]:
+            raise ConfigError(f"--by has {unknown[0]!r}; choose from {', '.join(DIMENSIONS)}")
+        rows, others = self._sums(by, _MEASURES), [name for name in by if name != "month"]
+        for month, cost in self.fixed_by_month.items() if self.is_priced else ():
+            key = {name: month if name == "month" else FIXED if name == others[0] else None for name in by}
+            row = next((row for row in rows if key.items() <= row.items()), None)
+            if row is None:
+                rows.append(row := key | dict.fromkeys(_MEASURES, 0))
+            row["cost"] = (row["cost"] or 0) + cost
+        rows.sort(key=lambda row: (row.get("month", ""), -(row["cost"] or 0), [row[n] or "" for n in by]))
+        return rows
+
+    @cached_property
+    def demand(self) -> Demand:
+        hours = np.concatenate([np.arange(math.ceil(low / 3600), high // 3600) for low, high in self.spans])
+        rows = self.query(f"""
+            SELECT epoch(hour) / 3600 AS hour, family, purchase = 'on_demand' AS is_on_demand,
+                sum(cost) AS cost, sum(instance_hours) AS instance_hours, sum(core_hours) AS core_hours
+            FROM cost_hourly WHERE {_SCOPE} GROUP BY ALL ORDER BY ALL
+        """)
+        rows = rows.filter(np.isin(rows["hour"].to_numpy(), hours))
+        hour, family, is_on_demand, cost, instance_hours, core_hours = (c.to_numpy() for c in rows.columns)
+        place = np.searchsorted(hours, hour)
+        families, column = np.unique(family[is_on_demand], return_inverse=True)
+        on_demand = np.zeros((len(hours), len(families)))
+        without_disks = np.maximum(cost - instance_hours * self.rules.disk_per_instance_hour, 0)
+        on_demand[place[is_on_demand], column] = without_disks[is_on_demand]
+        sums = (np.bincount(place, values, len(hours)) for values in (cost, core_hours))
+        return Demand(hours * 3600, families.tolist(), on_demand, *sums)
+
+    def peaks(self, by: Sequence[str] = ()) -> list[Row]:
+        """The most instances, cores and vCPUs alive at one moment, with boot and idle time."""
+        sizes = [(row.instance_type, row.physical_cores, row.vcpus) for row in self.prices.types]
+        self.connection.register(
+            "sizes", pa.table(list(zip(*sizes, strict=True)), ["instance_type", "cores", "vcpus"])
+        )
+        if self.rules.packing:
+            lives = (
+                "1 AS instances, epoch(launch_time) AS began, epoch(end_time) AS ended FROM packed_instances"
+            )
+        else:
+            lives = f"""instances, epoch(start_time) - {self.rules.boot_seconds} AS began,
+                began + instance_hours / instances * 3600 AS ended FROM job_costs"""
+        keys = "".join(f"{name}, " for name in by)
+        rows = self.query(f"""
+            WITH lives AS (SELECT instance_type, family, purchase, {lives} WHERE {_SCOPE}),
+            changes AS (
+                SELECT {keys} round(if(sign > 0, greatest(began, $start), ended), 1) AS time,
+                    sum(sign * instances) AS instances, sum(sign * instances * cores) AS cores,
+                    sum(sign * instances * vcpus) AS vcpus
+                FROM lives JOIN sizes USING (instance_type), (VALUES (1), (-1)) AS signs(sign)
+                WHERE began < $end AND ended > $start GROUP BY ALL
+            ), levels AS (
+                SELECT {keys} sum(COLUMNS(['instances', 'cores', 'vcpus'])) OVER so_far FROM changes
+                WINDOW so_far AS ({"PARTITION BY " + ", ".join(by) if by else ""} ORDER BY time)
+            )
+            SELECT {keys} max(instances)::BIGINT AS peak_instances, max(cores)::BIGINT AS peak_cores,
+                max(vcpus)::BIGINT AS peak_vcpus
+            FROM levels GROUP BY ALL ORDER BY ALL
+        """)
+        return list(rows.to_pylist())
+
+
+@contextmanager
+def open_studies(
+    site: Site, names: Sequence[str], cluster: str | None, window: tuple[float, float]
+) -> Iterator[list[Study]]:
+    """These scenarios, or all, on one published state."""
+    known = scenarios_of(site.settings)
+    if unknown := [name for name in names if name not in known]:
+        raise ConfigError(f"{site.config_file} has no scenario {unknown[0]!r}; it has: {', '.join(known)}")
+    if cluster:
+        site.cluster(cluster)
+    catalogue = require_published(site)
+    with open_published(site, catalogue) as connection:
+        studies = [
+            Study(site, catalogue, connection, n, cluster, window) for n in dict.fromkeys(names or known)
+        ]
+        # Old figures under new assumptions would mislead.
+        if stale := [study.name for study in studies if study.is_stale()]:
+            raise CorehoursError(
+                f"scenario {', '.join(stale)} is new or has changed since the last run; "
+                "`corehours run` prices it"
+            )
+        yield studies

@@ -1,0 +1,81 @@
+"""Scenarios side by side, and idle reserved time."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from corehours.accounting.cost.report.advice import commitment_rows, load_of
+from corehours.accounting.cost.report.study import Row, Study
+from corehours.core.errors import CorehoursError
+
+RESERVATION_COLUMNS = (
+    *("scenario", "cluster", "reservation_id", "name", "idle_core_hours", "own_cost", "cloud_cost"),
+)
+_HOURS = "cluster = coalesce($cluster, cluster) AND epoch(hour) >= $start AND epoch(hour) < $end"
+
+
+def require_history(study: Study) -> None:
+    if not study.spans or not study.totals["runs"]:
+        period = " in that period" if study.catalogue.parts("job_runs") else ""
+        raise CorehoursError(f"no job ran{period}; `corehours status` shows the months with data")
+
+
+def summary_row(study: Study) -> Row:
+    """A scenario that priced nothing has no cost, not a cost of 0."""
+    totals, zone, is_priced = study.totals, ZoneInfo(study.zone), study.is_priced
+    total = totals["cost"] + study.fixed_cost if is_priced else None
+    plans, load = commitment_rows(study), load_of(study)
+    committed = total - plans[-1]["saving"] if total is not None and plans else None
+    best = load.best() if load else None
+    idle = study.query(f"SELECT sum(idle_core_hours) FROM reservation_hourly WHERE {_HOURS}")[0][0].as_py()
+    own_idle, cloud_idle = _idle_costs(study, idle)
+    return {
+        "scenario": study.name,
+        "from": datetime.fromtimestamp(study.spans[0][0], zone),
+        "to": datetime.fromtimestamp(study.spans[-1][1], zone),
+        "days": study.hours / 24,
+        "currency": study.prices.currency,
+        "total_cost": total,
+        "on_demand_cost": totals["on_demand_cost"] if is_priced else None,
+        "spot_cost": totals["spot_cost"] if is_priced else None,
+        "fixed_cost": study.fixed_cost if is_priced else None,
+        "annual_cost": total and study.per_year(total),
+        "cost_with_commitments": committed,
+        "annual_cost_with_commitments": committed and study.per_year(committed),
+        "cost_without_packing": totals["cost_alone"] and totals["cost_alone"] + study.fixed_cost,
+        "best_own_cores": best and best.cores,
+        "cost_with_own_cores": best and best.cost,
+        **{name: totals[name] for name in ("runs", "core_hours", "unpriced_runs", "unpriced_core_hours")},
+        "cost_per_core_hour": _core_hour_rate(study),
+        "instance_hours": totals["instance_hours"],
+        **study.peaks()[0],
+        "idle_reserved_core_hours": idle,
+        "idle_reserved_own_cost": own_idle,
+        "idle_reserved_cloud_cost": cloud_idle,
+        "price_source": study.prices.source,
+        "price_date": study.prices.date,
+    }
+
+
+def _core_hour_rate(study: Study) -> float | None:
+    totals = study.totals
+    priced = (totals["core_hours"] or 0) - totals["unpriced_core_hours"]
+    return totals["cost"] / priced if totals["cost"] is not None and priced > 0 else None
+
+
+def _idle_costs(study: Study, core_hours: float | None) -> list[float | None]:
+    """On one's own machines, and at the scenario's average price of a core-hour."""
+    rates = study.scenario.on_premises_core_hour, _core_hour_rate(study)
+    return [None if rate is None or core_hours is None else rate * core_hours for rate in rates]
+
+
+def reservation_rows(study: Study) -> list[Row]:
+    rows = study.query(f"""
+        SELECT cluster, reservation_id, any_value(name) AS name, sum(hours.idle_core_hours) AS idle_core_hours
+        FROM reservation_hourly AS hours
+        JOIN reservation_occurrences USING (cluster, reservation_id, generation, occurrence)
+        WHERE {_HOURS} GROUP BY cluster, reservation_id, generation
+        HAVING sum(hours.idle_core_hours) > 0 ORDER BY 4 DESC, 1, 2
+    """).to_pylist()
+    for row in rows:
+        row["own_cost"], row["cloud_cost"] = _idle_costs(study, row["idle_core_hours"])
+    return list(rows)

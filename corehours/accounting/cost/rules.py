@@ -1,0 +1,109 @@
+"""A scenario's settings, made ready for pricing."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from corehours.accounting.cost.hcs.config import HcsConfig, load_config
+from corehours.accounting.cost.prices.table import BUILT_IN, InstanceType, PriceTable, load_prices
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.settings.cost import Pricing, Scenario
+from corehours.core.settings.site import Settings
+
+DEFAULT_SCENARIO = "default"
+_NO_IMPROVEMENTS = {
+    "exclude_instance_types": (),
+    "architecture": "any",
+    "system_memory": 0,
+    "match_gpus": "ignore",
+    "spread_wide_jobs": False,
+    "fast_network": False,
+    "boot_seconds": 0,
+    "idle_seconds": 0,
+    "minimum_seconds": 0,
+    "spot_time_limit_minutes": 0,
+    "spot_interruptions_per_hour": 0,
+}
+
+
+class Rules(Pricing):
+    # HPC Cost Simulator's ways: only Nitro types, and run times rounded to 4 decimals of a minute.
+    like_hcs: bool = False
+    # It also chooses spot by the run time seen afterwards.
+    spot_below_run_minutes: float = 0
+
+
+def scenarios_of(settings: Settings) -> dict[str, Scenario]:
+    return settings.scenarios or {DEFAULT_SCENARIO: Scenario()}
+
+
+def hcs_rules(config: HcsConfig) -> Rules:
+    mapping, model = config.instance_mapping, config.consumption_model_mapping
+    return Rules.model_validate(
+        {
+            **_NO_IMPROVEMENTS,
+            "like_hcs": True,
+            "queues": config.Jobs.QueueRegExps,
+            "projects": config.Jobs.ProjectRegExps,
+            "instance_types": mapping.instance_prefix_list,
+            "hyperthreading": mapping.hyperthreading,
+            "min_clock_ghz": model.minimum_cpu_speed,
+            "spot_below_run_minutes": model.maximum_minutes_for_spot,
+        }
+    )
+
+
+def rules_of(scenario: Scenario) -> Rules:
+    named = {name: getattr(scenario, name) for name in scenario.model_fields_set & set(Pricing.model_fields)}
+    if named.keys() & {"spot_time_limit_minutes", "spot_queues"}:
+        named["spot_below_run_minutes"] = 0
+    base = hcs_rules(load_config(scenario.hcs_config)) if scenario.hcs_config else Rules()
+    return Rules.model_validate(dict(base) | named)
+
+
+def price_file(scenario: Scenario) -> Path:
+    return scenario.prices or BUILT_IN
+
+
+def resolve(scenario: Scenario, name: str | None = None) -> tuple[Rules, PriceTable]:
+    """Reads the scenario's files. Any mistake in them is a ConfigError."""
+    try:
+        rules, prices = rules_of(scenario), load_prices(price_file(scenario))
+        candidates(rules, prices)
+    except (InputError, ConfigError) as error:
+        raise ConfigError(f"scenario {name}: {error}" if name else str(error)) from None
+    return rules, prices
+
+
+def candidates(rules: Rules, prices: PriceTable) -> list[InstanceType]:
+    """The types that the rules allow, in order of name. Raises ConfigError if there is none."""
+    tests = {
+        "has an on-demand price": lambda row: row.on_demand,
+        f"starts with any of {list(rules.instance_types)}": (
+            lambda row: row.instance_type.startswith(rules.instance_types or "")
+        ),
+        f"escapes exclude_instance_types {list(rules.exclude_instance_types)}": (
+            lambda row: not row.instance_type.startswith(rules.exclude_instance_types)
+        ),
+        f"has the architecture {rules.architecture}": lambda row: (
+            rules.architecture in ("any", row.architecture)
+        ),
+        f"has a clock of {rules.min_clock_ghz:g} GHz or more": (
+            lambda row: (row.clock_ghz or 0) >= rules.min_clock_ghz
+        ),
+        "has the hypervisor nitro": lambda row: not rules.like_hcs or row.hypervisor in ("nitro", None),
+    }
+    left = list(prices.types)
+    for demand, test in tests.items():
+        among = f"the {len(left):,} types" + (" left" if len(left) < len(prices.types) else "")
+        left = [row for row in left if test(row)]
+        if not left:
+            raise ConfigError(f"no instance type is selected: of {among} in {prices.source}, none {demand}")
+    if unknown := set(rules.family_speed_factors) - {row.family for row in prices.types}:
+        raise ConfigError(f"family_speed_factors names {min(unknown)}, which is no family in {prices.source}")
+    return left
+
+
+def is_selected(name: str, patterns: Sequence[str]) -> bool:
+    """The first pattern that matches at the start decides, and one with a leading - excludes."""
+    return next((not p.startswith("-") for p in patterns if re.match(p.removeprefix("-"), name)), False)

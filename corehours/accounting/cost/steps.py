@@ -1,0 +1,66 @@
+"""job_costs, packed_instances and cost_hourly: a slice for each cluster, month and scenario."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import pyarrow as pa
+
+from corehours.accounting.cost.fleet import Fleet
+from corehours.accounting.cost.prices.table import load_prices
+from corehours.accounting.cost.pricing import HOURLY_COLUMNS, by_period, columns_read, price
+from corehours.accounting.cost.rules import Rules, price_file, resolve, scenarios_of
+from corehours.core.settings.site import Settings
+from corehours.core.spreading import add_up, hour_edges
+from corehours.engine.state import State
+from corehours.engine.step import Outputs, Step, Task
+from corehours.store.catalogue import Catalogue, Key, Part
+from corehours.store.parquet import read_parts, scan_parts
+
+
+def price_month(runs: list[Part], scenario: str, rules: Rules, prices: Path) -> Outputs:
+    fleet, columns = Fleet(rules, load_prices(prices)), columns_read(rules)
+    if rules.packing:
+        costs, instances = price(read_parts("job_runs", runs, columns), fleet, scenario)
+        return {"job_costs": costs, "packed_instances": instances.drop_columns(["cluster", "month"])}
+    return {
+        "job_costs": (price(some, fleet, scenario).job_costs for some in scan_parts(runs, columns, 250_000))
+    }
+
+
+def hourly_costs(costs: list[Part], scenario: str, month: str, zone: str) -> Outputs:
+    edges = hour_edges(month, zone)
+    pieces = [by_period(some, edges) for some in scan_parts(costs, HOURLY_COLUMNS)]
+    sums = add_up(pieces, ["period", "family", "purchase"])
+    columns = {name: sums[name] for name in sums.column_names if name != "period"}
+    hours = pa.array(edges // 3600 * 3600).take(sums["period"])
+    return {"cost_hourly": {**columns, "scenario": scenario, "hour": hours}}
+
+
+def job_tasks(settings: Settings, tables: Catalogue, name: str) -> Iterator[Task]:
+    """Those of one scenario, over the job_runs in `tables`."""
+    scenario = scenarios_of(settings)[name]
+    arguments = {"scenario": name, "rules": resolve(scenario, name)[0], "prices": price_file(scenario)}
+    for (month, cluster), runs in groupby(tables.parts("job_runs"), lambda part: (part.month, part.cluster)):
+        if cluster in settings.clusters:
+            yield Task(Key(cluster, month, name), price_month, {"runs": list(runs), **arguments})
+
+
+def _plan_jobs(state: State) -> Iterator[Task]:
+    for name in scenarios_of(state.settings):
+        yield from job_tasks(state.settings, state.staged, name)
+
+
+def _plan_hours(state: State) -> Iterator[Task]:
+    for name in scenarios_of(state.settings):
+        for cluster in state.settings.clusters:
+            reached = state.by_month_reached(state.parts("job_costs", cluster, name), "end_time")
+            for month, costs in reached.items():
+                arguments = {"costs": costs, "scenario": name, "month": month, "zone": state.zone}
+                yield Task(Key(cluster, month, name), hourly_costs, arguments)
+
+
+JOB_COSTS = Step(
+    "job_costs", ("job_costs", "packed_instances"), ("job_runs",), _plan_jobs, feeds_later_months=True
+)
+STEPS = (JOB_COSTS, Step("cost_hourly", ("cost_hourly",), ("job_costs",), _plan_hours))

@@ -1,0 +1,153 @@
+"""A cluster's fair share at any instant, from the published tables, as it was or as it might have been."""
+
+import difflib
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.fairshare.ledger import Ledger
+from corehours.accounting.fairshare.period import Period, Setting, Sources
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.months import add_months, month_of, months_between
+from corehours.core.notations.share_paths import ROOT
+from corehours.core.site import Site
+from corehours.store.parquet import read_parts
+from corehours.store.views import require_published
+
+# Past this many half-lives, less than a billionth of any usage is left.
+_MEMORY_HALF_LIVES = 30
+_EARLIEST = 0
+
+
+class History:
+    def __init__(self, site: Site, cluster: str | None) -> None:
+        catalogue, self.cluster = require_published(site), site.one_cluster(cluster)
+        self.configured = site.cluster(self.cluster).fairshare
+        self.zone: str = catalogue.notes["zone"]
+        parts = [part for part in catalogue.parts() if part.cluster == self.cluster]
+        self.sources = Sources(parts, self.zone, site.cluster(self.cluster).timezone)
+        now = catalogue.notes["clusters"].get(self.cluster, {}).get("now")
+        if now is None:
+            raise CorehoursError(
+                f"cluster {self.cluster} has no jobs yet; `corehours status` shows what was read"
+            )
+        self.now: float = now
+
+    def local(self, time: float) -> datetime:
+        return datetime.fromtimestamp(time, ZoneInfo(self.zone))
+
+    def covered(self, time: float, warn: Callable[[str], None]) -> float:
+        """That time, or the latest that the inputs vouch for."""
+        if time > self.now:
+            warn(
+                f"The files of {self.cluster} say nothing of that time yet, so their latest moment is shown."
+            )
+        elif time < (self.sources.first_start or math.inf):
+            warn(f"No job of {self.cluster} is known from before that time.")
+        return min(max(time, _EARLIEST), self.now)
+
+    def at(self, time: float, shares: Mapping[str, float] | None = None) -> Ledger:
+        """Starts from the balances of the month before."""
+        month = month_of(time, self.zone)
+        before = [p for p in self.sources.parts("fairshare_balances") if p.month == add_months(month, -1)]
+        ledger = Ledger(self.sources.period(month, before), shares=shares)
+        ledger.advance(time)
+        return ledger
+
+    def replayed(
+        self, time: float, memory_seconds: float, start: Callable[[Period, pa.Table], Ledger]
+    ) -> Ledger:
+        """Goes through the months again. `start` opens each month's ledger with the balances so far."""
+        last = month_of(time, self.zone)
+        first = min(last, month_of(max(time - memory_seconds, self.sources.first_start or time), self.zone))
+        carried = read_parts("fairshare_balances", [])
+        for month in months_between(first, last)[:-1]:
+            if carried.num_rows or month in self.sources.runs_by_month:
+                carried = start(self.sources.period(month, []), carried).closing_balances()
+        ledger = start(self.sources.period(last, []), carried)
+        ledger.advance(time)
+        return ledger
+
+    def what_if(self, time: float, shares: Mapping[str, float], half_life: float | None) -> Ledger:
+        """A half-life of 0 stands for no decay."""
+        if half_life is None:
+            return self.at(time, shares)
+
+        def start(period: Period, carried: pa.Table) -> Ledger:
+            settings = [row for row in period.settings if not row.name.startswith("half_life_seconds")]
+            settings.append(Setting("half_life_seconds", str(half_life), -math.inf, math.inf))
+            return Ledger(replace(period, settings=settings), carried=carried, shares=shares)
+
+        return self.replayed(time, _MEMORY_HALF_LIVES * (half_life or math.inf), start)
+
+    def caveats(self, ledger: Ledger) -> list[str]:
+        """What the figures rest on that no file of the scheduler's says."""
+        notes, layout = [], ledger.standing().layout
+        rows = self.sources.settings.to_pylist()
+        assumed = {row["name"]: row["value"] for row in rows if row["source"] == "assumed"}
+        section = f"[clusters.{self.cluster}.fairshare]"
+        if assumed.get("tree"):
+            notes.append(
+                "No share tree is known, so equal shares by account and user are assumed. "
+                f"Add the scheduler's tree to the files, or set shares in {section}."
+            )
+        if "half_life_seconds" in assumed:
+            notes.append(
+                f"A half-life of 7 days is assumed. Add the scheduler's settings, or set it in {section}."
+            )
+        if "usage_formula" in assumed:
+            notes.append("sched_config gives no fairshare_usage_res, so usage is taken to be cput.")
+        if "decay_time" in assumed:
+            notes.append(
+                f"When PBS decays usage is assumed. Add pbsfs reports, or set decay_times in {section}."
+            )
+        if not ledger.standing().usage.any() and (last := self._last_use(ledger.time)):
+            when = self.local(last).isoformat(timespec="seconds")
+            notes.append(f"No usage counts at that time. To see it as the last job ended, use --at {when}")
+        if strays := [path for path in self.configured.shares if path not in layout.index]:
+            notes.append(f"{section} has shares for {', '.join(strays)}, which the scheduler's tree lacks.")
+        return notes
+
+    def _last_use(self, time: float) -> float | None:
+        """When the last job ended, if that was before this time."""
+        parts = [part for parts in self.sources.runs_by_month.values() for part in parts]
+        last = max((part.bounds["counted_until"][1] for part in parts), default=math.inf)
+        return last if last < time else None
+
+
+def shares_by_path(given: Mapping[str, float], paths: list[str]) -> dict[str, float]:
+    """From paths, or from the ends of paths where only one node ends so."""
+    found = {}
+    for name, count in given.items():
+        wanted = "/" + name.strip("/")
+        matches = [wanted] if wanted in paths else [path for path in paths if path.endswith(wanted)]
+        if len(matches) > 1:
+            raise ConfigError(f"--shares: {name!r} could be {' or '.join(matches[:5])}; give the whole path")
+        if not matches or wanted == ROOT:
+            close = difflib.get_close_matches(wanted, paths[1:5000], 1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            raise ConfigError(f"--shares: the tree has no node {name!r} at that time{hint}")
+        found[matches[0]] = count
+    return found
+
+
+def in_tree_order(rows: pa.Table) -> pa.Table:
+    """Each node straight after its parent or its elder sibling's descendants, and the unmapped ones last."""
+    keys = {
+        "unmapped": pc.equal(rows["kind"], "unmapped"),
+        "path": pc.replace_substring(rows["path"], "/", "\0"),
+    }
+    return rows.take(pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]))
+
+
+def side_by_side(real: pa.Table, other: pa.Table) -> pa.Table:
+    """With the other's figures as `what_if_...`. A virtual node may have usage in one of them only."""
+    figures = ("shares", "entitled_share", "usage", "actual_share", "factor")
+    names = {name: f"what_if_{name}" for name in figures}
+    shared = ["path", "kind", "is_virtual", "is_assumed"]
+    return real.join(other.select([*shared, *figures]).rename_columns(names), shared, join_type="full outer")

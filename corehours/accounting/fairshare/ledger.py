@@ -1,0 +1,244 @@
+"""Decayed usage by payer, moved forward through one period, and its standing in the tree of the moment."""
+
+import bisect
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.fairshare.decay import Decay
+from corehours.accounting.fairshare.layout import Layout, Payer
+from corehours.accounting.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans
+from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Moment, Rules
+from corehours.accounting.fairshare.standing import Standing
+from corehours.core.columns import Column, epochs, flags
+from corehours.store.parquet import read_parts
+
+RUN_COLUMNS = (
+    "user_name",
+    "account",
+    "start_time",
+    "counted_until",
+    "finish_time",
+    "run_seconds",
+    "num_cores",
+)
+_PAYER_COLUMNS = ("group", "user_name", "partition", "label")
+_INSTANT = 1e-3
+_LARGEST_CHARGE = 1e100
+# A report opens the ledger if it shows this much more usage than the logs, this soon after they begin.
+_OPENING_EXCESS = 1.1
+_OPENING_HALF_LIVES = 2
+
+
+class Booking(NamedTuple):
+    """The period's runs under one set of settings."""
+
+    payer: np.ndarray
+    rates: list[np.ndarray]
+
+
+def run_columns(period: Period) -> list[str]:
+    return [*RUN_COLUMNS, *rules_at(period.settings, period.start).run_columns]
+
+
+class Ledger:
+    def __init__(
+        self,
+        period: Period,
+        *,
+        carried: pa.Table | None = None,
+        runs: pa.Table | None = None,
+        shares: Mapping[str, float] | None = None,
+    ) -> None:
+        """`carried` and `runs` replace the period's files, and `shares` the shares of these paths.
+
+        Where `runs` has a column `label`, each label has a balance of its own.
+        """
+        self.period, self.time, self._shares = period, period.start, shares or {}
+        self._load_runs(read_parts("job_runs", period.runs, run_columns(period)) if runs is None else runs)
+        changes = {t for row in period.settings if row.name != DECAY_TIME for t in (row.since, row.until)}
+        self._rule_times = [period.start, *sorted(filter(math.isfinite, changes))]
+        self._rules = [rules_at(period.settings, time) for time in self._rule_times]
+        self._tree_times = np.unique(spans(period.tree.table))
+
+        carried = read_parts("fairshare_balances", period.carried) if carried is None else carried
+        self._openings = read_parts("fairshare_openings", period.openings)
+        stored = [encoded_payers([rows[n] for n in _PAYER_COLUMNS]) for rows in (carried, self._openings)]
+        charged = [encoded_payers(self._payer_columns(rules)) for rules in self._rules]
+        names = [encoded.dictionary for encoded in (*stored, *charged)]
+        self._payer_names = pc.unique(pa.concat_arrays(names)).sort()
+        self.payers = payers_named(self._payer_names)
+        self._run_payers = [self._numbers(encoded) for encoded in charged]
+        self._opening_payers = self._numbers(stored[1])
+        self.balances = self._as_balances(carried, self._numbers(stored[0]))
+        self._at_last_recalculation = self.balances.copy()
+
+        self.opened_at: list[float] = []
+        self._events = self._list_events()
+        self._booked: tuple[int, Booking] | None = None
+        self._laid_out: tuple[tuple[int, int], Layout] | None = None
+
+    def _load_runs(self, runs: pa.Table) -> None:
+        start, end = epochs(runs["start_time"]), epochs(runs["counted_until"])
+        # A running job has not ended at the last moment that it was seen, and no run is without length.
+        end = np.maximum(end + _INSTANT * flags(runs["finish_time"].is_null()), start + _INSTANT)
+        inside = (start < self.period.end) & (end > self.period.start)
+        self._runs, self.starts, self._ends = runs.filter(inside), start[inside], end[inside]
+
+    def _payer_columns(self, rules: Rules) -> list[Column]:
+        columns = rules.payers(self._runs)
+        if "label" in self._runs.column_names:
+            unused = [pa.nulls(self._runs.num_rows, pa.string())] * (3 - len(columns))
+            return [*columns, *unused, self._runs["label"]]
+        return columns
+
+    def _numbers(self, payers: pa.DictionaryArray) -> np.ndarray:
+        return pc.index_in(payers.dictionary, self._payer_names).to_numpy()[payers.indices.to_numpy()]
+
+    def _as_balances(self, rows: pa.Table, payers: np.ndarray) -> np.ndarray:
+        balances = np.zeros((self._rules[0].streams, len(self.payers)))
+        np.add.at(balances, (rows["stream"].to_numpy(), payers), rows["amount"].to_numpy())
+        return balances
+
+    def _list_events(self) -> list[tuple[float, str]]:
+        events = [(time, "settings") for time in self._rule_times[1:]]
+        ends = [*self._rule_times[1:], self.period.end]
+        for rules, start, end in zip(self._rules, self._rule_times, ends, strict=True):
+            events += [(time, "clear") for time in rules.resets(start, end, self.period.zone) if time < end]
+        reported = np.unique(epochs(self._openings["time"])).tolist()
+        events += [(time, "open") for time in reported if self.period.start <= time < self.period.end]
+        return sorted(events, reverse=True)
+
+    def _version(self, time: float) -> int:
+        return max(bisect.bisect_right(self._rule_times, time) - 1, 0)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules[self._version(self.time)]
+
+    def _booking(self) -> Booking:
+        version = self._version(self.time)
+        if self._booked is None or self._booked[0] != version:
+            with np.errstate(all="ignore"):
+                charges = [np.nan_to_num(charge, posinf=0) for charge in self.rules.charges(self._runs)]
+            rates = [charge.clip(0, _LARGEST_CHARGE) / (self._ends - self.starts) for charge in charges]
+            self._booked = version, Booking(self._run_payers[version], rates)
+        return self._booked[1]
+
+    @cached_property
+    def _lives(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The period's users, each life's user, and each payer's. One past the last stands for none."""
+        names = self.period.lives.table["user_name"]
+        users = pc.unique(names).sort()
+        of_payers = pc.index_in(pa.array([payer.user for payer in self.payers], pa.string()), users)
+        return (
+            users.to_pylist(),
+            pc.index_in(names, users).to_numpy(),
+            of_payers.fill_null(len(users)).to_numpy(),
+        )
+
+    def advance(self, time: float, just_before: bool = False) -> None:
+        """With `just_before`, a reset or an opening balance of that very instant is yet to come."""
+        while self._events and (
+            self._events[-1][0] < time or (self._events[-1][0] == time and not just_before)
+        ):
+            when, event = self._events.pop()
+            self._accrue_until(when)
+            if event != "settings":
+                self.balances = self._opened() if event == "open" else np.zeros_like(self.balances)
+                self._at_last_recalculation = self.balances.copy()
+        self._accrue_until(time)
+
+    def _accrue_until(self, time: float) -> None:
+        if (recalculated := self.rules.decay().last_recalculation(time)) > self.time:
+            self._accrue(recalculated)
+            self._at_last_recalculation = self.balances.copy()
+        if time > self.time:
+            self._accrue(time)
+
+    def _accrue(self, time: float) -> None:
+        rules, booking = self.rules, self._booking()
+        rows = np.flatnonzero((self.starts < time) & (self._ends > self.time))
+        start, end, payer = self.starts[rows], self._ends[rows], booking.payer[rows]
+        erased_at = self._erasures(time) if rules.erased_streams else np.zeros(0)
+        decayed: dict[Decay, tuple[float, np.ndarray]] = {}
+        for stream, rates in enumerate(booking.rates):
+            if (way := rules.decay(stream)) not in decayed:
+                decayed[way] = way.over(self.time, time, start, end)
+            left, seconds = decayed[way]
+            added = rates[rows] * np.maximum(seconds, 0)
+            self.balances[stream] *= left
+            if stream >= rules.streams - rules.erased_streams:
+                self.balances[stream, erased_at > self.time] = 0
+                added *= end > erased_at[payer]
+            self.balances[stream] += np.bincount(payer, added, len(self.payers))
+        self.time = time
+
+    def _erasures(self, time: float) -> np.ndarray:
+        """By payer, when the user was last deleted between now and then."""
+        users, of_life, of_payer = self._lives
+        deleted = spans(self.period.lives.table)[1]
+        inside = (deleted > self.time) & (deleted <= time)
+        latest = np.full(len(users) + 1, -math.inf)
+        np.maximum.at(latest, of_life[inside], deleted[inside])
+        return latest[of_payer]
+
+    def _opened(self) -> np.ndarray:
+        rules, is_now = self.rules, epochs(self._openings["time"]) == self.time
+        reported = self._as_balances(self._openings.filter(is_now), self._opening_payers[is_now])
+        explained = rules.usage(self.balances).sum()
+        if not rules.charges_evenly:
+            # A job may have used at its start what we spread over its whole run.
+            to_come = (self.starts < self.time) * np.maximum(self._ends - self.time, 0)
+            explained += rules.usage(np.array([[rates @ to_come] for rates in self._booking().rates])).sum()
+        since_logs_began = self.time - epochs(self._openings["logs_begin_time"])[0]
+        is_early = since_logs_began <= _OPENING_HALF_LIVES * rules.decay().half_life
+        # A report from before the logs begin is followed by a gap, which the next one closes.
+        if is_early and (self.opened_at or rules.usage(reported).sum() > _OPENING_EXCESS * explained + 1):
+            self.opened_at.append(self.time)
+            return reported
+        return self.balances
+
+    def standing(self, just_before: bool = False) -> Standing:
+        """With `just_before`, under the tree and the settings that held until this instant."""
+        when = self.time - _INSTANT * just_before
+        users, of_life, _ = self._lives
+        versions = self._version(when), int(np.searchsorted(self._tree_times, when, "right"))
+        rules = self._rules[versions[0]]
+        if self._laid_out is None or self._laid_out[0] != versions:
+            nodes = nodes_at(self.period.tree.table, when)
+            self._laid_out = versions, rules.layout(nodes, self.payers, users, self._shares)
+        created, deleted = spans(self.period.lives.table)
+        exists = np.bincount(of_life[(created <= when) & (deleted > self.time)], minlength=len(users)) > 0
+        running = self._run_payers[versions[0]][(self.starts <= when) & (self._ends > when)]
+        return rules.standing(
+            self._laid_out[1], Moment(self.balances, self._at_last_recalculation, running, exists)
+        )
+
+    def table(self, just_before: bool = False) -> pa.Table:
+        return self.standing(just_before).table(self.rules.settings.get("tree", "assumed") == "assumed")
+
+    def closing_balances(self) -> pa.Table:
+        self.advance(self.period.end, just_before=True)
+        payer, stream = np.nonzero(self.balances.T >= NEGLIGIBLE)
+        columns = zip(*self.payers, strict=True) if self.payers else [()] * len(_PAYER_COLUMNS)
+        names = [pa.array(column, pa.string()).take(payer) for column in columns]
+        return pa.table(
+            [*names, stream, self.balances[stream, payer]],
+            [*_PAYER_COLUMNS, "stream", "amount"],
+        )
+
+
+def payers_named(names: pa.Array) -> list[Payer]:
+    return [Payer(*name.split("\0", len(Payer._fields) - 1)) for name in names.to_numpy(zero_copy_only=False)]
+
+
+def encoded_payers(columns: list[Column]) -> pa.DictionaryArray:
+    """Payers as one text each, with their parts joined by NUL."""
+    parts = [*(column.fill_null("") for column in columns), *[""] * (len(Payer._fields) - len(columns))]
+    return pc.binary_join_element_wise(*parts, "\0").combine_chunks().dictionary_encode()

@@ -1,0 +1,175 @@
+"""All that one month's fair share rests on, cut out of the tables so that later changes leave it the same."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import InitVar, dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corehours.accounting.fairshare.rules import GENERAL, RULES, Rules
+from corehours.core.columns import epochs
+from corehours.core.months import month_of, month_span, months_between
+from corehours.core.notations.share_paths import Node
+from corehours.store.catalogue import Part
+from corehours.store.parquet import read_parts
+
+DECAY_TIME = "decay_time"
+
+
+class Setting(NamedTuple):
+    name: str
+    value: str
+    since: float
+    until: float
+
+
+@dataclass
+class Excerpt:
+    """Rows that hold from `since` until `until`. A task's fingerprint sees only their hash."""
+
+    rows: InitVar[pa.Table]
+    digest: str = field(init=False)
+
+    def __post_init__(self, rows: pa.Table) -> None:
+        self.table = rows.combine_chunks()
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, rows.schema) as writer:
+            writer.write_table(self.table)
+        self.digest = hashlib.sha256(sink.getvalue()).hexdigest() if rows.num_rows else ""
+
+
+def with_spans(table: pa.Table, since: str = "valid_from", until: str = "valid_until") -> pa.Table:
+    """With these two times as the epoch seconds `since` and `until`, infinite for null."""
+    for name, column, open_end in (("since", since, -math.inf), ("until", until, math.inf)):
+        times = epochs(table[column])
+        table = table.drop_columns(column).append_column(name, [np.where(np.isnan(times), open_end, times)])
+    return table
+
+
+def spans(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    return table["since"].to_numpy(), table["until"].to_numpy()
+
+
+def _within(table: pa.Table, start: float, end: float, end_counts: bool = False) -> pa.Table:
+    since, until = spans(table)
+    rows = np.flatnonzero((since < end) & (until > start))
+    since, until = since[rows], until[rows]
+    is_later = until > end if end_counts else until >= end
+    inside = table.drop_columns(["since", "until"]).take(rows)
+    inside = inside.append_column("since", [np.where(since <= start, -math.inf, since)])
+    return inside.append_column("until", [np.where(is_later, math.inf, until)])
+
+
+def settings_of(table: pa.Table) -> list[Setting]:
+    return [Setting(**row) for row in table.select(Setting._fields).to_pylist()]
+
+
+def rules_at(settings: Sequence[Setting], time: float) -> Rules:
+    in_force = {row.name: row.value for row in settings if row.since <= time < row.until}
+    ticks = sorted({float(row.value) for row in settings if row.name == DECAY_TIME})
+    in_force.pop(DECAY_TIME, None)
+    return RULES[in_force.get("rules", GENERAL)](in_force, ticks)
+
+
+def nodes_at(tree: pa.Table, time: float) -> list[Node]:
+    since, until = spans(tree)
+    rows = tree.filter((since <= time) & (time < until))
+    found = zip(*(rows[name].to_numpy().tolist() for name in Node._fields), strict=True)
+    return [
+        Node(path, name, kind, None if shares < 0 else shares, partition or None)
+        for path, name, kind, shares, partition in found
+    ]
+
+
+@dataclass(frozen=True)
+class Period:
+    start: float
+    end: float
+    # The cluster's, in which Slurm resets usage.
+    zone: str
+    settings: list[Setting]
+    tree: Excerpt
+    lives: Excerpt
+    runs: list[Part]
+    carried: list[Part]
+    openings: list[Part]
+
+
+class Sources:
+    """One cluster's tables, staged or published."""
+
+    def __init__(
+        self, parts: Sequence[Part], site_zone: str = "UTC", cluster_zone: str | None = None
+    ) -> None:
+        self._parts = parts
+        self.site_zone, self._zone = site_zone, cluster_zone or site_zone
+
+    def parts(self, table: str) -> list[Part]:
+        return [part for part in self._parts if part.table == table]
+
+    def _read(self, table: str, *columns: str) -> pa.Table:
+        return read_parts(table, self.parts(table), columns)
+
+    @cached_property
+    def settings(self) -> pa.Table:
+        return with_spans(
+            self._read("share_settings", "name", "value", "source", "valid_from", "valid_until")
+        )
+
+    @cached_property
+    def tree(self) -> pa.Table:
+        table = with_spans(self._read("share_trees", *Node._fields, "valid_from", "valid_until"))
+        # What lies under a null is not defined, and would enter an excerpt's hash.
+        for name, filler in (("shares", -1.0), ("partition", "")):
+            table = table.set_column(table.column_names.index(name), name, table[name].fill_null(filler))
+        return table
+
+    @cached_property
+    def lives(self) -> pa.Table:
+        times = ("created_time", "deleted_time")
+        return with_spans(self._read("user_lifetimes", "user_name", *times), *times)
+
+    @cached_property
+    def runs_by_month(self) -> dict[str, list[Part]]:
+        reached: dict[str, list[Part]] = {}
+        for part in self.parts("job_runs"):
+            if part.month and {"start_time", "counted_until"} <= part.bounds.keys():
+                last = max(part.month, month_of(part.bounds["counted_until"][1], self.site_zone))
+                for month in months_between(part.month, last):
+                    reached.setdefault(month, []).append(part)
+        return dict(sorted(reached.items()))
+
+    @cached_property
+    def first_start(self) -> float | None:
+        parts = next(iter(self.runs_by_month.values()), [])
+        return min((part.bounds["start_time"][0] for part in parts), default=None)
+
+    @cached_property
+    def openings(self) -> list[Part]:
+        return self.parts("fairshare_openings")
+
+    def period(self, month: str, carried: list[Part]) -> Period:
+        start, end = month_span(month, self.site_zone)
+        is_first = month == next(iter(self.runs_by_month), None)
+        openings = [
+            part
+            for part in self.openings
+            if part.bounds["time"][0] < end and (is_first or part.bounds["time"][1] >= start)
+        ]
+        if is_first and openings:
+            start = min(start, openings[0].bounds["time"][0])
+        return Period(
+            start,
+            end,
+            self._zone,
+            settings_of(_within(self.settings, start, end)),
+            Excerpt(_within(self.tree, start, end)),
+            Excerpt(_within(self.lives, start, end, end_counts=True)),
+            self.runs_by_month.get(month, []),
+            carried,
+            openings,
+        )

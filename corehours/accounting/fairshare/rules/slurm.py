@@ -1,0 +1,182 @@
+"""Slurm: billing-seconds, charged at ticks, under Fair Tree or the classic algorithm."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.fairshare.decay import Decay, Smooth, Ticks
+from corehours.accounting.fairshare.layout import Draft, Payer, fraction
+from corehours.accounting.fairshare.rules.base import Moment, Report, Resources, Rules, elapsed
+from corehours.accounting.fairshare.standing import Standing, classic_factor
+from corehours.core.columns import Column, by_distinct, first_known, flags, floats
+from corehours.core.months import day_start
+from corehours.core.notations.share_paths import ROOT, parent_path
+
+_RESET_DAYS: dict[str, Callable[[date], bool]] = {
+    "daily": lambda day: True,
+    "weekly": lambda day: day.isoweekday() == 7,
+    "monthly": lambda day: day.day == 1,
+    "quarterly": lambda day: day.day == 1 and day.month % 3 == 1,
+    "yearly": lambda day: day.day == 1 and day.month == 1,
+}
+# For records without AllocTRES: the column that stands in for a resource, and its factor.
+_COLUMNS = {
+    "cpu": ("num_cores", 1),
+    "mem": ("max_mem_gb", 1024),
+    "node": ("num_hosts", 1),
+    "gres/gpu": ("num_gpus", 1),
+}
+
+
+class SlurmRules(Rules):
+    defaults = {
+        "algorithm": "fair_tree",
+        "billing": "sum",
+        "charges_at_job_end": "true",
+        "dampening_factor": "1",
+        "decay_period_seconds": "300",
+        "half_life_seconds": "604800",
+        "usage_reset_period": "none",
+    }
+    run_columns = ("account_string", "queue", "qos", "resources", "max_mem_gb", "num_hosts", "num_gpus")
+
+    @property
+    def unit(self) -> str:
+        return "billing-seconds"
+
+    @property
+    def highest_level_decides(self) -> bool:
+        return self.settings["algorithm"] == "fair_tree"
+
+    def payers(self, runs: pa.Table) -> list[Column]:
+        if not self.has_own_tree:
+            return super().payers(runs)
+        return [pc.coalesce(runs["account_string"], runs["account"]), runs["user_name"], runs["queue"]]
+
+    def charges(self, runs: pa.Table) -> list[np.ndarray]:
+        resources = Resources(runs)
+
+        @cache
+        def held(name: str) -> np.ndarray:
+            amount = resources.amount(name, "M" if name == "mem" or name.startswith("bb/") else "")
+            if name in _COLUMNS:
+                column, factor = _COLUMNS[name]
+                amount = first_known(amount, floats(runs[column]) * factor)
+            return np.nan_to_num(amount)
+
+        # sacct's own figure is cut to a whole number, so it serves only where the weights are not known.
+        billing = first_known(resources.amount("billing"), held("cpu"))
+        for partition, weights in self.named("billing_weights").items():
+            if len(rows := np.flatnonzero(flags(pc.equal(runs["queue"], partition)))):
+                listed = (item.rpartition("=") for item in weights.split(","))
+                billing[rows] = self._billing({name: float(w) * held(name)[rows] for name, _, w in listed})
+        factors = self.named("usage_factor")
+        factor = by_distinct(runs["qos"], lambda qos: float(factors.get(qos, 1)), pa.float64()).fill_null(1)
+        return [billing * factor.to_numpy() * elapsed(runs)]
+
+    def _billing(self, terms: dict[str, np.ndarray]) -> np.ndarray:
+        on_nodes = {"max_tres": ("cpu", "mem", "node", "gres"), "max_tres_gres": ("cpu", "mem", "node")}
+        competing = [
+            name for name in terms if name.split("/")[0] in on_nodes.get(self.settings["billing"], ())
+        ]
+        added = [term for name, term in terms.items() if name not in competing]
+        if competing:
+            added.append(np.max([terms[name] for name in competing], axis=0))
+        return np.sum(added, axis=0)
+
+    def decay(self, stream: int = 0) -> Decay:
+        life = self.number("half_life_seconds")
+        if not self.known_ticks:
+            return super().decay()
+        smooth = Smooth(-math.log1p(-0.693 / max(life, 1)) if life else 0)
+        period = max(self.number("decay_period_seconds"), 60)
+        return Ticks(smooth, period, self.known_ticks, self.settings["charges_at_job_end"] == "true")
+
+    def resets(self, start: float, end: float, zone: str) -> list[float]:
+        period = self.settings["usage_reset_period"]
+        times = list(self.known_ticks) if period == "now" else []
+        if period in _RESET_DAYS:
+            first = datetime.fromtimestamp(start, ZoneInfo(zone)).date()
+            days = (first + timedelta(count) for count in range(int((end - start) // 86400) + 2))
+            times = [day_start(day, zone) for day in days if _RESET_DAYS[period](day)]
+        return [time for time in times if start <= time <= end]
+
+    def opening(self, report: Report) -> dict[Payer, list[float]]:
+        below: dict[str, float] = defaultdict(float)
+        for row in report:
+            below[parent_path(row["path"])] += row["usage"] * (row["path"] != ROOT)
+        balances = {}
+        for row in report:
+            user = row["user_name"] or ""
+            partition = row["path"].partition(f"/{user}@")[2] if user else ""
+            # An account keeps the usage of users who have left it.
+            balances[Payer(row["group"] or "", user, partition)] = [max(row["usage"] - below[row["path"]], 0)]
+        return balances
+
+    def place(self, draft: Draft, payers: Sequence[Payer]) -> list[str]:
+        accounts = {node.name: path for path, node in draft.nodes.items() if node.kind != "user"}
+        names = {path: name for name, path in accounts.items()}
+        by_partition: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for path, node in draft.nodes.items():
+            if node.kind == "user":
+                by_partition[names[parent_path(path)], node.name][node.partition or ""] = path
+
+        def path_of(payer: Payer) -> str | None:
+            if not (paths := by_partition.get(payer[:2])):
+                # An opening balance has no user or partition for what an account keeps of those who left.
+                return None if payer.user or payer.partition else accounts.get(payer.group)
+            # sshare does not say which of a user's partitions a row is for.
+            return (
+                paths.get(payer.partition)
+                or paths.get("")
+                or (None if payer.partition else min(paths.values()))
+            )
+
+        return [path_of(payer) or draft.unmapped(payer) for payer in payers]
+
+    def figures(self, standing: Standing, moment: Moment) -> dict[str, np.ndarray]:
+        usage = self.node_usage(standing.layout, moment.at_last_recalculation)
+        if self.highest_level_decides:
+            return fair_tree(standing, usage)
+        return {"factor": classic_factor(standing, usage, self.number("dampening_factor") or 1)}
+
+
+def fair_tree(standing: Standing, usage: np.ndarray) -> dict[str, np.ndarray]:
+    """Ranks users by a depth-first walk that takes siblings by falling LevelFS, and users first on a tie."""
+    layout, parent = standing.layout, standing.layout.share_parent
+    used = fraction(usage, usage[parent])
+    level_factor = np.where(used > 0, fraction(standing.level_share, used), np.inf)
+    level_factor[standing.level_share == 0] = 0
+    level_factor[layout.borrows] = np.inf
+    is_walked = standing.is_present & ~layout.is_transparent & ~layout.is_unmapped
+    is_walked[0] = False
+    is_user = layout.is_user & is_walked
+    users_within = layout.roll_up(is_user)
+
+    nodes = np.flatnonzero(is_walked)
+    nodes = nodes[np.lexsort((~is_user[nodes], -level_factor[nodes], parent[nodes]))]
+    follows_sibling = np.diff(parent[nodes], prepend=-1) == 0
+    before = np.cumsum(users_within[nodes]) - users_within[nodes]
+    users_before = np.zeros(layout.size)
+    users_before[nodes] = before - np.maximum.accumulate(np.where(follows_sibling, 0, before))
+    is_tied, is_first = np.zeros((2, layout.size), bool)
+    is_tied[nodes] = follows_sibling & (level_factor[nodes] == np.roll(level_factor[nodes], 1))
+    is_first[nodes] = ~follows_sibling
+    for level in layout.levels:
+        users_before[level] += users_before[parent[level]]
+        is_tied[level] |= is_first[level] & is_tied[parent[level]]
+
+    users = np.flatnonzero(is_user)
+    users = users[np.argsort(users_before[users])]
+    # A tied user takes the last rank that was given.
+    places = np.maximum.accumulate(np.where(is_tied[users], 0, np.arange(len(users))))
+    factor = np.full(layout.size, np.nan)
+    factor[users] = (len(users) - places) / max(len(users), 1)
+    return {"factor": factor, "level_factor": np.where(is_walked, level_factor, np.nan)}

@@ -1,0 +1,194 @@
+"""Plans the fair-share tables."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from corehours.accounting.fairshare.daily import REPORT_MARGIN_SECONDS, daily_shares, reported_shares
+from corehours.accounting.fairshare.lifetimes import user_lifetimes
+from corehours.accounting.fairshare.period import Sources, rules_at, settings_of
+from corehours.accounting.fairshare.phase import FITTED_REPORTS
+from corehours.accounting.fairshare.reports import around, opening_balances
+from corehours.accounting.fairshare.rules import GENERAL, RULES
+from corehours.accounting.fairshare.settings import PhaseEvidence, share_settings
+from corehours.accounting.fairshare.trees import share_trees
+from corehours.core.months import add_months, month_number, month_of, month_span, months_between
+from corehours.engine.build import task_fingerprint
+from corehours.engine.state import State
+from corehours.engine.step import Step, Task
+from corehours.store.catalogue import Key, Part
+
+# After this many half-lives, little usage is above the negligible.
+_FADING_HALF_LIVES = 36
+_MONTH_SECONDS = 30 * 86400
+
+
+def _sources(state: State, cluster: str) -> Sources:
+    parts = [part for part in state.staged.parts() if part.cluster == cluster]
+    return Sources(parts, state.zone, state.settings.clusters[cluster].timezone)
+
+
+def _earliest(parts: list[Part], column: str) -> float | None:
+    return min((part.bounds[column][0] for part in parts if column in part.bounds), default=None)
+
+
+def _plan_trees(state: State) -> Iterator[Task]:
+    for name, cluster in state.settings.clusters.items():
+        records, shares = state.records("share_node_records", name), cluster.fairshare.shares
+        if records or shares:
+            yield Task(Key(name), share_trees, {"records": records, "shares": shares})
+
+
+def _plan_settings(state: State) -> Iterator[Task]:
+    for name, cluster in state.settings.clusters.items():
+        records, own = state.records("share_setting_records", name), cluster.fairshare
+        has_tree = bool(state.records("share_node_records", name))
+        rules = cluster.scheduler if cluster.scheduler in RULES and (records or has_tree) else GENERAL
+        arguments = {
+            "records": records,
+            "rules": rules,
+            "tree": "scheduler" if has_tree else "configured" if own.shares else "assumed",
+            "half_life": own.half_life,
+            "decay_times": sorted({time.timestamp() for time in own.decay_times}),
+            "phase": _phase_evidence(state, name) if RULES[rules].decays_at_unknown_times else None,
+        }
+        yield Task(Key(name), share_settings, arguments)
+
+
+def _phase_evidence(state: State, cluster: str) -> PhaseEvidence:
+    reports, runs = state.records("reported_share_records", cluster), state.parts("job_runs", cluster)
+    # A file holds one report at least, and copies of it begin at the same time.
+    beginnings = sorted({part.bounds["time"][0] for part in reports})[:FITTED_REPORTS]
+    reports = [part for part in reports if part.bounds["time"][0] <= beginnings[-1]]
+    last = max((part.bounds["time"][1] for part in reports), default=-math.inf)
+    during = [
+        part
+        for part in runs
+        if {"start_time", "counted_until"} <= part.bounds.keys()
+        and part.bounds["start_time"][0] < last
+        and part.bounds["counted_until"][1] > beginnings[0]
+    ]
+    # Decay counts from the scheduler's first start, to which the earliest event on record is nearest.
+    events = (
+        _earliest(runs, "submit_time"),
+        _earliest(state.records("reservation_records", cluster), "time"),
+    )
+    return PhaseEvidence(reports, during, min(filter(None, events), default=0))
+
+
+def _plan_lifetimes(state: State) -> Iterator[Task]:
+    for name, cluster in state.settings.clusters.items():
+        if RULES.get(cluster.scheduler, RULES[GENERAL]).erased_streams:
+            sources = _sources(state, name)
+            latest_first = sources.tree.sort_by([("since", "descending")]).to_pylist()
+            arguments = {
+                "runs": sources.parts("job_runs"),
+                "records": state.records("share_user_records", name),
+                "settings": settings_of(sources.settings),
+                "in_tree": {node["name"]: node["since"] for node in latest_first if node["kind"] == "user"},
+                "now": state.now(name),
+            }
+            yield Task(Key(name), user_lifetimes, arguments)
+
+
+def _plan_openings(state: State) -> Iterator[Task]:
+    for name, cluster in state.settings.clusters.items():
+        reports = state.records("reported_share_records", name)
+        # Logs are written as jobs end, so they are whole from the first end on, whatever started before.
+        logs_begin = _earliest(state.parts("job_runs", name), "counted_until")
+        has_tree = state.records("share_node_records", name)
+        if reports and has_tree and logs_begin is not None and cluster.fairshare.opening_balance:
+            settings = settings_of(_sources(state, name).settings)
+            arguments = {
+                "reports": around(reports, logs_begin),
+                "logs_begin": logs_begin,
+                "settings": settings,
+            }
+            yield Task(Key(name), opening_balances, arguments)
+
+
+def _carried(state: State, cluster: str, month: str) -> list[Part]:
+    built = state.staged.slices.get(DAILY.name, {}).get(Key(cluster, add_months(month, -1)))
+    return [part for part in built.parts if part.table == "fairshare_balances"] if built else []
+
+
+def _plan_daily(state: State) -> Iterator[Task]:
+    for name in state.settings.clusters:
+        sources, now = _sources(state, name), state.now(name)
+        if now is None or not sources.runs_by_month:
+            continue
+        carried: list[Part] = []
+        follows_stale_month, last_busy = False, next(iter(sources.runs_by_month))
+        reach = _FADING_HALF_LIVES * rules_at(settings_of(sources.settings), now).decay().half_life
+        for month in months_between(last_busy, month_of(now, state.zone)):
+            last_busy = month if month in sources.runs_by_month else last_busy
+            # Until the month before is built, it is a guess whether any usage is left to carry.
+            follows_stale_month &= (
+                month_number(month) - month_number(last_busy) - 1
+            ) * _MONTH_SECONDS < reach
+            if not (carried or follows_stale_month or month in sources.runs_by_month):
+                continue
+            arguments: dict[str, object] = {"month": month, "zone": state.zone}
+            if not follows_stale_month:
+                # Otherwise the task is only counted as stale: it is planned again before it is built.
+                period = sources.period(month, carried)
+                arguments |= {"period": period, "until": min(now, period.end)}
+            yield (task := Task(Key(name, month), daily_shares, arguments))
+            built = state.staged.slices.get(DAILY.name, {}).get(task.key)
+            follows_stale_month = not built or built.fingerprint != task_fingerprint(DAILY, task)
+            carried = [] if follows_stale_month else _carried(state, name, add_months(month, 1))
+
+
+def _plan_reported(state: State) -> Iterator[Task]:
+    for name in state.settings.clusters:
+        by_month = defaultdict(list)
+        for part in state.records("reported_share_records", name):
+            by_month[part.month or ""].append(part)
+        sources = _sources(state, name)
+        for month, reports in sorted(by_month.items()):
+            start, end = month_span(month, state.zone)
+            first = sources.first_start or end
+            last = now + REPORT_MARGIN_SECONDS if (now := state.now(name) or 0) >= start else now
+            arguments = {
+                "period": sources.period(month, _carried(state, name, month)),
+                "reports": reports,
+                "covered": (min(max(first, start), end), max(min(last, end), start - 1)),
+            }
+            yield Task(Key(name, month), reported_shares, arguments)
+
+
+_HISTORY = ("job_runs", "share_trees", "share_settings", "user_lifetimes", "fairshare_openings")
+DAILY = Step(
+    "fairshare_daily",
+    ("fairshare_daily", "fairshare_balances"),
+    _HISTORY,
+    _plan_daily,
+    feeds_later_months=True,
+    sequential=True,
+)
+STEPS = (
+    Step("share_trees", ("share_trees",), (), _plan_trees, monthly=False),
+    Step("share_settings", ("share_settings",), ("job_runs",), _plan_settings, monthly=False),
+    Step(
+        "user_lifetimes",
+        ("user_lifetimes",),
+        ("job_runs", "share_trees", "share_settings"),
+        _plan_lifetimes,
+        monthly=False,
+    ),
+    Step(
+        "fairshare_openings",
+        ("fairshare_openings",),
+        ("job_runs", "share_settings"),
+        _plan_openings,
+        monthly=False,
+    ),
+    DAILY,
+    Step(
+        "fairshare_reported",
+        ("fairshare_reported",),
+        (*_HISTORY, "fairshare_balances"),
+        _plan_reported,
+        optional=True,
+    ),
+)

@@ -1,0 +1,63 @@
+"""Checks a job CSV against its contract."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from corehours.accounting.jobs.direct import read_file
+from corehours.core.errors import InputError
+from corehours.core.periods import parse_zone
+from corehours.core.settings.reading import ReadingSettings
+from corehours.readers.csv.header import REQUIRED
+from corehours.readers.csv.reader import JobCsvReader
+from corehours.readers.driver import UNFINISHED_WARNING, file_source
+from corehours.readers.registry import recognise
+
+
+class Finding(NamedTuple):
+    line: int
+    level: str
+    # A warning stands for all the rows that it applies to, and `line` is the first.
+    rows: int
+    message: str
+    text: str | None
+
+
+class Verdict(NamedTuple):
+    rows: int
+    valid_rows: int
+    findings: list[Finding]
+
+
+def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Verdict:
+    """Raises InputError if the file as a whole is refused."""
+    parse_zone(timezone)
+    _require_job_csv(path)
+    batch = read_file(path, timezone, settings).batch
+    findings = [Finding(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
+    for message, (count, line) in batch.warnings.items():
+        # A site would wait for the rest of that line, but a file that is handed in should be whole.
+        if message == UNFINISHED_WARNING:
+            findings.append(Finding(line, "error", 1, "the last row is cut short", None))
+        else:
+            findings.append(Finding(line, "warning", count, message, None))
+    return Verdict(batch.records, batch.kept, sorted(findings, key=lambda finding: finding[:4]))
+
+
+def _require_job_csv(path: Path) -> None:
+    source = file_source(path)
+    try:
+        reader = recognise(source, JobCsvReader.scheduler)
+    except InputError as error:
+        raise error.in_file(str(path)) from None
+    if reader is JobCsvReader:
+        return
+    if reader:
+        cause = f"it is not a job CSV but {reader.format}, which `corehours run` reads as it is"
+    elif source.head.strip():
+        cause = (
+            f"it is not a job CSV: no header names the required columns {', '.join(REQUIRED)}. "
+            "Rename its columns so; docs/job-csv.md says what each means"
+        )
+    else:
+        cause = "the file is empty"
+    raise InputError(cause, file=str(path))

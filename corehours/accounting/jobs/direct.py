@@ -1,0 +1,83 @@
+"""Files to job_runs in memory, with no site."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.jobs.merge import Identity, Merge, ranked_origins
+from corehours.core.database import connect
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.settings.base import check_zone
+from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.spreading import months_of
+from corehours.readers.base import Batch, Reader
+from corehours.readers.driver import file_source, joined, read_batches, with_texts
+from corehours.readers.registry import recognise
+from corehours.readers.strangers import why_unknown
+from corehours.schemas import contract
+from corehours.schemas.arrow import arrow_schema, conform
+from corehours.validation.quarantine import filing_times, quarantine
+
+
+@dataclass
+class FileReading:
+    """One file's batches added up."""
+
+    path: str
+    reader: type[Reader]
+    batch: Batch
+
+    def table(self, name: str = "job_records") -> pa.Table:
+        return self.batch.tables.get(name, arrow_schema(name).empty_table())
+
+
+def read_file(
+    path: Path,
+    timezone: str = "UTC",
+    settings: ReadingSettings | None = None,
+    limits: Limits | None = None,
+    validate: bool = True,
+) -> FileReading:
+    """Raises InputError if the file is refused. Without `validate`, values out of range stay in."""
+    try:
+        check_zone(timezone)
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    source = file_source(path, timezone, settings, limits)
+    try:
+        reader = recognise(source)
+        if reader is None:
+            raise InputError(why_unknown(source.head), 1)
+        batch = joined(batch for batch, _ in read_batches(reader, source))
+        if validate:
+            quarantine([(reader, batch)])
+        batch.rejected = list(with_texts(source, batch.rejected))
+    except InputError as error:
+        raise error.in_file(str(path)) from None
+    return FileReading(str(path), reader, batch)
+
+
+def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "UTC") -> pa.Table:
+    """Rows of `job_runs`, as a site with these files would have them."""
+    tables = [reading.table() for reading in readings]
+    if not any(table.num_rows for table in tables):
+        return arrow_schema("job_runs").empty_table()
+    records = pa.concat_tables(tables)
+    documents = np.repeat(np.arange(len(tables)), [table.num_rows for table in tables])
+    records = records.append_column("document", pa.array(documents))
+    schedulers = [reading.reader.scheduler for reading in readings]
+    scheduler = next((name for name in schedulers if name != "csv"), "csv")
+    origins = ranked_origins([(n, found.path, found.batch.latest_time) for n, found in enumerate(readings)])
+    with connect(memory=None) as connection:
+        connection.register("records", records.append_column("record", pa.array(np.arange(len(records)))))
+        merge = Merge(connection, Identity(cluster, scheduler), origins)
+        pieces = [conform("job_runs", batch) for batch in merge.runs()]
+    runs = pa.concat_tables([arrow_schema("job_runs").empty_table(), *pieces])
+    filed = runs.append_column("event_time", runs["finish_time"])
+    months, index = months_of(filing_times(contract("job_records"), filed), zone)
+    return runs.set_column(
+        runs.column_names.index("month"), "month", pc.take(pa.array(months, pa.string()), index)
+    )

@@ -1,0 +1,108 @@
+"""Plans job_runs: which record files each month rests on."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.accounting.jobs.merge import Identity, Merge, Origin, ranked_origins
+from corehours.core.columns import numbers
+from corehours.core.database import connect, parquet_scan
+from corehours.core.months import month_number, month_span
+from corehours.engine.state import State
+from corehours.engine.step import Outputs, Step, Task
+from corehours.store.catalogue import Key, Part
+from corehours.store.parquet import filled_columns
+
+# Job numbers come round again, so a fragment is joined to records at most this many months away.
+_FRAGMENT_REACH_MONTHS = 13
+_ROWS_PER_PART = 2**32
+
+
+def job_number_bounds(records: pa.Table) -> dict[str, tuple[float, float]]:
+    """Stored with a record file, to tell without opening it whether it may hold part of a job."""
+    bounds = {}
+    for name, ids in (
+        ("job_number", records["job_id"]),
+        ("fragment_number", records["job_id"].filter(records["event"].is_valid())),
+    ):
+        if len(ids):
+            ends = pc.min_max(pa.array(numbers(ids), from_pandas=True).fill_null(0))
+            bounds[name] = (ends["min"].as_py(), ends["max"].as_py())
+    return bounds
+
+
+def _hull(parts: list[Part], name: str) -> tuple[float, float] | None:
+    known = [part.bounds[name] for part in parts if name in part.bounds]
+    return (min(low for low, _ in known), max(high for _, high in known)) if known else None
+
+
+def _meeting(parts: list[Part], name: str, span: tuple[float, float] | None) -> set[Part]:
+    hull = _hull(parts, name) if span else None
+    if not span or not hull or hull[0] > span[1] or hull[1] < span[0]:
+        return set()
+    return {
+        p for p in parts if name in p.bounds and p.bounds[name][0] <= span[1] and p.bounds[name][1] >= span[0]
+    }
+
+
+def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
+    """Other months' files that may hold the same jobs: a waiting row, say, is filed earlier than its run."""
+    submits, jobs, fragments = (
+        _hull(by_month[month], name) for name in ("submit_time", "job_number", "fragment_number")
+    )
+    related = []
+    for other, parts in by_month.items():
+        if other != month:
+            found = _meeting(parts, "submit_time", submits)
+            if abs(month_number(other) - month_number(month)) <= _FRAGMENT_REACH_MONTHS:
+                found |= _meeting(parts, "fragment_number", jobs) | _meeting(parts, "job_number", fragments)
+            related += [part for part in parts if part in found] if found else []
+    return related
+
+
+def _plan(state: State) -> Iterator[Task]:
+    latest = {number: reading.total.latest_time for number, reading in state.readings.items()}
+    for name, cluster in state.settings.clusters.items():
+        by_month: dict[str, list[Part]] = defaultdict(list)
+        for part in state.records("job_records", name):
+            by_month[part.month or ""].append(part)
+        for month, own in sorted(by_month.items()):
+            related = _related(month, by_month)
+            documents = sorted({part.document or 0 for part in own + related})
+            arguments = {
+                "who": Identity(name, cluster.scheduler, cluster.account_field),
+                "span": month_span(month, state.zone),
+                "own": own,
+                "related": related,
+                "origins": ranked_origins([(n, state.readings[n].path, latest[n]) for n in documents]),
+            }
+            yield Task(Key(name, month), merge_month, arguments)
+
+
+def merge_month(
+    who: Identity, span: tuple[float, float], own: list[Part], related: list[Part], origins: list[Origin]
+) -> Outputs:
+    def numbered(parts: list[Part], first: int) -> str:
+        record = f"(file_index::BIGINT + {first}) * {_ROWS_PER_PART} + file_row_number AS record"
+        return f"SELECT *, {record} FROM {parquet_scan([part.path for part in parts])}"
+
+    connection = connect()
+    records, filled = numbered(own, 0), filled_columns(own + related)
+    if related:
+        # The other tasks of a huge array matter only to fragments and to ranges of waiting tasks.
+        by_task = "true" if filled & {"event", "task_range"} else "a.task_id IS NOT DISTINCT FROM b.task_id"
+        connection.execute(f"""
+            CREATE TEMP TABLE related AS
+            FROM ({numbered(related, len(own))}) a
+            SEMI JOIN ({records}) b ON a.job_id = b.job_id AND {by_task}
+        """)
+        records += " UNION ALL FROM related"
+    connection.execute(f"CREATE TEMP VIEW records AS {records}")
+    merge = Merge(connection, who, origins)
+    fates = merge.fates(len(own) * _ROWS_PER_PART)
+    return {"record_fates": fates, "job_runs": merge.runs(span, filled)}
+
+
+STEPS = (Step("job_runs", ("job_runs", "record_fates"), (), _plan, feeds_later_months=True),)

@@ -1,0 +1,42 @@
+"""The table `organisation`."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import pyarrow as pa
+
+from corehours.accounting.organisation.tree import load_organisation
+from corehours.engine.state import State
+from corehours.engine.step import Outputs, Step, Task
+from corehours.schemas.arrow import arrow_schema
+from corehours.store.catalogue import Key
+
+
+def organisation_rows(file: Path) -> Outputs:
+    placements = load_organisation(file).placements
+    levels = max((len(names) for found in placements.values() for *_, names in found), default=0)
+    rows = [
+        {
+            "account": account,
+            "user_name": user,
+            "valid_from": None if start == date.min else start,
+            "valid_until": None if end == date.max else end,
+            "level": level,
+            "unit": names[:level][-1],
+            "path": "/" + "/".join(names[:level]),
+            "depth": len(names),
+        }
+        for account, user in sorted(placements, key=lambda member: (member[0] or "", member[1] or ""))
+        for start, end, names in placements[account, user]
+        for level in range(1, levels + 1)
+    ]
+    return {"organisation": pa.Table.from_pylist(rows, arrow_schema("organisation"))}
+
+
+def _plan(state: State) -> Iterator[Task]:
+    if state.settings.organisation:
+        yield Task(Key(), organisation_rows, {"file": state.settings.organisation})
+
+
+STEPS = (Step("organisation", ("organisation",), (), _plan, monthly=False, version=2),)

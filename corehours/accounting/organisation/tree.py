@@ -1,0 +1,120 @@
+"""Where each account and user stands in the organisation on any day."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, timedelta
+from pathlib import Path
+
+from corehours.accounting.organisation.memberships import Membership, read_memberships
+from corehours.core.errors import InputError
+
+UNMAPPED = "(unmapped)"
+# An account, a user, or both.
+Member = tuple[str | None, str | None]
+# The first day, the day after the last, and the names from the top down to the member itself.
+Placement = tuple[date, date, tuple[str, ...]]
+
+
+class Organisation:
+    """Rows with a mistake are left out and listed in `problems`; what they would place is unmapped."""
+
+    def __init__(self, memberships: Iterable[Membership] = (), problems: Iterable[InputError] = ()) -> None:
+        self.problems = list(problems)
+        rows = list(memberships)
+        parents = {row.parent for row in rows if row.parent}
+        listed: dict[Member, list[Membership]] = defaultdict(list)
+        for row in rows:
+            listed[row.account, row.user].append(row)
+            if row.is_either and row.account not in parents:
+                listed[None, row.account].append(row)
+        self._rows = {member: self._without_overlaps(found) for member, found in listed.items()}
+        for name in sorted(parents):
+            # A unit may stand in the user column. One with no row at all is at the top.
+            as_user = [row for row in self._rows.get((None, name), ()) if row.parent != name]
+            top = Membership(name, None, None, date.min, date.max, 0)
+            self._rows.setdefault((name, None), as_user or [top])
+        self._doubt_near_misses(rows, listed)
+        self.placements = {member: list(self._place(member, date.min, date.max, ())) for member in self._rows}
+        distinct = {(problem.line or 0, problem.cause): problem for problem in self.problems}
+        self.problems = [distinct[key] for key in sorted(distinct)]
+
+    def ancestors(self, account: str | None, user: str | None, day: date) -> tuple[str, ...]:
+        """The names from the top down to the member that this work counts for, or just UNMAPPED.
+
+        A row for both the account and the user goes first, then the account's, then the user's.
+        """
+        for member in ((account, user), (account, None), (None, user)):
+            for start, end, names in self.placements.get(member, ()):
+                if start <= day < end:
+                    return names
+        return (UNMAPPED,)
+
+    def _doubt_near_misses(self, rows: list[Membership], listed: Mapping[Member, list[Membership]]) -> None:
+        """A misspelt parent would otherwise pass for a new unit at the top."""
+        known = {_folded(account): account for account, user in listed if account and not user}
+        for row in rows:
+            if row.parent and (row.parent, None) not in listed and (None, row.parent) not in listed:
+                meant = known.get(_folded(row.parent))
+                # The account physics may well stand under the unit Physics.
+                if meant and all(own.parent != row.parent for own in listed[meant, None]):
+                    hint = f"is {meant!r} meant? If not, give it a row with an empty parent"
+                    self._note(row, f"is under {row.parent!r}, which has no row; {hint}")
+                    self._rows[row.parent, None] = []
+
+    def _without_overlaps(self, rows: list[Membership]) -> list[Membership]:
+        kept: list[Membership] = []
+        for row in sorted(rows, key=lambda row: (row.start, row.end, row.parent or "")):
+            last = kept[-1] if kept else None
+            if last is None or last.end <= row.start:
+                kept.append(row)
+            elif last.parent == row.parent:
+                kept[-1] = last._replace(end=max(last.end, row.end))
+            elif last.start < row.start and last.end in (date.max, row.start + timedelta(days=1)):
+                # A move: the earlier row was left open, or ends on the day that the next begins.
+                kept[-1:] = [last._replace(end=row.start), row]
+            else:
+                self._note(row, f"is under {last.parent!r} on some of the same days, by line {last.line}")
+        return kept
+
+    def _place(
+        self, member: Member, start: date, end: date, below: tuple[Member, ...]
+    ) -> Iterator[Placement]:
+        name = member[1] or member[0] or ""
+        for row in self._rows[member]:
+            first, last = max(start, row.start), min(end, row.end)
+            parent = (row.parent, None)
+            if first >= last:
+                continue
+            if row.parent is None or parent == member:
+                yield first, last, (name,)
+            elif parent in below:
+                self._note(row, f"is under {row.parent!r}, which is itself under {name!r}")
+                yield first, last, (UNMAPPED, name)
+            else:
+                for since, until, names in self._place(parent, first, last, (*below, member)):
+                    if first < since:
+                        yield first, since, (UNMAPPED, row.parent, name)
+                    yield since, until, (*names, name)
+                    first = until
+                if first < last:
+                    yield first, last, (UNMAPPED, row.parent, name)
+
+    def _note(self, row: Membership, cause: str) -> None:
+        self.problems.append(InputError(f"{row.user or row.account!r} {cause}", row.line))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def load_organisation(path: Path | None) -> Organisation:
+    """`path` is the setting `organisation`. With no file, or one that cannot be read, all is unmapped."""
+    if path is None:
+        return Organisation()
+    try:
+        organisation = Organisation(*read_memberships(path))
+    except InputError as error:
+        organisation = Organisation(problems=[error])
+    organisation.problems = [problem.in_file(str(path)) for problem in organisation.problems]
+    return organisation

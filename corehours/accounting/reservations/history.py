@@ -1,0 +1,45 @@
+"""Turns the rows of a scheduler's history into statements made as each period began and ended."""
+
+from corehours.accounting.reservations.statements import in_order
+from corehours.readers.reservations import Statement
+
+
+def replay_history(statements: list[Statement]) -> list[Statement]:
+    """Each `recorded` statement then has `written_time`, and a `closed` one follows a finished occurrence."""
+    others = [statement for statement in statements if statement["event"] != "recorded"]
+    by_start: dict[float, Statement] = {}
+    for row in statements:
+        if row["event"] == "recorded" and "start_time" in row:
+            by_start[row["start_time"]] = by_start.get(row["start_time"], {}) | row
+    for parts in _occurrences([row for _, row in sorted(by_start.items())]):
+        start, end = parts[0]["start_time"], parts[-1].get("end_time")
+        written = max(part["time"] for part in parts)
+        whole = {"start_time": start, "written_time": written, "rule_start_time": start}
+        whole |= {} if end is None else {"end_time": end, "duration_seconds": end - start}
+        others += [part | whole | {"time": min(part["start_time"], written)} for part in parts]
+        if end is not None and end <= written:
+            others.append({"event": "closed", "time": end, "start_time": start, "written_time": written})
+    return in_order(others)
+
+
+def _occurrences(rows: list[Statement]) -> list[list[Statement]]:
+    """A resize splits an occurrence into rows that abut."""
+    found: list[list[Statement]] = []
+    for row in rows:
+        last = found[-1][-1] if found else {}
+        overlaps = row["start_time"] < last.get("end_time", 0)
+        if overlaps and row["time"] < min(last["time"], row["start_time"]):
+            continue  # A plan that a later history moved.
+        if overlaps and last["time"] < min(row["time"], last["start_time"]):
+            found[-1] = [row]
+        elif overlaps or (row["start_time"] == last.get("end_time") and _is_resize(last, row)):
+            found[-1].append(row)
+        else:
+            found.append([row])
+    return found
+
+
+def _is_resize(before: Statement, after: Statement) -> bool:
+    if "occurrence_id" in before and "occurrence_id" in after:
+        return bool(before["occurrence_id"] == after["occurrence_id"])
+    return before.get("resources") != after.get("resources")

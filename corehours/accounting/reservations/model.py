@@ -1,0 +1,195 @@
+"""Follows one reservation through its statements: its attributes, their changes and its occurrences."""
+
+import json
+import math
+from bisect import bisect_right
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corehours.accounting.reservations.history import replay_history
+from corehours.accounting.reservations.lives import added_up
+from corehours.accounting.reservations.sizes import Size
+from corehours.accounting.reservations.timeline import Occurrence, Timeline
+from corehours.readers.reservations import Statement
+from corehours.schemas import contract
+
+_FIELDS = {field.name: field for field in contract("reservations").fields}
+_ATTRIBUTES = [name for name in contract("reservation_records").names if name in _FIELDS]
+_UNTRACKED = ("reservation_id", "created_time", "modified_time", "substate_number", "removed_by")
+_OBJECTS = ("resources", "other_attributes")
+_STATE_AFTER = {"requested": "requested", "begun": "running"}
+
+
+class Change(NamedTuple):
+    time: float
+    time_is_estimate: bool
+    attribute: str
+    old_value: str | None
+    new_value: str | None
+
+
+class Cluster:
+    """What the records say of the cluster as a whole."""
+
+    def __init__(self, statements: list[Statement], now: float | None, zone: str) -> None:
+        self.zone = zone
+        self.now = now or max((statement.get("time", 0) for statement in statements), default=0)
+        self.listings = [statement["time"] for statement in statements if statement["event"] == "listing"]
+        histories = (statement for statement in statements if statement["event"] == "history")
+        self._histories = np.array([[h["time"], h["start_time"], h["end_time"]] for h in histories])
+
+    def first_listing_after(self, time: float) -> float:
+        place = bisect_right(self.listings, time)
+        return self.listings[place] if place < len(self.listings) else math.inf
+
+    def history_lacks(self, occurrence: Occurrence) -> bool:
+        """Whether a history that would have shown it was taken since it was last spoken of."""
+        if not len(self._histories):
+            return False
+        taken, start, end = self._histories.T
+        return bool(
+            np.any((taken > occurrence.stated_at) & (start < occurrence.end) & (end > occurrence.start))
+        )
+
+
+class Reservation:
+    def __init__(self, statements: list[Statement], cluster: Cluster) -> None:
+        self.attributes: dict[str, Any] = {}
+        self.changes: list[Change] = []
+        self._cluster = cluster
+        self._timeline = Timeline(cluster.now, cluster.zone)
+        times = [statement["time"] for statement in statements]
+        if granted := [statement for statement in statements if statement["event"] == "granted"]:
+            self._timeline.size = Size(json.dumps(added_up(granted), sort_keys=True))
+        self._follow(replay_history([own for own in statements if own["event"] != "granted"]))
+        self.occurrences = self._timeline.finish()
+        self.first_number, self.size = self._timeline.first_number, self._timeline.size
+        for occurrence in self.occurrences:
+            if not occurrence.has_begun and cluster.history_lacks(occurrence):
+                occurrence.is_cancelled = True
+        self._bring_state_up_to_date()
+        self.attributes |= {"first_seen": min(times), "last_seen": max(times)}
+
+    def _follow(self, statements: list[Statement]) -> None:
+        # A logged removal needs no snapshot to show it, and a snapshot that lags does not undo it.
+        ends = [place for place, statement in enumerate(statements) if statement["event"] == "ended"]
+        if ends and any("created_time" in statement for statement in statements):
+            statements = statements[: ends[0] + 1]
+        for statement, following in zip(statements, [*statements[1:], None], strict=False):
+            if statement["event"] == "ended":
+                self._note(
+                    statement, {n: statement[n] for n in ("removed_by", "scheduler_state") if n in statement}
+                )
+                self._remove(statement)
+                continue
+            if statement["event"] != "closed":
+                self._note(statement, self._stated(statement))
+            self._timeline.tell(statement, self.attributes)
+            if vanished := self._vanishing(statement, following):
+                self._remove(vanished)
+
+    def _stated(self, statement: Statement) -> dict[str, Any]:
+        # An empty text says that the attribute is not set.
+        stated = {n: None if statement[n] == "" else statement[n] for n in _ATTRIBUTES if n in statement}
+        event, state = statement["event"], self.attributes.get("state")
+        if "removed_time" in self.attributes:
+            del self.attributes["removed_time"], self.attributes["removed_time_is_estimate"]
+            state = None
+        if event == "listed" and "state" in stated:
+            stated.setdefault("retry_time", None)
+        elif event == "recorded":
+            stated["state"] = "running" if statement["time"] >= statement["start_time"] else "confirmed"
+            if statement["start_time"] == self.attributes.get("start_time"):
+                # The end that it came to is no change made at its start.
+                stated = {n: v for n, v in stated.items() if n not in ("end_time", "duration_seconds")}
+        elif event == "confirmed":
+            is_running = state == "running" and statement.get("start_time", 0) <= statement["time"]
+            stated.setdefault("state", "running" if is_running else "confirmed")
+        elif event in _STATE_AFTER:
+            stated.setdefault("state", _STATE_AFTER[event])
+        return stated
+
+    def _note(self, statement: Statement, stated: dict[str, Any]) -> None:
+        for name, new in stated.items():
+            old = self.attributes.get(name)
+            # Learning an attribute from a fuller record is no change.
+            if old != new and name not in _UNTRACKED and (name in self.attributes or name == "state"):
+                is_estimate = statement["event"] == "listed" or bool(statement.get("time_is_estimate"))
+                self.changes += [
+                    Change(statement["time"], is_estimate, *d) for d in _differences(name, old, new)
+                ]
+            self.attributes[name] = new
+
+    def _vanishing(self, statement: Statement, following: Statement | None) -> Statement | None:
+        """Its removal, if a snapshot taken between these two statements lacks it."""
+        seen = statement["time"]
+        missed = self._cluster.first_listing_after(seen)
+        if missed >= (following["time"] if following else math.inf):
+            return None
+        if following and (
+            "created_time" in self.attributes
+            or following["event"] == "closed"
+            or following.get("start_time") in (None, self.attributes.get("start_time"))
+            or following.get("occurrence_id", "") == statement.get("occurrence_id")
+            or (
+                following["event"] == "listed"
+                and statement["event"] == "listed"
+                and _is_same(statement, following)
+            )
+        ):
+            return None
+        end = self._timeline.planned_end()
+        time = max(end, seen) if end <= missed else (seen + missed) // 2
+        return {
+            "event": "vanished",
+            "time": time,
+            "time_is_estimate": statement["event"] != "closed" or end > missed,
+        }
+
+    def _remove(self, statement: Statement) -> None:
+        is_early = self._timeline.remove(statement)
+        was_confirmed = self.attributes.get("state") != "requested"
+        state = "refused" if not was_confirmed else "deleted" if is_early else "finished"
+        if not self._timeline.occurrences and was_confirmed:
+            state = statement.get("state", "finished")
+        self._note(statement, {"state": state})
+        self.attributes["removed_time"] = statement["time"]
+        self.attributes["removed_time_is_estimate"] = bool(statement.get("time_is_estimate"))
+
+    def _bring_state_up_to_date(self) -> None:
+        """For a reservation whose records stop before the cluster's do."""
+        now, state = self._cluster.now, self.attributes.get("state")
+        standing = [occurrence for occurrence in self.occurrences if not occurrence.is_cancelled]
+        if "removed_time" in self.attributes or state == "requested" or not self.occurrences:
+            return
+        if not standing:
+            self.attributes["state"] = "deleted"
+        elif standing[-1].end <= now:
+            kind = self.attributes.get("kind")
+            may_recur = kind in (None, "standing") or bool(self.attributes.get("recurrence_rule"))
+            self.attributes |= {"state": "finished", "removed_time": standing[-1].end}
+            self.attributes["removed_time_is_estimate"] = may_recur or not standing[-1].end_is_final
+        elif state == "running" and not any(own.has_begun and own.end > now for own in standing):
+            self.attributes["state"] = "confirmed"
+
+
+def _is_same(one: Statement, other: Statement) -> bool:
+    return one.get("end_time") == other.get("end_time")
+
+
+def _differences(name: str, old: Any, new: Any) -> list[tuple[str, str | None, str | None]]:
+    if name not in _OBJECTS:
+        return [(name, _text(name, old), _text(name, new))]
+    before, after = json.loads(old or "{}"), json.loads(new or "{}")
+    keys = sorted(key for key in before | after if before.get(key) != after.get(key))
+    return [(f"{name}.{key}", _text(name, before.get(key)), _text(name, after.get(key))) for key in keys]
+
+
+def _text(name: str, value: Any) -> str | None:
+    if value is None:
+        return None
+    if _FIELDS[name].type == "datetime":
+        return datetime.fromtimestamp(value, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,239 @@
+"""One reservation's occurrences: the past from its statements, the future from its rule."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from corehours.accounting.reservations.lives import is_logged
+from corehours.accounting.reservations.sizes import Size
+from corehours.core.notations.recurrence import HORIZON_SECONDS, planned_starts
+from corehours.readers.reservations import Statement
+
+
+@dataclass
+class Occurrence:
+    start: float
+    end: float
+    # Each size with the time from which it holds.
+    sizes: list[tuple[float, Size]]
+    # When a record last spoke of it.
+    stated_at: float
+    basis: str = "rule"
+    # Its start by the rule, which an alteration does not move.
+    slot: float | None = None
+    kind: str | None = None
+    occurrence_id: str | None = None
+    is_confirmed: bool = True
+    has_begun: bool = False
+    # The log that holds the jobs' records saw it begin.
+    was_logged: bool = False
+    is_over: bool = False
+    is_cancelled: bool = False
+    end_is_final: bool = False
+    end_is_estimate: bool = False
+
+
+@dataclass
+class Plan:
+    rule: str | None = None
+    starts: list[float] = field(default_factory=list)
+    length: float = 0
+    # How many of the starts have become occurrences.
+    taken: int = 0
+
+    def has(self, start: float) -> bool:
+        place = bisect_left(self.starts, start)
+        return self.starts[place : place + 1] == [start]
+
+    @property
+    def next(self) -> float:
+        return self.starts[self.taken] if self.taken < len(self.starts) else math.inf
+
+
+class Timeline:
+    """Is told a reservation's statements in order of time, each with its attributes as known by then."""
+
+    def __init__(self, now: float, zone: str) -> None:
+        self.now, self.zone = now, zone
+        self.occurrences: list[Occurrence] = []
+        self.first_number = 1
+        self.size = Size()
+        self._plan = Plan()
+        self._current: Occurrence | None = None
+        self._known: Statement = {}
+
+    def tell(self, statement: Statement, known: Statement) -> None:
+        self._known = known
+        if statement["event"] == "closed":
+            self._close(statement)
+            return
+        size = self.size.updated(statement)
+        if "start_time" in statement and not self._take_period(statement):
+            return
+        self.size = size
+        if (current := self._current) and not (current.end_is_final and statement["time"] >= current.end):
+            self._update(current, statement)
+
+    def _close(self, statement: Statement) -> None:
+        for occurrence in reversed(self.occurrences):
+            if occurrence.has_begun and occurrence.start <= statement["time"]:
+                occurrence.end, occurrence.end_is_estimate = statement["time"], False
+                occurrence.end_is_final = occurrence.is_over = True
+                return
+
+    def _take_period(self, statement: Statement) -> bool:
+        """Makes the stated period the current occurrence. False if it is out of date."""
+        start, time = statement["start_time"], statement["time"]
+        end = max(start, statement.get("end_time", start + statement.get("duration_seconds", math.inf)))
+        current = self._current
+        if current and current.has_begun and start < current.start and end <= current.start:
+            return False
+        if current and self._is_same(current, statement, end):
+            current.start = min(start, current.start) if current.has_begun else start
+            current.end = current.end if current.end_is_final else end
+        else:
+            if current:
+                self._pass(current, min(time, start))
+            if not self.occurrences:
+                self.first_number = max(statement.get("occurrence_index", 1), 1)
+            slot = self._take_slot(start, statement)
+            self._current = current = Occurrence(start, end, [], time, "snapshot", slot)
+            self.occurrences.append(current)
+        self._replan(current, statement)
+        return True
+
+    def _is_same(self, current: Occurrence, statement: Statement, end: float) -> bool:
+        start, own_id = statement["start_time"], statement.get("occurrence_id")
+        if start == current.start:
+            return True
+        if own_id and current.occurrence_id and own_id != current.occurrence_id and current.has_begun:
+            return False
+        if start < current.end and end > current.start:
+            return True
+        if current.has_begun:
+            return False
+        if statement["time"] < current.end:
+            return True
+        if current.slot is not None and self._plan.next < math.inf:
+            return abs(start - current.slot) < abs(start - self._plan.next)
+        # A one-off that no record saw begin was moved, unless its name may have been used again.
+        return self._known.get("kind") != "standing" and "created_time" in self._known
+
+    def _pass(self, occurrence: Occurrence, time: float) -> None:
+        """The reservation has gone on to another occurrence by this time."""
+        occurrence.is_over = True
+        if time < occurrence.end and not occurrence.end_is_final:
+            occurrence.end, occurrence.end_is_estimate = max(time, occurrence.start), True
+
+    def _take_slot(self, start: float, statement: Statement) -> float | None:
+        """The planned start that this one stands for. Earlier ones went by unseen."""
+        plan = self._plan
+        while plan.next + plan.length <= statement["time"] and plan.next < start:
+            following = plan.starts[plan.taken + 1 :][:1] or [start]
+            if abs(start - plan.next) < abs(start - following[0]):
+                break
+            self._presume(is_over=True, is_missed=self._log_would_show(statement))
+        if (slot := plan.next) == math.inf:
+            return None
+        plan.taken += 1
+        return slot
+
+    def _log_would_show(self, statement: Statement) -> bool:
+        return is_logged(statement) and self._current is not None and self._current.was_logged
+
+    def _presume(self, is_over: bool = False, is_missed: bool = False) -> Occurrence:
+        start = self._plan.next
+        self._plan.taken += 1
+        occurrence = Occurrence(start, start + self._plan.length, [(start, self.size)], start)
+        occurrence.kind, occurrence.is_over, occurrence.is_cancelled = (
+            self._known.get("kind"),
+            is_over,
+            is_missed,
+        )
+        occurrence.is_confirmed = self._known.get("state") != "requested"
+        self.occurrences.append(occurrence)
+        return occurrence
+
+    def _replan(self, current: Occurrence, statement: Statement) -> None:
+        rule, plan = self._known.get("recurrence_rule"), self._plan
+        if not rule:
+            self._plan = Plan()
+            return
+        first = statement.get("rule_start_time")
+        if rule != plan.rule or (first is not None and not plan.has(first)):
+            first = float(first or current.start)
+            zone = self._known.get("recurrence_zone") or self.zone
+            horizon = max(self.now, first) + HORIZON_SECONDS
+            starts = planned_starts(rule, zone, first, horizon, max(statement.get("occurrence_index", 1), 1))
+            place = min(range(len(starts)), key=lambda n: abs(starts[n] - current.start))
+            self._plan = plan = Plan(rule, starts, current.end - current.start, place + 1)
+            current.slot = starts[place]
+        if "rule_start_time" in statement:
+            plan.length = statement.get("rule_duration_seconds") or current.end - current.start
+
+    def _update(self, current: Occurrence, statement: Statement) -> None:
+        time, event = float(statement["time"]), statement["event"]
+        # A change is dated by the scheduler's own note of it, else by the first record that shows it.
+        noted = max(float(statement.get(name) or 0) for name in ("modified_time", "start_time"))
+        since = noted if event == "listed" and current.stated_at < noted <= time else time
+        if since <= current.start or not current.sizes or current.sizes[-1][1] == Size():
+            current.sizes = [(current.start, self.size)]
+        elif self.size != current.sizes[-1][1]:
+            before, earlier = current.sizes[-1]
+            if earlier.is_refined_by(self.size):
+                current.sizes[-1] = (before, self.size)
+            else:
+                current.sizes.append((max(since, before), self.size))
+        current.stated_at = max(current.stated_at, statement.get("written_time", time))
+        current.kind = self._known.get("kind")
+        current.occurrence_id = statement.get("occurrence_id", current.occurrence_id)
+        current.is_confirmed = self._known.get("state") != "requested"
+        is_running = statement.get("state") == "running" and event == "listed" and time >= current.start
+        is_on_record = event == "recorded" and statement["written_time"] >= current.start
+        current.has_begun |= event == "begun" or is_running or is_on_record
+        current.was_logged |= event == "begun"
+        if event in ("confirmed", "begun", "recorded"):
+            current.basis = "log"
+
+    def planned_end(self) -> float:
+        """When it will have run out, if left alone."""
+        if self._plan.next < math.inf:
+            return self._plan.starts[-1] + self._plan.length
+        return self._current.end if self._current else math.inf
+
+    def remove(self, statement: Statement) -> bool:
+        """Ends the reservation. True if that took anything away."""
+        time, is_estimate = statement["time"], bool(statement.get("time_is_estimate"))
+        remaining = [self._current] if self._current else []
+        is_endless = self._plan.rule and not any(end in self._plan.rule.upper() for end in ("COUNT", "UNTIL"))
+        is_early = time < self.planned_end()
+        while self._plan.next < (time if is_endless else math.inf):
+            is_past = self._plan.next + self._plan.length <= time
+            remaining.append(self._presume(is_missed=is_past and self._log_would_show(statement)))
+        for occurrence in remaining:
+            occurrence.is_over = True
+            if occurrence.end_is_final:
+                continue
+            if time <= occurrence.start and not occurrence.has_begun:
+                occurrence.is_cancelled = True
+            elif time < occurrence.end:
+                occurrence.end, occurrence.end_is_estimate = max(time, occurrence.start), is_estimate
+            elif occurrence is remaining[-1]:
+                occurrence.end_is_estimate = is_estimate and not occurrence.was_logged
+        self._plan, self._current = Plan(), None
+        return is_early
+
+    def finish(self) -> list[Occurrence]:
+        """Adds what the rule has still to bring."""
+        if (last := self._current) and last.end <= self.now and not last.end_is_final:
+            last.end_is_estimate = not last.was_logged
+        # A history gains the next row as one ends, so a finished row with none after it promises nothing.
+        while self._plan.next < math.inf and not (last and last.end_is_final):
+            self._presume()
+        for occurrence in self.occurrences:
+            if occurrence.end == math.inf:
+                occurrence.end = max(self.now, occurrence.start) + HORIZON_SECONDS
+                occurrence.end_is_estimate = True
+            if occurrence.basis == "rule" and occurrence.start <= self.now and not occurrence.is_cancelled:
+                occurrence.end_is_estimate = True
+        return sorted(self.occurrences, key=lambda occurrence: occurrence.start)
