@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import dagster as dg
 
 from corehours.accounting.billing.checks import adjustment_problems, budget_warnings, rate_warnings
+from corehours.engine.workspace import Workspace
 from corehours.store.parquet import read_parts
-from corehours.workspace import Workspace
 
 
 def _warning(messages: Iterable[str]) -> dg.AssetCheckResult:

@@ -5,7 +5,7 @@ import dagster as dg
 from corehours.assets.warehouse import GROUP, warehouse
 from corehours.core.months import describe_months
 from corehours.core.words import counted
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 
 # A database that is down fails the run, so the report and the health checks go before it.
@@ -26,7 +26,7 @@ def database(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     if workspace.options.window and not workspace.publication:
         return dg.MaterializeResult(metadata={"sent": "nothing: months are still being built"})
 
-    from corehours.publish.copy import copy_to_database
+    from corehours.outputs.database.copy import copy_to_database
 
     sent = copy_to_database(workspace.site, url, workspace.options.full)
     if sent.months:

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from corehours.accounting.fairshare.drift import latest_drift
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 
 @dg.asset_check(

@@ -6,11 +6,11 @@ import dagster as dg
 
 from corehours.assets.staleness import STALE_MONTHS, verdict
 from corehours.assets.warehouse import warehouse
-from corehours.operations.alerts import alert
-from corehours.operations.health import CHECKS, examine
+from corehours.engine.workspace import Workspace
+from corehours.outputs.operations.alerts import alert
+from corehours.outputs.operations.health import CHECKS, examine
 from corehours.store.catalogue import load_published
 from corehours.store.readings import load_inputs
-from corehours.workspace import Workspace
 
 _DESCRIPTIONS = {
     **CHECKS,

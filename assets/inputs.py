@@ -7,8 +7,8 @@ import dagster as dg
 from corehours.assets.metadata import CONTRACT_CHECK, parts_metadata, table_spec
 from corehours.assets.staleness import report_stale_months
 from corehours.core.months import describe_months
-from corehours.ingest.inventory import INVENTORY
-from corehours.workspace import Workspace
+from corehours.engine.ingest.inventory import INVENTORY
+from corehours.engine.workspace import Workspace
 
 GROUP = "inputs"
 _REFUSALS = "no_file_refused"

@@ -5,7 +5,7 @@ import dagster as dg
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.assets.warehouse import warehouse
 from corehours.core.errors import CorehoursError
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 _LISTED = 10
 

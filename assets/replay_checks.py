@@ -2,8 +2,8 @@
 
 import dagster as dg
 
+from corehours.engine.workspace import Workspace
 from corehours.replay.steps import troubles
-from corehours.workspace import Workspace
 
 
 @dg.asset_check(

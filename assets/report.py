@@ -3,8 +3,8 @@
 import dagster as dg
 
 from corehours.assets.warehouse import GROUP, warehouse
-from corehours.report.nightly import refresh_report, report_file
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
+from corehours.outputs.report.nightly import refresh_report, report_file
 
 
 # After the health checks, so that they run even if the report cannot be written.

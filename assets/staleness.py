@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 
 from corehours.core.months import describe_months
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 STALE_MONTHS = "no_month_is_stale"
 

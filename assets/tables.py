@@ -9,7 +9,7 @@ from corehours.assets.warehouse import publish_unless_a_later_step_does
 from corehours.engine.build import ContractBroken
 from corehours.engine.registry import public_tables, step_of, steps, subject_of
 from corehours.engine.step import Step
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 
 def _is_asset(step: Step) -> bool:

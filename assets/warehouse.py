@@ -5,7 +5,7 @@ import dagster as dg
 from corehours.assets.staleness import report_stale_months
 from corehours.core.months import describe_months
 from corehours.engine.registry import public_tables, steps
-from corehours.workspace import Workspace
+from corehours.engine.workspace import Workspace
 
 GROUP = "publish"
 

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from benchmarks.harness import Result, measure, measure_command
 from benchmarks.sites import large_centre, write_site
 from corehours.core.site import Site
-from corehours.publish.address import parse_url
-from corehours.publish.copy import copy_to_database
+from corehours.outputs.database.address import parse_url
+from corehours.outputs.database.copy import copy_to_database
 from corehours.store.views import open_published
 from tests.support.cookbook import cookbook
 from tests.support.postgres import execute, postgres_programs, postgres_server

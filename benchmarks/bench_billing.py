@@ -8,7 +8,7 @@ from benchmarks.sites import write_site
 from corehours.cli.demo.synthetic import Workload
 from corehours.core.site import Site
 from corehours.engine.registry import step_of
-from corehours.workspace import open_workspace
+from corehours.engine.workspace import open_workspace
 
 _MONTH = "2026-01"
 _RATES = """
@@ -33,7 +33,7 @@ from corehours.accounting.billing.documents import write_statements
 from corehours.engine.registry import step_of
 from corehours.core.site import Site
 from corehours.store.catalogue import published_file
-from corehours.workspace import open_workspace
+from corehours.engine.workspace import open_workspace
 
 site = Site.locate(sys.argv[1])
 with open_workspace(site) as workspace:

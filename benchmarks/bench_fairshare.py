@@ -13,7 +13,7 @@ from corehours.core.site import Site
 from corehours.engine.publish import publish
 from corehours.engine.registry import step_of
 from corehours.engine.waiting import Waiting
-from corehours.workspace import RunOptions, open_workspace
+from corehours.engine.workspace import RunOptions, open_workspace
 
 _START = 1_704_067_200
 _USERS_PER_ACCOUNT = 25

@@ -9,7 +9,7 @@ from pyarrow import csv
 
 from benchmarks.harness import Result, measure, measure_python
 from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
-from corehours.export.job_csv import write_job_csv
+from corehours.outputs.export.job_csv import write_job_csv
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import file_source, read_batches
 from corehours.schemas.arrow import conform

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from corehours.core.errors import CorehoursError
 
 if TYPE_CHECKING:
-    from corehours.api import connect, query, read_jobs
+    from corehours.outputs.api import connect, query, read_jobs
     from corehours.replay.policy import Policy
 
 __all__ = ["CorehoursError", "Policy", "connect", "query", "read_jobs"]
@@ -15,6 +15,6 @@ __all__ = ["CorehoursError", "Policy", "connect", "query", "read_jobs"]
 def __getattr__(name: str) -> Any:
     # On first use, so that the command line starts without Arrow and DuckDB.
     if name in __all__:
-        home = "corehours.replay.policy" if name == "Policy" else "corehours.api"
+        home = "corehours.replay.policy" if name == "Policy" else "corehours.outputs.api"
         return getattr(importlib.import_module(home), name)
     raise AttributeError(f"module 'corehours' has no attribute {name!r}")

@@ -6,6 +6,7 @@ import dagster as dg
 
 from corehours.assets import asset_definitions
 from corehours.core.site import Site
+from corehours.engine.workspace import Workspace
 from corehours.pipelines.automation import (
     alert_on_failure,
     derive_after_ingest,
@@ -15,7 +16,6 @@ from corehours.pipelines.automation import (
 from corehours.pipelines.jobs import DERIVE, INGEST, PUBLISH
 from corehours.pipelines.partitions import site_partitions
 from corehours.pipelines.resources import workspace_resource
-from corehours.workspace import Workspace
 
 
 def build_definitions(

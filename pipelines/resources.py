@@ -6,7 +6,7 @@ import dagster as dg
 
 from corehours.core.progress import Progress
 from corehours.core.site import Site
-from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
+from corehours.engine.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
 
 # On the runs of one night, which publish only once every month is ready.
 NIGHTLY_TAG = "corehours/nightly"

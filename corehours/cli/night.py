@@ -13,11 +13,11 @@ from corehours.core.errors import CorehoursError
 from corehours.core.months import month_ranges
 from corehours.engine.registry import public_tables, steps
 from corehours.engine.waiting import data_months
+from corehours.engine.workspace import Workspace
 from corehours.pipelines.automation import COMMAND_LINE_TAG
 from corehours.pipelines.build import build_definitions
 from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, DERIVED, INGEST, PUBLISH
 from corehours.pipelines.partitions import monthly_partitions, range_tags
-from corehours.workspace import Workspace
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

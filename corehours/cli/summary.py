@@ -11,10 +11,10 @@ from corehours.core.errors import CorehoursError
 from corehours.core.months import describe_months
 from corehours.core.site import Site
 from corehours.core.words import counted
-from corehours.operations.failures import note_failure, note_success
+from corehours.engine.workspace import Workspace
+from corehours.outputs.operations.failures import note_failure, note_success
 from corehours.schemas import contract
 from corehours.store.parquet import scan_parts
-from corehours.workspace import Workspace
 
 _LISTED = 10
 

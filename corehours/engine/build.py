@@ -17,11 +17,11 @@ from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
+from corehours.engine.validation.suite import checked_columns, find_failures
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part, Slice, staged_file
 from corehours.store.parquet import scan_parts, write_part
-from corehours.validation.suite import checked_columns, find_failures
 
 _CHECKED_ROWS = 350_000
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corehours.accounting.jobs.direct import merge_readings
-from corehours.export.job_csv import write_job_csv
+from corehours.outputs.export.job_csv import write_job_csv
 from corehours.schemas.arrow import conform
 from tests.support.files import DEMO_CAPTURES
 from tests.support.job_csv import content, csv_of, job_runs, parsed, saved

@@ -3,7 +3,7 @@ import pytest
 
 from corehours.assets.fairshare_checks import agrees_with_scheduler
 from corehours.core.site import Site
-from corehours.workspace import open_workspace
+from corehours.engine.workspace import open_workspace
 from tests.support.files import DEMO_CAPTURES
 from tests.support.shares import DAY, HOUR, T0, by_path, share_site
 from tests.support.sites import command, make_site, one_cluster

@@ -10,7 +10,7 @@ import pytest
 from corehours.core.site import Site
 from corehours.engine.build import stale_keys
 from corehours.engine.registry import step_of
-from corehours.workspace import open_workspace
+from corehours.engine.workspace import open_workspace
 from tests.support.shares import DAY, HOUR, T0, assert_adds_up, build_shares, by_path, share_site
 from tests.support.sites import command, make_site, one_cluster, query, records
 

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from corehours.core.site import Site
-from corehours.ingest.draft import _EXTRAS, draft_config, open_questions
-from corehours.ingest.survey import Survey
+from corehours.engine.ingest.draft import _EXTRAS, draft_config, open_questions
+from corehours.engine.ingest.survey import Survey
 from corehours.readers.registry import readers
 from corehours.readers.strangers import why_unknown
 from tests.support.files import ROOT

@@ -11,7 +11,7 @@ import zstandard
 
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
-from corehours.ingest.forget import forget, recall
+from corehours.engine.ingest.forget import forget, recall
 from tests.support import pbs
 from tests.support.jobs import DAY, HEADER, JANUARY, Job, csv_text, write_jobs
 from tests.support.sites import build, command, contents, csv_site, make_site, one, one_cluster, query

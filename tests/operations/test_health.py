@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from corehours.core.site import Site
-from corehours.operations.alerts import alert
-from corehours.operations.health import examine
+from corehours.outputs.operations.alerts import alert
+from corehours.outputs.operations.health import examine
 from corehours.store.catalogue import load_published
 from tests.support.jobs import DAY, HOUR, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, csv_site, one

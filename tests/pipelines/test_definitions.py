@@ -120,7 +120,7 @@ def test_a_table_that_breaks_its_contract_is_never_published(site, monkeypatch):
 
 
 def test_a_fault_in_a_step_is_raised_as_itself(site, monkeypatch):
-    monkeypatch.setattr("corehours.workspace.ingest", lambda *_: 1 / 0)
+    monkeypatch.setattr("corehours.engine.workspace.ingest", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         command("run", "--site", site)
 

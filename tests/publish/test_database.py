@@ -7,9 +7,9 @@ import pytest
 
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
-from corehours.publish import copy, postgres
-from corehours.publish.address import parse_url
-from corehours.publish.copy import copy_to_database
+from corehours.outputs.database import copy, postgres
+from corehours.outputs.database.address import parse_url
+from corehours.outputs.database.copy import copy_to_database
 from corehours.schemas import published_contracts, view_contracts
 from corehours.store.views import open_published
 from tests.support.cookbook import cookbook

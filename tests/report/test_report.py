@@ -5,7 +5,7 @@ from html import unescape
 import pytest
 
 from corehours.core.site import Site
-from corehours.report.nightly import refresh_report
+from corehours.outputs.report.nightly import refresh_report
 from tests.support.browser import browser_page
 from tests.support.questions import DROP, FORMULA, RATES, SCRIPT, captured_clusters, questions_site
 from tests.support.sites import build, command, query

@@ -3,9 +3,9 @@
 import random
 
 from corehours.accounting.jobs.direct import FileReading, merge_readings
+from corehours.engine.validation.quarantine import quarantine
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
-from corehours.validation.quarantine import quarantine
 from tests.support.reading import outcome, read_in_chunks, read_on_two_nights
 
 _JUNK = [

@@ -7,11 +7,11 @@ from datetime import datetime
 
 from corehours.accounting.reservations.worksheets import build_timelines
 from corehours.core.errors import InputError
+from corehours.engine.validation.quarantine import quarantine
 from corehours.readers.driver import file_source, read_batches
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part
-from corehours.validation.quarantine import quarantine
 from tests.support.files import DATA, DEMO_CAPTURES
 from tests.support.fuzzing import mutated
 

@@ -13,10 +13,10 @@ from corehours.core.site import Site
 from corehours.engine.publish import publish
 from corehours.engine.registry import step_of
 from corehours.engine.waiting import Waiting
+from corehours.engine.workspace import open_workspace
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key
 from corehours.store.parquet import write_part
-from corehours.workspace import open_workspace
 from tests.support.sites import make_site, one_cluster
 
 T0 = 1_767_225_600  # 2026-01-01T00:00:00Z, a Thursday

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from corehours.cli import main
 from corehours.core.site import Site
 from corehours.engine.registry import steps
+from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
 from corehours.schemas import published_contracts, view_contracts
 from corehours.store.views import open_published
-from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
 
 
 def make_site(folder, config):

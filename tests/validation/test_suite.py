@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
+from corehours.engine.validation.suite import find_failures
 from corehours.schemas import Contract, Field, Ordering
-from corehours.validation.suite import find_failures
 
 RULES = Contract(
     "things",

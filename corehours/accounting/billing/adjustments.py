@@ -11,8 +11,8 @@ from corehours.accounting.billing.money import to_cents
 from corehours.accounting.jobs.naming import is_job, readings_of
 from corehours.core.errors import InputError
 from corehours.core.settings.site import Settings
-from corehours.sheets.days import DayReader
-from corehours.sheets.sheet import Sheet, in_order, read_sheet
+from corehours.readers.tables.days import DayReader
+from corehours.readers.tables.sheet import Sheet, in_order, read_sheet
 
 _COLUMNS = ("action", "cluster", "job", "account", "amount", "month", "reason")
 _OTHER_TITLES = {"job_id": "job", "jobid": "job", "to_account": "account"}

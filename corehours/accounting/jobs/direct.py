@@ -13,13 +13,13 @@ from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.base import check_zone
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.spreading import months_of
+from corehours.engine.validation.quarantine import filing_times, quarantine
 from corehours.readers.base import Batch, Reader
 from corehours.readers.driver import file_source, joined, read_batches, with_texts
 from corehours.readers.registry import recognise
 from corehours.readers.strangers import why_unknown
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema, conform
-from corehours.validation.quarantine import filing_times, quarantine
 
 
 @dataclass

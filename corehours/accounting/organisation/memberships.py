@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corehours.core.errors import InputError
-from corehours.sheets.days import DayReader
-from corehours.sheets.sheet import in_order, read_sheet
+from corehours.readers.tables.days import DayReader
+from corehours.readers.tables.sheet import in_order, read_sheet
 
 _TITLES = {
     "account": ("account", "account_name", "project"),

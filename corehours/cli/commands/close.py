@@ -27,7 +27,7 @@ def close(
     from corehours.core.periods import named_month
     from corehours.core.site import Site
     from corehours.core.words import counted
-    from corehours.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
+    from corehours.engine.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
 
     place = Site.locate(site)
     month = named_month(month, place.zone, "The month")

@@ -50,7 +50,7 @@ def collector(
 
     Run the script from cron on the head node, which needs no Python. All paths are the head node's.
     """
-    from corehours.collectors.script import collector_script
+    from corehours.readers.collectors.script import collector_script
 
     script = collector_script(
         scheduler, folder=folder, push=push, keep_days=keep_days, env_file=env_file, logs=logs, since=since

@@ -35,7 +35,7 @@ def demo(
     from corehours.cli.summary import run_and_summarise
     from corehours.core.periods import parse_days
     from corehours.core.site import Site
-    from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
+    from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     site = Site.locate(folder)
     with working("Writing the sample files"):

@@ -36,8 +36,8 @@ def export_jobs(
     from corehours.cli.output import say
     from corehours.core.periods import parse_days, period_ends
     from corehours.core.site import Site
-    from corehours.export.job_csv import write_job_csv
-    from corehours.export.selection import selected_runs
+    from corehours.outputs.export.job_csv import write_job_csv
+    from corehours.outputs.export.selection import selected_runs
     from corehours.store.views import open_published
 
     place = Site.locate(site)

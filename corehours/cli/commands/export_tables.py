@@ -43,7 +43,7 @@ def export_table(
     """Write a table or view as CSV, Parquet or Excel, with times in UTC."""
     from corehours.core.periods import period_ends
     from corehours.core.site import Site
-    from corehours.export import tables
+    from corehours.outputs.export import tables
 
     place = Site.locate(site)
     period = period_ends(month, first, last, place.zone)
@@ -59,7 +59,7 @@ def export_query(
 ) -> None:
     """Write a query's result as CSV, Parquet or Excel."""
     from corehours.core.site import Site
-    from corehours.export import tables
+    from corehours.outputs.export import tables
 
     _say_written(tables.export_query(Site.locate(site), query, out), out)
 

@@ -23,9 +23,9 @@ def forget(
     from corehours.cli.summary import run_and_summarise
     from corehours.core.errors import ConfigError
     from corehours.core.site import Site
+    from corehours.engine.ingest import forget as ledger
     from corehours.engine.sweep import sweep
-    from corehours.ingest import forget as ledger
-    from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
+    from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     if undo and (purge or earlier):
         raise ConfigError("--undo goes with neither --purge nor --earlier")

@@ -31,8 +31,8 @@ def init(
     from corehours.core.files import output_text
     from corehours.core.periods import parse_zone
     from corehours.core.site import Site
-    from corehours.ingest.draft import draft_config, open_questions
-    from corehours.ingest.survey import survey
+    from corehours.engine.ingest.draft import draft_config, open_questions
+    from corehours.engine.ingest.survey import survey
 
     place = Site.locate(site)
     if place.config_file.exists() and not force:

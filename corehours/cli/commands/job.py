@@ -24,8 +24,8 @@ def job(
     from corehours.cli.output import print_records, print_text
     from corehours.core.cells import printable
     from corehours.core.site import Site
-    from corehours.report.job import find_job
-    from corehours.report.job_story import tell
+    from corehours.outputs.report.job import find_job
+    from corehours.outputs.report.job_story import tell
 
     story = find_job(Site.locate(site), identifier, cluster)
     if output == Format.table:

@@ -29,8 +29,8 @@ def report(
     from corehours.cli.output import print_exactly
     from corehours.core.periods import parse_days, period_ends
     from corehours.core.site import Site
-    from corehours.report.build import write_report
-    from corehours.report.nightly import report_file
+    from corehours.outputs.report.build import write_report
+    from corehours.outputs.report.nightly import report_file
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)

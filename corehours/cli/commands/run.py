@@ -35,7 +35,7 @@ def run(
 
     from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import alerting, run_and_summarise
-    from corehours.workspace import ALL_MONTHS, RunOptions, open_workspace
+    from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     options = RunOptions(
         (months[0] if first else ALL_MONTHS[0], months[1] if last else ALL_MONTHS[1]), full, workers, dask

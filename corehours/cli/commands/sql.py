@@ -19,7 +19,7 @@ def sql(
     from corehours.cli.output import print_rows
     from corehours.cli.progress import working
     from corehours.core.site import Site
-    from corehours.user_sql import stream_query
+    from corehours.store.user_sql import stream_query
 
     text = sys.stdin.read() if query == "-" else query
     with working("Querying"), stream_query(Site.locate(site), text) as (columns, rows):

@@ -16,7 +16,7 @@ def status(
     """Show what was read and refused, gaps and stale months. Exits 1 if there is a problem."""
     from corehours.cli.output import print_records, print_rows
     from corehours.core.site import Site
-    from corehours.operations.status import FILE_COLUMNS, Line, file_rows, status_lines
+    from corehours.outputs.operations.status import FILE_COLUMNS, Line, file_rows, status_lines
 
     place = Site.locate(site)
     lines = status_lines(place)

@@ -19,7 +19,7 @@ def verify(
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import TerminalProgress
     from corehours.core.site import Site
-    from corehours.operations import verify as checks
+    from corehours.outputs.operations import verify as checks
     from corehours.store.lock import writing
     from corehours.store.views import require_published
 
@@ -33,6 +33,6 @@ def verify(
     if damage:
         raise typer.Exit(1)
     if data_docs:
-        from corehours.validation.data_docs import build_data_docs
+        from corehours.engine.validation.data_docs import build_data_docs
 
         say(f"Wrote {build_data_docs(require_published(place), data_docs, progress)}")

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, m
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.base import Section
 from corehours.core.settings.cost import Patterns, check_pattern
-from corehours.sheets.text import read_text
+from corehours.readers.tables.text import read_text
 
 Edges = Annotated[
     tuple[NonNegativeFloat, ...], Field(min_length=1), AfterValidator(lambda e: tuple(sorted({*e})))

@@ -15,7 +15,7 @@ from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours
 from corehours.core.cells import csv_value, spreadsheet_safe
 from corehours.core.errors import InputError
 from corehours.core.files import output_text
-from corehours.sheets.sheet import column_name, read_whole_sheet
+from corehours.readers.tables.sheet import column_name, read_whole_sheet
 
 BIN_MEASURES = ("Job count", "Total duration", "Total wait time")
 _HOURLY_TITLES = ("Relative Hour", "Total OnDemand Costs", "Total Spot Costs", "Instance Hours")

@@ -17,9 +17,9 @@ from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.files import output_file
 from corehours.core.progress import Progress
 from corehours.core.settings.reading import ReadingSettings
+from corehours.engine.validation.quarantine import looks_valid
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
-from corehours.validation.quarantine import looks_valid
 
 # The simulator's own columns, so that either program can read the saved output.
 _SACCT_FIELDS = (

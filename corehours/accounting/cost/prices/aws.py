@@ -19,7 +19,7 @@ from corehours.accounting.cost.prices.table import (
     plan_column,
 )
 from corehours.core.errors import InputError
-from corehours.sheets.text import open_bytes
+from corehours.readers.tables.text import open_bytes
 
 # Plain Linux on shared hardware. Older lists lack some of these attributes.
 _WANTED = {

@@ -12,7 +12,7 @@ import ijson
 
 from corehours.accounting.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
 from corehours.core.errors import InputError
-from corehours.sheets.text import open_bytes
+from corehours.readers.tables.text import open_bytes
 
 
 @dataclass

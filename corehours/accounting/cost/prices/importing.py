@@ -9,7 +9,7 @@ from corehours.accounting.cost.prices import aws, azure
 from corehours.accounting.cost.prices.gathering import Gathered, json_items
 from corehours.accounting.cost.prices.table import PriceTable, read_table
 from corehours.core.errors import InputError
-from corehours.sheets.text import open_bytes
+from corehours.readers.tables.text import open_bytes
 
 _HEAD_BYTES = 2**16
 Reader = Callable[[Path, Gathered], None]

@@ -12,7 +12,7 @@ from typing import Any
 
 from corehours.core.errors import InputError
 from corehours.core.files import output_text
-from corehours.sheets.sheet import Sheet, column_name, read_whole_sheet
+from corehours.readers.tables.sheet import Sheet, column_name, read_whole_sheet
 
 BUILT_IN = Path(__file__).with_name("built_in.csv")
 OLD_AFTER_DAYS = 365

@@ -1,0 +1,81 @@
+"""`corehours init`: tells the schedulers from a user's files."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from corehours.core.errors import ConfigError, InputError
+from corehours.core.progress import Progress
+from corehours.core.site import Site
+from corehours.engine.ingest.discovery import files_under, matches
+from corehours.readers.base import Reader
+from corehours.readers.driver import file_source, read_batches
+from corehours.readers.registry import recognise
+from corehours.readers.strangers import why_unknown
+
+_TRIED = 5
+
+
+@dataclass
+class Survey:
+    # By scheduler: the entries for `files`, and how many files of each format they name.
+    entries: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    formats: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    # Path to the reason.
+    passed_over: dict[str, str] = field(default_factory=dict)
+    # Why tables of jobs cannot be read until something is set or corrected.
+    refusals: list[str] = field(default_factory=list)
+
+
+def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
+    found = Survey()
+    own = {site.warehouse, site.root / "report", site.config_file}
+    for given in paths:
+        path = given.expanduser().absolute()
+        tops = [path] if path.exists() else matches(site, str(path))
+        if not tops:
+            raise ConfigError(f"{given}: no such file or folder")
+        files = sorted(file for top in tops for file in files_under(top, found.passed_over, own))
+        kinds = {}
+        for file in progress.track(files, f"Looking at {given}", len(files)):
+            if reader := _reader(file, found):
+                kinds[file] = reader.scheduler
+                found.formats[reader.scheduler][reader.format] += 1
+                if reader.input_contract and found.formats[reader.scheduler][reader.format] <= _TRIED:
+                    found.refusals += _refusal(reader, file, site.short_path(file))
+        if len(set(kinds.values())) == 1:
+            found.entries[next(iter(kinds.values()))].append(site.short_path(path))
+        else:
+            for top in tops:
+                _divide(site, top, kinds, found)
+    return found
+
+
+def _reader(file: Path, found: Survey) -> type[Reader] | None:
+    try:
+        source = file_source(file)
+        reader = recognise(source)
+    except InputError as error:
+        found.passed_over[str(file)] = str(error)
+        return None
+    if reader is None:
+        found.passed_over[str(file)] = why_unknown(source.head)
+    return reader
+
+
+def _refusal(reader: type[Reader], file: Path, name: str) -> list[str]:
+    try:
+        next(read_batches(reader, file_source(file), chunk_bytes=2**16), None)
+    except InputError as error:
+        return [str(error.in_file(name))]
+    return []
+
+
+def _divide(site: Site, top: Path, kinds: dict[Path, str], found: Survey) -> None:
+    """Names the largest folders that each hold one scheduler's files."""
+    below = {file: scheduler for file, scheduler in kinds.items() if file.is_relative_to(top)}
+    if len(set(below.values())) == 1:
+        found.entries[next(iter(below.values()))].append(site.short_path(top))
+    else:
+        for child in sorted({file.relative_to(top).parts[0] for file in below}):
+            _divide(site, top / child, below, found)

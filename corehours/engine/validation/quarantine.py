@@ -1,0 +1,120 @@
+"""Takes records that break their contract out of readers' batches."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.columns import epochs
+from corehours.engine.validation.suite import Failure, checked_columns, find_failures, is_in_range
+from corehours.readers.base import Batch, Reader
+from corehours.readers.row_checks import warn_where
+from corehours.schemas import Contract, contract
+
+# Elapsed time is measured on the job's host, whose clock may differ from the server's.
+_CLOCK_SLACK_SECONDS = 900
+_YEAR_SECONDS = 366 * 86400
+
+
+def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
+    """Changes the batches in place. Many are validated at once, as each validation has a fixed cost."""
+    groups: dict[tuple[str, str | None], list[Batch]] = defaultdict(list)
+    for reader, batch in batches:
+        for name in batch.tables:
+            groups[name, reader.input_contract if name == "job_records" else None].append(batch)
+    for (name, narrower), members in groups.items():
+        rules = _rules(name, narrower)
+        columns = checked_columns(rules)
+        failures = find_failures(rules, pa.concat_tables(b.tables[name].select(columns) for b in members))
+        first = 0
+        for batch in members:
+            end = first + batch.tables[name].num_rows
+            own = [Failure(f.rule, f.rows[(f.rows >= first) & (f.rows < end)] - first) for f in failures]
+            _apply(batch, contract(name), [failure for failure in own if len(failure.rows)])
+            first = end
+    for reader, batch in batches:
+        if (jobs := batch.tables.get("job_records")) is not None:
+            batch.vouch_for(_latest_time(jobs))
+            _warn_of_the_future(batch, jobs)
+            # The job CSV's reader has a warning of its own.
+            if not reader.input_contract:
+                _warn_of_long_runs(batch, jobs)
+
+
+def looks_valid(reader: type[Reader], jobs: pa.Table) -> bool:
+    """Without loading Great Expectations: whether the job records are complete and within their ranges."""
+    rules = _rules("job_records", reader.input_contract)
+    return is_in_range(rules, jobs) and not np.isnan(filing_times(rules, jobs)).any()
+
+
+def _rules(name: str, narrower: str | None) -> Contract:
+    return contract(name).narrowed_by(contract(narrower)) if narrower else contract(name)
+
+
+def filing_times(rules: Contract, table: pa.Table) -> np.ndarray:
+    return epochs(pc.coalesce(*(table[name] for name in rules.month_by)))
+
+
+def _apply(batch: Batch, rules: Contract, failures: list[Failure]) -> None:
+    table = batch.tables[rules.name]
+    lines = table["source_line"].to_numpy()
+    reasons: dict[int, str] = {}
+    for failure in failures:
+        if failure.rule.costs_row:
+            reasons = dict(zip(failure.rows.tolist(), failure.reasons(table), strict=True)) | reasons
+    for failure in failures:
+        if not failure.rule.costs_row and (rows := [row for row in failure.rows if row not in reasons]):
+            name = failure.rule.column
+            batch.warn(f"{name} is out of range and was left empty", lines[rows[0]], len(rows))
+            blanked = pc.if_else(_marked(rows, table.num_rows), None, table[name])
+            table = table.set_column(table.column_names.index(name), name, blanked)
+    if rules.month_by:
+        undated = np.flatnonzero(np.isnan(filing_times(rules, table))).tolist()
+        reasons = dict.fromkeys(undated, "the record has no time") | reasons
+    # A job record is one row. Of other kinds, a line's rows are one record.
+    by_record = {row if rules.name == "job_records" else lines[row]: row for row in sorted(reasons)}
+    for row in by_record.values():
+        batch.reject(lines[row], reasons[row])
+    # A record may have given rows of two kinds, or have been counted in an earlier batch.
+    moved = min(batch.kept, len(by_record))
+    batch.kept -= moved
+    batch.records += len(by_record) - moved
+    batch.tables[rules.name] = table.filter(~_marked(list(reasons), table.num_rows)) if reasons else table
+
+
+def _marked(rows: list[int], length: int) -> np.ndarray:
+    mask = np.zeros(length, bool)
+    mask[rows] = True
+    return mask
+
+
+def _warn_of_the_future(batch: Batch, jobs: pa.Table) -> None:
+    """Only a warning: the tables must not depend on this machine's clock."""
+    horizon = time.time() + _YEAR_SECONDS
+    if (batch.latest_time or 0) > horizon:
+        is_ahead = np.any(
+            [epochs(jobs[f"{n}_time"]) > horizon for n in ("submit", "start", "finish")], axis=0
+        )
+        message = "a time is more than a year ahead, and the cluster's tables now reach that far"
+        warn_where(batch, message, is_ahead, jobs["source_line"].to_numpy())
+
+
+def _warn_of_long_runs(batch: Batch, jobs: pa.Table) -> None:
+    span = epochs(jobs["finish_time"]) - epochs(jobs["start_time"])
+    is_long = jobs["run_seconds"].to_numpy() > span + _CLOCK_SLACK_SECONDS
+    message = (
+        "the elapsed time is longer than from start to end, and was charged; check the record and the zone"
+    )
+    warn_where(batch, message, is_long, jobs["source_line"].to_numpy())
+
+
+def _latest_time(jobs: pa.Table) -> float | None:
+    # Not eligible_time: it can lie ahead.
+    submit, start, finish, event = (epochs(jobs[f"{n}_time"]) for n in ("submit", "start", "finish", "event"))
+    elapsed = sum(np.nan_to_num(jobs[name].to_numpy()) for name in ("run_seconds", "suspended_seconds"))
+    end = np.where(np.isnan(finish), start + elapsed, finish)
+    times = np.concatenate([submit, end, event])
+    return None if np.isnan(times).all() else float(np.nanmax(times))

@@ -1,0 +1,1 @@
+"""Answers from the published tables: the report, exports, copies in other databases, and status."""

@@ -1,0 +1,144 @@
+"""Brings a database up to the site's published state, in one transaction.
+
+The database itself records what it holds, so one that was down, restored or emptied catches up.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import psycopg
+import sqlalchemy as sa
+
+from corehours.core.errors import CorehoursError
+from corehours.core.site import Site
+from corehours.engine.fingerprint import fingerprint
+from corehours.outputs.database.address import parse_url, shown, without_secrets
+from corehours.outputs.database.plain import PlainDatabase
+from corehours.outputs.database.postgres import PostgresDatabase
+from corehours.outputs.database.slices import WHOLE, Scope, batches, slice_fingerprint, slices_of
+from corehours.schemas import Contract, published_contracts
+from corehours.store.catalogue import Catalogue, Part
+from corehours.store.views import require_published
+
+LOG = "publish_log"
+# In the log, the row for a table's or view's definition.
+_DEFINITION = Scope(month="layout")
+
+
+@dataclass
+class Sent:
+    database: str
+    rows: int = 0
+    # By table, the months that were replaced. An empty month stands for all.
+    months: dict[str, set[str]] = field(default_factory=dict)
+
+
+def copy_to_database(site: Site, address: str, everything: bool = False) -> Sent:
+    url, catalogue = parse_url(address, site.root), require_published(site)
+    kind = PostgresDatabase if url.get_backend_name() == "postgresql" else PlainDatabase
+    sent = Sent(shown(url))
+    try:
+        with kind.engine(url).begin() as connection:
+            _Copy(kind(connection), sent, everything).run(catalogue)
+    except (sa.exc.SQLAlchemyError, psycopg.Error, ImportError, UnicodeError, _NotOurs) as error:
+        lines = str(getattr(error, "orig", None) or error).strip().splitlines()
+        cause = without_secrets(" ".join(line.strip() for line in lines[:2]).rstrip("."), url)
+        if isinstance(error, ImportError | sa.exc.NoSuchModuleError):
+            cause = f"its driver is not installed ({cause})"
+        elif isinstance(getattr(error, "orig", error), psycopg.errors.InsufficientPrivilege):
+            cause += '. The login needs a schema of its own: CREATE SCHEMA corehours AUTHORIZATION "LOGIN"'
+        # The error's chain would reach Dagster's log, and may show the connection's arguments.
+        failure = CorehoursError(
+            f"publishing to {sent.database} failed: {cause}\n"
+            "The local warehouse is complete, and the next run sends what the database lacks."
+        )
+    else:
+        return sent
+    raise failure
+
+
+class _NotOurs(Exception):
+    pass
+
+
+def _log_table(schema: str | None) -> sa.Table:
+    return sa.Table(
+        LOG,
+        sa.MetaData(schema),
+        sa.Column("table_name", sa.Unicode(100), primary_key=True, comment="The table or view."),
+        sa.Column("cluster", sa.Unicode(255), primary_key=True, comment="Empty for all clusters."),
+        sa.Column(
+            "month", sa.Unicode(7), primary_key=True, comment="Empty for all; layout for its definition."
+        ),
+        sa.Column("fingerprint", sa.Unicode(32), comment="A hash of what was sent."),
+        sa.Column("sent_time", sa.DateTime(timezone=True), comment="When it was sent."),
+        comment="What corehours has sent to this database. It sends only what differs from this.",
+    )
+
+
+class _Copy:
+    def __init__(self, database: PlainDatabase, sent: Sent, everything: bool) -> None:
+        self.database, self.connection = database, database.connection
+        self.sent, self.everything = sent, everything
+        self.log = _log_table(database.schema)
+        self.logged: dict[str, dict[Scope, str]] = defaultdict(dict)
+
+    def run(self, catalogue: Catalogue) -> None:
+        self.database.prepare()
+        inspector, schema = sa.inspect(self.connection), self.database.schema
+        present = {*inspector.get_table_names(schema), *inspector.get_view_names(schema)}
+        if LOG not in present:
+            self.log.create(self.connection)
+        for name, cluster, month, sent, _ in self.connection.execute(self.log.select()).all():
+            self.logged[name][Scope(cluster, month)] = sent
+        tables, views = published_contracts(), self.database.views()
+        if foreign := [c.name for c in (*tables, *views) if c.name in present and not self.logged[c.name]]:
+            raise _NotOurs(f"it has a table {foreign[0]} that {LOG} does not list as ours; rename or drop it")
+        for contract in tables:
+            self._update_table(contract, catalogue.parts(contract.name), contract.name not in present)
+        for view in views:
+            if view.name not in present or self.logged[view.name][_DEFINITION] != fingerprint(view):
+                self.database.define_view(view)
+                self._note(view.name, {_DEFINITION: fingerprint(view)})
+
+    def _update_table(self, contract: Contract, parts: list[Part], is_new: bool) -> None:
+        slices, logged = slices_of(contract, parts), self.logged[contract.name]
+        wanted = {scope: slice_fingerprint(contract, some) for scope, some in slices.items()}
+        wanted[_DEFINITION] = fingerprint(contract)
+        changed = {scope for scope in wanted | logged if wanted.get(scope) != logged.get(scope)}
+        if not (changed or is_new or self.everything):
+            return
+        table = self.database.table(contract)
+        if is_new:
+            table.create(self.connection)
+        elif _DEFINITION in changed:
+            self.database.add_columns(table)
+            self.database.update_comments(table)
+        if is_new or self.everything or WHOLE in changed:
+            changed = {*wanted, *logged}
+            self.connection.execute(table.delete())
+        else:
+            # All deletions come first, since a run can move from one month to another and keep its key.
+            for scope in changed - {_DEFINITION}:
+                conditions = {name: value for name, value in scope._asdict().items() if value}
+                self.connection.execute(table.delete().filter_by(**conditions))
+        if sending := [part for scope, some in slices.items() if scope in changed for part in some]:
+            self.database.load(table, batches(contract, sending), is_new)
+        if is_new:
+            self.database.add_indexes(contract, table)
+        self._note(contract.name, {scope: wanted.get(scope) for scope in changed})
+        self.sent.rows += sum(part.rows for part in sending)
+        if months := {scope.month for scope in changed - {_DEFINITION}}:
+            self.sent.months[contract.name] = months
+
+    def _note(self, name: str, fingerprints: dict[Scope, str | None]) -> None:
+        for scope in fingerprints.keys() & self.logged[name].keys():
+            self.connection.execute(self.log.delete().filter_by(table_name=name, **scope._asdict()))
+        rows = [
+            {"table_name": name, **scope._asdict(), "fingerprint": sent, "sent_time": datetime.now(UTC)}
+            for scope, sent in fingerprints.items()
+            if sent
+        ]
+        if rows:
+            self.connection.execute(self.log.insert(), rows)

@@ -1,0 +1,112 @@
+"""Any database that SQLAlchemy knows: its own DDL, and INSERT."""
+
+from collections.abc import Iterator
+from datetime import UTC
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from corehours.outputs.database.slices import public_fields
+from corehours.schemas import Contract, Field
+
+# What rows are filed and joined by. These are short and never null.
+IDENTIFIERS = ("cluster", "month", "run_id", "scenario")
+_TYPES: dict[str, Any] = {
+    "string": sa.UnicodeText(),
+    "integer": sa.BigInteger(),
+    "number": sa.Double(),
+    "duration": sa.Double(),
+    "boolean": sa.Boolean(),
+    "date": sa.Date(),
+    "datetime": sa.DateTime(timezone=True),
+}
+_LOOKUPS = {"job_runs": ("job_id",)}
+
+
+def comment_on(field: Field) -> str:
+    return f"{field.description} Unit: {field.unit}." if field.unit else field.description
+
+
+class PlainDatabase:
+    """All of it happens within the caller's transaction."""
+
+    schema: str | None = None
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        self.quote = connection.dialect.identifier_preparer.quote
+
+    @staticmethod
+    def engine(url: sa.URL) -> sa.Engine:
+        if url.get_backend_name() != "sqlite":
+            return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
+        options = {"timeout": 60, "isolation_level": None}
+        engine = sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, connect_args=options)
+        # Python's driver would begin only at the first row, and leave new tables out of the transaction.
+        sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+        return engine
+
+    def prepare(self) -> None:
+        """Comes first."""
+
+    def views(self) -> list[Contract]:
+        return []
+
+    def define_view(self, view: Contract) -> None:
+        raise NotImplementedError
+
+    def column_type(self, field: Field) -> Any:
+        if field.type == "decimal":
+            return sa.Numeric(38, field.scale)
+        return sa.Unicode(255) if field.name in IDENTIFIERS else _TYPES[field.type]
+
+    def table(self, contract: Contract) -> sa.Table:
+        columns = [
+            sa.Column(f.name, self.column_type(f), comment=comment_on(f)) for f in public_fields(contract)
+        ]
+        return sa.Table(contract.name, sa.MetaData(self.schema), *columns, comment=contract.description)
+
+    def columns_of(self, name: str) -> list[str]:
+        return [column["name"] for column in sa.inspect(self.connection).get_columns(name, self.schema)]
+
+    def add_columns(self, table: sa.Table) -> None:
+        dialect, present = self.connection.dialect, self.columns_of(table.name)
+        for column in table.columns:
+            if column.name not in present:
+                added = f"{self.quote(column.name)} {column.type.compile(dialect)}"
+                self.connection.exec_driver_sql(
+                    f"ALTER TABLE {dialect.identifier_preparer.format_table(table)} ADD {added}"
+                )
+
+    def update_comments(self, table: sa.Table) -> None:
+        if self.connection.dialect.supports_comments:
+            self.connection.execute(sa.schema.SetTableComment(table))
+            for column in table.columns:
+                self.connection.execute(sa.schema.SetColumnComment(column))
+
+    def add_indexes(self, contract: Contract, table: sa.Table) -> None:
+        """On a table that was just filled, which is quicker than keeping them up row by row."""
+        self.add_key(contract, table)
+        indexes = [("month", "cluster")] if {"month", "cluster"} <= set(contract.names) else []
+        lookups = [(name,) for name in _LOOKUPS.get(contract.name, ()) if self.can_index_text]
+        for names in (*indexes, *lookups):
+            sa.Index(f"{table.name}_by_{names[0]}", *(table.c[n] for n in names)).create(self.connection)
+
+    @property
+    def can_index_text(self) -> bool:
+        return self.connection.dialect.name in ("sqlite", "postgresql")
+
+    def add_key(self, contract: Contract, table: sa.Table) -> None:
+        if contract.primary_key and self.can_index_text:
+            columns = (table.c[name] for name in contract.primary_key)
+            sa.Index(f"{table.name}_key", *columns, unique=True).create(self.connection)
+
+    def load(self, table: sa.Table, batches: Iterator[pa.Table], is_new: bool) -> None:
+        for batch in batches:
+            zoned = [
+                column.cast(pa.timestamp("us", UTC)) if pa.types.is_timestamp(column.type) else column
+                for column in batch.columns
+            ]
+            if batch.num_rows:
+                self.connection.execute(table.insert(), pa.table(zoned, batch.column_names).to_pylist())

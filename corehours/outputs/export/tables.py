@@ -1,0 +1,89 @@
+"""A table, a view or a query's result to a file."""
+
+import difflib
+from pathlib import Path
+
+import pyarrow as pa
+
+from corehours.core.csv_text import BATCH_ROWS
+from corehours.core.database import connect, identifier, literal
+from corehours.core.errors import ConfigError
+from corehours.core.months import day_start
+from corehours.core.periods import parse_days
+from corehours.core.site import Site
+from corehours.core.table_files import writer_for
+from corehours.outputs.export.pseudonyms import Pseudonyms, shareable_fields, site_key
+from corehours.outputs.export.selection import FILED_AT
+from corehours.schemas import Contract, published_contracts, view_contracts
+from corehours.store.user_sql import executed
+from corehours.store.views import open_published
+
+
+def export_query(site: Site, sql: str, out: Path) -> int:
+    write = writer_for(out)
+    with executed(site, sql) as result:
+        if (reader := result.to_arrow_reader(BATCH_ROWS)) is None:
+            raise ConfigError("the statement has no result to write")
+        return write(reader.schema, reader, out)
+
+
+def export_table(
+    site: Site,
+    name: str,
+    out: Path,
+    cluster: str | None = None,
+    period: tuple[str | None, str | None] = (None, None),
+    pseudonymise: bool = False,
+) -> int:
+    write, table = writer_for(out), _table(name)
+    conditions = _within(table, period, site.settings.timezone) if any(period) else ["true"]
+    if cluster is not None:
+        site.cluster(cluster)
+        if "cluster" not in table.names:
+            raise ConfigError(f"{name} has no column cluster, so --cluster cannot be used")
+        conditions.append(f"cluster = {literal(cluster)}")
+    fields = shareable_fields(table) if pseudonymise else [f for f in table.fields if not f.private]
+    if not fields:
+        raise ConfigError(f"nothing in {name} can be shared without names")
+    sql = (
+        f"SELECT {', '.join(identifier(f.name) for f in fields)} FROM {name} WHERE {' AND '.join(conditions)}"
+    )
+    with open_published(site, only=[name]) as connection:
+        if not pseudonymise:
+            order = f" ORDER BY {', '.join(table.primary_key)}" if table.kind == "view" else ""
+            reader = connection.sql(sql + order).to_arrow_reader(BATCH_ROWS)
+            return write(reader.schema, reader, out)
+        reader, pseudonyms = connection.sql(sql).to_arrow_reader(BATCH_ROWS), Pseudonyms(site_key(site))
+        # In their stored order, rows would give away the alphabetical order of the names.
+        with connect() as sorter:
+            sorter.register(
+                "hidden", pa.RecordBatchReader.from_batches(reader.schema, map(pseudonyms.apply, reader))
+            )
+            rows = sorter.sql("FROM hidden ORDER BY ALL").to_arrow_reader(BATCH_ROWS)
+            return write(rows.schema, rows, out)
+
+
+def _within(table: Contract, period: tuple[str | None, str | None], zone: str) -> list[str]:
+    start, end = parse_days(*period)
+    if "month" not in table.names:
+        raise ConfigError(f"{table.name} has no column month, so it cannot be cut to a period")
+    if start.day == end.day == 1:
+        return [f"month >= '{start:%Y-%m}'", f"month < '{end:%Y-%m}'"]
+    if "date" in table.names:
+        return [f"date >= '{start}'", f"date < '{end}'"]
+    times = [name for name in ("hour", "time") if name in table.names]
+    time = FILED_AT if table.name == "job_runs" else next(iter(times), None)
+    if time is None:
+        raise ConfigError(
+            f"{table.name} is kept by month; give whole months, or use `corehours export query`"
+        )
+    return [f"epoch({time}) >= {day_start(start, zone)}", f"epoch({time}) < {day_start(end, zone)}"]
+
+
+def _table(name: str) -> Contract:
+    known = {table.name: table for table in (*published_contracts(), *view_contracts())}
+    if name not in known:
+        close = difflib.get_close_matches(name, known, 1)
+        hint = f"did you mean {close[0]}?" if close else "`corehours sql 'SHOW TABLES'` lists them"
+        raise ConfigError(f"there is no table {name!r}; {hint}")
+    return known[name]

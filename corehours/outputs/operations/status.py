@@ -1,0 +1,168 @@
+"""`corehours status`: what was read, what was refused, gaps and waiting months. It takes no lock."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from corehours.core.months import describe_months
+from corehours.core.site import Site
+from corehours.core.words import counted
+from corehours.engine.applied import has_new_billing, has_new_settings
+from corehours.outputs.operations.health import findings
+from corehours.store.catalogue import Catalogue, load_published, read_json, staged_file
+from corehours.store.readings import Input, load_inputs
+from corehours.store.views import open_published
+
+FILE_COLUMNS = (
+    "cluster",
+    "path",
+    "status",
+    "format",
+    "records",
+    "kept",
+    "duplicate",
+    "skipped",
+    "rejected",
+    "message",
+)
+_COUNTS = ("records", "kept", "duplicate", "skipped", "rejected")
+_LISTED = 5
+
+
+class Line(NamedTuple):
+    # ok, note or problem
+    status: str
+    cluster: str | None
+    subject: str
+    detail: str
+
+
+def file_rows(site: Site, catalogue: Catalogue | None = None) -> list[dict[str, Any]]:
+    """The published input_files, and the files that are in no table."""
+    catalogue = catalogue or load_published(site)
+    others = [vars(entry) for entry in load_inputs(site) if entry.status not in ("read", "copy")]
+    if not catalogue.notes:
+        return others
+    with open_published(site, catalogue, only=["input_files"]) as connection:
+        columns = [*FILE_COLUMNS, "bytes"]
+        rows = connection.execute(
+            f"SELECT {', '.join(columns)} FROM input_files WHERE status != 'refused'"
+        ).fetchall()
+    return [dict(zip(columns, row, strict=True)) for row in rows] + others
+
+
+def status_lines(site: Site) -> list[Line]:
+    zone = site.settings.timezone
+    catalogue, inputs = load_published(site), load_inputs(site)
+    files = file_rows(site, catalogue)
+    lines = list(_store_lines(site, catalogue))
+    for cluster in site.settings.clusters:
+        lines += _cluster_lines(cluster, catalogue, [row for row in files if row["cluster"] == cluster], zone)
+    lines += _file_lines(inputs)
+    lines += _waiting_lines(site)
+    for finding in findings(site, inputs) if inputs else ():
+        lines.append(
+            Line("problem" if finding.is_problem else "note", finding.cluster, finding.check, finding.message)
+        )
+    return lines + list(_archive_lines(site, inputs))
+
+
+def _local(epoch: float, zone: str) -> str:
+    return datetime.fromtimestamp(epoch, ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M %Z")
+
+
+def _store_lines(site: Site, catalogue: Catalogue) -> Iterator[Line]:
+    if failure := read_json(site.warehouse / "failure.json").get("message"):
+        yield Line("problem", None, "last run", failure)
+    if not catalogue.notes:
+        yield Line("note", None, "tables", "none yet; `corehours run` builds them")
+        return
+    yield Line(
+        "ok", None, "tables", f"last changed {_local(catalogue.notes['time'], site.settings.timezone)}"
+    )
+    if has_new_settings(site) or has_new_billing(site):
+        yield Line("note", None, "settings", "changed since the last run; `corehours run` applies them")
+    if catalogue.notes["root"] != str(site.root):
+        yield Line(
+            "note", None, "moved", "corehours.duckdb points to the old folder until the next `corehours run`"
+        )
+
+
+def _cluster_lines(
+    cluster: str, catalogue: Catalogue, files: list[dict[str, Any]], zone: str
+) -> Iterator[Line]:
+    read = [row for row in files if row["status"] in ("read", "copy")]
+    facts = catalogue.notes.get("clusters", {}).get(cluster)
+    if not read or not facts:
+        return
+    parts = [part for part in catalogue.parts("job_runs") if part.cluster == cluster]
+    detail = f"{sum(part.rows for part in parts):,}{' synthetic' * facts['synthetic']} runs"
+    detail += f" in {describe_months(part.month or '' for part in parts)}" if parts else ""
+    yield Line(
+        "ok", cluster, "jobs", detail + (f"; data up to {_local(facts['now'], zone)}" if facts["now"] else "")
+    )
+    by_path = defaultdict(list)
+    for row in read:
+        by_path[row["path"]].append(row)
+    if len(by_path) > _LISTED:
+        yield _counts_line(cluster, counted(len(read), "file"), read)
+        return
+    for path, versions in by_path.items():
+        yield _counts_line(
+            cluster, path if len(versions) == 1 else f"{path} ({len(versions)} versions)", versions
+        )
+
+
+def _counts_line(cluster: str, subject: str, files: list[dict[str, Any]]) -> Line:
+    counts = {name: sum(row[name] or 0 for row in files) for name in _COUNTS}
+    parts = ", ".join(f"{counts[name]:,} {name}" for name in _COUNTS[1:] if counts[name])
+    detail = f"{counted(counts['records'], 'record')}{': ' if parts else ''}{parts}"
+    return Line("note" if counts["rejected"] else "ok", cluster, subject, detail)
+
+
+def _file_lines(inputs: list[Input]) -> Iterator[Line]:
+    for entry in inputs:
+        if entry.status == "refused":
+            yield Line(
+                "problem" if entry.is_present else "note",
+                entry.cluster,
+                entry.path,
+                f"refused: {entry.message}",
+            )
+    counting = {entry.path for entry in inputs if entry.status in ("read", "copy")}
+    for status, subject in (("forgotten", "forgotten"), ("ignored", "not inputs")):
+        named = sorted({entry.path for entry in inputs if entry.status == status})
+        if paths := [
+            path + " (earlier versions)" * (status == "forgotten" and path in counting) for path in named
+        ]:
+            more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
+            yield Line("note", None, subject, ", ".join(paths[:_LISTED]) + more)
+
+
+def _waiting_lines(site: Site) -> Iterator[Line]:
+    by_cause = defaultdict(list)
+    for month, steps in read_json(staged_file(site)).get("notes", {}).get("waiting", {}).items():
+        by_cause[", ".join(steps)].append(month)
+    for steps, months in by_cause.items():
+        yield Line(
+            "note", None, describe_months(months), f"stale: waits for {steps}; `corehours run` builds it"
+        )
+
+
+def _archive_lines(site: Site, inputs: list[Input]) -> Iterator[Line]:
+    sizes: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+    for entry in {entry.sha256: entry for entry in inputs if entry.archived_bytes}.values():
+        sizes[entry.format or ""][0] += entry.archived_bytes or 0
+        sizes[entry.format or ""][1] += entry.bytes or 0
+    if sizes:
+        kinds = sorted(sizes.items(), key=lambda item: -item[1][0])
+        stored, plain = (sum(pair[index] for pair in sizes.values()) for index in (0, 1))
+        listed = ", ".join(f"{kind} {_size(size)}" for kind, (size, _) in kinds)
+        yield Line("ok", None, "archive", f"{_size(stored)} for {_size(plain)} of input: {listed}")
+
+
+def _size(count: int) -> str:
+    unit, divisor = ("GB", 1e9) if count >= 1e9 else ("MB", 1e6) if count >= 1e6 else ("kB", 1e3)
+    return f"{count / divisor:,.1f} {unit}"

@@ -1,0 +1,85 @@
+"""All that the tables hold about one job."""
+
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+
+from corehours.accounting.jobs.naming import is_job, no_such_job, readings_of
+from corehours.accounting.schedule.blockers import blockers
+from corehours.core.notations.task_ranges import task_ranges
+from corehours.core.site import Site
+from corehours.outputs.report.currency import currency_of
+from corehours.store.views import open_published, require_published
+
+_RUNS = "SELECT run_id FROM runs"
+_RELATED = {
+    "job_efficiency": f"run_id IN ({_RUNS})",
+    "job_promises": "(cluster, job_id) IN (SELECT cluster, job_id FROM found)"
+    " AND ($task IS NULL OR task_id = $task)",
+    "reservation_occurrences": """EXISTS (
+        FROM runs WHERE runs.cluster = t.cluster AND runs.reservation_id = t.job_reservation_id
+        AND runs.start_time < t.end_time
+        AND coalesce(runs.counted_until, runs.start_time) >= t.start_time)""",
+    "job_costs": f"run_id IN ({_RUNS})",
+    "job_charges": f"run_id IN ({_RUNS})",
+}
+Record = dict[str, Any]
+
+
+class Story(NamedTuple):
+    zone: str
+    # By table.
+    records: dict[str, list[Record]]
+    # By scenario.
+    currencies: dict[str, str]
+    # For each of the job_promises, the jobs that it waited for, with their kinds.
+    blockers: list[list[tuple[str, str]]]
+
+
+def find_job(site: Site, text: str, cluster: str | None) -> Story:
+    """`text` is a job as its scheduler spells it, or a run_id."""
+    catalogue = require_published(site)
+    if cluster is not None:
+        site.cluster(cluster)
+    with open_published(site, catalogue, only=["job_runs", "schedule_spans", *_RELATED]) as connection:
+        for job, task in readings_of(text.strip()):
+            if records := _records(connection, job, task, cluster):
+                scenarios = {cost["scenario"] for cost in records["job_costs"]}
+                currencies = {name: currency_of(site, name) for name in scenarios}
+                waited_for = blockers(connection, records["job_promises"])
+                return Story(catalogue.notes["zone"], records, currencies, waited_for)
+    raise no_such_job(text, cluster)
+
+
+def _records(
+    connection: duckdb.DuckDBPyConnection, job: str, task: int | None, cluster: str | None
+) -> dict[str, list[Record]]:
+    given = {"job": job, "task": task, "cluster": cluster}
+
+    def rows(sql: str) -> Any:
+        used = {name: value for name, value in given.items() if f"${name}" in sql}
+        return connection.sql(sql, params=used).to_arrow_table()
+
+    runs = rows(f"""
+        FROM job_runs WHERE cluster = coalesce($cluster, cluster)
+            AND (run_id = $job OR {is_job("job_id", "$job")})
+            AND ($task IS NULL OR task_id = $task OR task_range IS NOT NULL)
+        ORDER BY cluster, job_id, task_id, coalesce(start_time, submit_time), run_id
+    """)
+    if task is not None:
+        runs = runs.filter(pa.array([_has_task(run, task) for run in runs.to_pylist()], pa.bool_()))
+    connection.register("runs", runs)
+    # A job that still waits may be known from its promises alone.
+    found = """WITH found AS (
+        SELECT cluster, job_id FROM runs UNION SELECT cluster, job_id FROM job_promises
+        WHERE job_id = $job AND cluster = coalesce($cluster, cluster))"""
+    records = {"job_runs": runs.to_pylist()}
+    for table, condition in _RELATED.items():
+        start = found if "found" in condition else ""
+        records[table] = rows(f"{start} FROM {table} AS t WHERE {condition} ORDER BY ALL").to_pylist()
+    return records if any(records.values()) else {}
+
+
+def _has_task(run: Record, task: int) -> bool:
+    return run["task_id"] == task or any(task in piece for piece in task_ranges(run["task_range"] or ""))

@@ -1,0 +1,198 @@
+"""One job's records in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby, pairwise
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from corehours.accounting.billing.letterhead import RESOURCE_NAMES
+from corehours.core import words
+from corehours.core.cells import display_value
+from corehours.outputs.report.job import Record, Story
+
+_TOLD_IN_FULL = 10
+_BLOCKERS_NAMED = 3
+_BLOCKERS = {
+    "running": "job {} to end",
+    "overrunning": "job {}, which had run past its planned end",
+    "waiting": "job {}, which was ahead of it in the queue",
+    "reservation": "an advance reservation to end",
+}
+
+
+def tell(story: Story) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Headings, each with its labelled lines."""
+    zone, runs = ZoneInfo(story.zone), story.records["job_runs"]
+
+    def clock(time: datetime | None) -> str | None:
+        return words.moment(time, zone) if time else None
+
+    def about(table: str, run: Record) -> list[Record]:
+        return [record for record in story.records[table] if record["run_id"] == run["run_id"]]
+
+    for run in runs[:_TOLD_IN_FULL]:
+        lines = _run_lines(run, clock) + [
+            ("Efficiency", _efficiency(e, run)) for e in about("job_efficiency", run)
+        ]
+        lines += [
+            ("Cloud cost", _cost(cost, story.currencies[cost["scenario"]]))
+            for cost in about("job_costs", run)
+        ]
+        lines += [("Charge", _charge(charge)) for charge in about("job_charges", run)]
+        heading = f"Job {run['job_id']}{_task(run)} on {run['cluster']}: {run['state']}"
+        yield heading, [(label, text) for label, text in lines if text]
+    if len(runs) > 1:
+        yield f"All {len(runs):,} runs", _totals(story)
+    yield from _promises(story, clock)
+    for held in story.records["reservation_occurrences"][:_TOLD_IN_FULL]:
+        hours = (words.amount(held[f"{part}_core_hours"]) for part in ("reserved", "used", "idle"))
+        yield (
+            f"Reservation {held['name'] or held['reservation_id']} on {held['cluster']}",
+            [
+                (
+                    f"Occurrence {held['occurrence']}",
+                    f"{clock(held['start_time'])} to {clock(held['end_time'])}",
+                ),
+                ("Core-hours", "{} reserved, {} used by all jobs, {} idle".format(*hours)),
+            ],
+        )
+
+
+def _task(run: Record) -> str:
+    if run["task_range"]:
+        return f", tasks {run['task_range']}"
+    return "" if run["task_id"] is None else f", task {run['task_id']}"
+
+
+def _listed(run: Record, **patterns: str) -> str:
+    def text(name: str) -> str:
+        if name.endswith("_seconds"):
+            return words.duration(run[name])
+        return words.amount(run[name]) if isinstance(run[name], float) else str(run[name])
+
+    return ", ".join(
+        pattern.format(text(name)) for name, pattern in patterns.items() if run[name] is not None
+    )
+
+
+def _run_lines(run: Record, clock: Any) -> list[tuple[str, Any]]:
+    ran = "ran {}" if run["finish_time"] else "had run {} when last reported"
+    return [
+        ("Name", run["job_name"]),
+        ("Whose", _listed(run, user_name="{}", account="account {}", project="project {}")),
+        (
+            "Where",
+            _listed(run, queue="queue {}", qos="QOS {}", reservation_id="reservation {}", node_list="on {}"),
+        ),
+        ("Submitted", clock(run["submit_time"])),
+        ("Eligible", clock(run["eligible_time"])),
+        ("Started", clock(run["start_time"])),
+        ("Finished", clock(run["finish_time"])),
+        ("Time", _listed(run, wait_seconds="waited {}", run_seconds=ran, time_limit_seconds="limit {}")),
+        (
+            "Given",
+            _listed(run, num_cores="cores {}", num_hosts="hosts {}", num_gpus="GPUs {}", max_mem_gb="{} GiB"),
+        ),
+        ("Licences", run["licenses"]),
+        ("Used", _listed(run, cpu_seconds="{} of CPU", peak_mem_gb="{} GiB at its peak")),
+        (
+            "Ending",
+            _listed(
+                run,
+                scheduler_state="scheduler's state {}",
+                exit_status="exit status {}",
+                exit_signal="signal {}",
+            ),
+        ),
+        ("Record", _listed(run, source_file="{}", source_line="line {}", run_id="run {}")),
+    ]
+
+
+def _efficiency(record: Record, run: Record) -> str:
+    names = {"cpu": "CPU", "memory": "memory", "time_limit": "time limit"}
+    shares = {label: record[f"{name}_efficiency"] for name, label in names.items()}
+    hosts = "the peak is not that of all hosts" if (run["num_hosts"] or 1) > 1 else "not measured"
+    lacking = {
+        "CPU": "not measured",
+        "memory": hosts if run["max_mem_gb"] else "none requested",
+        "time limit": "none recorded",
+    }
+    return ", ".join(
+        f"{label} unknown ({lacking[label]})" if share is None else f"{label} {words.percent(share)}"
+        for label, share in shares.items()
+    )
+
+
+def _cost(cost: Record, currency: str) -> str:
+    if cost["cost"] is None:
+        return f"{cost['scenario']}: no price ({cost['status']})"
+    bought = f"{cost['instances']} x {cost['instance_type']}, {cost['purchase']}"
+    return f"{cost['scenario']}: an estimated {display_value(cost['cost'])} {currency} on {bought}"
+
+
+def _charge(charge: Record) -> str:
+    price = "not charged"
+    if charge["amount"] is not None:
+        price = f"{charge['amount'].normalize():f} {charge['currency']}"
+        if charge["quantity"] is not None and charge["rate"] is not None:
+            unit = RESOURCE_NAMES.get(charge["resource"], charge["resource"])
+            price += f" for {charge['quantity'].normalize():f} {unit}{'s' * (charge['quantity'] != 1)}"
+            price += f" at {charge['rate'].normalize():f}"
+    notes = _listed(charge, kind="{}", corrects_month="corrects {}", note="{}")
+    return f"{charge['month']}, {charge['account'] or 'no account'}: {price} ({notes})"
+
+
+def _promises(story: Story, clock: Any) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """For each task, a line for each stretch of promises that waited for the same jobs."""
+    pairs = sorted(
+        zip(story.records["job_promises"], story.blockers, strict=True),
+        key=lambda pair: (pair[0]["cluster"], pair[0]["task_id"] or 0, pair[0]["first_seen"]),
+    )
+    tasks = [list(some) for _, some in groupby(pairs, lambda pair: (pair[0]["cluster"], pair[0]["task_id"]))]
+    for task in tasks[:_TOLD_IN_FULL]:
+        first, last = task[0][0], task[-1][0]
+        lines = [
+            (clock(promises[0]["first_seen"]), _stretch(promises, blockers, clock))
+            for blockers, stretch in groupby(task, lambda pair: pair[1])
+            if (promises := [promise for promise, _ in stretch])
+        ]
+        if began := last["actual_start"]:
+            late = (began - first["promised_start"]).total_seconds()
+            kept = f"{words.duration(abs(late))} {'later' if late > 0 else 'earlier'} than" if late else "as"
+            lines.append((clock(began), f"began, {kept} first promised"))
+        which = f", task {first['task_id']}" if len(tasks) > 1 or (first["task_id"] or 1) > 1 else ""
+        yield f"Promised starts on {first['cluster']}{which}", lines
+
+
+def _stretch(promises: list[Record], blockers: list[tuple[str, str]], clock: Any) -> str:
+    text = f"promised {clock(promises[0]['promised_start'])}"
+    if count := sum(one["promised_start"] != other["promised_start"] for one, other in pairwise(promises)):
+        moves = "once" if count == 1 else f"{count:,} times"
+        text += f", then moved {moves}, to {clock(promises[-1]['promised_start'])}"
+    named = [_BLOCKERS[kind].format(job) for job, kind in blockers[:_BLOCKERS_NAMED]]
+    named += [f"{len(blockers) - len(named):,} more"] * (len(blockers) > len(named))
+    return f"{text}; waiting for {', and '.join(named)}" if named else text
+
+
+def _totals(story: Story) -> list[tuple[str, str]]:
+    runs = story.records["job_runs"]
+    states = Counter(run["state"] for run in runs)
+    hours = sum((run["num_cores"] or 0) * (run["run_seconds"] or 0) for run in runs) / 3600
+    lines = [("States", ", ".join(f"{n:,} {state}" for state, n in states.most_common()))]
+    lines.append(("Core-hours", words.amount(hours)))
+    for label, table, key, column in (
+        ("Cloud cost", "job_costs", "scenario", "cost"),
+        ("Charged", "job_charges", "currency", "amount"),
+    ):
+        sums: Counter[str] = Counter()
+        for record in story.records[table]:
+            if record[column] is not None:
+                sums[record[key]] += record[column]
+        lines += [(label, f"{display_value(float(total))} ({name})") for name, total in sorted(sums.items())]
+    if len(runs) > _TOLD_IN_FULL:
+        lines.append(
+            ("Shown", f"the first {_TOLD_IN_FULL}; name one task, or use --format csv or json for all")
+        )
+    return lines

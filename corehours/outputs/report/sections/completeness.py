@@ -1,0 +1,64 @@
+"""How far the figures can be trusted."""
+
+from datetime import timedelta
+
+from corehours.accounting.jobs.gaps import find_gaps
+from corehours.core import words
+from corehours.outputs.report import plots
+from corehours.outputs.report.model import Plot, Scope, Section, Table
+
+TITLE = "How complete the data is"
+_FIELDS = {
+    "User": "user_name",
+    "Account": "account",
+    "Cores": "num_cores",
+    "Eligible time": "eligible_time",
+    "Time limit": "time_limit_seconds",
+    "CPU time": "cpu_seconds",
+    "Memory allocated": "max_mem_gb",
+    "Peak memory": "peak_mem_gb",
+    "GPUs": "num_gpus",
+}
+_COUNTS = ("Files read", "Files refused", "Records", "Kept", "Duplicates", "Skipped by a rule", "Rejected")
+
+
+def section(scope: Scope) -> Section:
+    result = Section(TITLE)
+    counts = ", ".join(f"count({column})" for column in _FIELDS.values())
+    runs, *known = scope.row(f"SELECT count(*), {counts} FROM {scope.runs}")
+    if runs:
+        series = {"Known": [100 * count / runs for count in known]}
+        figure = plots.ranking(list(_FIELDS), series, "Runs for which it is known (%)", range=[0, 100])
+        result.plots = [Plot("What the records give", figure, 3)]
+    else:
+        result.missing = "No run started in these days. `corehours status` shows what was read."
+    gaps = [
+        words.days(first, last + timedelta(days=1))
+        for first, last in find_gaps(scope.connection, scope.cluster, scope.zone)
+        if first < scope.end and last >= scope.first
+    ]
+    if gaps:
+        more = f", and {len(gaps) - 3} more" if len(gaps) > 3 else ""
+        result.cautions.append(
+            f"Records may be missing for days on which no job ended: {', '.join(gaps[:3])}{more}."
+        )
+    files = scope.row(f"""
+        SELECT count(*) FILTER (status = 'read'), count(*) FILTER (status = 'refused'),
+            sum(records), sum(kept), sum(duplicate), sum(skipped), sum(rejected)
+        FROM input_files WHERE {scope.in_cluster}
+    """)
+    read, refused, records, *_, rejected = numbers = [number or 0 for number in files]
+    result.note = (
+        f"In all, {words.counted(read, 'file')} gave {words.counted(records, 'record')}. "
+        + (f"{rejected:,} of them could not be read." if rejected else "All could be read.")
+        if records
+        else ""
+    )
+    if refused or rejected > records / 100:
+        result.cautions.append(
+            f"{words.counted(refused, 'file')} and {words.counted(rejected, 'record')} could not "
+            "be read, so usage may be higher than shown."
+        )
+    rows = [(name, f"{number:,}") for name, number in zip(_COUNTS, numbers, strict=True)]
+    result.tables = [Table("What was read", ("What", "Count"), rows)]
+    return result
