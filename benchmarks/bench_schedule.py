@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import Result, measure, measure_command, measure_python
+from corehours.core.streams import stream_of
 from corehours.readers.base import Source
 from corehours.readers.driver import read_batches
 from corehours.readers.gridengine.schedule import Schedule
-from corehours.readers.text import stream_of
 
 _RUNNING_JOBS, _PROMISES, _SPACING = 2000, 20, 15
 _STREAM = "import sys, benchmarks.bench_schedule as b; b.read_stream(int(sys.argv[1]))"

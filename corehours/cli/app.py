@@ -5,13 +5,13 @@ import signal
 import sys
 import tomllib
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from corehours.cli.output import Format, say
 from corehours.core.site import Site
 
 _SECTIONS = {
@@ -79,12 +79,6 @@ def _options(
     pass
 
 
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
 def _names_in(section: str, context: typer.Context) -> list[str]:
     try:
         return list(tomllib.loads(Site.locate(context.params.get("site")).config_file.read_text())[section])
@@ -115,7 +109,6 @@ def completing(*words: str) -> Callable[[str], list[str]]:
 
 def _warn_of_new_settings(context: typer.Context, folder: Path | None) -> Path | None:
     if not context.resilient_parsing:
-        from corehours.cli.output import say
         from corehours.engine.applied import has_new_settings
 
         if has_new_settings(Site.locate(folder)):

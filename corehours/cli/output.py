@@ -7,14 +7,20 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from enum import StrEnum
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from corehours.cli.app import Format
 from corehours.cli.display import clear_display
 from corehours.core.cells import csv_value, display_column, json_value, printable
 
 _TERMINAL_ROWS = 1000
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
 
 
 def say(message: str) -> None:

@@ -28,3 +28,7 @@ class InputError(CorehoursError):
     def __str__(self) -> str:
         place = ", ".join(part for part in (self.file, self.line and f"line {self.line}") if part)
         return f"{place}: {self.cause}" if place else self.cause
+
+
+def limit_error(cause: str, setting: str, line: int | None = None) -> InputError:
+    return InputError(f"{cause}; if that is right, raise {setting} under [limits] in corehours.toml", line)

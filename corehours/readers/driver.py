@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from corehours.core.errors import limit_error
 from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.streams import without_first
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Reader, Rejection, Source
 from corehours.readers.snapshots import time_taken
-from corehours.readers.text import file_blocks, limit_error, normalise, text_opener, without_first
+from corehours.readers.text import file_blocks, normalise, text_opener
 
 CHUNK_BYTES = 16 * 2**20
 TEXT_CHARACTERS = 4000

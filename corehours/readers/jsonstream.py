@@ -8,9 +8,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from corehours.core.errors import limit_error
+from corehours.core.streams import BLOCK_BYTES
 from corehours.readers.base import Source
 from corehours.readers.snapshots import LABEL
-from corehours.readers.text import BLOCK_BYTES, limit_error
 
 _DECODER = json.JSONDecoder(strict=False)
 _FILLER = re.compile(r"[\s,\x1a]*")

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from corehours.core.errors import limit_error
 from corehours.readers.base import Batch
-from corehours.readers.text import limit_error
 
 
 def reject_faulty(

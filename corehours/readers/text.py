@@ -8,57 +8,17 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO
 
 import zstandard
 
-from corehours.core.errors import InputError
+from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
+from corehours.core.streams import blocks_of, stream_of, without_first
 from corehours.readers.workbook import workbook_as_csv
 
 HEAD_BYTES = 256 * 1024
-BLOCK_BYTES = 2**20
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, gzip.BadGzipFile)
-
-
-class _BlockStream(io.RawIOBase):
-    def __init__(self, blocks: Iterable[bytes]) -> None:
-        self._blocks = iter(blocks)
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._rest:
-            block = next(self._blocks, None)
-            if block is None:
-                return 0
-            self._rest = memoryview(block)
-        size = min(len(buffer), len(self._rest))
-        buffer[:size] = self._rest[:size]
-        self._rest = self._rest[size:]
-        return size
-
-    def close(self) -> None:
-        getattr(self._blocks, "close", lambda: None)()
-        super().close()
-
-
-def stream_of(blocks: Iterable[bytes]) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_BlockStream(blocks)))
-
-
-def blocks_of(stream: Any) -> Iterator[bytes]:
-    while block := stream.read(BLOCK_BYTES):
-        yield block
-
-
-def without_first(blocks: Iterable[bytes], count: int) -> Iterator[bytes]:
-    for block in blocks:
-        if count < len(block):
-            yield block[count:] if count else block
-        count = max(0, count - len(block))
 
 
 def file_blocks(path: Path, limits: Limits) -> Iterator[bytes]:
@@ -100,10 +60,6 @@ def zstd_blocks(file: BinaryIO) -> Iterator[bytes]:
             data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
     if frame:
         raise EOFError("it ends within a frame")
-
-
-def limit_error(cause: str, setting: str, line: int | None = None) -> InputError:
-    return InputError(f"{cause}; if that is right, raise {setting} under [limits] in corehours.toml", line)
 
 
 def text_opener(blocks_from: Callable[[int], Iterable[bytes]], limits: Limits) -> Callable[[int], BinaryIO]:

@@ -11,7 +11,7 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from corehours.core.errors import InputError
+from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
 from corehours.readers.csv.header import CONTRACT, MOST_TITLE_LINES, Header, names_jobs
 
@@ -62,12 +62,6 @@ def _converted(
             yield _NO_JOB_TABLE
 
 
-def _too_large(cause: str, setting: str) -> InputError:
-    from corehours.readers.text import limit_error  # That module imports this one.
-
-    return limit_error(cause, setting)
-
-
 class _BoundedPart(io.RawIOBase):
     """Stops a part before openpyxl holds more of it than the limits allow."""
 
@@ -83,7 +77,7 @@ class _BoundedPart(io.RawIOBase):
         self._held = 0 if ends_row and "sheets/" in self._name else self._held + len(data)
         self._in_row = 0 if ends_row or ends_text else self._in_row + len(data)
         if self._in_row > self._longest or self._held > _TEXT_LIST_LINES * self._longest:
-            raise _too_large(
+            raise limit_error(
                 f"the workbook's part {self._name} holds too much in one piece", "max_line_bytes"
             )
         return data
@@ -107,7 +101,7 @@ def _open_book(file: IO[bytes], archive: _BoundedZip) -> Any:
 
     # zipfile never gives more of a part than its stated size.
     if sum(part.file_size for part in archive.infolist()) > archive.limits.max_file_gb * 2**30:
-        raise _too_large(
+        raise limit_error(
             f"the workbook unpacks to more than {archive.limits.max_file_gb:g} GiB", "max_file_gb"
         )
     reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)

@@ -1,16 +1,12 @@
 """The rules that keep a waiting job from starting."""
 
-from typing import TYPE_CHECKING
-
 from corehours.replay.job import UNLIMITED, Job
-
-if TYPE_CHECKING:
-    from corehours.replay.host import Host
+from corehours.replay.policy import PolicyHost
 
 IMPOSSIBLE = "impossible dependency"
 
 
-def broken_rule(host: "Host", job: Job) -> str | None:
+def broken_rule(host: PolicyHost, job: Job) -> str | None:
     """The first that the job would break, in Cleo's order and words."""
     if job.cores > host.capacity:
         return "wait for blocked cpus"
@@ -37,7 +33,7 @@ def as_number(value: object) -> float:
     return number if abs(number) < 1e15 else 0
 
 
-def _broken_user_limit(host: "Host", job: Job) -> str | None:
+def _broken_user_limit(host: PolicyHost, job: Job) -> str | None:
     cores, hours, runs = (
         host.config.number(name, job.user) for name in ("max_sum_np", "max_cpuh", "max_run")
     )
@@ -54,7 +50,7 @@ def _broken_user_limit(host: "Host", job: Job) -> str | None:
     return "maximum runned reached" if 0 < runs < len(own) or 0 < tasks <= len(own) else None
 
 
-def _broken_dependency(host: "Host", attributes: dict[str, object]) -> str | None:
+def _broken_dependency(host: PolicyHost, attributes: dict[str, object]) -> str | None:
     outcomes = []
     for kind in ("run", "ok", "fail"):
         ids = attributes.get(f"wait_for_{kind}") or []

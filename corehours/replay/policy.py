@@ -1,17 +1,59 @@
 """What a scheduling policy is."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any, Protocol
 
+from corehours.replay.clock import Recurrence, Windows
+from corehours.replay.config import Config
 from corehours.replay.job import Job
+from corehours.replay.processors import Processors
+from corehours.replay.profile import Profile, Reserved
 
-if TYPE_CHECKING:
-    from corehours.replay.host import Host
+
+class PolicyHost(Protocol):
+    """What a policy may see and do. docs/replay.md describes it, and `Host` implements it."""
+
+    now: float
+    cores: int
+    free: int
+    waiting: list[Job]
+    running: list[Job]
+    gathering: list[Job]
+    jobs: dict[int, Job]
+    attributes: dict[Job, dict[str, Any]]
+    config: Config
+    windows: Windows
+    follows_guide: bool
+    reserved: Sequence[Reserved]
+    plan: Profile | None
+    releases: int
+
+    @property
+    def capacity(self) -> int: ...
+    @property
+    def processors(self) -> Processors: ...
+    def free_processors(self) -> list[str]: ...
+    def fits(self, job: Job) -> bool: ...
+    def start(self, job: Job, processors: Sequence[str] = ()) -> None: ...
+    def gather(self, job: Job) -> None: ...
+    def block(self, job: Job, reason: str) -> None: ...
+    def unblock(self, job: Job, reason: str) -> None: ...
+    def violates(self, job: Job, block: bool = False, delete: bool = True) -> int: ...
+    def move(self, job: Job, position: int) -> None: ...
+    def set_priority(self, job: Job, priority: float) -> None: ...
+    def set_limit(self, job: Job, seconds: float) -> None: ...
+    def delete(self, job: Job) -> None: ...
+    def set_alarm(self, time: float | None) -> None: ...
+    def add_timer(self, when: Recurrence) -> None: ...
+    def request_pass(self, time: float) -> None: ...
+    def setting(self, name: str, user: str = "") -> str | None: ...
+    def log(self, text: str) -> None: ...
 
 
 class Policy:
     """Subclass it and write `schedule`. Everything that a policy can see and do is on `self.host`."""
 
-    host: "Host"
+    host: PolicyHost
 
     def schedule(self) -> None:
         """Called after each arrival, end and alarm, if any job waits. Starts jobs with `self.host.start`."""

@@ -11,7 +11,7 @@ import zstandard
 from corehours.core.errors import InputError
 from corehours.core.files import move_into_place, partial_in
 from corehours.core.site import Site
-from corehours.readers.text import blocks_of, without_first
+from corehours.core.streams import blocks_of, without_first
 
 _LEVEL = 6
 

@@ -17,9 +17,7 @@ COREHOURS = [sys.executable, "-m", "corehours.cli"]
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT)}
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [__name__, "great_expectations", "corehours.cli.summary", "corehours.cli.night"]
-)
+_FORKS.set_forkserver_preload([__name__, "great_expectations", "corehours.cli.night"])
 
 
 def start(*arguments, env=ENVIRONMENT, **options):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from corehours.accounting.cost.hcs.config import HcsConfig, load_config
+from corehours.accounting.cost.hcs_config import HcsConfig, load_config
 from corehours.accounting.cost.prices.table import BUILT_IN, InstanceType, PriceTable, load_prices
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.cost import Pricing, Scenario

@@ -3,11 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from corehours.accounting.jobs.merge import Identity, Merge, Origin, ranked_origins
-from corehours.core.columns import numbers
 from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
@@ -18,19 +14,6 @@ from corehours.store.parquet import filled_columns
 # Job numbers come round again, so a fragment is joined to records at most this many months away.
 _FRAGMENT_REACH_MONTHS = 13
 _ROWS_PER_PART = 2**32
-
-
-def job_number_bounds(records: pa.Table) -> dict[str, tuple[float, float]]:
-    """Stored with a record file, to tell without opening it whether it may hold part of a job."""
-    bounds = {}
-    for name, ids in (
-        ("job_number", records["job_id"]),
-        ("fragment_number", records["job_id"].filter(records["event"].is_valid())),
-    ):
-        if len(ids):
-            ends = pc.min_max(pa.array(numbers(ids), from_pandas=True).fill_null(0))
-            bounds[name] = (ends["min"].as_py(), ends["max"].as_py())
-    return bounds
 
 
 def _hull(parts: list[Part], name: str) -> tuple[float, float] | None:

@@ -10,13 +10,13 @@ import typer
 from corehours.cli.app import (
     BuiltSiteOption,
     ClusterOption,
-    Format,
     FormatOption,
     MonthOption,
     app,
     completing,
     scenario_names,
 )
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 

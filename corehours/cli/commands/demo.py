@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import Format, FormatOption, app
+from corehours.cli.app import FormatOption, app
+from corehours.cli.output import Format
 
 _SUGGESTIONS = (
     "usage --by cluster,account",

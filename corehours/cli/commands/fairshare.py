@@ -2,7 +2,8 @@ from typing import Annotated, Any
 
 import typer
 
-from corehours.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
+from corehours.cli.app import AtOption, BuiltSiteOption, FormatOption, OneClusterOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 

@@ -96,7 +96,7 @@ def hcs(
 
     from corehours.accounting.cost.hcs import sources
     from corehours.accounting.cost.hcs.analysis import Analysis, prices_for
-    from corehours.accounting.cost.hcs.config import config_for
+    from corehours.accounting.cost.hcs_config import config_for
     from corehours.cli.progress import TerminalProgress
 
     progress, window = TerminalProgress(), _window(starttime, endtime, timezone)

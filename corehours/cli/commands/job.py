@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import BuiltSiteOption, ClusterOption, Format, FormatOption, app
+from corehours.cli.app import BuiltSiteOption, ClusterOption, FormatOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 

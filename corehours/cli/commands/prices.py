@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corehours.cli.app import Format, FormatOption, OutOption, SiteOption, app
+from corehours.cli.app import FormatOption, OutOption, SiteOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 from corehours.core.errors import CorehoursError
 from corehours.core.words import counted

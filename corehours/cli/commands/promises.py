@@ -1,4 +1,5 @@
-from corehours.cli.app import AtOption, BuiltSiteOption, Format, FormatOption, OneClusterOption, app
+from corehours.cli.app import AtOption, BuiltSiteOption, FormatOption, OneClusterOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 

@@ -7,7 +7,6 @@ import typer
 
 from corehours.cli.app import (
     BuiltSiteOption,
-    Format,
     FormatOption,
     FromOption,
     MonthOption,
@@ -16,6 +15,7 @@ from corehours.cli.app import (
     cluster_option,
     completing,
 )
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 # A table for reading holds these. CSV and JSON hold every column.

@@ -6,7 +6,6 @@ import typer
 from corehours.cli.app import (
     BuiltSiteOption,
     ClusterOption,
-    Format,
     FormatOption,
     FromOption,
     MonthOption,
@@ -14,6 +13,7 @@ from corehours.cli.app import (
     ToOption,
     app,
 )
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 _LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import BuiltSiteOption, Format, FormatOption, app
+from corehours.cli.app import BuiltSiteOption, FormatOption, app
+from corehours.cli.output import Format
 
 
 @app.command()

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import Format, SiteOption, app
+from corehours.cli.app import SiteOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 from corehours.core.site import Site
 from corehours.core.words import counted

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import Format, FormatOption, SiteOption, app
+from corehours.cli.app import FormatOption, SiteOption, app
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 

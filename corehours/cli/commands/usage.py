@@ -5,7 +5,6 @@ import typer
 from corehours.cli.app import (
     BuiltSiteOption,
     ClusterOption,
-    Format,
     FormatOption,
     FromOption,
     MonthOption,
@@ -13,6 +12,7 @@ from corehours.cli.app import (
     app,
     completing,
 )
+from corehours.cli.output import Format
 from corehours.cli.progress import working
 
 _DIMENSIONS = ("account", "user", "queue", "month", "day", "cluster")

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from corehours.cli.app import Format, FormatOption, app
+from corehours.cli.app import FormatOption, app
+from corehours.cli.output import Format
 
 
 @app.command()

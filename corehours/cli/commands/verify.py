@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import Format, FormatOption, SiteOption, app
+from corehours.cli.app import FormatOption, SiteOption, app
+from corehours.cli.output import Format
 from corehours.core.words import counted
 
 

@@ -11,9 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from corehours.core.errors import InputError
+from corehours.core.errors import InputError, limit_error
 from corehours.core.progress import Progress
 from corehours.core.site import Site
+from corehours.core.streams import stream_of
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.discovery import Found, entries_naming, find_files
 from corehours.readers.base import LineReader, Reader
@@ -21,7 +22,7 @@ from corehours.readers.driver import file_source
 from corehours.readers.registry import readers, recognise
 from corehours.readers.snapshots import LABEL
 from corehours.readers.strangers import why_unknown
-from corehours.readers.text import file_blocks, limit_error, stream_of
+from corehours.readers.text import file_blocks
 from corehours.store.archive import archive_folder, segment_file, store_segment
 from corehours.store.ledger import Document, Ledger
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corehours.accounting.jobs.steps import job_number_bounds
+from corehours.core.columns import numbers
 from corehours.core.errors import InputError
 from corehours.core.executors import made_ahead
 from corehours.core.settings.reading import Limits, ReadingSettings
@@ -142,8 +143,8 @@ class _Collector:
         table = table.append_column("document", pa.repeat(number, table.num_rows))
         for month, rows in _by_month(name, table, reading.zone):
             if part := write_part(self.records, name, Key(reading.cluster, month), [rows]):
-                numbers = job_number_bounds(rows) if name == "job_records" else {}
-                yield replace(part, document=number, bounds=part.bounds | numbers)
+                job_numbers = job_number_bounds(rows) if name == "job_records" else {}
+                yield replace(part, document=number, bounds=part.bounds | job_numbers)
 
 
 def _by_month(name: str, table: pa.Table, zone: str) -> Iterator[tuple[str | None, pa.Table]]:
@@ -157,3 +158,16 @@ def _by_month(name: str, table: pa.Table, zone: str) -> Iterator[tuple[str | Non
         first, end = chosen.argmax(), len(chosen) - chosen[::-1].argmax()
         stretch = table.slice(first, end - first)
         yield months[place], stretch if chosen[first:end].all() else stretch.filter(chosen[first:end])
+
+
+def job_number_bounds(records: pa.Table) -> dict[str, tuple[float, float]]:
+    """Stored with a record file, to tell without opening it whether it may hold part of a job."""
+    bounds = {}
+    for name, ids in (
+        ("job_number", records["job_id"]),
+        ("fragment_number", records["job_id"].filter(records["event"].is_valid())),
+    ):
+        if len(ids):
+            ends = pc.min_max(pa.array(numbers(ids), from_pandas=True).fill_null(0))
+            bounds[name] = (ends["min"].as_py(), ends["max"].as_py())
+    return bounds

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from corehours.core.columns import flags, single
+from corehours.core.errors import limit_error
 from corehours.readers.base import Batch, Chunk
 from corehours.readers.csv.header import Header, header_of, split_cells
 from corehours.readers.csv.truncation import Endings
-from corehours.readers.text import limit_error
 
 # Every job has a time. Headers and empty rows have none.
 TIME_LIKE = r"\d[-:/.]\d|\d{5}"

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags, lines_of
+from corehours.core.errors import limit_error
 from corehours.core.settings.reading import Limits
 from corehours.readers.base import Chunk
-from corehours.readers.text import limit_error
 
 
 def record_lines(chunk: Chunk) -> tuple[pa.Array, np.ndarray]:

@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags
 from corehours.core.database import connect, literal
+from corehours.core.errors import limit_error
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, keep_logged
 from corehours.readers.gridengine.colon_lines import record_lines
 from corehours.readers.gridengine.records import RUSAGE, keep_accounts, keep_job_logs
 from corehours.readers.gridengine.reporting import skip_others, vouch_for_log_times
-from corehours.readers.text import limit_error
 
 # As text, so that a value which is no number can be told from one that is left out.
 _JOB = dict.fromkeys(

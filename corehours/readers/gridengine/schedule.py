@@ -1,6 +1,6 @@
 """The `schedule` file. Each scheduling run repeats nearly all of the last, so only the differences are kept.
 
-Runs carry no time, and a run may go on in the next file. `corehours.accounting.schedule` joins the files and dates them.
+Runs carry no time, and a run may go on in the next file. A later step joins the files and dates them.
 """
 
 import base64

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from corehours.core.columns import lines_of
-from corehours.core.errors import InputError
+from corehours.core.errors import InputError, limit_error
 from corehours.readers.base import Batch, Chunk, LineReader, Source
 from corehours.readers.slurm.layout import XDMOD_LAYOUTS, Layout, header_layout, headerless_layout
 from corehours.readers.slurm.records import add_jobs, missing_columns
@@ -14,7 +14,6 @@ from corehours.readers.slurm.splitting import is_no_record, split_lines, whole_r
 from corehours.readers.slurm.vocabulary import FREE_TEXT, USED
 from corehours.readers.snapshots import LABEL
 from corehours.readers.strangers import only_mentions_header
-from corehours.readers.text import limit_error
 
 _LINES_TO_JUDGE_BY = 50
 # A record that is cut within one of these is either seen to be cut or loses nothing that is counted.

@@ -14,7 +14,7 @@ from corehours.replay.cleo.process import Perl, ProcessLost
 from corehours.replay.cleo.tasks import Tasks
 from corehours.replay.cleo.wire import decode, encode, number
 from corehours.replay.config import text_of
-from corehours.replay.host import MOST_CALLS_PER_PASS
+from corehours.replay.host import MOST_CALLS_PER_PASS, Host
 from corehours.replay.job import Job
 from corehours.replay.policy import Policy
 
@@ -27,6 +27,8 @@ _REPORTED_FAILURES = 5
 
 class CleoModule(Policy):
     """`dialect` is `code` or `guide`. By default a module that has only `do_scedule` gets the guide's."""
+
+    host: Host
 
     def __init__(self, path: Path, dialect: str | None = None, timeout: float | None = None) -> None:
         self.path, self._dialect, self._timeout = path, dialect, timeout

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from corehours.accounting.cost.commitments import short_history_warning
 from corehours.accounting.cost.fleet import Fleet
 from corehours.accounting.cost.hcs import files
-from corehours.accounting.cost.hcs.config import HcsConfig
 from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
 from corehours.accounting.cost.hcs.plans import Plans, plans_for
 from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours, by_hour, by_size
 from corehours.accounting.cost.hcs.workbook import write_workbook
+from corehours.accounting.cost.hcs_config import HcsConfig
 from corehours.accounting.cost.needs import FILTERED, PRICED, STATUSES, UNFIT, floats
 from corehours.accounting.cost.prices.importing import read_simulator_prices
 from corehours.accounting.cost.prices.table import BUILT_IN, PriceTable, load_prices

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from corehours.accounting.cost.commitments import Commitments, Offers, cheapest, cover, largest_size, ratios
-from corehours.accounting.cost.hcs.config import ConsumptionModel
 from corehours.accounting.cost.hcs.tallies import Hours
+from corehours.accounting.cost.hcs_config import ConsumptionModel
 from corehours.accounting.cost.prices.table import PriceTable, plan_column
 from corehours.core.errors import ConfigError
 

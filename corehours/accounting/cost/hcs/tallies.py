@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.cost.hcs.config import InstanceMapping
+from corehours.accounting.cost.hcs_config import InstanceMapping
 from corehours.core.errors import CorehoursError
 from corehours.core.spreading import spread
 

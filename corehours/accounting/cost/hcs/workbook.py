@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from xlsxwriter.utility import xl_col_to_name
 
-from corehours.accounting.cost.hcs.config import HcsConfig
 from corehours.accounting.cost.hcs.files import BIN_MEASURES
 from corehours.accounting.cost.hcs.plans import Plans
 from corehours.accounting.cost.hcs.tallies import Bins, Hours
+from corehours.accounting.cost.hcs_config import HcsConfig
 from corehours.accounting.cost.prices.table import PriceTable
 from corehours.core.excel import Book, Formula, new_book, put_row, series_of
 

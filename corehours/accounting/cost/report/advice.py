@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from corehours.accounting.cost.commitments import Offers, cheapest, cover, ratios, short_history_warning
-from corehours.accounting.cost.hcs.config import load_config
+from corehours.accounting.cost.hcs_config import load_config
 from corehours.accounting.cost.own_machines import Load
 from corehours.accounting.cost.prices.table import HOURS_PER_YEAR, plan_column
 from corehours.accounting.cost.report.study import Row, Study
