@@ -22,7 +22,7 @@ test: install
 
 # Starts real Slurm and Grid Engine servers, so it needs root and their packages: see docs/collectors.md.
 test-schedulers: install
-	COREHOURS_TEST_SCHEDULERS=1 $(BIN)/python -m pytest --capture no tests/schedulers
+	COREHOURS_TEST_SCHEDULERS=1 $(BIN)/python -m pytest --capture no tests/readers/collectors/test_real_servers.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """Whole-pipeline tests are the long ones. Started first, they leave no worker idle at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("pipelines", "engine", "store"))
+    items.sort(key=lambda item: item.path.parent.name not in ("cli", "pipelines", "engine", "store"))
 
 
 @pytest.hookimpl(wrapper=True)

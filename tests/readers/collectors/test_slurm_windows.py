@@ -1,4 +1,4 @@
-"""What the Slurm collector asks for. tests/schedulers runs it against a real server."""
+"""What the Slurm collector asks for. tests/support/schedulers runs it against a real server."""
 
 import re
 from datetime import datetime

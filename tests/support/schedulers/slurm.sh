@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck source=tests/schedulers/machine.sh
+# shellcheck source=tests/support/schedulers/machine.sh
 . "$(dirname "$0")/machine.sh"
 
 mount -t tmpfs -o mode=755 none /etc/slurm

@@ -1,5 +1,5 @@
 #!/bin/sh
-# shellcheck source=tests/schedulers/machine.sh
+# shellcheck source=tests/support/schedulers/machine.sh
 . "$(dirname "$0")/machine.sh"
 
 export SGE_ROOT=/var/lib/gridengine SGE_CELL=default

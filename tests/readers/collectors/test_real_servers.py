@@ -7,10 +7,10 @@ import os
 import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
+from tests.support.files import ROOT
 from tests.support.head_node import visible_files, write_collector
 from tests.support.sites import build, make_site, one, one_cluster, query
 
@@ -28,7 +28,7 @@ def play(scheduler, server, scratch):
     assert shutil.which(server), f"first: apt-get install {PACKAGES[scheduler]}"
     options = ("--folder", scratch / "folder", "--push", scratch / "pushed")
     write_collector(scratch / "collector", scheduler, *options)
-    script = Path(__file__).with_name(f"{scheduler}.sh")
+    script = ROOT / "tests" / "support" / "schedulers" / f"{scheduler}.sh"
     result = subprocess.run(
         ["unshare", *NAMESPACES, "sh", script, scratch],
         env={"PATH": os.environ["PATH"], "TZ": "UTC"},
