@@ -10,6 +10,7 @@ from corehours.engine.build import ContractBroken
 from corehours.engine.registry import public_tables, step_of, steps, subject_of
 from corehours.engine.step import Step
 from corehours.engine.workspace import Workspace
+from corehours.schemas import contract
 
 
 def _is_asset(step: Step) -> bool:
@@ -35,14 +36,17 @@ def _with_helpers(step: Step) -> list[Step]:
 
 def _asset(step: Step, months: dg.PartitionsDefinition) -> dg.AssetsDefinition:
     tables = public_tables(step)
-    partitions = months if step.monthly else None
+    partitions = {table: months for table in tables if contract(table).is_monthly}
     deps = _upstream_assets(step)
 
     @dg.multi_asset(
         name=f"build_{step.name}",
-        specs=[table_spec(table, subject_of(step), deps=deps, partitions_def=partitions) for table in tables],
+        specs=[
+            table_spec(table, subject_of(step), deps=deps, partitions_def=partitions.get(table))
+            for table in tables
+        ],
         check_specs=[contract_check(table) for table in tables],
-        backfill_policy=dg.BackfillPolicy.single_run() if step.monthly else None,
+        backfill_policy=dg.BackfillPolicy.single_run() if partitions else None,
         required_resource_keys={"workspace"},
         can_subset=True,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.harness import Result, measure_command, measure_python
 from benchmarks.sites import write_site
-from corehours.cli.demo.synthetic import Workload
+from corehours.cli.demo.synthetic import SyntheticWorkload
 from corehours.core.site import Site
 from corehours.engine.registry import step_of
 from corehours.engine.workspace import open_workspace
@@ -64,7 +64,7 @@ for job in csv.DictReader(open(sys.argv[1])):
 def run(scratch: Path, quick: bool) -> Iterator[Result]:
     jobs, accounts = (5_000, 10) if quick else (1_000_000, 500)
     root = scratch / "billing"
-    dump = write_site(root, Workload(jobs, 1, _MONTH, users=4 * accounts, accounts=accounts), _RATES)
+    dump = write_site(root, SyntheticWorkload(jobs, 1, _MONTH, users=4 * accounts, accounts=accounts), _RATES)
     with open_workspace(Site(root)) as workspace:
         workspace.ingest()
         workspace.build(step_of("job_runs"))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from benchmarks.harness import Measure, Result, measure_command, measure_process
 from benchmarks.sites import large_centre, write_site
-from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 from corehours.core.months import add_months
 
 
@@ -19,7 +19,9 @@ def _megabytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def _arrive(site: Path, name: str, workload: Workload, jobs: int, month: int, files: int = 1) -> None:
+def _arrive(
+    site: Path, name: str, workload: SyntheticWorkload, jobs: int, month: int, files: int = 1
+) -> None:
     first_month = add_months(workload.first_month, month)
     first_job = workload.jobs + 100_000 * (1 + len(list((site / "dumps").iterdir())))
     more = replace(workload, jobs=jobs, months=1, first_month=first_month, first_job=first_job)
@@ -28,7 +30,7 @@ def _arrive(site: Path, name: str, workload: Workload, jobs: int, month: int, fi
         write_job_csv(site / "dumps" / f"{name}-{number}.csv", iter([rows.slice(number * each, each)]))
 
 
-def _first_run(site: Path, workload: Workload, target: str) -> Result:
+def _first_run(site: Path, workload: SyntheticWorkload, target: str) -> Result:
     csv, scratch = write_site(site, workload), site.with_name("floor")
     floor = measure_process([sys.executable, "-m", "benchmarks.floor", csv, scratch])
     shutil.rmtree(scratch)
@@ -38,7 +40,7 @@ def _first_run(site: Path, workload: Workload, target: str) -> Result:
     return Result(name, ours, workload.jobs, "the bare libraries", floor, target)
 
 
-def _later(site: Path, workload: Workload, first: Measure, quick: bool) -> Iterator[Result]:
+def _later(site: Path, workload: SyntheticWorkload, first: Measure, quick: bool) -> Iterator[Result]:
     def beside_first(name: str, target: str, *arguments: object) -> Result:
         return Result(name, measure_command(*arguments, "--site", site), None, "the first run", first, target)
 

@@ -8,7 +8,7 @@ from benchmarks.harness import Result, measure, measure_command, measure_python
 from corehours.core.streams import stream_of
 from corehours.readers.base import Source
 from corehours.readers.driver import read_batches
-from corehours.readers.gridengine.schedule import Schedule
+from corehours.readers.gridengine.schedule import ScheduleReader
 
 _RUNNING_JOBS, _PROMISES, _SPACING = 2000, 20, 15
 _STREAM = "import sys, benchmarks.bench_schedule as b; b.read_stream(int(sys.argv[1]))"
@@ -36,7 +36,7 @@ def synthetic_runs(lines: int) -> Iterator[bytes]:
 
 
 def _read(source: Source) -> None:
-    assert not any(batch.rejected for batch, _ in read_batches(Schedule, source))
+    assert not any(batch.rejected for batch, _ in read_batches(ScheduleReader, source))
 
 
 def read_stream(lines: int) -> None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from benchmarks.harness import Measure, Result, measure_command
 from benchmarks.sites import large_centre
-from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 
 # The files of each cluster.
 Layout = list[list[Iterator[pa.Table]]]
@@ -21,7 +21,7 @@ def _with(table: pa.Table, **columns: np.ndarray) -> pa.Table:
     return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
 
 
-def _one_array(workload: Workload) -> Layout:
+def _one_array(workload: SyntheticWorkload) -> Layout:
     def as_tasks(jobs: pa.Table) -> pa.Table:
         same = np.ones(len(jobs), np.int64)
         return _with(jobs, task_id=jobs["job_id"].to_numpy(), job_id=same, submit_time=same * 1_735_689_600)
@@ -29,7 +29,7 @@ def _one_array(workload: Workload) -> Layout:
     return [[map(as_tasks, synthetic_jobs(workload))]]
 
 
-def _year_long(workload: Workload) -> Layout:
+def _year_long(workload: SyntheticWorkload) -> Layout:
     def stretched(jobs: pa.Table) -> pa.Table:
         is_long = jobs["job_id"].to_numpy() % 100 == 0
         return _with(jobs, finish_time=jobs["finish_time"].to_numpy() + is_long * 365 * 86400)
@@ -37,7 +37,7 @@ def _year_long(workload: Workload) -> Layout:
     return [[map(stretched, synthetic_jobs(workload))]]
 
 
-def _daily_files(workload: Workload) -> Layout:
+def _daily_files(workload: SyntheticWorkload) -> Layout:
     jobs = pa.concat_tables(
         synthetic_jobs(replace(workload, months=5 * workload.months, first_month="2017-01"))
     )
@@ -45,12 +45,12 @@ def _daily_files(workload: Workload) -> Layout:
     return [[iter([jobs[first:end]]) for first, end in zip(starts, [*starts[1:], len(jobs)], strict=True)]]
 
 
-def _clusters(workload: Workload) -> Layout:
+def _clusters(workload: SyntheticWorkload) -> Layout:
     each = replace(workload, jobs=workload.jobs // 20, users=workload.users // 20, accounts=10)
     return [[synthetic_jobs(replace(each, seed=seed))] for seed in range(20)]
 
 
-_SHAPES: dict[str, Callable[[Workload], Layout]] = {
+_SHAPES: dict[str, Callable[[SyntheticWorkload], Layout]] = {
     "One array": _one_array,
     "One job in a hundred lasts a year": _year_long,
     "50,000 users": lambda workload: [[synthetic_jobs(replace(workload, users=50_000))]],

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 
 
-def large_centre(jobs: int, months: int = 24) -> Workload:
-    return Workload(jobs, months, first_month="2025-01", users=2000, accounts=200)
+def large_centre(jobs: int, months: int = 24) -> SyntheticWorkload:
+    return SyntheticWorkload(jobs, months, first_month="2025-01", users=2000, accounts=200)
 
 
-def write_site(root: Path, workload: Workload, more: str = "") -> Path:
+def write_site(root: Path, workload: SyntheticWorkload, more: str = "") -> Path:
     """Returns the job CSV."""
     (root / "dumps").mkdir(parents=True)
     cluster = (

@@ -61,6 +61,10 @@ class Contract:
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
 
+    @property
+    def is_monthly(self) -> bool:
+        return "month" in self.names
+
     def field(self, name: str) -> Field:
         return self.fields[self.names.index(name)]
 

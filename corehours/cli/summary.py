@@ -13,7 +13,7 @@ from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.failures import note_failure, note_success
-from corehours.schemas import contract
+from corehours.schemas import published_contracts
 from corehours.store.parquet import scan_parts
 
 _LISTED = 10
@@ -103,7 +103,8 @@ def _rejections(workspace: Workspace, documents: list[int]) -> list[str]:
 def _say_what_changed(workspace: Workspace, seconds: float) -> None:
     if (publication := workspace.publication) is None:
         return
-    changed = {name: months for name, months in publication.changed.items() if contract(name).kind == "table"}
+    public = {table.name for table in published_contracts()}
+    changed = {name: months for name, months in publication.changed.items() if name in public}
     months = describe_months(set().union(*changed.values()))
     if months:
         say(f"Changed {counted(len(changed), 'table')} in {months}, in {seconds:.1f} s.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours.core.errors import CorehoursError
 from corehours.core.executors import in_two_threads
@@ -20,7 +21,7 @@ from corehours.engine.step import Step, Task
 from corehours.engine.validation.suite import checked_columns, find_failures
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
-from corehours.store.catalogue import Key, Part, Slice, staged_file
+from corehours.store.catalogue import Key, Part, TaskOutput, staged_file
 from corehours.store.parquet import scan_parts, write_part
 
 _CHECKED_ROWS = 350_000
@@ -50,8 +51,8 @@ def task_fingerprint(step: Step, task: Task) -> str:
 
 
 def stale_keys(step: Step, state: State) -> list[Key]:
-    """Slices that are missing, out of date or no longer wanted."""
-    built = {key: piece.fingerprint for key, piece in state.staged.slices.get(step.name, {}).items()}
+    """Task outputs that are missing, out of date or no longer wanted."""
+    built = {key: output.fingerprint for key, output in state.staged.outputs.get(step.name, {}).items()}
     wanted = {task.key: task_fingerprint(step, task) for task in step.plan(state)}
     return [key for key in wanted | built if wanted.get(key) != built.get(key)]
 
@@ -64,8 +65,8 @@ def build_step(
     progress: Progress = SILENT,
 ) -> Built:
     """Brings these months up to date, or all. The caller holds the site's lock."""
-    before = state.staged.slices.get(step.name, {})
-    slices = state.staged.slices[step.name] = dict(before)
+    before = state.staged.outputs.get(step.name, {})
+    outputs = state.staged.outputs[step.name] = dict(before)
     planned: set[Key] = set()
 
     def in_scope(key: Key) -> bool:
@@ -76,7 +77,7 @@ def build_step(
     def stale_tasks() -> Iterator[Task]:
         for task in step.plan(state):
             planned.add(task.key)
-            known = slices.get(task.key)
+            known = outputs.get(task.key)
             if in_scope(task.key) and (not known or known.fingerprint != task_fingerprint(step, task)):
                 yield task
 
@@ -85,17 +86,17 @@ def build_step(
         done, checks = [], _Checks(step.tables)
         with closing(_results(run, stale_tasks(), step, executor, progress)) as results:
             for task, parts in results:
-                slices[task.key] = Slice(task_fingerprint(step, task), parts)
+                outputs[task.key] = TaskOutput(task_fingerprint(step, task), parts)
                 done.append(task.key)
                 checks.add(parts)
         checks.finish()
-        dropped = [key for key in slices if key not in planned and in_scope(key)]
+        dropped = [key for key in outputs if key not in planned and in_scope(key)]
         for key in dropped:
-            del slices[key]
+            del outputs[key]
         if done or dropped:
             state.staged.save(state.site, staged_file(state.site))
     except BaseException:
-        state.staged.slices[step.name] = before
+        state.staged.outputs[step.name] = before
         raise
     return Built(done + dropped, checks.rows)
 
@@ -126,10 +127,23 @@ def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, .
     outputs = task.build(**task.arguments)
     if unknown := set(outputs) - set(tables):
         raise KeyError(f"{task.build.__name__} built {sorted(unknown)}, which its step does not declare")
-    parts = (
-        write_part(folder, name, task.key, _pieces(name, task.key, rows)) for name, rows in outputs.items()
-    )
+    parts = []
+    for table, output in outputs.items():
+        pieces = _pieces(table, task.key, output)
+        if task.key.month is None and contract(table).is_monthly:
+            for month, rows in _by_month(pieces):
+                parts.append(write_part(folder, table, task.key._replace(month=month), [rows]))
+        else:
+            parts.append(write_part(folder, table, task.key, pieces))
     return tuple(part for part in parts if part)
+
+
+def _by_month(pieces: Iterable[pa.Table]) -> Iterator[tuple[str, pa.Table]]:
+    if tables := list(pieces):
+        rows = pa.concat_tables(tables)
+        for month in sorted(rows["month"].unique().to_pylist()):
+            # In one chunk, so that a month's file does not depend on the rows of other months.
+            yield month, rows.filter(pc.equal(rows["month"], month)).combine_chunks()
 
 
 def _pieces(table: str, key: Key, output: Any) -> Iterator[pa.Table]:

@@ -25,8 +25,8 @@ class State:
         self.settings: Settings = site.settings
         self.zone = self.settings.timezone
         self.staged = Catalogue.load(site, staged_file(site))
-        for built in self.staged.slices.values():
-            for key in [key for key, piece in built.items() if not all(map(is_present, piece.parts))]:
+        for built in self.staged.outputs.values():
+            for key in [key for key, output in built.items() if not all(map(is_present, output.parts))]:
                 del built[key]
 
     @cached_property

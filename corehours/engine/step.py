@@ -1,4 +1,4 @@
-"""How a derived table is declared: a step plans tasks, and each task builds one slice."""
+"""How a derived table is declared: a step plans tasks, and each task builds some of its rows."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from corehours.engine.state import State
 from corehours.store.catalogue import Key
 
 # By table: an Arrow table, a mapping of columns, or an iterator of Arrow tables or batches. The columns
-# `cluster` and `month` are filled in from the key, and a table that is left out is empty.
+# `cluster` and `month` are filled in from the key, and a table that is left out is empty. A task whose key
+# has no month may return several months: it fills in `month` itself, and each month gets its own file.
 Outputs = Mapping[str, Any]
 
 
@@ -34,14 +35,14 @@ class Step:
     # The contracts that it fills, and the derived tables that it reads.
     tables: tuple[str, ...]
     upstream: tuple[str, ...]
-    # Yields a task for every slice that should exist. It is called often, so it looks at the state's
+    # Yields a task for every key that should exist. It is called often, so it looks at the state's
     # lists and not into big files, and copes with upstream tables that are not built yet.
     plan: Callable[[State], Iterable[Task]]
     # Whether each key has a month.
     monthly: bool = True
     # Later months rest on earlier ones, so building a month first builds the stale ones before it.
     feeds_later_months: bool = False
-    # The plan reads this step's own earlier slices, so each task finishes before the next is planned.
+    # The plan reads this step's own earlier outputs, so each task finishes before the next is planned.
     sequential: bool = False
     # Most sites have nothing for it, so a run leaves its assets out until it has a task.
     optional: bool = False

@@ -9,6 +9,7 @@ from corehours.engine.build import stale_keys
 from corehours.engine.registry import step_of, steps
 from corehours.engine.state import State
 from corehours.engine.step import Step
+from corehours.schemas import contract
 from corehours.store.catalogue import Key, staged_file
 
 
@@ -35,7 +36,7 @@ def find_waiting(state: State) -> Waiting:
         if step.feeds_later_months and held:
             held = _from_month_on(state, keys, known)
         likely |= held
-        if not step.monthly and any(other.monthly and _rests_on(other, step) for other in steps()):
+        if not step.monthly and _may_change_months(step):
             held = known
         for month in held:
             months[month].append(step.name)
@@ -65,10 +66,15 @@ def _idle_steps(state: State, stale: Collection[Step]) -> list[str]:
     busy: set[Step] = set()
     for step in steps():
         follows_busy = any(step_of(table).optional and step_of(table) in busy for table in step.upstream)
-        has_rows = any(piece.parts for piece in state.staged.slices.get(step.name, {}).values())
+        has_rows = any(output.parts for output in state.staged.outputs.get(step.name, {}).values())
         if not step.optional or step in stale or has_rows or follows_busy:
             busy.add(step)
     return [step.name for step in steps() if step not in busy]
+
+
+def _may_change_months(step: Step) -> bool:
+    affected = [other for other in steps() if other is step or _rests_on(other, step)]
+    return any(contract(table).is_monthly for other in affected for table in other.tables)
 
 
 def _rests_on(step: Step, other: Step) -> bool:
@@ -76,9 +82,10 @@ def _rests_on(step: Step, other: Step) -> bool:
 
 
 def data_months(state: State, cluster: str | None = None) -> set[str]:
-    """Months with a record or a built slice, and those that a job runs into."""
-    keys = (key for built in state.staged.slices.values() for key in built)
+    """Months with a record or a task's output, and those that a job runs into."""
+    keys = (key for built in state.staged.outputs.values() for key in built)
     months = {key.month for key in keys if key.month and cluster in (None, key.cluster)}
+    months |= {part.month for part in state.staged.parts() if part.month and cluster in (None, part.cluster)}
     for reading in state.readings.values():
         if cluster not in (None, reading.cluster):
             continue

@@ -16,6 +16,7 @@ from corehours.engine.build import Built, build_step
 from corehours.engine.ingest.inventory import INVENTORY
 from corehours.engine.ingest.run import Ingested, ingest
 from corehours.engine.publish import Publication, publish
+from corehours.engine.registry import steps
 from corehours.engine.state import State
 from corehours.engine.step import Step
 from corehours.engine.sweep import sweep
@@ -52,7 +53,11 @@ class Workspace:
 
     @cached_property
     def state(self) -> State:
-        return State(self.site)
+        state = State(self.site)
+        # An earlier release may have had other steps, whose rows must not count beside those of today's.
+        known = {step.name for step in (*INVENTORY, *steps())}
+        state.staged.outputs = {name: built for name, built in state.staged.outputs.items() if name in known}
+        return state
 
     def ingest(self) -> Ingested:
         self.ingested = ingest(self.site, self.options.full, self.executor, self.progress)
@@ -64,10 +69,10 @@ class Workspace:
         return self.ingested
 
     def _mark_stale(self, first: str, last: str) -> None:
-        for built in self.state.staged.slices.values():
-            for key, piece in built.items():
+        for built in self.state.staged.outputs.values():
+            for key, output in built.items():
                 if first <= (key.month or first) <= last:
-                    built[key] = replace(piece, fingerprint="")
+                    built[key] = replace(output, fingerprint="")
         self.state.staged.save(self.site, staged_file(self.site))
 
     def build(self, step: Step, months: Collection[str] | None = None) -> Built:

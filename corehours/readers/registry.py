@@ -10,7 +10,7 @@ from types import ModuleType
 import pyarrow as pa
 
 from corehours.readers.base import Reader, Source
-from corehours.readers.strangers import is_tar
+from corehours.readers.unsupported import is_tar
 
 Assembler = Callable[[pa.Table], pa.Table]
 _PACKAGE = "corehours.readers"

@@ -51,7 +51,7 @@ class Output:
         self.add("share_setting_records", section=section, settings=settings, started_time=started)
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
     # Is given the output without blank lines, perhaps cut short, and its label's command.
     matches: Callable[[str, str], object]
     read: Callable[[Output], None]
@@ -60,7 +60,7 @@ class Kind(NamedTuple):
 class ShareReader(SnapshotReader):
     """Reads the outputs of several commands, each of which is one record that is kept or rejected whole."""
 
-    kinds: ClassVar[tuple[Kind, ...]]
+    kinds: ClassVar[tuple[OutputKind, ...]]
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -73,7 +73,7 @@ class ShareReader(SnapshotReader):
         return any(cls._kind("\n".join(lines), command) for command, lines in outputs)
 
     @classmethod
-    def _kind(cls, text: str, command: str) -> Kind | None:
+    def _kind(cls, text: str, command: str) -> OutputKind | None:
         return next((kind for kind in cls.kinds if kind.matches(text, command)), None)
 
     def parse(self, chunk: Chunk) -> Batch:

@@ -11,7 +11,7 @@ from corehours.replay.policies import Easy
 
 
 @dataclass(slots=True, eq=False)
-class _Node:
+class _Account:
     share: float
     # Decayed core-seconds as of `time`, and the cores in use since.
     usage: float = 0
@@ -21,17 +21,17 @@ class _Node:
 
 @dataclass(slots=True, eq=False)
 class _Branch:
-    nodes: tuple[_Node, ...]
+    nodes: tuple[_Account, ...]
     waiting: list[Job]
 
 
-class FairShare(Easy):
+class FairSharePolicy(Easy):
     """At each level of the tree, whoever has used least for their share comes first; then who came first."""
 
     def __init__(self, paths: Mapping[int, str], shares: Mapping[str, float], half_life: float) -> None:
         """`paths` gives each job's node by its id, and `shares` each node's part of the cluster."""
         self._paths, self._rate = paths, log(2) / half_life
-        self._nodes = {path: _Node(share) for path, share in shares.items()}
+        self._nodes = {path: _Account(share) for path, share in shares.items()}
         self._branches: dict[str, _Branch] = {}
         self._with_work: dict[_Branch, None] = {}
 
@@ -62,13 +62,13 @@ class FairShare(Easy):
     def _branch(self, job: Job) -> _Branch:
         leaf = path = self._paths[job.id]
         if leaf not in self._branches:
-            nodes: tuple[_Node, ...] = ()
+            nodes: tuple[_Account, ...] = ()
             while path != ROOT:
                 nodes, path = (self._nodes[path], *nodes), parent_path(path)
             self._branches[leaf] = _Branch(nodes, [])
         return self._branches[leaf]
 
-    def _advance(self, node: _Node) -> float:
+    def _advance(self, node: _Account) -> float:
         if node.time != self.host.now:
             rate, seconds = self._rate, self.host.now - node.time
             lost = -expm1(-rate * seconds)

@@ -23,7 +23,7 @@ from corehours.core.settings.site import Settings
 from corehours.replay.cleo.module import CleoModule
 from corehours.replay.config import load_config
 from corehours.replay.custom import load_policy, users_code
-from corehours.replay.fairshare import FairShare
+from corehours.replay.fairshare import FairSharePolicy
 from corehours.replay.figures import Schedule, bounded_slowdown
 from corehours.replay.history import History
 from corehours.replay.host import Host
@@ -252,14 +252,14 @@ class Study:
         )
         return host, guard
 
-    def _fairshare(self) -> FairShare:
+    def _fairshare(self) -> FairSharePolicy:
         shares, stated = self.history.shares, self.options.half_life
         layout, nodes = shares.place(self.workload.runs)
         names = list(layout.index)
         paths = dict(zip(self.workload.ids(), (names[node] for node in nodes.tolist()), strict=True))
         entitled = dict(zip(names, layout.entitlements(layout.shares)[1].tolist(), strict=True))
         half_life = shares.half_life_seconds if stated is None else half_life_seconds(stated)
-        return FairShare(paths, entitled, half_life or math.inf)
+        return FairSharePolicy(paths, entitled, half_life or math.inf)
 
     def _priced(self, schedule: Schedule) -> Schedule:
         if self.scenario is not None and self.workload.runs.num_rows:

@@ -21,7 +21,7 @@ class Part:
     rows: int
     cluster: str | None = None
     month: str | None = None
-    # Tells apart the slices of one cluster and month, such as by scenario.
+    # Tells apart the outputs of one cluster and month, such as by scenario.
     variant: str = ""
     # The least and greatest value of each time column, in epoch seconds.
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict, compare=False)
@@ -43,7 +43,7 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Slice:
+class TaskOutput:
     """What one task built. A table that came out empty has no part."""
 
     fingerprint: str
@@ -53,23 +53,23 @@ class Slice:
 @dataclass
 class Catalogue:
     # By step, then by key.
-    slices: dict[str, dict[Key, Slice]] = field(default_factory=dict)
+    outputs: dict[str, dict[Key, TaskOutput]] = field(default_factory=dict)
     # Facts about this state, such as the site's zone and the months that wait.
     notes: dict[str, Any] = field(default_factory=dict)
 
     def parts(self, table: str | None = None) -> list[Part]:
         """In order of month."""
-        built = (piece for step in self.slices.values() for piece in step.values())
-        found = [part for piece in built for part in piece.parts if table in (None, part.table)]
+        built = (output for step in self.outputs.values() for output in step.values())
+        found = [part for output in built for part in output.parts if table in (None, part.table)]
         return sorted(found, key=lambda part: (part.month or "", part.cluster or "", part.variant))
 
     def for_cluster(self, name: str) -> "Catalogue":
         """Without the files that hold only other clusters, each of which a query would have to open."""
-        slices = {
-            step: {key: piece for key, piece in built.items() if key.cluster in (None, name)}
-            for step, built in self.slices.items()
+        outputs = {
+            step: {key: output for key, output in built.items() if key.cluster in (None, name)}
+            for step, built in self.outputs.items()
         }
-        return Catalogue(slices, self.notes)
+        return Catalogue(outputs, self.notes)
 
     @classmethod
     def load(cls, site: Site, path: Path) -> "Catalogue":
@@ -77,22 +77,22 @@ class Catalogue:
         catalogue = cls(notes=content.get("notes", {}))
         for entry in content.get("slices", ()):
             parts = tuple(Part.from_json(part, site.warehouse) for part in entry["parts"])
-            step = catalogue.slices.setdefault(entry["step"], {})
-            step[Key(*entry["key"])] = Slice(entry["fingerprint"], parts)
+            step = catalogue.outputs.setdefault(entry["step"], {})
+            step[Key(*entry["key"])] = TaskOutput(entry["fingerprint"], parts)
         return catalogue
 
     def save(self, site: Site, path: Path) -> None:
-        slices = [
+        entries = [
             {
                 "step": step,
                 "key": key,
-                "fingerprint": piece.fingerprint,
-                "parts": [part.to_json(site.warehouse) for part in piece.parts],
+                "fingerprint": output.fingerprint,
+                "parts": [part.to_json(site.warehouse) for part in output.parts],
             }
-            for step, built in self.slices.items()
-            for key, piece in built.items()
+            for step, built in self.outputs.items()
+            for key, output in built.items()
         ]
-        write_json(path, {"notes": self.notes, "slices": slices})
+        write_json(path, {"notes": self.notes, "slices": entries})
 
 
 def published_file(site: Site) -> Path:

@@ -10,7 +10,7 @@ from corehours.store.catalogue import Part, read_json, write_json
 
 
 @dataclass
-class Tally:
+class ReadResult:
     records: int = 0
     kept: int = 0
     rejected: int = 0
@@ -20,13 +20,13 @@ class Tally:
     latest_time: float | None = None
     parts: list[Part] = field(default_factory=list)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ReadResult") -> "ReadResult":
         warnings = dict(self.warnings)
         for message, (count, line) in other.warnings.items():
             seen, first = warnings.get(message, (0, line))
             warnings[message] = (seen + count, min(first, line))
         times = [time for time in (self.latest_time, other.latest_time) if time is not None]
-        return Tally(
+        return ReadResult(
             self.records + other.records,
             self.kept + other.kept,
             self.rejected + other.rejected,
@@ -48,13 +48,13 @@ class Reading:
     # How many of the document's bytes it covers.
     size: int = 0
     # Up to the checkpoint nothing changes when the file grows. The tail after it is read again.
-    settled: Tally = field(default_factory=Tally)
+    settled: ReadResult = field(default_factory=ReadResult)
     checkpoint: tuple[int, int, str] = (0, 1, "{}")
-    tail: Tally = field(default_factory=Tally)
+    tail: ReadResult = field(default_factory=ReadResult)
     refusal: str | None = None
 
     @property
-    def total(self) -> Tally:
+    def total(self) -> ReadResult:
         return self.settled + self.tail
 
     @property
@@ -113,8 +113,10 @@ def records_folder(site: Site) -> Path:
 def load_readings(site: Site) -> tuple[dict[int, Reading], bool]:
     """By document, and whether the ingest that wrote them came to its end."""
 
-    def tally(entry: dict[str, Any]) -> Tally:
-        return Tally(**{**entry, "parts": [Part.from_json(part, site.warehouse) for part in entry["parts"]]})
+    def tally(entry: dict[str, Any]) -> ReadResult:
+        return ReadResult(
+            **{**entry, "parts": [Part.from_json(part, site.warehouse) for part in entry["parts"]]}
+        )
 
     content = read_json(site.warehouse / "readings.json")
     readings = {
@@ -125,7 +127,7 @@ def load_readings(site: Site) -> tuple[dict[int, Reading], bool]:
 
 
 def save_readings(site: Site, readings: dict[int, Reading], is_complete: bool) -> None:
-    def tally(entry: Tally) -> dict[str, Any]:
+    def tally(entry: ReadResult) -> dict[str, Any]:
         return {**vars(entry), "parts": [part.to_json(site.warehouse) for part in entry.parts]}
 
     stored = {

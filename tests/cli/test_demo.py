@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from corehours.cli.demo.synthetic import Workload, synthetic_jobs
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs
 from tests.support.files import ROOT
 from tests.support.sites import command, query
 
@@ -99,5 +99,5 @@ def test_the_demo_leaves_a_real_site_alone(tmp_path):
 
 
 def test_the_generator_follows_its_seed():
-    first, again, other = (next(synthetic_jobs(Workload(500, seed=seed))) for seed in (1, 1, 2))
+    first, again, other = (next(synthetic_jobs(SyntheticWorkload(500, seed=seed))) for seed in (1, 1, 2))
     assert first == again != other

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from corehours.accounting.jobs.direct import read_file
 from corehours.core.settings.replay import ReplayOptions
-from corehours.replay.fairshare import FairShare
+from corehours.replay.fairshare import FairSharePolicy
 from corehours.replay.history import history_of_files
 from corehours.replay.host import Host
 from corehours.replay.machine import Machine
@@ -26,7 +26,7 @@ POLICIES = [
     Fcfs,
     Easy,
     Conservative,
-    lambda: FairShare({n: f"/{n % 2}" for n in range(25)}, {"/0": 1, "/1": 2}, 9),
+    lambda: FairSharePolicy({n: f"/{n % 2}" for n in range(25)}, {"/0": 1, "/1": 2}, 9),
 ]
 
 
@@ -161,7 +161,7 @@ def test_fairshare_weighs_decayed_usage_by_shares(shares, half_life, first):
         job(number, submit, run=run, account=account) for number, (account, submit, run) in enumerate(runs)
     ]
     paths = {job.id: f"/{job.account}" for job in jobs}
-    Machine(FairShare(paths, {"/a": shares[0], "/b": shares[1]}, half_life), 1).simulate(jobs)
+    Machine(FairSharePolicy(paths, {"/a": shares[0], "/b": shares[1]}, half_life), 1).simulate(jobs)
     assert min(jobs[2:], key=lambda job: job.start).account == first
 
 

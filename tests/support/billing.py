@@ -18,7 +18,7 @@ from corehours.engine.build import build_step
 from corehours.engine.registry import step_of
 from corehours.engine.state import State
 from corehours.schemas.arrow import conform
-from corehours.store.catalogue import Key, Slice, published_file
+from corehours.store.catalogue import Key, TaskOutput, published_file
 from corehours.store.lock import writing
 from corehours.store.parquet import write_part
 from tests.support.sites import command, make_site, records
@@ -80,7 +80,7 @@ class Centre:
         with writing(site), patch("corehours.engine.build.checked_columns", return_value=[]):
             state = State(site)
             vars(state)["_latest_times"] = {self.cluster: self.now}
-            state.staged.slices["job_runs"] = self._run_slices()
+            state.staged.outputs["job_runs"] = self._run_slices()
             tables = ("pending_corrections", "charges", *more_tables)
             built = {
                 name: sorted(k.month or "" for k in build_step(step_of(name), state).keys) for name in tables
@@ -99,7 +99,7 @@ class Centre:
             part = write_part(
                 self.folder / "warehouse/tables", "job_runs", key, [conform("job_runs", columns)]
             )
-            slices[key] = Slice("", (part,))
+            slices[key] = TaskOutput("", (part,))
         return slices
 
     def close(self, month):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from corehours.accounting.schedule.steps import STEPS
 from corehours.engine.build import run_task
 from corehours.readers.driver import file_source, read_batches
-from corehours.readers.gridengine.schedule import Schedule
+from corehours.readers.gridengine.schedule import ScheduleReader
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts, write_part
 from tests.support.gridengine import BIRCH
@@ -30,7 +30,7 @@ def schedule_tables(scratch, files, tables=PUBLIC, chunk_bytes=2**24):
     parts = defaultdict(list)
     for document, (name, lines) in enumerate(files.items()):
         (folder / name).write_bytes(lines if isinstance(lines, bytes) else "".join(lines).encode())
-        for batch, _ in read_batches(Schedule, file_source(folder / name), chunk_bytes=chunk_bytes):
+        for batch, _ in read_batches(ScheduleReader, file_source(folder / name), chunk_bytes=chunk_bytes):
             for table, rows in batch.tables.items():
                 rows = rows.append_column("document", [[document] * len(rows)])
                 part = write_part(folder, table, Key("c"), [rows])

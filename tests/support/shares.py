@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from corehours.accounting.fairshare.ledger import Ledger
+from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Excerpt, Period, Setting, Sources
 from corehours.accounting.fairshare.steps import STEPS
 from corehours.core.notations.share_paths import ROOT_NODE, Node, parent_path
@@ -62,7 +62,9 @@ def ledger(folder, rules, runs, tree=None, lives=(), zone="UTC", **settings):
         Setting(name.replace("__", "."), str(value), -math.inf, math.inf) for name, value in given.items()
     ]
     tables = Excerpt(sources.tree), Excerpt(sources.lives)
-    return Ledger(Period(T0, T0 + 31 * DAY, zone, rows, *tables, stored(folder, "job_runs", runs), [], []))
+    return UsageLedger(
+        Period(T0, T0 + 31 * DAY, zone, rows, *tables, stored(folder, "job_runs", runs), [], [])
+    )
 
 
 def nodes_after(book, seconds):

@@ -25,7 +25,7 @@ _KINDS = {"idle_reservation": "Idle reserved time", "refund": "Refund", "move": 
 
 
 @dataclass(frozen=True)
-class Table:
+class StatementTable:
     title: str
     columns: Sequence[str]
     # Cells are text, Decimal or None.
@@ -35,16 +35,16 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Page:
+class StatementPage:
     issuer: str | None
     title: str
     facts: list[tuple[str, str]]
     total: str
-    tables: list[Table]
+    tables: list[StatementTable]
     notes: list[str]
 
 
-def lay_out(statement: Statement, with_jobs: bool = False) -> Page:
+def lay_out(statement: Statement, with_jobs: bool = False) -> StatementPage:
     books, head = statement.books, statement.books.letterhead
     day = first_day(books.month)
     facts = [
@@ -60,7 +60,7 @@ def lay_out(statement: Statement, with_jobs: bool = False) -> Page:
     if any(line["is_correction"] for line in statement.lines):
         notes.append("A correction is a closed month's line as it is now known, less what was billed for it.")
     title = f"{statement.name}: statement for {_MONTHS[day.month - 1]} {day.year}"
-    return Page(
+    return StatementPage(
         head["issuer"], title, facts, shown_totals(statement.totals), [t for t in tables if t.rows], notes
     )
 
@@ -73,7 +73,7 @@ def _places(statement: Statement) -> list[str]:
 
 def _table(
     statement: Statement, title: str, columns: list[str], rows: list[list[Any]], footer: list[list[Any]]
-) -> Table:
+) -> StatementTable:
     """Leaves out columns with nothing to say."""
     silent = {"Account"} if statement.scope == "account" else set()
     silent |= {"Currency"} if len(statement.totals) == 1 else set()
@@ -85,7 +85,7 @@ def _table(
     if footer and kept:
         footer = [[row[0] if index == kept[0] else row[index] for index in range(len(row))] for row in footer]
     rows, footer = ([[row[index] for index in kept] for row in part] for part in (rows, footer))
-    return Table(title, [columns[index] for index in kept], rows, footer)
+    return StatementTable(title, [columns[index] for index in kept], rows, footer)
 
 
 def _footer(label: str, columns: Sequence[str], sums: dict[str, Decimal]) -> list[list[Any]]:
@@ -93,20 +93,22 @@ def _footer(label: str, columns: Sequence[str], sums: dict[str, Decimal]) -> lis
     return [[row.get(name) for name in columns] for row in cells]
 
 
-def _sums(statement: Statement, title: str, column: str, groups: Iterable[tuple[str, list[Line]]]) -> Table:
+def _sums(
+    statement: Statement, title: str, column: str, groups: Iterable[tuple[str, list[Line]]]
+) -> StatementTable:
     columns = [column, "Amount", "Currency"]
     rows = [[name, amount, currency] for name, lines in groups for currency, amount in totals(lines).items()]
     return _table(statement, title, columns, rows, _footer("Total", columns, statement.totals))
 
 
-def _by_user(statement: Statement) -> Table:
+def _by_user(statement: Statement) -> StatementTable:
     users = defaultdict(list)
     for line in statement.lines:
         users[line["user_name"] or "(no user)"].append(line)
     return _sums(statement, "By user", "User", sorted(users.items()))
 
 
-def _roll_up(statement: Statement) -> Table:
+def _roll_up(statement: Statement) -> StatementTable:
     """Each unit's row is the sum of the indented rows below it."""
     nodes = defaultdict(list)
     for line in statement.lines:
@@ -155,7 +157,7 @@ _LINE_CELLS: dict[str, Callable[[Line], Any]] = {
 }
 
 
-def _line_tables(statement: Statement) -> Iterator[Table]:
+def _line_tables(statement: Statement) -> Iterator[StatementTable]:
     for title in (
         "Usage",
         "Idle reserved time",
@@ -173,11 +175,11 @@ def _line_tables(statement: Statement) -> Iterator[Table]:
         yield _table(statement, title, columns, rows, footer)
 
 
-def _rates(statement: Statement) -> Table:
+def _rates(statement: Statement) -> StatementTable:
     """Other accounts' own rates are left out."""
     head, accounts = statement.books.letterhead, {None, *(line["account"] for line in statement.lines)}
     rows = [[rate["holds"], rate["terms"]] for rate in head["rates"] if rate["account"] in accounts]
-    return Table(f"Rates in {head['currency']}", ["Holds", "Prices"], rows)
+    return StatementTable(f"Rates in {head['currency']}", ["Holds", "Prices"], rows)
 
 
 def rounding(statement: Statement, jobs: pa.Table) -> dict[str, Decimal]:
@@ -194,7 +196,7 @@ def job_label(row: Line) -> str | None:
     return row["job_id"] or row.get("reservation")
 
 
-def _jobs(statement: Statement) -> Table:
+def _jobs(statement: Statement) -> StatementTable:
     jobs = statement.books.jobs_behind(statement.lines)
     local = jobs["start_time"].cast(pa.timestamp("s", statement.books.letterhead["zone"]), safe=False)
     times = pc.utf8_slice_codeunits(pc.local_timestamp(local).cast(pa.string()), 0, 16)

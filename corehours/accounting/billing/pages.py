@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from corehours.accounting.billing.layout import NUMBERS, Page, Table
+from corehours.accounting.billing.layout import NUMBERS, StatementPage, StatementTable
 from corehours.accounting.billing.money import shown
 from corehours.core.cells import printable
 from corehours.core.excel import new_book, put_row
@@ -21,7 +21,7 @@ _EXCEL_ROWS = 1_048_000
 _EXCEL_FORMATS = {"Quantity": "#,##0.000000", "Rate": "#,##0.00######", "Amount": "#,##0.00####"}
 
 
-def _texts(table: Table, rows: Sequence[Sequence[Any]]) -> Texts:
+def _texts(table: StatementTable, rows: Sequence[Sequence[Any]]) -> Texts:
     """Quantities and amounts keep the places that they have, so that their digits line up."""
 
     def text(name: str, value: Any) -> str:
@@ -42,7 +42,9 @@ def plain_table(columns: Sequence[str], rows: Texts, footer: Texts) -> list[str]
     ]
 
 
-def as_text(page: Page, set_table: Callable[[Sequence[str], Texts, Texts], list[str]] = plain_table) -> str:
+def as_text(
+    page: StatementPage, set_table: Callable[[Sequence[str], Texts, Texts], list[str]] = plain_table
+) -> str:
     out = [*filter(None, [page.issuer]), page.title, ""]
     out += [f"{name + ':':<9}{value}" for name, value in (*page.facts, ("Total", page.total))]
     out = list(map(printable, out))
@@ -58,7 +60,7 @@ def _style(column: str) -> Markup:
     return Markup(f' class="{kind}"' if kind else "")
 
 
-def _html_rows(table: Table, rows: Sequence[Sequence[Any]], opening: str) -> Markup:
+def _html_rows(table: StatementTable, rows: Sequence[Sequence[Any]], opening: str) -> Markup:
     # Outside the template, which takes several times as long over a list of jobs.
     form = opening + "".join(f"<td{_style(name)}>{{}}</td>" for name in table.columns) + "</tr>"
     safe = cache(escape)
@@ -72,11 +74,11 @@ def _template() -> jinja2.Template:
     return environment.from_string(source, {"style": _style, "rows": _html_rows})
 
 
-def as_html(page: Page) -> str:
+def as_html(page: StatementPage) -> str:
     return _template().render(page=page)
 
 
-def write_excel(page: Page, path: Path) -> None:
+def write_excel(page: StatementPage, path: Path) -> None:
     """A sheet for the head and the first table, and one for each other table."""
     with new_book(path) as book:
         # The default is the present, and a closed statement must come out the same each time.
@@ -87,7 +89,7 @@ def write_excel(page: Page, path: Path) -> None:
         sums = book.workbook.add_format({"num_format": _EXCEL_FORMATS["Amount"], "bold": True, "top": 1})
 
         def put_table(
-            sheet: Any, top: int, table: Table, rows: Sequence[Sequence[Any]], is_last: bool
+            sheet: Any, top: int, table: StatementTable, rows: Sequence[Sequence[Any]], is_last: bool
         ) -> None:
             for index, name in enumerate(table.columns):
                 longest = max(len(str(row[index] or "")) for row in [table.columns, *rows[:1000]])

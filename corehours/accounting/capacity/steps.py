@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.capacity.timeline import Timeline
+from corehours.accounting.capacity.timeline import CapacityTimeline
 from corehours.core.columns import epochs
 from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_of, month_span, months_between
@@ -73,7 +73,7 @@ def hourly_utilization(
 
 def _from_nodes(snapshots: list[Part], events: list[Part], edges: np.ndarray) -> dict[str, np.ndarray]:
     with connect() as connection:
-        timeline = Timeline(connection, snapshots, events)
+        timeline = CapacityTimeline(connection, snapshots, events)
         sizes, outages, known_from = timeline.sizes(), timeline.outages(), timeline.states_known_from()
     columns = {}
     if sizes.num_rows:

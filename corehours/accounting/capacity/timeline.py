@@ -9,7 +9,7 @@ from corehours.store.parquet import attach_parts
 _FOR_EVER = 1e11
 
 
-class Timeline:
+class CapacityTimeline:
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, snapshots: list[Part], events: list[Part]
     ) -> None:

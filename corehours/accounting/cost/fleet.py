@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.cost.prices.table import PriceTable
-from corehours.accounting.cost.rules import Rules, candidates
+from corehours.accounting.cost.rules import PricingRules, candidates
 
 NONE = -1
 # Needs are compared with all types in blocks of this many cells.
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
 
 
 class Fleet:
-    def __init__(self, rules: Rules, prices: PriceTable) -> None:
+    def __init__(self, rules: PricingRules, prices: PriceTable) -> None:
         self.rules, self.types = rules, candidates(rules, prices)
         types = self.types
         self.cores = _array(row.vcpus if rules.hyperthreading else row.physical_cores for row in types)

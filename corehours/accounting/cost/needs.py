@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.cost.rules import Rules, is_selected
+from corehours.accounting.cost.rules import PricingRules, is_selected
 from corehours.core import columns
 
 STATUSES = ("priced", "never_started", "running", "filtered", "unknown_size", "unfit")
@@ -64,7 +64,7 @@ def run_seconds(runs: pa.Table) -> np.ndarray:
     return np.where(np.isnan(given), floats(runs, "finish_time") - floats(runs, "start_time"), given)
 
 
-def needs_of(runs: pa.Table, rules: Rules) -> Needs:
+def needs_of(runs: pa.Table, rules: PricingRules) -> Needs:
     start, finish, seconds = floats(runs, "start_time"), floats(runs, "finish_time"), run_seconds(runs)
     cores, hosts = floats(runs, "num_cores"), np.fmax(floats(runs, "num_hosts"), 1)
     asked, gpus = floats(runs, "max_mem_gb"), np.fmax(floats(runs, "num_gpus"), 0)

@@ -10,7 +10,7 @@ from corehours.accounting.cost.fleet import Fleet
 from corehours.accounting.cost.needs import PRICED, STATUSES
 from corehours.accounting.cost.packing import Packed, pack
 from corehours.accounting.cost.quotes import Quotes, quote
-from corehours.accounting.cost.rules import DEFAULT_SCENARIO, Rules, resolve
+from corehours.accounting.cost.rules import DEFAULT_SCENARIO, PricingRules, resolve
 from corehours.core.columns import epochs
 from corehours.core.settings.cost import Scenario
 from corehours.core.spreading import spread
@@ -36,7 +36,7 @@ def price_runs(runs: pa.Table, scenario: Scenario | None = None, name: str = DEF
     return price(runs, Fleet(*resolve(scenario or Scenario(), name)), name).job_costs
 
 
-def columns_read(rules: Rules) -> list[str]:
+def columns_read(rules: PricingRules) -> list[str]:
     """Those of job_runs that matter under these rules."""
     return [
         *_CARRIED,

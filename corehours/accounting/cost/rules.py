@@ -26,7 +26,7 @@ _NO_IMPROVEMENTS = {
 }
 
 
-class Rules(Pricing):
+class PricingRules(Pricing):
     # HPC Cost Simulator's ways: only Nitro types, and run times rounded to 4 decimals of a minute.
     like_hcs: bool = False
     # It also chooses spot by the run time seen afterwards.
@@ -37,9 +37,9 @@ def scenarios_of(settings: Settings) -> dict[str, Scenario]:
     return settings.scenarios or {DEFAULT_SCENARIO: Scenario()}
 
 
-def hcs_rules(config: HcsConfig) -> Rules:
+def hcs_rules(config: HcsConfig) -> PricingRules:
     mapping, model = config.instance_mapping, config.consumption_model_mapping
-    return Rules.model_validate(
+    return PricingRules.model_validate(
         {
             **_NO_IMPROVEMENTS,
             "like_hcs": True,
@@ -53,19 +53,19 @@ def hcs_rules(config: HcsConfig) -> Rules:
     )
 
 
-def rules_of(scenario: Scenario) -> Rules:
+def rules_of(scenario: Scenario) -> PricingRules:
     named = {name: getattr(scenario, name) for name in scenario.model_fields_set & set(Pricing.model_fields)}
     if named.keys() & {"spot_time_limit_minutes", "spot_queues"}:
         named["spot_below_run_minutes"] = 0
-    base = hcs_rules(load_config(scenario.hcs_config)) if scenario.hcs_config else Rules()
-    return Rules.model_validate(dict(base) | named)
+    base = hcs_rules(load_config(scenario.hcs_config)) if scenario.hcs_config else PricingRules()
+    return PricingRules.model_validate(dict(base) | named)
 
 
 def price_file(scenario: Scenario) -> Path:
     return scenario.prices or BUILT_IN
 
 
-def resolve(scenario: Scenario, name: str | None = None) -> tuple[Rules, PriceTable]:
+def resolve(scenario: Scenario, name: str | None = None) -> tuple[PricingRules, PriceTable]:
     """Reads the scenario's files. Any mistake in them is a ConfigError."""
     try:
         rules, prices = rules_of(scenario), load_prices(price_file(scenario))
@@ -75,7 +75,7 @@ def resolve(scenario: Scenario, name: str | None = None) -> tuple[Rules, PriceTa
     return rules, prices
 
 
-def candidates(rules: Rules, prices: PriceTable) -> list[InstanceType]:
+def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:
     """The types that the rules allow, in order of name. Raises ConfigError if there is none."""
     tests = {
         "has an on-demand price": lambda row: row.on_demand,

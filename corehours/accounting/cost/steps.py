@@ -9,7 +9,7 @@ import pyarrow as pa
 from corehours.accounting.cost.fleet import Fleet
 from corehours.accounting.cost.prices.table import load_prices
 from corehours.accounting.cost.pricing import HOURLY_COLUMNS, by_period, columns_read, price
-from corehours.accounting.cost.rules import Rules, price_file, resolve, scenarios_of
+from corehours.accounting.cost.rules import PricingRules, price_file, resolve, scenarios_of
 from corehours.core.settings.site import Settings
 from corehours.core.spreading import add_up, hour_edges
 from corehours.engine.state import State
@@ -18,7 +18,7 @@ from corehours.store.catalogue import Catalogue, Key, Part
 from corehours.store.parquet import read_parts, scan_parts
 
 
-def price_month(runs: list[Part], scenario: str, rules: Rules, prices: Path) -> Outputs:
+def price_month(runs: list[Part], scenario: str, rules: PricingRules, prices: Path) -> Outputs:
     fleet, columns = Fleet(rules, load_prices(prices)), columns_read(rules)
     if rules.packing:
         costs, instances = price(read_parts("job_runs", runs, columns), fleet, scenario)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.layout import fraction
-from corehours.accounting.fairshare.ledger import Ledger
+from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period
 from corehours.accounting.fairshare.reports import reports_in
 from corehours.core.months import days_of
@@ -23,7 +23,7 @@ REPORT_MARGIN_SECONDS = 3600
 
 def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs:
     """`until` is the cluster's "now" in its last month, and otherwise the month's end."""
-    ledger = Ledger(period)
+    ledger = UsageLedger(period)
     first_start = ledger.starts.min(initial=period.end)
     edges = day_edges(month, zone)
 
@@ -58,7 +58,7 @@ def _in_larger_pieces(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
 
 def reported_shares(period: Period, reports: list[Part], covered: tuple[float, float]) -> Outputs:
     """Our figures are given for the reports within `covered`."""
-    ledger = Ledger(period)
+    ledger = UsageLedger(period)
 
     def compared() -> Iterator[pa.Table]:
         for time, report in reports_in(reports):

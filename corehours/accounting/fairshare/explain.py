@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corehours.accounting.fairshare.history import History
-from corehours.accounting.fairshare.ledger import Ledger, run_columns
+from corehours.accounting.fairshare.history import ShareHistory
+from corehours.accounting.fairshare.ledger import UsageLedger, run_columns
 from corehours.accounting.fairshare.period import Period
 from corehours.accounting.fairshare.rules.base import NEGLIGIBLE
 from corehours.accounting.fairshare.standing import Standing
@@ -50,7 +50,7 @@ class Explanation:
     explanation: str
 
 
-def explain(history: History, ledger: Ledger, user: str) -> list[Explanation]:
+def explain(history: ShareHistory, ledger: UsageLedger, user: str) -> list[Explanation]:
     standing = ledger.standing()
     layout = standing.layout
     usage = ledger.rules.usage(ledger.balances)
@@ -78,7 +78,7 @@ def explain(history: History, ledger: Ledger, user: str) -> list[Explanation]:
     return [_Place(history, ledger, standing, user, node).explained(jobs) for node in heaviest_first]
 
 
-def _deletion(history: History, user: str, time: float) -> str:
+def _deletion(history: ShareHistory, user: str, time: float) -> str:
     lives = history.sources.lives.to_pylist()
     ends = [life["until"] for life in lives if life["user_name"] == user and life["until"] <= time]
     if not ends:
@@ -86,10 +86,10 @@ def _deletion(history: History, user: str, time: float) -> str:
     return f"; the user was deleted at {history.local(max(ends)):%Y-%m-%d %H:%M}, which erased the usage"
 
 
-def _jobs_by_path(history: History, ledger: Ledger, user: str) -> dict[str, list[WeightyJob]]:
+def _jobs_by_path(history: ShareHistory, ledger: UsageLedger, user: str) -> dict[str, list[WeightyJob]]:
     """Goes through the user's runs again, with a balance for each."""
 
-    def start(period: Period, carried: pa.Table) -> Ledger:
+    def start(period: Period, carried: pa.Table) -> UsageLedger:
         columns = [*run_columns(period), "job_id", "task_id"]
         own = [
             as_contracted(pq.read_table(part.path, columns=columns, filters=[("user_name", "=", user)]))
@@ -99,7 +99,9 @@ def _jobs_by_path(history: History, ledger: Ledger, user: str) -> dict[str, list
         task = pc.binary_join_element_wise("[", runs["task_id"].cast(pa.string()), "]", "").fill_null("")
         started = pa.array(epochs(runs["start_time"]), from_pandas=True).cast(pa.string())
         labels = pc.binary_join_element_wise(started, " ", runs["job_id"], task, "")
-        return Ledger(replace(period, openings=[]), carried=carried, runs=runs.append_column("label", labels))
+        return UsageLedger(
+            replace(period, openings=[]), carried=carried, runs=runs.append_column("label", labels)
+        )
 
     by_run = history.replayed(ledger.time, _MEMORY_HALF_LIVES * ledger.rules.decay().half_life, start)
     layout, usage = by_run.standing().layout, by_run.rules.usage(by_run.balances)
@@ -114,8 +116,8 @@ def _jobs_by_path(history: History, ledger: Ledger, user: str) -> dict[str, list
 
 @dataclass
 class _Place:
-    history: History
-    ledger: Ledger
+    history: ShareHistory
+    ledger: UsageLedger
     standing: Standing
     user: str
     node: int

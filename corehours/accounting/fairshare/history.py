@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.fairshare.ledger import Ledger
+from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period, Setting, Sources
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.months import add_months, month_of, months_between
@@ -24,7 +24,7 @@ _MEMORY_HALF_LIVES = 30
 _EARLIEST = 0
 
 
-class History:
+class ShareHistory:
     def __init__(self, site: Site, cluster: str | None) -> None:
         catalogue, self.cluster = require_published(site), site.one_cluster(cluster)
         self.configured = site.cluster(self.cluster).fairshare
@@ -51,17 +51,17 @@ class History:
             warn(f"No job of {self.cluster} is known from before that time.")
         return min(max(time, _EARLIEST), self.now)
 
-    def at(self, time: float, shares: Mapping[str, float] | None = None) -> Ledger:
+    def at(self, time: float, shares: Mapping[str, float] | None = None) -> UsageLedger:
         """Starts from the balances of the month before."""
         month = month_of(time, self.zone)
         before = [p for p in self.sources.parts("fairshare_balances") if p.month == add_months(month, -1)]
-        ledger = Ledger(self.sources.period(month, before), shares=shares)
+        ledger = UsageLedger(self.sources.period(month, before), shares=shares)
         ledger.advance(time)
         return ledger
 
     def replayed(
-        self, time: float, memory_seconds: float, start: Callable[[Period, pa.Table], Ledger]
-    ) -> Ledger:
+        self, time: float, memory_seconds: float, start: Callable[[Period, pa.Table], UsageLedger]
+    ) -> UsageLedger:
         """Goes through the months again. `start` opens each month's ledger with the balances so far."""
         last = month_of(time, self.zone)
         first = min(last, month_of(max(time - memory_seconds, self.sources.first_start or time), self.zone))
@@ -73,19 +73,19 @@ class History:
         ledger.advance(time)
         return ledger
 
-    def what_if(self, time: float, shares: Mapping[str, float], half_life: float | None) -> Ledger:
+    def what_if(self, time: float, shares: Mapping[str, float], half_life: float | None) -> UsageLedger:
         """A half-life of 0 stands for no decay."""
         if half_life is None:
             return self.at(time, shares)
 
-        def start(period: Period, carried: pa.Table) -> Ledger:
+        def start(period: Period, carried: pa.Table) -> UsageLedger:
             settings = [row for row in period.settings if not row.name.startswith("half_life_seconds")]
             settings.append(Setting("half_life_seconds", str(half_life), -math.inf, math.inf))
-            return Ledger(replace(period, settings=settings), carried=carried, shares=shares)
+            return UsageLedger(replace(period, settings=settings), carried=carried, shares=shares)
 
         return self.replayed(time, _MEMORY_HALF_LIVES * (half_life or math.inf), start)
 
-    def caveats(self, ledger: Ledger) -> list[str]:
+    def caveats(self, ledger: UsageLedger) -> list[str]:
         """What the figures rest on that no file of the scheduler's says."""
         notes, layout = [], ledger.standing().layout
         rows = self.sources.settings.to_pylist()

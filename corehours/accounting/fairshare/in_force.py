@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corehours.accounting.fairshare.layout import Layout
+from corehours.accounting.fairshare.layout import TreeLayout
 from corehours.accounting.fairshare.ledger import encoded_payers, payers_named
 from corehours.accounting.fairshare.period import Sources, nodes_at, rules_at, settings_of
 from corehours.accounting.fairshare.rules import Rules
@@ -22,7 +22,7 @@ class SharesInForce:
     half_life_seconds: float
     rules: Rules
 
-    def place(self, runs: pa.Table) -> tuple[Layout, np.ndarray]:
+    def place(self, runs: pa.Table) -> tuple[TreeLayout, np.ndarray]:
         """The tree with a virtual node wherever these rows of job_runs need one, and each run's node.
 
         `layout.entitlements(layout.shares)[1]` is then each node's fraction of the cluster.

@@ -44,7 +44,7 @@ class Draft:
         return path
 
 
-class Layout:
+class TreeLayout:
     """Nodes are numbered in order of path, so the root is 0 and parents come before their children."""
 
     def __init__(self, draft: Draft, charged: Sequence[str], other_shares: Mapping[str, float]) -> None:

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay
-from corehours.accounting.fairshare.layout import Layout, Payer
+from corehours.accounting.fairshare.layout import Payer, TreeLayout
 from corehours.accounting.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans
-from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Moment, Rules
+from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Rules, UsageSnapshot
 from corehours.accounting.fairshare.standing import Standing
 from corehours.core.columns import Column, epochs, flags
 from corehours.store.parquet import read_parts
@@ -46,7 +46,7 @@ def run_columns(period: Period) -> list[str]:
     return [*RUN_COLUMNS, *rules_at(period.settings, period.start).run_columns]
 
 
-class Ledger:
+class UsageLedger:
     def __init__(
         self,
         period: Period,
@@ -81,7 +81,7 @@ class Ledger:
         self.opened_at: list[float] = []
         self._events = self._list_events()
         self._booked: tuple[int, Booking] | None = None
-        self._laid_out: tuple[tuple[int, int], Layout] | None = None
+        self._laid_out: tuple[tuple[int, int], TreeLayout] | None = None
 
     def _load_runs(self, runs: pa.Table) -> None:
         start, end = epochs(runs["start_time"]), epochs(runs["counted_until"])
@@ -217,7 +217,7 @@ class Ledger:
         exists = np.bincount(of_life[(created <= when) & (deleted > self.time)], minlength=len(users)) > 0
         running = self._run_payers[versions[0]][(self.starts <= when) & (self._ends > when)]
         return rules.standing(
-            self._laid_out[1], Moment(self.balances, self._at_last_recalculation, running, exists)
+            self._laid_out[1], UsageSnapshot(self.balances, self._at_last_recalculation, running, exists)
         )
 
     def table(self, just_before: bool = False) -> pa.Table:

@@ -16,7 +16,7 @@ from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts
 
 
-class Row(NamedTuple):
+class SettingRow(NamedTuple):
     name: str
     value: str
     source: str
@@ -44,29 +44,32 @@ def share_settings(
     rows = list(_from_snapshots(records))
     if half_life is not None:
         rows = [row for row in rows if not row.name.startswith("half_life_seconds")]
-        rows.append(Row("half_life_seconds", setting_text(half_life_seconds(half_life)), "configured"))
+        rows.append(SettingRow("half_life_seconds", setting_text(half_life_seconds(half_life)), "configured"))
     if decay_times:
         rows = [row for row in rows if row.name != DECAY_TIME]
         ends = zip(decay_times, [None, *decay_times[1:]], [*decay_times[1:], None], strict=True)
         rows += [
-            Row(DECAY_TIME, setting_text(time), "configured", since, until) for time, since, until in ends
+            SettingRow(DECAY_TIME, setting_text(time), "configured", since, until)
+            for time, since, until in ends
         ]
     given = {row.name for row in rows}
     rows += [
-        Row(name, value, "assumed") for name, value in RULES[rules].defaults.items() if name not in given
+        SettingRow(name, value, "assumed")
+        for name, value in RULES[rules].defaults.items()
+        if name not in given
     ]
-    rows += [Row("rules", rules, "scheduler" if records or tree == "scheduler" else "assumed")]
-    rows += [Row("tree", tree, tree)]
+    rows += [SettingRow("rules", rules, "scheduler" if records or tree == "scheduler" else "assumed")]
+    rows += [SettingRow("tree", tree, tree)]
     if phase and half_life is None and not decay_times:
         earliest = {row.name: row.value for row in rows if row.valid_from is None}
         fitted = fitted_decay_time(RULES[rules](earliest), phase.reports, phase.runs)
         time, source = (phase.first_event, "assumed") if fitted is None else (fitted, "fitted")
-        rows.append(Row(DECAY_TIME, setting_text(time), source))
+        rows.append(SettingRow(DECAY_TIME, setting_text(time), source))
     rows.sort(key=lambda row: (row.name, row.valid_from or 0))
-    return {"share_settings": dict(zip(Row._fields, zip(*rows, strict=True), strict=True))}
+    return {"share_settings": dict(zip(SettingRow._fields, zip(*rows, strict=True), strict=True))}
 
 
-def _from_snapshots(records: list[Part]) -> Iterator[Row]:
+def _from_snapshots(records: list[Part]) -> Iterator[SettingRow]:
     table = read_parts("share_setting_records", records)
     order = ("section", "time", "time_is_estimate", "settings")
     table = table.sort_by([(name, "ascending") for name in order])
@@ -76,8 +79,8 @@ def _from_snapshots(records: list[Part]) -> Iterator[Row]:
         yield from _changes(section)
 
 
-def _changes(snapshots: Iterator[tuple[Any, ...]]) -> Iterator[Row]:
-    current: dict[str, Row] = {}
+def _changes(snapshots: Iterator[tuple[Any, ...]]) -> Iterator[SettingRow]:
+    current: dict[str, SettingRow] = {}
     last_time: float | None = None
     last_text = None
     for _, time, is_estimate, text, started in snapshots:
@@ -88,6 +91,6 @@ def _changes(snapshots: Iterator[tuple[Any, ...]]) -> Iterator[Row]:
             for name in [name for name, row in current.items() if values.get(name) != row.value]:
                 yield current.pop(name)._replace(valid_until=since)
             for name, value in values.items():
-                current.setdefault(name, Row(name, value, "scheduler", since, None, is_estimate))
+                current.setdefault(name, SettingRow(name, value, "scheduler", since, None, is_estimate))
         last_time = time
     yield from current.values()

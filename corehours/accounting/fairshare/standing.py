@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corehours.accounting.fairshare.layout import Layout, fraction
+from corehours.accounting.fairshare.layout import TreeLayout, fraction
 
 _SCHEDULERS_FIGURES = ("factor", "level_factor", "long_target_share", "short_target_share")
 
@@ -14,7 +14,7 @@ _SCHEDULERS_FIGURES = ("factor", "level_factor", "long_target_share", "short_tar
 class Standing:
     """Arrays by the layout's node numbers."""
 
-    layout: Layout
+    layout: TreeLayout
     usage: np.ndarray
     # A virtual node is there only while it has usage, or a Grid Engine user object stands behind it.
     is_present: np.ndarray

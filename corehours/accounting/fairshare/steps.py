@@ -108,7 +108,7 @@ def _plan_openings(state: State) -> Iterator[Task]:
 
 
 def _carried(state: State, cluster: str, month: str) -> list[Part]:
-    built = state.staged.slices.get(DAILY.name, {}).get(Key(cluster, add_months(month, -1)))
+    built = state.staged.outputs.get(DAILY.name, {}).get(Key(cluster, add_months(month, -1)))
     return [part for part in built.parts if part.table == "fairshare_balances"] if built else []
 
 
@@ -134,7 +134,7 @@ def _plan_daily(state: State) -> Iterator[Task]:
                 period = sources.period(month, carried)
                 arguments |= {"period": period, "until": min(now, period.end)}
             yield (task := Task(Key(name, month), daily_shares, arguments))
-            built = state.staged.slices.get(DAILY.name, {}).get(task.key)
+            built = state.staged.outputs.get(DAILY.name, {}).get(task.key)
             follows_stale_month = not built or built.fingerprint != task_fingerprint(DAILY, task)
             carried = [] if follows_stale_month else _carried(state, name, add_months(month, 1))
 

@@ -13,7 +13,7 @@ from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import recognise
 
 
-class Finding(NamedTuple):
+class RowProblem(NamedTuple):
     line: int
     level: str
     # A warning stands for all the rows that it applies to, and `line` is the first.
@@ -22,25 +22,25 @@ class Finding(NamedTuple):
     text: str | None
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     rows: int
     valid_rows: int
-    findings: list[Finding]
+    findings: list[RowProblem]
 
 
-def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Verdict:
+def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> CheckResult:
     """Raises InputError if the file as a whole is refused."""
     parse_zone(timezone)
     _require_job_csv(path)
     batch = read_file(path, timezone, settings).batch
-    findings = [Finding(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
+    findings = [RowProblem(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
     for message, (count, line) in batch.warnings.items():
         # A site would wait for the rest of that line, but a file that is handed in should be whole.
         if message == UNFINISHED_WARNING:
-            findings.append(Finding(line, "error", 1, "the last row is cut short", None))
+            findings.append(RowProblem(line, "error", 1, "the last row is cut short", None))
         else:
-            findings.append(Finding(line, "warning", count, message, None))
-    return Verdict(batch.records, batch.kept, sorted(findings, key=lambda finding: finding[:4]))
+            findings.append(RowProblem(line, "warning", count, message, None))
+    return CheckResult(batch.records, batch.kept, sorted(findings, key=lambda finding: finding[:4]))
 
 
 def _require_job_csv(path: Path) -> None:

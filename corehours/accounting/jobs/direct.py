@@ -17,7 +17,7 @@ from corehours.engine.validation.quarantine import filing_times, quarantine
 from corehours.readers.base import Batch, Reader
 from corehours.readers.driver import file_source, joined, read_batches, with_texts
 from corehours.readers.registry import recognise
-from corehours.readers.strangers import why_unknown
+from corehours.readers.unsupported import why_unknown
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema, conform
 

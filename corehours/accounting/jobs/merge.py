@@ -158,8 +158,8 @@ class Merge:
                 FROM whole a ANTI JOIN contested b ON {same_task} UNION ALL FROM winners
         """)
 
-    def fates(self, below_record: int = 2**62) -> pa.Table:
-        """Rows of `record_fates`, for the records numbered below this."""
+    def merge_counts(self, below_record: int = 2**62) -> pa.Table:
+        """Rows of `merge_counts`, for the records numbered below this."""
         return self._connection.execute(
             """
             SELECT document, count(*) FILTER (f.record IS NULL) AS duplicate, count(f.record) AS joined

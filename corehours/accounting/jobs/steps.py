@@ -84,8 +84,8 @@ def merge_month(
         records += " UNION ALL FROM related"
     connection.execute(f"CREATE TEMP VIEW records AS {records}")
     merge = Merge(connection, who, origins)
-    fates = merge.fates(len(own) * _ROWS_PER_PART)
-    return {"record_fates": fates, "job_runs": merge.runs(span, filled)}
+    counts = merge.merge_counts(len(own) * _ROWS_PER_PART)
+    return {"merge_counts": counts, "job_runs": merge.runs(span, filled)}
 
 
-STEPS = (Step("job_runs", ("job_runs", "record_fates"), (), _plan, feeds_later_months=True),)
+STEPS = (Step("job_runs", ("job_runs", "merge_counts"), (), _plan, feeds_later_months=True, version=2),)

@@ -30,7 +30,7 @@ class Change(NamedTuple):
     new_value: str | None
 
 
-class Cluster:
+class ClusterFacts:
     """What the records say of the cluster as a whole."""
 
     def __init__(self, statements: list[Statement], now: float | None, zone: str) -> None:
@@ -55,7 +55,7 @@ class Cluster:
 
 
 class Reservation:
-    def __init__(self, statements: list[Statement], cluster: Cluster) -> None:
+    def __init__(self, statements: list[Statement], cluster: ClusterFacts) -> None:
         self.attributes: dict[str, Any] = {}
         self.changes: list[Change] = []
         self._cluster = cluster

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from corehours.accounting.reservations.lives import lives
-from corehours.accounting.reservations.model import Cluster, Reservation
+from corehours.accounting.reservations.model import ClusterFacts, Reservation
 from corehours.accounting.reservations.sizes import NodeSizes
 from corehours.accounting.reservations.statements import load_statements
 from corehours.accounting.reservations.timeline import Occurrence
@@ -36,7 +36,7 @@ def build_timelines(
     records: list[Part], node_records: list[Part], now: float | None, cluster_zone: str, site_zone: str
 ) -> Outputs:
     statements = load_statements(records)
-    cluster = Cluster(statements, now, cluster_zone)
+    cluster = ClusterFacts(statements, now, cluster_zone)
     sizes = NodeSizes(node_records)
     sheets = _Sheets(cluster.now, site_zone, sizes)
     rows = []

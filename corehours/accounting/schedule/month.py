@@ -19,7 +19,7 @@ from corehours.store.parquet import attach_parts
 _BATCH_ROWS = 250_000
 
 
-class Source(NamedTuple):
+class FileRange(NamedTuple):
     """A row of `schedule_stretches`."""
 
     document: int
@@ -91,7 +91,7 @@ _CARRIED = """
 
 
 def build_month(
-    runs: MonthOfRuns, sources: list[Source], lines: list[Part], carried: list[Part], is_latest: bool
+    runs: MonthOfRuns, sources: list[FileRange], lines: list[Part], carried: list[Part], is_latest: bool
 ) -> Outputs:
     connection = connect()
     first, last = sources[0].first + sources[0].offset, sources[-1].last + sources[-1].offset
@@ -125,7 +125,7 @@ def build_month(
     }
 
 
-def _edges(connection: duckdb.DuckDBPyConnection, sources: list[Source]) -> pa.Table:
+def _edges(connection: duckdb.DuckDBPyConnection, sources: list[FileRange]) -> pa.Table:
     """The runs at the ends of files, put together from their parts."""
     schema = pa.schema({"serial": pa.int64(), "text": pa.string(), "copies": pa.int64()})
     tables = [schema.empty_table()]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from corehours.accounting.schedule.month import MonthOfRuns, Source, build_month
+from corehours.accounting.schedule.month import FileRange, MonthOfRuns, build_month
 from corehours.accounting.schedule.timeline import build_timeline
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
@@ -35,7 +35,7 @@ def _plan_months(state: State) -> Iterator[Task]:
             names = {name for row in rows for name in row["files"].split()}
             arguments = {
                 "runs": MonthOfRuns(rows[0]["digest"], state.parts("schedule_timeline", cluster)[0].path),
-                "sources": [Source(*(row[name] for name in Source._fields)) for row in rows],
+                "sources": [FileRange(*(row[name] for name in FileRange._fields)) for row in rows],
                 "lines": [p for p in state.records("schedule_line_records", cluster) if p.path.name in names],
                 "carried": [p for p in state.parts("schedule_carry", cluster) if p.month == previous],
                 "is_latest": month == max(by_month),

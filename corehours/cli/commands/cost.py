@@ -21,7 +21,7 @@ from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from corehours.accounting.cost.report.study import Study
+    from corehours.accounting.cost.report.study import CostStudy
 
 
 class Show(StrEnum):
@@ -149,7 +149,7 @@ def cost(
             say(f"Warning: {warning}")
 
 
-def _print_page(studies: "list[Study]") -> None:
+def _print_page(studies: "list[CostStudy]") -> None:
     from corehours.accounting.cost.report import views
     from corehours.accounting.cost.report.assumptions import assumptions
     from corehours.cli.output import print_rows, print_text
@@ -174,7 +174,7 @@ def _print_page(studies: "list[Study]") -> None:
     print_text("\n".join(map(printable, lines)))
 
 
-def _print_explanation(studies: "list[Study]", job: str, output: Format) -> None:
+def _print_explanation(studies: "list[CostStudy]", job: str, output: Format) -> None:
     from itertools import groupby
 
     from corehours.accounting.cost.report import views

@@ -35,7 +35,12 @@ def fairshare(
     """Show the share tree at any instant, explain a user's standing, or try other shares."""
     import pyarrow as pa
 
-    from corehours.accounting.fairshare.history import History, in_tree_order, shares_by_path, side_by_side
+    from corehours.accounting.fairshare.history import (
+        ShareHistory,
+        in_tree_order,
+        shares_by_path,
+        side_by_side,
+    )
     from corehours.cli.output import print_table, say
     from corehours.core.periods import parse_instant
     from corehours.core.site import Site
@@ -43,7 +48,7 @@ def fairshare(
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
         raise ConfigError("--explain is about what happened; it cannot go with --shares or --half-life")
-    history = History(Site.locate(site), cluster)
+    history = ShareHistory(Site.locate(site), cluster)
     time = history.covered(parse_instant(at, history.zone) if at else history.now, say)
     ledger = history.at(time)
     when = history.local(time).isoformat(timespec="seconds")

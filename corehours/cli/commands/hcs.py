@@ -12,7 +12,7 @@ from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 
 
-class Source(StrEnum):
+class JobSource(StrEnum):
     csv = "csv"
     lsf = "lsf"
     slurm = "slurm"
@@ -34,12 +34,12 @@ def _ignored(*names: str) -> Any:
 _FILTER = "Regular expressions joined by commas. The first match decides, and a leading - excludes."
 # For each source: the options of which it needs exactly one, and its other options.
 _OWN_OPTIONS = {
-    Source.csv: (["input_csv"], []),
-    Source.lsf: (["logfile_dir"], ["default_max_mem_gb", "lsf_memory_unit", "lsf_memory_scope"]),
-    Source.slurm: (["sacct_input_file", "sacct_output_file"], ["slurm_root"]),
-    Source.accelerator: (["sql_input_file", "sql_output_file"], ["default_mem_gb"]),
-    Source.hourly_stats: ([], []),
-    Source.hourly_stats_csv: (["input_hourly_stats_csv"], []),
+    JobSource.csv: (["input_csv"], []),
+    JobSource.lsf: (["logfile_dir"], ["default_max_mem_gb", "lsf_memory_unit", "lsf_memory_scope"]),
+    JobSource.slurm: (["sacct_input_file", "sacct_output_file"], ["slurm_root"]),
+    JobSource.accelerator: (["sql_input_file", "sql_output_file"], ["default_mem_gb"]),
+    JobSource.hourly_stats: ([], []),
+    JobSource.hourly_stats_csv: (["input_hourly_stats_csv"], []),
 }
 
 
@@ -47,7 +47,7 @@ _OWN_OPTIONS = {
 @working("Pricing")
 def hcs(
     context: typer.Context,
-    source: Annotated[Source, typer.Argument(help="What to read.")],
+    source: Annotated[JobSource, typer.Argument(help="What to read.")],
     config: Annotated[
         Path | None, _option("FILE", "Default: config.yml in this folder, else the simulator's own settings.")
     ] = None,
@@ -105,7 +105,7 @@ def hcs(
     if debug:
         progress.say(settings.model_dump_json(indent=2))
     analysis = Analysis(settings, prices_for(prices, settings, progress), output_dir, window, progress)
-    if source == Source.hourly_stats:
+    if source == JobSource.hourly_stats:
         return analysis.of_hourly_files()
     if input_hourly_stats_csv:
         return analysis.of_hourly_stats(input_hourly_stats_csv)
@@ -118,9 +118,9 @@ def hcs(
     if output_csv and output_csv.resolve() in [path.resolve() for path in paths]:
         raise ConfigError(f"--output-csv would overwrite the input {output_csv}; name another file")
     runs = sources.read_runs(paths, timezone, reading, progress)
-    if source == Source.lsf:
+    if source == JobSource.lsf:
         runs = sources.with_default_memory(runs, default_max_mem_gb or 0)
-    elif source == Source.accelerator:
+    elif source == JobSource.accelerator:
         runs = sources.with_default_memory(runs, default_mem_gb or 0, margin=1.1)
     analysis.of_jobs(runs, output_csv)
 
@@ -129,7 +129,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _check_options(source: Source, given: set[str]) -> None:
+def _check_options(source: JobSource, given: set[str]) -> None:
     for other, (inputs, extras) in _OWN_OPTIONS.items():
         if other != source and (misplaced := given & {*inputs, *extras}):
             raise ConfigError(f"{_flag(min(misplaced))} is for the source {other}, not {source}")

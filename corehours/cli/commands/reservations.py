@@ -24,13 +24,13 @@ _SPARE = (
 _COLLECT = "docs/reservations.md says what to collect."
 
 
-class Kind(StrEnum):
+class ReservationKind(StrEnum):
     one_off = "one_off"
     standing = "standing"
     maintenance = "maintenance"
 
 
-KindOption = Annotated[Kind | None, typer.Option(help="Only reservations of this kind.")]
+KindOption = Annotated[ReservationKind | None, typer.Option(help="Only reservations of this kind.")]
 
 
 @app.command()

@@ -36,7 +36,7 @@ def validate(
     Lists each rejected row, and each kind of warning with its first line. Exits with 1 if the file is
     refused or a row is rejected; warnings alone give 0.
     """
-    from corehours.accounting.jobs.check import Finding, check_job_csv
+    from corehours.accounting.jobs.check import RowProblem, check_job_csv
     from corehours.cli.output import print_rows, say
     from corehours.cli.progress import working
     from corehours.core.settings.reading import ReadingSettings
@@ -46,10 +46,10 @@ def validate(
             file, timezone, ReadingSettings(date_order=date_order, decimal_mark=decimal_mark)
         )
     if output != Format.table:
-        print_rows(Finding._fields, verdict.findings, output)
+        print_rows(RowProblem._fields, verdict.findings, output)
     elif verdict.findings:
         # Whole rows of text would not fit beside the messages.
-        print_rows(Finding._fields[:-1], (finding[:-1] for finding in verdict.findings), output)
+        print_rows(RowProblem._fields[:-1], (finding[:-1] for finding in verdict.findings), output)
     rejected = verdict.rows - verdict.valid_rows
     warnings = sum(finding.rows for finding in verdict.findings if finding.level == "warning")
     counts = f"rows {verdict.rows:,}, valid {verdict.valid_rows:,}, rejected {rejected:,}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from corehours.cli.demo.synthetic import Workload, synthetic_jobs, write_job_csv
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 from corehours.core.errors import ConfigError
 from corehours.core.months import month_span
 from corehours.replay.job import Job
@@ -17,7 +17,7 @@ _FOLDER = Path(__file__).parent
 _MARK = "# The corehours demo site."
 _JOBS, _CORES = 60_000, 384
 # More than are needed: those that would end after November are left out.
-_WORKLOAD = Workload(jobs=_JOBS + 400)
+_WORKLOAD = SyntheticWorkload(jobs=_JOBS + 400)
 _DISPATCH_SECONDS = 20
 # From midnight in UTC to midnight in New York, in June.
 _SHIFT_SECONDS = 4 * 3600

@@ -42,7 +42,7 @@ _LIMIT_HOURS = np.array([0.5, 1, 2, 4, 8, 12, 24, 48, 72])
 
 
 @dataclass(frozen=True)
-class Workload:
+class SyntheticWorkload:
     jobs: int
     months: int = 6
     first_month: str = "2026-06"
@@ -56,7 +56,7 @@ def _numbered(names: list[str], count: int) -> pa.Array:
     return pa.array([f"{names[n % len(names)]}{n // len(names) or ''}" for n in range(count)])
 
 
-def _submit_times(random: np.random.Generator, workload: Workload) -> np.ndarray:
+def _submit_times(random: np.random.Generator, workload: SyntheticWorkload) -> np.ndarray:
     """Busiest on weekday afternoons, with weeks that differ."""
     start = month_span(workload.first_month, "UTC")[0]
     hours = np.arange(start, month_span(add_months(workload.first_month, workload.months), "UTC")[0], 3600)
@@ -68,7 +68,7 @@ def _submit_times(random: np.random.Generator, workload: Workload) -> np.ndarray
     return np.sort(hours.astype(np.int64).repeat(counts) + random.integers(0, 3600, workload.jobs))
 
 
-def synthetic_jobs(workload: Workload) -> Iterator[pa.Table]:
+def synthetic_jobs(workload: SyntheticWorkload) -> Iterator[pa.Table]:
     """Rows of the job CSV in order of submission, with times as epoch seconds."""
     random = np.random.default_rng(workload.seed)
     kind_of_user = random.choice(len(_KINDS), workload.users, p=[kind.share for kind in _KINDS])

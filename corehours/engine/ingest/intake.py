@@ -21,8 +21,8 @@ from corehours.readers.base import LineReader, Reader
 from corehours.readers.driver import file_source
 from corehours.readers.registry import readers, recognise
 from corehours.readers.snapshots import LABEL
-from corehours.readers.strangers import why_unknown
 from corehours.readers.text import file_blocks
+from corehours.readers.unsupported import why_unknown
 from corehours.store.archive import archive_folder, segment_file, store_segment
 from corehours.store.ledger import Document, Ledger
 

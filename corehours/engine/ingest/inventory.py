@@ -11,14 +11,14 @@ from corehours.engine.step import Outputs, Step, Task
 from corehours.schemas import contract
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import read_parts, scan_parts
-from corehours.store.readings import Input, Tally, load_inputs
+from corehours.store.readings import Input, ReadResult, load_inputs
 
 JOINED = "joined to its job's run"
 
 
 def _row(entry: Input, state: State) -> dict[str, Any]:
     reading = state.readings.get(entry.document or 0)
-    total = reading.total if reading else Tally()
+    total = reading.total if reading else ReadResult()
     warnings = [f"line {line}: {message} ({count:,}x)" for message, (count, line) in total.warnings.items()]
     row = {
         **{name: value for name, value in vars(entry).items() if name != "is_present"},
@@ -39,18 +39,18 @@ def _row(entry: Input, state: State) -> dict[str, Any]:
 def _plan_files(state: State) -> Iterator[Task]:
     inputs = [entry for entry in load_inputs(state.site) if entry.status in ("read", "copy", "refused")]
     rows = [_row(entry, state) for entry in inputs]
-    yield Task(Key(), list_files, {"rows": rows, "fates": state.parts("record_fates")})
+    yield Task(Key(), list_files, {"rows": rows, "merge_counts": state.parts("merge_counts")})
 
 
-def list_files(rows: list[dict[str, Any]], fates: list[Part]) -> Outputs:
+def list_files(rows: list[dict[str, Any]], merge_counts: list[Part]) -> Outputs:
     duplicate: Counter[int] = Counter()
     joined: Counter[int] = Counter()
-    for fate in read_parts("record_fates", fates).to_pylist():
-        duplicate[fate["document"]] += fate["duplicate"]
-        joined[fate["document"]] += fate["joined"]
+    for merged in read_parts("merge_counts", merge_counts).to_pylist():
+        duplicate[merged["document"]] += merged["duplicate"]
+        joined[merged["document"]] += merged["joined"]
     listed = []
     for row in rows:
-        # While some months wait, their fates may be those of an earlier reading.
+        # Duplicate counts may be out of date until every month is rebuilt.
         repeats = min(duplicate[row["document"]], row["kept"])
         fragments = min(joined[row["document"]], row["kept"] - repeats)
         skipped = Counter(row["skipped_by"]) + Counter({JOINED: fragments})

@@ -33,7 +33,7 @@ from corehours.schemas.arrow import conform
 from corehours.store.archive import Segment, archived_blocks
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import write_part
-from corehours.store.readings import Reading, Tally
+from corehours.store.readings import Reading, ReadResult
 
 # Records wait until there are this many, because each validation and each file has a fixed cost.
 _FLUSH_ROWS = 300_000
@@ -82,7 +82,7 @@ class _Collector:
     def read(self, assignment: Assignment) -> None:
         number = assignment.document
         self.assignments[number] = assignment
-        self.readings[number] = replace(assignment.start, size=assignment.size, tail=Tally())
+        self.readings[number] = replace(assignment.start, size=assignment.size, tail=ReadResult())
         for batch, checkpoint in self._batches(assignment):
             self.waiting[number].append((batch, checkpoint))
             self.rows += len(batch.rejected) + sum(table.num_rows for table in batch.tables.values())
@@ -125,7 +125,7 @@ class _Collector:
                 reading.checkpoint = start = settled[-1][1]
             reading.tail += self._store(number, joined(batch for batch, place in batches if not place), start)
 
-    def _store(self, number: int, batch: Batch, start: Checkpoint) -> Tally:
+    def _store(self, number: int, batch: Batch, start: Checkpoint) -> ReadResult:
         reading, tables = self.readings[number], dict(batch.tables)
         if batch.rejected:
             source = self.assignments[number].source(self.archive)
@@ -136,7 +136,7 @@ class _Collector:
             tables["rejected_records"] = conform("rejected_records", columns)
         parts = [part for name, table in tables.items() for part in self._write(number, name, table)]
         counts = batch.records, batch.kept, len(batch.rejected)
-        return Tally(*counts, dict(batch.skipped), batch.warnings, batch.latest_time, parts)
+        return ReadResult(*counts, dict(batch.skipped), batch.warnings, batch.latest_time, parts)
 
     def _write(self, number: int, name: str, table: pa.Table) -> Iterator[Part]:
         reading = self.readings[number]

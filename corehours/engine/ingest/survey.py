@@ -11,7 +11,7 @@ from corehours.engine.ingest.discovery import files_under, matches
 from corehours.readers.base import Reader
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
-from corehours.readers.strangers import why_unknown
+from corehours.readers.unsupported import why_unknown
 
 _TRIED = 5
 

@@ -14,16 +14,22 @@ from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.outputs.database.address import parse_url, shown, without_secrets
+from corehours.outputs.database.partitions import (
+    WHOLE,
+    Partition,
+    batches,
+    partition_fingerprint,
+    partitions_of,
+)
 from corehours.outputs.database.plain import PlainDatabase
 from corehours.outputs.database.postgres import PostgresDatabase
-from corehours.outputs.database.slices import WHOLE, Scope, batches, slice_fingerprint, slices_of
 from corehours.schemas import Contract, published_contracts
 from corehours.store.catalogue import Catalogue, Part
 from corehours.store.views import require_published
 
 LOG = "publish_log"
 # In the log, the row for a table's or view's definition.
-_DEFINITION = Scope(month="layout")
+_DEFINITION = Partition(month="layout")
 
 
 @dataclass
@@ -82,7 +88,7 @@ class _Copy:
         self.database, self.connection = database, database.connection
         self.sent, self.everything = sent, everything
         self.log = _log_table(database.schema)
-        self.logged: dict[str, dict[Scope, str]] = defaultdict(dict)
+        self.logged: dict[str, dict[Partition, str]] = defaultdict(dict)
 
     def run(self, catalogue: Catalogue) -> None:
         self.database.prepare()
@@ -91,7 +97,7 @@ class _Copy:
         if LOG not in present:
             self.log.create(self.connection)
         for name, cluster, month, sent, _ in self.connection.execute(self.log.select()).all():
-            self.logged[name][Scope(cluster, month)] = sent
+            self.logged[name][Partition(cluster, month)] = sent
         tables, views = published_contracts(), self.database.views()
         if foreign := [c.name for c in (*tables, *views) if c.name in present and not self.logged[c.name]]:
             raise _NotOurs(f"it has a table {foreign[0]} that {LOG} does not list as ours; rename or drop it")
@@ -103,8 +109,8 @@ class _Copy:
                 self._note(view.name, {_DEFINITION: fingerprint(view)})
 
     def _update_table(self, contract: Contract, parts: list[Part], is_new: bool) -> None:
-        slices, logged = slices_of(contract, parts), self.logged[contract.name]
-        wanted = {scope: slice_fingerprint(contract, some) for scope, some in slices.items()}
+        partitions, logged = partitions_of(contract, parts), self.logged[contract.name]
+        wanted = {scope: partition_fingerprint(contract, some) for scope, some in partitions.items()}
         wanted[_DEFINITION] = fingerprint(contract)
         changed = {scope for scope in wanted | logged if wanted.get(scope) != logged.get(scope)}
         if not (changed or is_new or self.everything):
@@ -123,7 +129,7 @@ class _Copy:
             for scope in changed - {_DEFINITION}:
                 conditions = {name: value for name, value in scope._asdict().items() if value}
                 self.connection.execute(table.delete().filter_by(**conditions))
-        if sending := [part for scope, some in slices.items() if scope in changed for part in some]:
+        if sending := [part for scope, some in partitions.items() if scope in changed for part in some]:
             self.database.load(table, batches(contract, sending), is_new)
         if is_new:
             self.database.add_indexes(contract, table)
@@ -132,7 +138,7 @@ class _Copy:
         if months := {scope.month for scope in changed - {_DEFINITION}}:
             self.sent.months[contract.name] = months
 
-    def _note(self, name: str, fingerprints: dict[Scope, str | None]) -> None:
+    def _note(self, name: str, fingerprints: dict[Partition, str | None]) -> None:
         for scope in fingerprints.keys() & self.logged[name].keys():
             self.connection.execute(self.log.delete().filter_by(table_name=name, **scope._asdict()))
         rows = [

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from corehours.outputs.database.slices import public_fields
+from corehours.outputs.database.partitions import public_fields
 from corehours.schemas import Contract, Field
 
 # What rows are filed and joined by. These are short and never null.

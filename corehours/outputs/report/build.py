@@ -19,7 +19,7 @@ from corehours.core.errors import ConfigError
 from corehours.core.files import output_text
 from corehours.core.months import describe_months
 from corehours.core.site import Site
-from corehours.outputs.report.model import Scope, Section
+from corehours.outputs.report.model import ReportSection, Scope
 from corehours.outputs.report.sections import SECTIONS
 from corehours.store.catalogue import read_json, staged_file
 from corehours.store.views import open_published, require_published
@@ -36,7 +36,7 @@ class Page:
     period: str
     facts: str
     cautions: list[str]
-    sections: list[Section]
+    sections: list[ReportSection]
 
 
 def write_report(

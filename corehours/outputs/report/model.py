@@ -34,7 +34,7 @@ class Table(NamedTuple):
 
 
 @dataclass
-class Section:
+class ReportSection:
     title: str
     figures: list[Figure] = field(default_factory=list)
     # What it shows, in sentences that stand at the top of the page. Cautions go before all findings.

@@ -13,7 +13,7 @@ from corehours.readers.csv.rows import TIME_LIKE, Rows, Splitter
 from corehours.readers.csv.truncation import Endings
 from corehours.readers.csv.values import Values
 from corehours.readers.driver import read_batches
-from corehours.readers.strangers import only_mentions_header
+from corehours.readers.unsupported import only_mentions_header
 
 
 class JobCsvReader(LineReader):

@@ -47,7 +47,7 @@ def _kinds_of_line(head: str) -> Counter[str]:
     return Counter("report" if _REPORT.match(n) else "account" if _ACCOUNT.match(n) else "" for n in lines)
 
 
-class Accounting(LineReader):
+class GridEngineAccounting(LineReader):
     format = "gridengine_accounting"
     scheduler = "gridengine"
 
@@ -107,7 +107,7 @@ class Accounting(LineReader):
         keep_accounts(batch, fields, lines[rows], self.source.settings.gridengine_gpu_resource)
 
 
-class Reporting(Accounting):
+class Reporting(GridEngineAccounting):
     format = "gridengine_reporting"
 
     @classmethod
@@ -150,4 +150,4 @@ def _is_task_name(column: pa.Array) -> np.ndarray:
     return found
 
 
-READERS = (Accounting, Reporting)
+READERS = (GridEngineAccounting, Reporting)

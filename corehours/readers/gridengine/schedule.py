@@ -25,7 +25,7 @@ DEFAULT_SPACING = 15.0
 _REMEMBERED_RELEASES = 100
 
 
-class Schedule(LineReader):
+class ScheduleReader(LineReader):
     format = "gridengine_schedule"
     scheduler = "gridengine"
 
@@ -176,4 +176,4 @@ def _bounds(lines: bytes) -> tuple[float | None, float | None]:
     return max(starts, default=None), min((end for _, end in periods if end), default=None)
 
 
-READERS = (Schedule,)
+READERS = (ScheduleReader,)

@@ -7,9 +7,9 @@ from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import Entry
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import (
-    Kind,
     Lines,
     Output,
+    OutputKind,
     ShareReader,
     optional_quantity,
     quantity,
@@ -210,17 +210,17 @@ class QconfReader(ShareReader):
     format = "gridengine_qconf"
     scheduler = "gridengine"
     kinds = (
-        Kind(starts_with(r" *id=\d+\n *name=.*\n *type="), _tree),
-        Kind(starts_with(r"algorithm\s+\w+\nschedule_interval\s"), _scheduler),
-        Kind(starts_with(r"(?:global:\n)?execd_spool_dir\s(?:.*\n)*?enforce_user\s"), _cluster),
-        Kind(starts_with(r"hostname\s+\S+\nload_scaling\s"), _host),
-        Kind(
+        OutputKind(starts_with(r" *id=\d+\n *name=.*\n *type="), _tree),
+        OutputKind(starts_with(r"algorithm\s+\w+\nschedule_interval\s"), _scheduler),
+        OutputKind(starts_with(r"(?:global:\n)?execd_spool_dir\s(?:.*\n)*?enforce_user\s"), _cluster),
+        OutputKind(starts_with(r"hostname\s+\S+\nload_scaling\s"), _host),
+        OutputKind(
             starts_with(rf"name\s+\S+\noticket\s.*\nfshare\s.*\ndelete_time\s|{_NOT_A_USER.pattern}"), _users
         ),
-        Kind(starts_with(r"name\s+\S+\noticket\s.*\nfshare\s.*\nacl\s"), _projects),
+        OutputKind(starts_with(r"name\s+\S+\noticket\s.*\nfshare\s.*\nacl\s"), _projects),
         # A bare list of names could be anything, so only its label tells.
-        Kind(lambda _, command: re.search(r"qconf\s+-suserl\b", command), _user_list),
-        Kind(lambda _, command: re.search(r"qconf\s+-sprjl\b", command), _projects),
+        OutputKind(lambda _, command: re.search(r"qconf\s+-suserl\b", command), _user_list),
+        OutputKind(lambda _, command: re.search(r"qconf\s+-sprjl\b", command), _projects),
     )
 
 

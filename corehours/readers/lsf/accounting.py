@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.lsf.fields import Fields
+from corehours.readers.lsf.fields import FieldCursor
 from corehours.readers.lsf.jobs import job_columns
 from corehours.readers.lsf.layout import job_finish
 from corehours.readers.row_checks import check_field_counts, reject_faulty
@@ -27,7 +27,7 @@ _SLICE_BYTES = 2**22
 _PADDING = bytes(range(33))
 
 
-class Accounting(LineReader):
+class LsfAccounting(LineReader):
     format = "lsf_acct"
     scheduler = "lsf"
 
@@ -50,7 +50,7 @@ class Accounting(LineReader):
         version = re.match(rb'"JOB_FINISH" +"(\d{1,3})\.', last_line)
         if not version or last_line.count(b'"') % 2:
             return False
-        fields = Fields(last_line + b"\n")
+        fields = FieldCursor(last_line + b"\n")
         fields.skip()
         by_version = job_finish(fields)["is_complete"]
         return bool(by_version[max((v for v in by_version if v <= int(version[1])), default=5)][0])
@@ -72,7 +72,7 @@ class Accounting(LineReader):
         return batch
 
     def _read(self, records: list[bytes], lines: np.ndarray, batch: Batch) -> None:
-        fields = Fields(b"\n".join([*records, b""]))
+        fields = FieldCursor(b"\n".join([*records, b""]))
         check_field_counts(fields.remaining(), self.source.limits.max_fields, lines)
         is_job = _sort_out(fields.text(), lines, batch)
         if not is_job.any():
@@ -126,4 +126,4 @@ def _sort_out(types: pa.Array, lines: np.ndarray, batch: Batch) -> np.ndarray:
     return is_job
 
 
-READERS = (Accounting,)
+READERS = (LsfAccounting,)

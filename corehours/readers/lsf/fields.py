@@ -12,7 +12,7 @@ from corehours.core.columns import numbers
 _QUOTE, _NEWLINE, _BLANK = b'"\n '
 
 
-class Fields:
+class FieldCursor:
     """Each record has a cursor. A field past its record's end, or of the wrong kind, is null."""
 
     def __init__(self, data: bytes) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags
-from corehours.readers.lsf.fields import Fields
+from corehours.readers.lsf.fields import FieldCursor
 
 # Null marks a figure that no column holds.
 RUSAGE = (
@@ -16,7 +16,7 @@ RUSAGE = (
 )
 
 
-def job_finish(fields: Fields) -> dict[str, Any]:
+def job_finish(fields: FieldCursor) -> dict[str, Any]:
     """Columns by the names of IBM's reference, from cursors that stand after the record's type."""
     job: dict[str, Any] = {}
 
@@ -65,7 +65,7 @@ def job_finish(fields: Fields) -> dict[str, Any]:
     return job
 
 
-def _pass_asked_hosts(fields: Fields) -> np.ndarray:
+def _pass_asked_hosts(fields: FieldCursor) -> np.ndarray:
     """LSF writes no leading zeros, so `02` is `0 2` less a blank: no asked hosts, and two execution hosts."""
     count: pa.Array = fields.peek(~fields.is_text())
     lost_blank = flags(pc.match_substring_regex(count, r"^0\d"))

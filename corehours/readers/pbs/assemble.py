@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import epochs, flags
-from corehours.readers.pbs.history import Row, job_rows
+from corehours.readers.pbs.history import HistoryRecord, job_rows
 from corehours.schemas.arrow import conform
 
 _SLICE_ROWS = 100_000
 _TIMES = ("submit_time", "start_time", "finish_time", "event_time")
-_FIELDS = [name for name in Row.__dataclass_fields__ if name != "index"]
+_FIELDS = [name for name in HistoryRecord.__dataclass_fields__ if name != "index"]
 
 
 def assemble(records: pa.Table) -> pa.Table:
@@ -33,7 +33,7 @@ def _whole_jobs(records: pa.Table) -> Iterator[pa.Table]:
 
 
 def _assembled(records: pa.Table) -> pa.Table:
-    rows = map(Row, range(len(records)), *(_values(records, name) for name in _FIELDS))
+    rows = map(HistoryRecord, range(len(records)), *(_values(records, name) for name in _FIELDS))
     runs = [run for _, job in groupby(rows, attrgetter("job_id")) for run in job_rows(list(job))]
     result = records.take(pa.array([run.index for run in runs], pa.int64()))
     changed = conform("job_records", {name: list(map(attrgetter(name), runs)) for name in _FIELDS})

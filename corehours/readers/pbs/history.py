@@ -18,7 +18,7 @@ _POLL_SECONDS = 300
 
 
 @dataclass(slots=True)
-class Row:
+class HistoryRecord:
     """The columns of a record that are read or changed here. The others come from record number `index`."""
 
     index: int
@@ -43,18 +43,18 @@ class Row:
     authority: float | None
 
 
-def job_rows(records: list[Row]) -> list[Row]:
+def job_rows(records: list[HistoryRecord]) -> list[HistoryRecord]:
     """Whole runs. Several rows of one run may remain, for the merge to choose from."""
-    by_task: dict[float | None, list[Row]] = defaultdict(list)
+    by_task: dict[float | None, list[HistoryRecord]] = defaultdict(list)
     for record in records:
         by_task[record.task_id].append(record)
     rows = [row for own in by_task.values() for life in _lives(own) for row in _life_rows(life)]
     return list(_with_arrays_settled(rows)) if len(by_task) > 1 else rows
 
 
-def _lives(records: list[Row]) -> list[list[Row]]:
+def _lives(records: list[HistoryRecord]) -> list[list[HistoryRecord]]:
     """A task's records, by the submission that they belong to."""
-    lives: dict[float, list[Row]] = defaultdict(list)
+    lives: dict[float, list[HistoryRecord]] = defaultdict(list)
     undated = []
     for record in records:
         if record.event == AMBIGUOUS:
@@ -75,12 +75,12 @@ def _lives(records: list[Row]) -> list[list[Row]]:
     return list(lives.values())
 
 
-def _end_of(life: list[Row]) -> float:
+def _end_of(life: list[HistoryRecord]) -> float:
     ends = [row.finish_time for row in life if row.finish_time and row.state != "requeued"]
     return max(ends or [row.event_time for row in life if row.event in _REMOVALS] or [math.inf])
 
 
-def _settle_times(row: Row, records: list[Row]) -> None:
+def _settle_times(row: HistoryRecord, records: list[HistoryRecord]) -> None:
     """Takes the epochs of the log's record of the same run, where there is one."""
 
     def fits(own: float | None, exact: float | None) -> bool:
@@ -98,14 +98,14 @@ def _settle_times(row: Row, records: list[Row]) -> None:
                     row.finish_time += shift
 
 
-def _life_rows(life: list[Row]) -> list[Row]:
+def _life_rows(life: list[HistoryRecord]) -> list[HistoryRecord]:
     starts = sorted({row.start_time for row in life if row.start_time is not None and row.event != "u"})
     if not starts:
         return _never_started(life)
     events = [row for row in life if row.event and row.event != "Q"]
     if not events:
         return [row for row in life if row.event is None]
-    runs: dict[float, list[Row]] = defaultdict(list)
+    runs: dict[float, list[HistoryRecord]] = defaultdict(list)
     for row in life:
         if row.start_time is not None and row.event != "u":
             runs[row.start_time].append(row)
@@ -119,7 +119,7 @@ def _life_rows(life: list[Row]) -> list[Row]:
     ]
 
 
-def _never_started(life: list[Row]) -> list[Row]:
+def _never_started(life: list[HistoryRecord]) -> list[HistoryRecord]:
     rows = [row for row in life if row.event is None]
     if not rows and (queued := [row for row in life if row.event == "Q"]):
         rows = [replace(queued[-1], submit_time=queued[0].event_time)]
@@ -133,7 +133,7 @@ def _never_started(life: list[Row]) -> list[Row]:
     return rows or [removal]
 
 
-def _run(records: list[Row], start: float, next_start: float | None) -> list[Row]:
+def _run(records: list[HistoryRecord], start: float, next_start: float | None) -> list[HistoryRecord]:
     events = sorted((row for row in records if row.event), key=lambda row: row.event_time)
     whole = [row for row in records if row.event is None] or [
         row for row in events if row.start_time == start
@@ -164,12 +164,12 @@ def _run(records: list[Row], start: float, next_start: float | None) -> list[Row
     return [run]
 
 
-def _standing(row: Row) -> tuple[float, float]:
+def _standing(row: HistoryRecord) -> tuple[float, float]:
     elapsed, authority = row.run_seconds or 0, row.authority or 0
     return (elapsed, authority) if row.finish_time is None else (authority, elapsed)
 
 
-def _pauses(events: list[Row]) -> list[tuple[float, float]]:
+def _pauses(events: list[HistoryRecord]) -> list[tuple[float, float]]:
     pauses: list[tuple[float, float]] = []
     # Within one second the order is unknown: take first the record that changes the state.
     by_time: dict[float, set[str | None]] = defaultdict(set)
@@ -188,10 +188,12 @@ def _paused(pauses: list[tuple[float, float]], start: float, end: float) -> floa
     return sum(max(0, min(until, end) - max(since, start)) for since, until in pauses)
 
 
-def _phases(run: Row, start: float, events: list[Row], pauses: list[tuple[float, float]]) -> Iterator[Row]:
+def _phases(
+    run: HistoryRecord, start: float, events: list[HistoryRecord], pauses: list[tuple[float, float]]
+) -> Iterator[HistoryRecord]:
     """A row for each set of nodes that the run held. u and e give a phase's walltime, but the run's cput."""
     # Of releases within one second, the first ends the phase that lasted.
-    releases: dict[float, Row] = {}
+    releases: dict[float, HistoryRecord] = {}
     for row in sorted((row for row in events if row.event == "u"), key=lambda row: row.run_seconds or 0):
         releases[row.event_time] = row
     ends = [(releases[time], time) for time in sorted(releases) if time > start]
@@ -228,7 +230,7 @@ def _with_usage(resources: str | None, **amounts: float | None) -> str | None:
     return resources
 
 
-def _with_arrays_settled(rows: list[Row]) -> Iterator[Row]:
+def _with_arrays_settled(rows: list[HistoryRecord]) -> Iterator[HistoryRecord]:
     """A deleted array's row stands for the tasks that have no row of their own."""
     arrays = {row.submit_time: row for row in rows if row.task_range and row.submit_time}
     tasks: dict[float | None, set[int]] = defaultdict(set)

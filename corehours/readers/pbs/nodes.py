@@ -23,7 +23,7 @@ _DRAINED = {"offline", "maintenance"}
 _NODES_PER_BATCH = 20_000
 
 
-class Node(NamedTuple):
+class PbsNode(NamedTuple):
     line: int
     name: str
     taken: Moment
@@ -41,7 +41,7 @@ class NodesText(SnapshotReader):
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         most = self.source.limits.max_fields
         nodes = [
-            Node(line, name.rstrip(), snapshot.taken, text_attributes(rest, most))
+            PbsNode(line, name.rstrip(), snapshot.taken, text_attributes(rest, most))
             for (line, name), *rest in blocks(snapshot.lines, _OPENING)
         ]
         _keep_nodes(nodes, self.source, batch)
@@ -65,7 +65,7 @@ class NodesJson(DocumentReader):
                 taken = Moment(stamp or 0, False) if is_stated else self.source.taken
                 batch.vouch_for(None if taken.is_estimate else taken.epoch)
                 attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
-                nodes.append(Node(member.line, member.name or "", taken, attributes))
+                nodes.append(PbsNode(member.line, member.name or "", taken, attributes))
             else:
                 batch.records += 1
                 batch.reject(member.line, member.fault or "the node is not a JSON object", member.text)
@@ -77,7 +77,7 @@ class NodesJson(DocumentReader):
         yield batch
 
 
-def _keep_nodes(listed: list[Node], source: Source, batch: Batch) -> None:
+def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
     batch.records += len(listed)
     nodes = []
     for node in listed:
@@ -111,7 +111,7 @@ def _keep_nodes(listed: list[Node], source: Source, batch: Batch) -> None:
     batch.keep("node_records", columns)
 
 
-def _torque_memory(node: Node) -> str | None:
+def _torque_memory(node: PbsNode) -> str | None:
     match = re.search(r"\bphysmem=(\w+)", node.attributes.get("status", ""))
     return match[1] if match else None
 

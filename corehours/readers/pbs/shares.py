@@ -5,7 +5,15 @@ import re
 from corehours.core.errors import InputError
 from corehours.core.notations.formula import check_formula
 from corehours.core.notations.share_paths import ROOT, Entry, child_path
-from corehours.readers.shares import MOST_USAGE, Kind, Output, ShareReader, quantity, seconds, starts_with
+from corehours.readers.shares import (
+    MOST_USAGE,
+    Output,
+    OutputKind,
+    ShareReader,
+    quantity,
+    seconds,
+    starts_with,
+)
 
 _ENTITIES = ("euser", "egroup", "egroup:euser", "Account_Name", "queue")
 _NODE = re.compile(r"\s*([^\s|,;=]+)\s+(\d+)\s+([^\s|,;=]+)\s+(\S+)\s*")
@@ -108,9 +116,9 @@ class PbsSharesReader(ShareReader):
     format = "pbs_shares"
     scheduler = "pbs"
     kinds = (
-        Kind(starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
-        Kind(_is_sched_config, _sched_config),
-        Kind(_is_resource_group, _resource_group),
+        OutputKind(starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
+        OutputKind(_is_sched_config, _sched_config),
+        OutputKind(_is_resource_group, _resource_group),
     )
 
 

@@ -13,7 +13,7 @@ from corehours.readers.slurm.records import add_jobs, missing_columns
 from corehours.readers.slurm.splitting import is_no_record, split_lines, whole_record
 from corehours.readers.slurm.vocabulary import FREE_TEXT, USED
 from corehours.readers.snapshots import LABEL
-from corehours.readers.strangers import only_mentions_header
+from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
 # A record that is cut within one of these is either seen to be cut or loses nothing that is counted.

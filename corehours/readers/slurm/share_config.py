@@ -5,7 +5,7 @@ import re
 from corehours.core.errors import InputError
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks
-from corehours.readers.shares import Kind, Output, ShareReader, quantity, seconds, starts_with
+from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
 from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.share_tables import TABLES
 
@@ -93,9 +93,9 @@ class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
     kinds = (
-        Kind(starts_with("Configuration data as of "), _config),
+        OutputKind(starts_with("Configuration data as of "), _config),
         # slurm.conf has such lines too, but never this key.
-        Kind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions),
+        OutputKind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions),
         *TABLES,
     )
 

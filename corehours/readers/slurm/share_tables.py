@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import ROOT, Entry, paths_of
-from corehours.readers.shares import MOST_USAGE, Kind, Output, optional_quantity, quantity, starts_with
+from corehours.readers.shares import MOST_USAGE, Output, OutputKind, optional_quantity, quantity, starts_with
 
 Row = dict[str, str]
 _PARENT_SHARES = ("parent", "2147483647")
@@ -180,8 +180,8 @@ def _sshare(output: Output) -> None:
 
 
 TABLES = (
-    Kind(starts_with(r"(?>(?:(?:QOS - |#).*\n)*)\s*(?i:Cluster)\s*-\s*['\"\w]"), _dump),
-    Kind(_has_columns("account", "rawusage"), _sshare),
-    Kind(_has_columns("account", "user", "share"), _associations),
-    Kind(_has_columns("name", "usagefactor"), _qos),
+    OutputKind(starts_with(r"(?>(?:(?:QOS - |#).*\n)*)\s*(?i:Cluster)\s*-\s*['\"\w]"), _dump),
+    OutputKind(_has_columns("account", "rawusage"), _sshare),
+    OutputKind(_has_columns("account", "user", "share"), _associations),
+    OutputKind(_has_columns("name", "usagefactor"), _qos),
 )

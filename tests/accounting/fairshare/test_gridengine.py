@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from corehours.accounting.fairshare.drift import latest_drift
-from corehours.accounting.fairshare.history import History
+from corehours.accounting.fairshare.history import ShareHistory
 from corehours.core.site import Site
 from tests.support.files import DATA, DEMO_CAPTURES
 from tests.support.shares import DAY, T0, assert_adds_up, by_path, ledger, nodes_after, run, share_site
@@ -107,7 +107,7 @@ def test_a_configuration_that_changed_on_the_way(tmp_path):
     site = share_site(tmp_path, "gridengine", SHORT_RUNS / "edge" / "accounting", shares)
     # The share tree also charges each job's wait after dispatch, which no record holds: 8 s of gecarol's 28.
     assert largest_error(site, shares / "last_sample.tsv") < 0.013
-    assert latest_drift(History(Site.locate(site), "c").sources.parts("fairshare_reported")).size < 0.013
+    assert latest_drift(ShareHistory(Site.locate(site), "c").sources.parts("fairshare_reported")).size < 0.013
     lives = query(site, "SELECT user_name, is_automatic, deleted_time IS NULL FROM user_lifetimes")
     assert lives == [("gealice", False, True), ("gebob", True, False), ("gecarol", False, True)]
 

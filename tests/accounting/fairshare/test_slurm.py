@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from corehours.accounting.fairshare.drift import latest_drift
-from corehours.accounting.fairshare.history import History
+from corehours.accounting.fairshare.history import ShareHistory
 from corehours.accounting.fairshare.in_force import shares_in_force
 from corehours.core.site import Site
 from tests.support.files import DATA, DEMO_CAPTURES
@@ -59,7 +59,7 @@ def test_a_configuration_holds_from_its_boot_time(alder):
 
 
 def test_the_tree_and_half_life_in_force(alder):
-    sources = History(Site.locate(alder), "c").sources
+    sources = ShareHistory(Site.locate(alder), "c").sources
     found = shares_in_force([*sources.parts("share_trees"), *sources.parts("share_settings")], RESTART)
     assert len(found.nodes) == 21 and found.half_life_seconds == pytest.approx(600, rel=0.001)
     assert shares_in_force([], RESTART).half_life_seconds == pytest.approx(7 * DAY)
@@ -92,7 +92,7 @@ def test_without_limits_what_a_job_uses_after_its_last_tick_is_free(tmp_path):
 def test_logs_that_begin_late_take_their_opening_balance_from_sshare(tmp_path):
     site = share_site(tmp_path, "slurm", DATA / "slurm" / "dump2_epoch.txt", ALDER / "shares", timezone=ZONE)
     assert query(site, "SELECT bool_or(is_opening_balance) FROM fairshare_reported") == [(True,)]
-    assert latest_drift(History(Site.locate(site), "c").sources.parts("fairshare_reported")).size < 0.002
+    assert latest_drift(ShareHistory(Site.locate(site), "c").sources.parts("fairshare_reported")).size < 0.002
 
 
 TREE = {"/a": ("group", 1), "/a/ann": ("user", 1)}

@@ -7,7 +7,7 @@ from corehours.core.site import Site
 from corehours.engine.ingest.draft import _EXTRAS, draft_config, open_questions
 from corehours.engine.ingest.survey import Survey
 from corehours.readers.registry import readers
-from corehours.readers.strangers import why_unknown
+from corehours.readers.unsupported import why_unknown
 from tests.support.files import ROOT
 from tests.support.jobs import HEADER
 from tests.support.sites import command, make_site

@@ -64,7 +64,7 @@ def test_gaps_overuse_and_rejections_are_found(site):
 def test_sums_that_disagree_are_found(site):
     build(site)
     catalogue = load_published(Site(site))
-    hourly = catalogue.slices["usage_hourly"]
+    hourly = catalogue.outputs["usage_hourly"]
     hourly.update({key: replace(piece, parts=()) for key, piece in hourly.items()})
     assert [found.check for found in examine(Site(site), catalogue)] == ["sums_agree"]
 

@@ -9,7 +9,7 @@ from corehours.accounting.cost.commitments import Offers, cheapest, cover, ratio
 from corehours.accounting.cost.hcs_config import load_config
 from corehours.accounting.cost.own_machines import Load
 from corehours.accounting.cost.prices.table import HOURS_PER_YEAR, plan_column
-from corehours.accounting.cost.report.study import Row, Study
+from corehours.accounting.cost.report.study import CostStudy, Row
 from corehours.core.settings.cost import Scenario
 from corehours.core.words import counted
 
@@ -52,7 +52,7 @@ def terms_of(scenario: Scenario) -> list[tuple[int, str]]:
     ]
 
 
-def commitment_rows(study: Study) -> list[Row]:
+def commitment_rows(study: CostStudy) -> list[Row]:
     """A row for each plan of the cheapest mix, and last their total. Empty if nothing is on offer."""
     demand, (family_term, compute_term) = study.demand, terms_of(study.scenario)
     if not demand.on_demand.any():
@@ -87,7 +87,7 @@ def commitment_rows(study: Study) -> list[Row]:
     return [*rows, {"plan": "total", **_figures(study, plans)}]
 
 
-def proposal(study: Study) -> str:
+def proposal(study: CostStudy) -> str:
     """The cheapest mix in words."""
     *plans, total = commitment_rows(study) or [{}]
     if not plans:
@@ -101,7 +101,7 @@ def proposal(study: Study) -> str:
     )
 
 
-def _purchase(study: Study, plan: Row) -> str:
+def _purchase(study: CostStudy, plan: Row) -> str:
     what = plan["plan"].replace("_", " ") + (f" for {plan['family']}" if plan["family"] else "")
     what += f", {counted(plan['years'], 'year')}, {plan['payment'].replace('_', ' ')}"
     what += f": {plan['hourly_commitment']:,.2f} an hour"
@@ -114,7 +114,7 @@ def _purchase(study: Study, plan: Row) -> str:
     return what
 
 
-def _figures(study: Study, plans: list[_Plan]) -> Row:
+def _figures(study: CostStudy, plans: list[_Plan]) -> Row:
     hours = len(study.demand.hours)
     money, value, used = (sum(getattr(plan, name) for plan in plans) for name in ("money", "value", "used"))
     over_term = sum(plan.money * plan.years * HOURS_PER_YEAR for plan in plans)
@@ -132,14 +132,14 @@ def _figures(study: Study, plans: list[_Plan]) -> Row:
     return {name: float(figure) for name, figure in figures.items()}
 
 
-def load_of(study: Study) -> Load | None:
+def load_of(study: CostStudy) -> Load | None:
     price, demand = study.scenario.on_premises_core_hour, study.demand
     if price is None or not len(demand.hours) or not study.is_priced:
         return None
     return Load(demand.core_hours, demand.cost, len(demand.hours), price, study.fixed_cost)
 
 
-def own_machine_rows(study: Study, asked: Sequence[int] = ()) -> list[Row]:
+def own_machine_rows(study: CostStudy, asked: Sequence[int] = ()) -> list[Row]:
     if (load := load_of(study)) is None:
         return []
     clusters = [

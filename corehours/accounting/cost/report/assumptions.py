@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from corehours.accounting.cost.fleet import Fleet
 from corehours.accounting.cost.report.advice import terms_of
-from corehours.accounting.cost.report.study import Study
-from corehours.accounting.cost.rules import Rules
+from corehours.accounting.cost.report.study import CostStudy
+from corehours.accounting.cost.rules import PricingRules
 from corehours.core.words import counted
 
 _LEAST_DAYS_FOR_A_YEAR = 28
@@ -15,7 +15,7 @@ _LEAST_DAYS_FOR_A_YEAR = 28
 _QUIET_DAYS, _NOTABLE_SHARE = 7, 0.1
 
 
-def assumptions(study: Study) -> dict[str, str]:
+def assumptions(study: CostStudy) -> dict[str, str]:
     rules, fleet = study.rules, Fleet(study.rules, study.prices)
     speeds = "".join(f"; {family}: {speed:g}" for family, speed in rules.family_speed_factors.items())
     chosen = [
@@ -55,7 +55,7 @@ def assumptions(study: Study) -> dict[str, str]:
     }
 
 
-def _spot(rules: Rules) -> str:
+def _spot(rules: PricingRules) -> str:
     ways = {
         f"run times under {rules.spot_below_run_minutes:g} min": rules.spot_below_run_minutes,
         f"time limits up to {rules.spot_time_limit_minutes:g} min": rules.spot_time_limit_minutes,
@@ -69,7 +69,7 @@ def _spot(rules: Rules) -> str:
     )
 
 
-def cautions(study: Study) -> list[str]:
+def cautions(study: CostStudy) -> list[str]:
     found, totals = [*study.prices.warnings(), *_thin_history(study)], study.totals
     if not study.is_priced:
         found.append("no run is priced, so there is no cost; `--by status` says why")
@@ -108,7 +108,7 @@ def cautions(study: Study) -> list[str]:
     return found
 
 
-def _thin_history(study: Study) -> Iterator[str]:
+def _thin_history(study: CostStudy) -> Iterator[str]:
     """Parts of the period for which records may be missing. They count as hours with no demand."""
     days, effect = study.hours / 24, "so the annual figures and the advice on what to buy may be too low"
     lengths = {name: (high - low) / 86400 for name, (low, high) in sorted(study.cluster_spans.items())}

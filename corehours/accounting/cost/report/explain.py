@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from corehours.accounting.cost.fleet import NONE, Fleet, Shapes
 from corehours.accounting.cost.quotes import Quotes, quote
-from corehours.accounting.cost.report.study import Row, Study
+from corehours.accounting.cost.report.study import CostStudy, Row
 from corehours.accounting.jobs.naming import is_named, no_such_job
 
 EXPLANATION_COLUMNS = ("scenario", "cluster", "job_id", "task_id", "run_id", "step", "detail")
@@ -22,7 +22,7 @@ _REASONS = {
 }
 
 
-def explanation_rows(study: Study, job: str) -> list[Row]:
+def explanation_rows(study: CostStudy, job: str) -> list[Row]:
     named, values = is_named(job)
     sql = f"""
         FROM job_runs WHERE cluster = coalesce($cluster, cluster) AND {named}

@@ -89,7 +89,7 @@ class Demand:
     core_hours: np.ndarray
 
 
-class Study:
+class CostStudy:
     def __init__(
         self,
         site: Site,
@@ -121,7 +121,7 @@ class Study:
         return self.connection.sql(sql, params=parameters | more).to_arrow_table()
 
     def is_stale(self) -> bool:
-        built = self.catalogue.slices.get(JOB_COSTS.name, {})
+        built = self.catalogue.outputs.get(JOB_COSTS.name, {})
         tasks = job_tasks(self.site.settings, self.catalogue, self.name)
         return any(
             t.key not in built or built[t.key].fingerprint != task_fingerprint(JOB_COSTS, t) for t in tasks
@@ -268,7 +268,7 @@ class Study:
 @contextmanager
 def open_studies(
     site: Site, names: Sequence[str], cluster: str | None, window: tuple[float, float]
-) -> Iterator[list[Study]]:
+) -> Iterator[list[CostStudy]]:
     """These scenarios, or all, on one published state."""
     known = scenarios_of(site.settings)
     if unknown := [name for name in names if name not in known]:
@@ -278,7 +278,7 @@ def open_studies(
     catalogue = require_published(site)
     with open_published(site, catalogue) as connection:
         studies = [
-            Study(site, catalogue, connection, n, cluster, window) for n in dict.fromkeys(names or known)
+            CostStudy(site, catalogue, connection, n, cluster, window) for n in dict.fromkeys(names or known)
         ]
         # Old figures under new assumptions would mislead.
         if stale := [study.name for study in studies if study.is_stale()]:

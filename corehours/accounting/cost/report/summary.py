@@ -4,7 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from corehours.accounting.cost.report.advice import commitment_rows, load_of
-from corehours.accounting.cost.report.study import Row, Study
+from corehours.accounting.cost.report.study import CostStudy, Row
 from corehours.core.errors import CorehoursError
 
 RESERVATION_COLUMNS = (
@@ -13,13 +13,13 @@ RESERVATION_COLUMNS = (
 _HOURS = "cluster = coalesce($cluster, cluster) AND epoch(hour) >= $start AND epoch(hour) < $end"
 
 
-def require_history(study: Study) -> None:
+def require_history(study: CostStudy) -> None:
     if not study.spans or not study.totals["runs"]:
         period = " in that period" if study.catalogue.parts("job_runs") else ""
         raise CorehoursError(f"no job ran{period}; `corehours status` shows the months with data")
 
 
-def summary_row(study: Study) -> Row:
+def summary_row(study: CostStudy) -> Row:
     """A scenario that priced nothing has no cost, not a cost of 0."""
     totals, zone, is_priced = study.totals, ZoneInfo(study.zone), study.is_priced
     total = totals["cost"] + study.fixed_cost if is_priced else None
@@ -56,19 +56,19 @@ def summary_row(study: Study) -> Row:
     }
 
 
-def _core_hour_rate(study: Study) -> float | None:
+def _core_hour_rate(study: CostStudy) -> float | None:
     totals = study.totals
     priced = (totals["core_hours"] or 0) - totals["unpriced_core_hours"]
     return totals["cost"] / priced if totals["cost"] is not None and priced > 0 else None
 
 
-def _idle_costs(study: Study, core_hours: float | None) -> list[float | None]:
+def _idle_costs(study: CostStudy, core_hours: float | None) -> list[float | None]:
     """On one's own machines, and at the scenario's average price of a core-hour."""
     rates = study.scenario.on_premises_core_hour, _core_hour_rate(study)
     return [None if rate is None or core_hours is None else rate * core_hours for rate in rates]
 
 
-def reservation_rows(study: Study) -> list[Row]:
+def reservation_rows(study: CostStudy) -> list[Row]:
     rows = study.query(f"""
         SELECT cluster, reservation_id, any_value(name) AS name, sum(hours.idle_core_hours) AS idle_core_hours
         FROM reservation_hourly AS hours

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from corehours.accounting.cost.report import advice, explain, summary
 from corehours.accounting.cost.report.assumptions import assumptions
-from corehours.accounting.cost.report.study import Row, Study
+from corehours.accounting.cost.report.study import CostStudy, Row
 
 
 class View(NamedTuple):
@@ -14,14 +14,14 @@ class View(NamedTuple):
 
 
 def _view(
-    studies: list[Study], rows_of: Callable[[Study], Iterable[Row]], columns: Sequence[str] = ()
+    studies: list[CostStudy], rows_of: Callable[[CostStudy], Iterable[Row]], columns: Sequence[str] = ()
 ) -> View:
     rows = [{"scenario": study.name, **row} for study in studies for row in rows_of(study)]
     columns = columns or list(rows[0] if rows else ["scenario"])
     return View(columns, [[row.get(name) for name in columns] for row in rows])
 
 
-def summaries(studies: list[Study]) -> View:
+def summaries(studies: list[CostStudy]) -> View:
     return _view(studies, lambda study: [summary.summary_row(study)])
 
 
@@ -31,12 +31,12 @@ def side_by_side(view: View) -> View:
     return View(names, [row for row in rows if any(cell is not None for cell in row[1:])])
 
 
-def breakdown(studies: list[Study], by: Sequence[str]) -> View:
+def breakdown(studies: list[CostStudy], by: Sequence[str]) -> View:
     columns, rows = _view(studies, lambda study: study.breakdown(by))
     return View(["user_name" if name == "user" else name for name in columns], rows)
 
 
-def costs_side_by_side(studies: list[Study], by: str) -> View:
+def costs_side_by_side(studies: list[CostStudy], by: str) -> View:
     costs = [{row[by]: row["cost"] for row in study.breakdown([by])} for study in studies]
     keys = list(dict.fromkeys(key for some in costs for key in some))
     keys = sorted(keys) if by == "month" else keys
@@ -44,22 +44,22 @@ def costs_side_by_side(studies: list[Study], by: str) -> View:
     return View([by, *(study.name for study in studies)], rows)
 
 
-def commitments(studies: list[Study]) -> View:
+def commitments(studies: list[CostStudy]) -> View:
     return _view(studies, advice.commitment_rows, advice.COMMITMENT_COLUMNS)
 
 
-def own_machines(studies: list[Study], cores: Sequence[int] = ()) -> View:
+def own_machines(studies: list[CostStudy], cores: Sequence[int] = ()) -> View:
     return _view(studies, lambda study: advice.own_machine_rows(study, cores), advice.OWN_COLUMNS)
 
 
-def reservations(studies: list[Study]) -> View:
+def reservations(studies: list[CostStudy]) -> View:
     return _view(studies, summary.reservation_rows, summary.RESERVATION_COLUMNS)
 
 
-def peaks(studies: list[Study]) -> View:
+def peaks(studies: list[CostStudy]) -> View:
     """A row with no family is for all families at once."""
 
-    def rows(study: Study) -> list[Row]:
+    def rows(study: CostStudy) -> list[Row]:
         found = study.peaks(["purchase"]) + study.peaks(["purchase", "family"])
         return sorted(found, key=lambda row: (row["purchase"], row.get("family", "")))
 
@@ -68,17 +68,17 @@ def peaks(studies: list[Study]) -> View:
     )
 
 
-def assumed(studies: list[Study]) -> View:
+def assumed(studies: list[CostStudy]) -> View:
     return _view(
         studies, lambda study: ({"subject": k, "assumption": v} for k, v in assumptions(study).items())
     )
 
 
-def explanation(studies: list[Study], job: str) -> View:
+def explanation(studies: list[CostStudy], job: str) -> View:
     return _view(studies, lambda study: explain.explanation_rows(study, job), explain.EXPLANATION_COLUMNS)
 
 
-def warnings(studies: list[Study]) -> list[str]:
+def warnings(studies: list[CostStudy]) -> list[str]:
     """Those raised so far, each once, with its scenarios unless it holds for all."""
     currencies = dict.fromkeys(study.prices.currency for study in studies)
     found = [f"the scenarios are in {' and '.join(currencies)}; nothing is converted"] * (len(currencies) > 1)

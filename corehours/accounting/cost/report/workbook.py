@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from corehours.accounting.cost.report import views
-from corehours.accounting.cost.report.study import Study
+from corehours.accounting.cost.report.study import CostStudy
 from corehours.accounting.cost.report.views import View
 from corehours.core.excel import Book, new_book, put_row, series_of
 
 _BARS = 15
 
 
-def write_workbook(path: Path, studies: list[Study], cores: Sequence[int]) -> None:
+def write_workbook(path: Path, studies: list[CostStudy], cores: Sequence[int]) -> None:
     currency = ", ".join(dict.fromkeys(study.prices.currency for study in studies))
     with new_book(path) as book:
         summary = views.side_by_side(views.summaries(studies))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Smooth
-from corehours.accounting.fairshare.layout import Draft, Layout, Payer
+from corehours.accounting.fairshare.layout import Draft, Payer, TreeLayout
 from corehours.accounting.fairshare.standing import Standing, classic_factor
 from corehours.core.columns import Column, epochs, first_known, floats, null_if, numbers
 from corehours.core.notations.share_paths import ROOT, Node, child_path
@@ -21,7 +21,7 @@ Report = Sequence[Mapping[str, Any]]
 
 
 @dataclass
-class Moment:
+class UsageSnapshot:
     """What the ledger holds at one instant. Balances are indexed by stream, then by payer."""
 
     balances: np.ndarray
@@ -94,26 +94,26 @@ class Rules:
         payers: Sequence[Payer],
         users: Sequence[str],
         shares: Mapping[str, float],
-    ) -> Layout:
+    ) -> TreeLayout:
         """`shares` replace those of the nodes with these paths."""
         draft = Draft(nodes)
         place = self.place if self.has_own_tree else _place_by_name
-        return Layout(draft, place(draft, payers), shares)
+        return TreeLayout(draft, place(draft, payers), shares)
 
     def place(self, draft: Draft, payers: Sequence[Payer]) -> list[str]:
         """The path that each payer's usage goes to in the scheduler's own tree."""
         return _place_by_name(draft, payers)
 
-    def standing(self, layout: Layout, moment: Moment) -> Standing:
+    def standing(self, layout: TreeLayout, moment: UsageSnapshot) -> Standing:
         usage = self.node_usage(layout, moment.balances)
         standing = Standing(layout, usage, ~layout.is_virtual | (usage > 0), layout.shares)
         standing.figures = self.figures(standing, moment)
         return standing
 
-    def node_usage(self, layout: Layout, balances: np.ndarray) -> np.ndarray:
+    def node_usage(self, layout: TreeLayout, balances: np.ndarray) -> np.ndarray:
         return layout.roll_up(layout.add_at(layout.node_of_payer, appreciable(self.usage(balances))))
 
-    def figures(self, standing: Standing, moment: Moment) -> dict[str, np.ndarray]:
+    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
         return {"factor": classic_factor(standing, standing.usage)}
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.fairshare.decay import Decay, Smooth
-from corehours.accounting.fairshare.layout import Draft, Layout, Payer, fraction
-from corehours.accounting.fairshare.rules.base import Moment, Report, Rules, appreciable, core_seconds
+from corehours.accounting.fairshare.layout import Draft, Payer, TreeLayout, fraction
+from corehours.accounting.fairshare.rules.base import Report, Rules, UsageSnapshot, appreciable, core_seconds
 from corehours.accounting.fairshare.standing import Standing, halving_factor
 from corehours.core.columns import Column, by_distinct, first_known, floats
 from corehours.core.notations.share_paths import ROOT, Node, parent_path
@@ -19,7 +19,7 @@ _RESOURCES = ("cpu", "mem", "io", "wallclock")
 _MOST_IDLE_NODES = 2000
 
 
-class ProjectLayout(Layout):
+class ProjectLayout(TreeLayout):
     """Also knows each default node's users, and where a deleted user's usage stays."""
 
     def __init__(
@@ -158,7 +158,7 @@ class GridEngineRules(Rules):
         payers: Sequence[Payer],
         users: Sequence[str],
         shares: Mapping[str, float],
-    ) -> Layout:
+    ) -> TreeLayout:
         if not self.has_own_tree:
             return super().layout(nodes, payers, users, shares)
         # The scheduler goes by the name, whatever the node's type.
@@ -171,7 +171,7 @@ class GridEngineRules(Rules):
         ]
         return ProjectLayout(Draft(nodes), payers, users, shares)
 
-    def standing(self, layout: Layout, moment: Moment) -> Standing:
+    def standing(self, layout: TreeLayout, moment: UsageSnapshot) -> Standing:
         if not isinstance(layout, ProjectLayout):
             return super().standing(layout, moment)
         own = appreciable(self.usage(moment.balances))
@@ -191,7 +191,7 @@ class GridEngineRules(Rules):
         standing.figures = self.figures(standing, moment)
         return standing
 
-    def figures(self, standing: Standing, moment: Moment) -> dict[str, np.ndarray]:
+    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
         figures = {"factor": halving_factor(standing.actual_share, standing.entitled_share)}
         if isinstance(layout := standing.layout, ProjectLayout):
             running = layout.node_of_payer[moment.payers_with_running_jobs]

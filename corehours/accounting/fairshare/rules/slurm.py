@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Smooth, Ticks
 from corehours.accounting.fairshare.layout import Draft, Payer, fraction
-from corehours.accounting.fairshare.rules.base import Moment, Report, Resources, Rules, elapsed
+from corehours.accounting.fairshare.rules.base import Report, Resources, Rules, UsageSnapshot, elapsed
 from corehours.accounting.fairshare.standing import Standing, classic_factor
 from corehours.core.columns import Column, by_distinct, first_known, flags, floats
 from corehours.core.months import day_start
@@ -141,7 +141,7 @@ class SlurmRules(Rules):
 
         return [path_of(payer) or draft.unmapped(payer) for payer in payers]
 
-    def figures(self, standing: Standing, moment: Moment) -> dict[str, np.ndarray]:
+    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
         usage = self.node_usage(standing.layout, moment.at_last_recalculation)
         if self.highest_level_decides:
             return fair_tree(standing, usage)

@@ -2,14 +2,14 @@
 
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Plot, Scope, Section, Table
+from corehours.outputs.report.model import Plot, ReportSection, Scope, Table
 
 TITLE = "Budgets"
 _RANKED, _LISTED, _NAMED = 12, 100, 3
 _IN_TROUBLE = {"exhausted": "used up", "at_risk": "likely to run out", "low": "low"}
 
 
-def section(scope: Scope) -> Section | None:
+def section(scope: Scope) -> ReportSection | None:
     if not scope.site.settings.budgets:
         return None
     rows = scope.rows(f"""
@@ -20,8 +20,8 @@ def section(scope: Scope) -> Section | None:
         ORDER BY last_date < as_of::DATE, used_percent DESC, entry, measure
     """)
     if not rows:
-        return Section(TITLE, missing="No `[[budgets]]` entry in corehours.toml covers these days.")
-    result = Section(
+        return ReportSection(TITLE, missing="No `[[budgets]]` entry in corehours.toml covers these days.")
+    result = ReportSection(
         TITLE, note="Each as it stands now, over its own period and all the clusters that it covers."
     )
     names = [f"{row[0]}, {row[1]}" for row in rows]

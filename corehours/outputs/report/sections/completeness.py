@@ -5,7 +5,7 @@ from datetime import timedelta
 from corehours.accounting.jobs.gaps import find_gaps
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Plot, Scope, Section, Table
+from corehours.outputs.report.model import Plot, ReportSection, Scope, Table
 
 TITLE = "How complete the data is"
 _FIELDS = {
@@ -22,8 +22,8 @@ _FIELDS = {
 _COUNTS = ("Files read", "Files refused", "Records", "Kept", "Duplicates", "Skipped by a rule", "Rejected")
 
 
-def section(scope: Scope) -> Section:
-    result = Section(TITLE)
+def section(scope: Scope) -> ReportSection:
+    result = ReportSection(TITLE)
     counts = ", ".join(f"count({column})" for column in _FIELDS.values())
     runs, *known = scope.row(f"SELECT count(*), {counts} FROM {scope.runs}")
     if runs:

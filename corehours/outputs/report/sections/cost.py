@@ -6,13 +6,13 @@ from corehours.core import words
 from corehours.core.database import literal
 from corehours.outputs.report import plots
 from corehours.outputs.report.currency import currency_of
-from corehours.outputs.report.model import Figure, Plot, Scope, Section
+from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope
 
 TITLE = "Cloud cost"
 _RANKED = 8
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     start, end = scope.instants
     # A run that is partly in these days counts in proportion, as in `corehours cost`.
     costs = f"""(
@@ -28,11 +28,11 @@ def section(scope: Scope) -> Section:
     """)
     if not rows:
         missing = "No run of these days has a price. `corehours cost --by status` says why."
-        return Section(TITLE, missing=missing)
+        return ReportSection(TITLE, missing=missing)
     by_currency = defaultdict(list)
     for row in rows:
         by_currency[currency_of(scope.site, row[0])].append(row)
-    result = Section(
+    result = ReportSection(
         TITLE,
         note="Estimates for the instances alone, before commitments and fixed items; `corehours cost` has "
         "those and every assumption.",

@@ -2,7 +2,7 @@
 
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Figure, Plot, Scope, Section
+from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope
 from corehours.schemas import contract
 
 TITLE = "Waste"
@@ -10,7 +10,7 @@ _RANKED = 8
 _COLLECT = "CPU time is not measured: have the scheduler account it, and collect it (Slurm's TotalCPU)."
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     # The views' own queries, over these runs alone.
     these_runs = f"WITH job_runs AS {scope.runs.replace('job_runs', 'main.job_runs', 1)}"
     users = scope.rows(f"""
@@ -25,8 +25,8 @@ def section(scope: Scope) -> Section:
     """)
     wasted, measured, cpu, total = (sum(row[index] or 0 for row in users) for index in range(1, 5))
     if not total or not (measured or lost):
-        return Section(TITLE, missing=_COLLECT if total else "No run of these days has finished.")
-    result, sentences = Section(TITLE, note=_COLLECT), []
+        return ReportSection(TITLE, missing=_COLLECT if total else "No run of these days has finished.")
+    result, sentences = ReportSection(TITLE, note=_COLLECT), []
     if measured:
         result.figures = [Figure(words.percent(cpu / measured), "CPU efficiency")]
         result.note = "Of finished runs. A core is idle where a job holds it and spends no CPU time on it."

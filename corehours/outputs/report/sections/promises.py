@@ -2,14 +2,14 @@
 
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Plot, Scope, Section
+from corehours.outputs.report.model import Plot, ReportSection, Scope
 
 TITLE = "Promised starts"
 _MOST_POINTS = 1500
 _GRACE_SECONDS = 60
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     own = "true" if scope.account is None else f"job_id IN (SELECT job_id FROM {scope.runs})"
     firsts = f"""(
         SELECT job_id, task_id,
@@ -21,7 +21,7 @@ def section(scope: Scope) -> Section:
         f"SELECT count(*), count_if(late <= {_GRACE_SECONDS}), max(late) FROM {firsts}"
     )
     if not jobs:
-        return Section(
+        return ReportSection(
             TITLE,
             missing="No promised start is known for these days. Only Grid Engine records them: set "
             "`MONITOR=1` in its scheduler's params and collect the file `schedule`.",
@@ -50,7 +50,7 @@ def section(scope: Scope) -> Section:
     if kept < jobs:
         finding += f" The latest was {words.duration(latest)} late."
     axes = (plots.value_axis(f"{which} wait ({unit})", fixedrange=False) for which in ("Promised", "Real"))
-    return Section(
+    return ReportSection(
         TITLE,
         findings=[finding],
         note="Both waits count from the first promise. Jobs over a minute above the line started late."

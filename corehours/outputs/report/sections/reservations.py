@@ -5,7 +5,7 @@ from typing import Any
 from corehours.core import words
 from corehours.core.database import literal
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Plot, Scope, Section, Table
+from corehours.outputs.report.model import Plot, ReportSection, Scope, Table
 
 TITLE = "Reservations"
 _SHOWN, _LISTED, _MOST_BARS = 12, 50, 3000
@@ -13,7 +13,7 @@ _KEY = "reservation_id, generation"
 _PARTS = ("Used", "Idle", "Maintenance or unknown")
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     own, chosen = "true", "true"
     if scope.account is not None:
         own = f"coalesce({literal(scope.account)} IN (account, authorized_accounts), false)"
@@ -29,14 +29,14 @@ def section(scope: Scope) -> Section:
         WHERE {chosen} ORDER BY idle DESC, reserved DESC, {_KEY}
     """)
     if not rows:
-        return Section(
+        return ReportSection(
             TITLE,
             missing="No reservation is known to have been held in these days. To follow them, collect "
             "`scontrol show reservation`, `pbs_rstat -f` or `qrstat` regularly.",
         )
     # The name of one that others share may be another group's.
     names = [_name(*row[:3]) if row[3] else f"Shared reservation {n}" for n, row in enumerate(rows, 1)]
-    result = Section(
+    result = ReportSection(
         TITLE, note="Each bar is one occurrence, split by how much of it jobs used, not by when."
     )
     covered, idle = (sum(row[index] or 0 for row in rows if row[6] is not None) for index in (4, 6))

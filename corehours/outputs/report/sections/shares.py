@@ -8,7 +8,7 @@ from corehours.core import words
 from corehours.core.database import literal
 from corehours.core.notations.share_paths import child_path
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Plot, Scope, Section, Table
+from corehours.outputs.report.model import Plot, ReportSection, Scope, Table
 
 TITLE = "Fair share"
 _PANELS, _RANKED, _LISTED = 6, 10, 50
@@ -22,7 +22,7 @@ class _Node(NamedTuple):
     is_assumed: bool
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     days = f"(FROM fairshare_daily WHERE {scope.in_days})"
     (last,) = scope.row(f"SELECT max(date) FROM {days} WHERE path = '/' AND usage > 0")
     own = "true"
@@ -35,11 +35,13 @@ def section(scope: Scope) -> Section:
         ORDER BY greatest(entitled_share, actual_share) DESC, path
     """)
     if not found:
-        return Section(TITLE, missing=f"No share tree has this usage. {_COLLECT}")
+        return ReportSection(TITLE, missing=f"No share tree has this usage. {_COLLECT}")
     nodes = [_Node(*row) for row in found]
     shown = nodes[:1] if scope.account is not None else _branches(nodes)
     names = [scope.account or unquote(node.path[1:]) for node in shown]
-    result = Section(TITLE, note="Usage is decayed as the scheduler decays it, so recent days weigh most.")
+    result = ReportSection(
+        TITLE, note="Usage is decayed as the scheduler decays it, so recent days weigh most."
+    )
     if any(node.is_assumed for node in shown):
         result.note += f" No shares are known, so equal ones are assumed. {_COLLECT}"
     elif known := [(n, name) for n, name in zip(shown, names, strict=True) if None not in n]:

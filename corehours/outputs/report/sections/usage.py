@@ -7,13 +7,13 @@ from corehours.accounting.organisation.tree import UNMAPPED
 from corehours.core import words
 from corehours.core.database import literal
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Figure, Plot, Scope, Section, Table
+from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope, Table
 from corehours.schemas import contract
 
 _RANKED, _COLOURED, _LISTED = 10, 5, 50
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     noun, column = ("account", "account") if scope.account is None else ("user", "user_name")
     title, days = f"Usage by {noun}", f"(FROM usage_daily WHERE {scope.in_days} AND {scope.in_account})"
     totals = scope.rows(f"""
@@ -21,7 +21,7 @@ def section(scope: Scope) -> Section:
         GROUP BY 1 HAVING hours > 0 ORDER BY hours DESC, 1
     """)
     if not totals:
-        return Section(title, missing="No job ran in these days. Collect the scheduler's accounting.")
+        return ReportSection(title, missing="No job ran in these days. Collect the scheduler's accounting.")
     total, gpu_hours = sum(row[1] for row in totals), sum(row[2] or 0 for row in totals)
     (users,) = scope.row(f"SELECT count(DISTINCT user_name) FROM {days}")
     finding = f"{words.counted(users, 'user')} used " if users else "Jobs used "
@@ -35,7 +35,7 @@ def section(scope: Scope) -> Section:
         (words.name(name), words.amount(hours), words.percent(hours / total), words.amount(gpus))
         for name, hours, gpus in totals[:_LISTED]
     ]
-    result = Section(
+    result = ReportSection(
         title,
         figures=[Figure(words.amount(total).replace(" million", " M"), "core-hours")],
         findings=[finding],

@@ -2,7 +2,7 @@
 
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Figure, Plot, Scope, Section
+from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope
 
 TITLE = "Utilisation"
 _COLLECT = (
@@ -10,7 +10,7 @@ _COLLECT = (
 )
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     unit = "hour" if scope.days <= 14 else "day" if scope.days <= 400 else "week"
     hours = f"(FROM utilization_hourly WHERE {scope.within('hour')})"
     if scope.account is not None:
@@ -31,7 +31,9 @@ def section(scope: Scope) -> Section:
         FROM {hours} GROUP BY 1 ORDER BY 1
     """)
     if not rows:
-        return Section(TITLE, missing="No job records cover these days. Collect the scheduler's accounting.")
+        return ReportSection(
+            TITLE, missing="No job records cover these days. Collect the scheduler's accounting."
+        )
     times, used, idle, down, capacity = zip(*rows, strict=True)
     layers = {"Jobs": used, "Reserved and idle": idle, "Down or drained": down}
     traces: list[plots.Trace] = [
@@ -49,7 +51,7 @@ def section(scope: Scope) -> Section:
         SELECT sum(used_core_hours) / nullif(sum(capacity_core_hours), 0), bool_or(capacity_is_estimate)
         FROM {hours} WHERE capacity_core_hours IS NOT NULL
     """)
-    result = Section(TITLE, note=_COLLECT)
+    result = ReportSection(TITLE, note=_COLLECT)
     if share is not None:
         result.figures = [Figure(words.percent(share), "of capacity used")]
         result.note = "Capacity counts every core, those down or drained included."

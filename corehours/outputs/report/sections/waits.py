@@ -4,14 +4,14 @@ from typing import Any
 
 from corehours.core import words
 from corehours.outputs.report import plots
-from corehours.outputs.report.model import Figure, Plot, Scope, Section, Table
+from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope, Table
 
 TITLE = "Waits"
 _SIZES = ("1 core", "2-8", "9-64", "65-512", "513 or more")
 _QUEUES = 8
 
 
-def section(scope: Scope) -> Section:
+def section(scope: Scope) -> ReportSection:
     rows = scope.rows(f"""
         SELECT grouping(queue, size), queue, size, count(*) AS runs, quantile_cont(wait_seconds, [0.5, 0.9])
         FROM (
@@ -22,7 +22,7 @@ def section(scope: Scope) -> Section:
         ) GROUP BY GROUPING SETS ((), (queue), (size)) HAVING runs > 0 ORDER BY size, runs DESC, queue
     """)
     if not rows:
-        return Section(TITLE, missing="No run of these days has both a submit time and a start time.")
+        return ReportSection(TITLE, missing="No run of these days has both a submit time and a start time.")
     runs, (median, slow) = next(row[3:] for row in rows if row[0] == 0b11)
     queues: list[Any] = [(words.name(row[1]), row[3], *row[4]) for row in rows if row[0] == 0b01]
     sizes = [(_SIZES[row[2]], row[3], *row[4]) for row in rows if row[0] == 0b10 and row[2] is not None]
@@ -34,7 +34,7 @@ def section(scope: Scope) -> Section:
         finding += f" In the queue {worst[0]}, nine in ten took up to {words.duration(worst[3])}."
     cells = [(name, f"{count:,}", *map(words.duration, waits)) for name, count, *waits in queues[:50]]
     groups = {"In the busiest queues": queues[:_QUEUES], "By the job's cores": sizes}
-    return Section(
+    return ReportSection(
         TITLE,
         figures=[Figure(f"{runs:,}", "runs started"), Figure(words.duration(median), "median wait")],
         findings=[finding],

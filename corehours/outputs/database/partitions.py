@@ -15,29 +15,29 @@ from corehours.store.catalogue import Part
 _BATCH_ROWS = 20_000
 
 
-class Scope(NamedTuple):
+class Partition(NamedTuple):
     """The rows with this cluster and month. What is empty is no condition."""
 
     cluster: str = ""
     month: str = ""
 
 
-WHOLE = Scope()
+WHOLE = Partition()
 
 
 def public_fields(table: Contract) -> list[Field]:
     return [field for field in table.fields if not field.private]
 
 
-def slices_of(table: Contract, parts: Sequence[Part]) -> dict[Scope, list[Part]]:
-    by = [name for name in Scope._fields if name in table.names and all(getattr(p, name) for p in parts)]
-    slices = defaultdict(list)
+def partitions_of(table: Contract, parts: Sequence[Part]) -> dict[Partition, list[Part]]:
+    by = [name for name in Partition._fields if name in table.names and all(getattr(p, name) for p in parts)]
+    partitions = defaultdict(list)
     for part in parts:
-        slices[Scope(**{name: getattr(part, name) for name in by})].append(part)
-    return slices
+        partitions[Partition(**{name: getattr(part, name) for name in by})].append(part)
+    return partitions
 
 
-def slice_fingerprint(table: Contract, parts: Sequence[Part]) -> str:
+def partition_fingerprint(table: Contract, parts: Sequence[Part]) -> str:
     return fingerprint([field.name for field in public_fields(table)], parts)
 
 
