@@ -9,7 +9,7 @@ from corehours.core.months import month_ranges
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.engine.ingest.discovery import list_files
+from corehours.engine.ingest.find import list_files
 from corehours.outputs.operations.failures import note_failure, note_success
 from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, INGEST
 from corehours.pipelines.partitions import range_tags, site_partitions

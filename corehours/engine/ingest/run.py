@@ -10,8 +10,8 @@ from corehours.core.errors import ConfigError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.engine.ingest.intake import Intake, take_in
-from corehours.engine.ingest.reading import Assignment, read_documents
+from corehours.engine.ingest.archive import Intake, take_in
+from corehours.engine.ingest.read import Assignment, read_documents
 from corehours.engine.state import is_present
 from corehours.readers.base import Moment
 from corehours.readers.registry import readers

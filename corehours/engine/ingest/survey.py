@@ -7,7 +7,7 @@ from pathlib import Path
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.progress import Progress
 from corehours.core.site import Site
-from corehours.engine.ingest.discovery import files_under, matches
+from corehours.engine.ingest.find import files_under, matches
 from corehours.readers.base import Reader
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise

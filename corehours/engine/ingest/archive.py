@@ -16,7 +16,7 @@ from corehours.core.progress import Progress
 from corehours.core.site import Site
 from corehours.core.streams import stream_of
 from corehours.engine.fingerprint import fingerprint
-from corehours.engine.ingest.discovery import Found, entries_naming, find_files
+from corehours.engine.ingest.find import Found, entries_naming, find_files
 from corehours.readers.base import LineReader, Reader
 from corehours.readers.driver import file_source
 from corehours.readers.registry import readers, recognise
