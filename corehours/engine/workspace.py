@@ -14,7 +14,8 @@ from corehours.core.site import Site
 from corehours.engine.applied import note_applied, settings_now
 from corehours.engine.build import Built, build_step
 from corehours.engine.ingest.inventory import INVENTORY
-from corehours.engine.ingest.run import Ingested, ingest
+from corehours.engine.ingest.outcome import Ingested
+from corehours.engine.ingest.run import ingest
 from corehours.engine.publish import Publication, publish
 from corehours.engine.registry import steps
 from corehours.engine.state import State

@@ -1,5 +1,7 @@
 """What was read when: a SQLite database in the archive."""
 
+import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -45,7 +47,7 @@ class Document(_Row):
         return [Segment(*entry) for entry in self.segment_list]
 
 
-class Sighting(_Row):
+class SeenPath(_Row):
     """A path as it was last seen, so that an unchanged file is not opened again."""
 
     __tablename__ = "sightings"
@@ -61,26 +63,42 @@ class Ledger:
     def __init__(self, session: Session) -> None:
         self._session = session
         self.documents = {row.id: row for row in session.scalars(select(Document).order_by(Document.id))}
-        self.sightings = {(row.cluster, row.path): row for row in session.scalars(select(Sighting))}
+        self.seen = {(row.cluster, row.path): row for row in session.scalars(select(SeenPath))}
+        self._by_content: dict[tuple[str, str], list[Document]] = defaultdict(list)
+        for document in self.documents.values():
+            self.with_content_of(document).append(document)
+
+    def with_content_of(self, document: Document) -> list[Document]:
+        """The documents of its cluster that have the same bytes, itself included."""
+        return self._by_content[document.cluster, document.sha256]
 
     def add(self, document: Document) -> None:
         self._session.add(document)
         self._session.flush()
         self.documents[document.id] = document
+        self.with_content_of(document).append(document)
+
+    def extend(self, document: Document, segment: Segment, sha256: str) -> None:
+        """For a log that has grown. `sha256` is that of the whole."""
+        self.with_content_of(document).remove(document)
+        document.segment_list = [*document.segment_list, list(segment)]
+        document.size, document.sha256, document.last_read = document.size + segment.size, sha256, time.time()
+        self.with_content_of(document).append(document)
 
     def remove(self, document: Document) -> None:
+        self.with_content_of(document).remove(document)
         self._session.delete(self.documents.pop(document.id))
 
     def current(self, cluster: str, path: str) -> Document | None:
-        sighting = self.sightings.get((cluster, path))
-        return self.documents.get(sighting.document or 0) if sighting else None
+        seen = self.seen.get((cluster, path))
+        return self.documents.get(seen.document or 0) if seen else None
 
     def see(self, cluster: str, path: str, signature: str, document: Document | None) -> None:
-        if (cluster, path) not in self.sightings:
-            self.sightings[cluster, path] = Sighting(cluster, path, signature, None)
-            self._session.add(self.sightings[cluster, path])
-        self.sightings[cluster, path].signature = signature
-        self.sightings[cluster, path].document = document.id if document else None
+        if (cluster, path) not in self.seen:
+            self.seen[cluster, path] = SeenPath(cluster, path, signature, None)
+            self._session.add(self.seen[cluster, path])
+        self.seen[cluster, path].signature = signature
+        self.seen[cluster, path].document = document.id if document else None
 
     def commit(self) -> None:
         self._session.commit()

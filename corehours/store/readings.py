@@ -113,25 +113,25 @@ def records_folder(site: Site) -> Path:
 def load_readings(site: Site) -> tuple[dict[int, Reading], bool]:
     """By document, and whether the ingest that wrote them came to its end."""
 
-    def tally(entry: dict[str, Any]) -> ReadResult:
+    def result(entry: dict[str, Any]) -> ReadResult:
         return ReadResult(
             **{**entry, "parts": [Part.from_json(part, site.warehouse) for part in entry["parts"]]}
         )
 
     content = read_json(site.warehouse / "readings.json")
     readings = {
-        int(number): Reading(**{**entry, "settled": tally(entry["settled"]), "tail": tally(entry["tail"])})
+        int(number): Reading(**{**entry, "settled": result(entry["settled"]), "tail": result(entry["tail"])})
         for number, entry in content.get("readings", {}).items()
     }
     return readings, content.get("is_complete", False)
 
 
 def save_readings(site: Site, readings: dict[int, Reading], is_complete: bool) -> None:
-    def tally(entry: ReadResult) -> dict[str, Any]:
+    def result(entry: ReadResult) -> dict[str, Any]:
         return {**vars(entry), "parts": [part.to_json(site.warehouse) for part in entry.parts]}
 
     stored = {
-        number: {**vars(reading), "settled": tally(reading.settled), "tail": tally(reading.tail)}
+        number: {**vars(reading), "settled": result(reading.settled), "tail": result(reading.tail)}
         for number, reading in readings.items()
     }
     write_json(site.warehouse / "readings.json", {"is_complete": is_complete, "readings": stored})

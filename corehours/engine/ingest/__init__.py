@@ -1,1 +1,1 @@
-"""From the files that a site names to archived documents and validated records."""
+"""A record's way into the store: find, archive, read, validate, keep. `run.py` calls them in order."""

@@ -1,69 +1,94 @@
-"""Which files a cluster's `files` entries name."""
+"""The first stage: finds the files that the clusters' `files` entries name."""
 
-import glob
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+
+from wcmatch import glob
 
 from corehours.core.settings.site import Cluster, FileEntry
 from corehours.core.site import Site
 
 
+class FoundFile(NamedTuple):
+    cluster: str
+    # As `Site.short_path` gives it.
+    path: str
+    file: Path
+    # An entry names exactly this file, so it must be an input.
+    is_named: bool
+
+
 @dataclass
 class Found:
-    # By short path.
-    files: dict[str, Path] = field(default_factory=dict)
-    # Those that an entry names exactly, and that must therefore be inputs.
-    named: set[str] = field(default_factory=set)
-    unreadable: dict[str, str] = field(default_factory=dict)
-    empty_entries: list[FileEntry] = field(default_factory=list)
+    files: list[FoundFile] = field(default_factory=list)
+    # The cause, by cluster and path.
+    unreadable: dict[tuple[str, str], str] = field(default_factory=dict)
+    # Entries that match no file, each with its cluster.
+    empty_entries: list[tuple[str, FileEntry]] = field(default_factory=list)
 
 
-def find_files(site: Site, cluster: Cluster) -> Found:
+def find_files(site: Site) -> Found:
     found = Found()
-    own = {site.warehouse, site.root / "report", site.config_file}
-    for entry in cluster.files:
-        literal = site.root / os.path.expanduser(entry.path)  # noqa: PTH111
-        paths = [literal] if os.path.lexists(literal) else matches(site, entry.path)
-        files = [file for path in paths for file in files_under(path, found.unreadable, own)]
-        found.files |= {site.short_path(file): file for file in files}
-        if files == [literal]:
-            found.named.add(site.short_path(literal))
-        if not files:
-            found.empty_entries.append(entry)
-    found.files = dict(sorted(found.files.items()))
-    found.unreadable = {site.short_path(Path(path)): cause for path, cause in found.unreadable.items()}
+    for name, cluster in site.settings.clusters.items():
+        files: dict[str, Path] = {}
+        named: set[Path] = set()
+        unreadable: dict[str, str] = {}
+        for entry in cluster.files:
+            literal = _absolute(site, entry.path)
+            paths = [literal] if os.path.lexists(literal) else matches(site, entry.path)
+            own = [file for path in paths for file in files_under(site, path, unreadable)]
+            files |= {site.short_path(file): file for file in own}
+            if own == [literal]:
+                named.add(literal)
+            if not own:
+                found.empty_entries.append((name, entry))
+        found.files += [FoundFile(name, path, file, file in named) for path, file in sorted(files.items())]
+        found.unreadable |= {(name, site.short_path(Path(path))): cause for path, cause in unreadable.items()}
     return found
 
 
 def list_files(site: Site) -> list[tuple[str, int, int]]:
     """Path, size and modification time of every cluster's files."""
     listing = []
-    for cluster in site.settings.clusters.values():
-        for name, path in find_files(site, cluster).files.items():
-            with suppress(OSError):
-                listing.append((name, path.stat().st_size, path.stat().st_mtime_ns))
+    for found in find_files(site).files:
+        with suppress(OSError):
+            status = found.file.stat()
+            listing.append((found.path, status.st_size, status.st_mtime_ns))
     return listing
 
 
-def matches(site: Site, pattern: str) -> list[Path]:
-    # A matching folder is walked anyway.
-    pattern = re.sub(r"(^|/)\*\*(/\*)?/?$", r"\1.", os.path.expanduser(pattern))  # noqa: PTH111
-    paths = (site.root / name for name in glob.glob(pattern, root_dir=site.root, recursive=True))  # noqa: PTH207
-    return [path for path in paths if not path.is_relative_to(site.warehouse)]
+def _absolute(site: Site, entry: str) -> Path:
+    return site.root / os.path.expanduser(entry)  # noqa: PTH111  (Path's own raises for an unknown user)
 
 
-def files_under(path: Path, unreadable: dict[str, str], left_out: set[Path]) -> Iterator[Path]:
-    """Regular files, through links. Hidden ones are passed over: copies in progress are named so."""
+def _pattern(site: Site, entry: str) -> str:
+    """The entry as an absolute glob. The name of the site's own folder is no part of the pattern."""
+    path = Path(os.path.normpath(_absolute(site, entry)))
+    if path.is_relative_to(site.root):
+        return str(Path(glob.escape(str(site.root)), path.relative_to(site.root)))
+    return str(path)
+
+
+def matches(site: Site, entry: str) -> list[Path]:
+    paths = map(Path, glob.iglob(_pattern(site, entry), flags=glob.GLOBSTAR | glob.FOLLOW))
+    outside = {path for path in paths if not path.is_relative_to(site.warehouse)}
+    # A folder is walked whole, so what matches below it would be found twice.
+    return sorted(path for path in outside if path.parent not in outside)
+
+
+def files_under(site: Site, path: Path, unreadable: dict[str, str]) -> Iterator[Path]:
+    """Regular files, through links. Hidden files are skipped, since copies in progress have such names."""
+    ours = {site.warehouse, site.root / "report", site.config_file}
     waiting, folders = [path], set()
     while waiting:
         path = waiting.pop()
-        if path in left_out:
+        if path in ours:
             continue
         try:
             status = path.stat()
@@ -80,23 +105,14 @@ def files_under(path: Path, unreadable: dict[str, str], left_out: set[Path]) -> 
 
 
 def entries_naming(site: Site, cluster: Cluster, short_path: str) -> list[FileEntry]:
-    """The most specific first. The file need not exist any more."""
-    matching = (e for e in cluster.files if _pattern(site, e.path).fullmatch(f"{site.root / short_path}/"))
+    """The most specific comes first. The file need not exist any more."""
+    path = os.path.normpath(site.root / short_path)
+    matching = (entry for entry in cluster.files if _matcher(site, entry.path).match(path))
     return sorted(matching, key=lambda entry: -len(entry.path.replace("*", "")))
 
 
 @cache
-def _pattern(site: Site, entry: str) -> re.Pattern[str]:
-    text = os.path.normpath(site.root / os.path.expanduser(entry)).rstrip("/") + "/"  # noqa: PTH111
-    inside = str(site.root) if text.startswith(f"{site.root}/") else ""
-    wildcards = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
-
-    def translated(token: re.Match[str]) -> str:
-        if choice := token[1]:
-            return (
-                f"[{'^' * choice.startswith('!')}{re.escape(choice.lstrip('!')).replace(chr(92) + '-', '-')}]"
-            )
-        return wildcards.get(token[0]) or re.escape(token[0])
-
-    as_glob = re.sub(r"\*\*/|\[([^\]!][^\]]*|![^\]]+)\]|.", translated, text[len(inside) :])
-    return re.compile(f"(?:{re.escape(text)}|{re.escape(inside)}{as_glob}).*", re.DOTALL)
+def _matcher(site: Site, entry: str) -> glob.WcMatcher[str]:
+    """An entry may be a glob or a name with brackets in it, and may name a file or a folder above it."""
+    tops = [_pattern(site, entry), glob.escape(os.path.normpath(_absolute(site, entry)))]
+    return glob.compile([*tops, *(f"{top}/**" for top in tops)], flags=glob.GLOBSTAR | glob.DOTGLOB)

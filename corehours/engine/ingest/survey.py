@@ -29,13 +29,12 @@ class Survey:
 
 def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
     found = Survey()
-    own = {site.warehouse, site.root / "report", site.config_file}
     for given in paths:
         path = given.expanduser().absolute()
         tops = [path] if path.exists() else matches(site, str(path))
         if not tops:
             raise ConfigError(f"{given}: no such file or folder")
-        files = sorted(file for top in tops for file in files_under(top, found.passed_over, own))
+        files = sorted(file for top in tops for file in files_under(site, top, found.passed_over))
         kinds = {}
         for file in progress.track(files, f"Looking at {given}", len(files)):
             if reader := _reader(file, found):

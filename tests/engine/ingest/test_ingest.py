@@ -115,7 +115,7 @@ def test_limits_refuse_a_file_and_can_be_raised(tmp_path):
     assert job_ids(site) == [1, 2, 3]
 
 
-def test_a_stranger_in_a_folder_is_named_once_and_not_archived(site):
+def test_an_unsupported_file_in_a_folder_is_named_once_and_not_archived(site):
     (site / "in" / "notes.txt").write_text("the root password\n")
     assert build(site).ingested.newly_ignored == ["in/notes.txt"]
     (site / "in" / "notes.txt").write_text("the new root password\n")
@@ -278,3 +278,26 @@ def test_a_cluster_that_changes_its_name_or_scheduler_loses_nothing_silently(tmp
     assert job_ids(site) == [7]
     make_site(site, one_cluster("pbs", "in").replace("clusters.c", "clusters.d"))
     assert any("cluster c is no longer in" in warning for warning in build(site).ingested.warnings)
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("in", [1, 2, 3, 4]),
+        ("in/**", [1, 2, 3, 4]),
+        ("in/*.csv", [1]),
+        ("in/**/*.csv", [1, 2, 3, 4]),
+        ("in/[!x]0??", [2, 3]),
+        ("in/old [copy]", [4]),
+        ("in/2026/../a.csv", [1]),
+    ],
+)
+def test_an_entry_finds_its_files_and_gives_them_its_zone(tmp_path, entry, expected):
+    config = f'[clusters.c]\nscheduler = "csv"\nfiles = [{{path = "{entry}", timezone = "Asia/Tokyo"}}]'
+    site = make_site(tmp_path / "site [a]*", config)
+    for number, name in enumerate(["a.csv", "2026/b.csv", "2026/03/c.csv", "old [copy]/d.csv", ".e.csv"], 1):
+        (site / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / "in" / name).write_text(HEADER + str(number) + LOCAL_LINE[1:])
+    build(site)
+    assert job_ids(site) == expected
+    assert query(site, "SELECT DISTINCT strftime(start_time, '%d %H:%M') FROM job_runs") == [("09 15:00",)]

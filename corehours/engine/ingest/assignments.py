@@ -1,0 +1,118 @@
+"""Decides which archived documents must be read, and from where."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from corehours.core.settings.reading import Limits, ReadingSettings
+from corehours.core.site import Site
+from corehours.engine.fingerprint import fingerprint
+from corehours.engine.state import is_present
+from corehours.readers.base import Moment, Source
+from corehours.readers.registry import readers
+from corehours.readers.snapshots import time_taken
+from corehours.readers.text import text_opener
+from corehours.schemas import contracts
+from corehours.store.archive import Segment, archived_blocks
+from corehours.store.ledger import Document
+from corehours.store.readings import Reading
+
+# Each group's results are saved, so an interrupted first run does not begin again.
+_GROUP_BYTES = 256 * 2**20
+_GROUP_FILES = 500
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Read this document on from the checkpoint of `start`."""
+
+    document: int
+    start: Reading
+    format: str
+    segments: list[Segment]
+    timezone: str
+    taken: Moment
+    settings: ReadingSettings
+    limits: Limits
+
+    @property
+    def size(self) -> int:
+        return sum(segment.size for segment in self.segments)
+
+    def source(self, archive: Path) -> Source:
+        open_at = text_opener(partial(archived_blocks, archive, self.segments), self.limits)
+        return Source(self.start.path, open_at, self.timezone, self.settings, self.limits, self.taken)
+
+
+def _zone(site: Site, document: Document) -> str:
+    return document.entry_zone or site.cluster(document.cluster).timezone or site.settings.timezone
+
+
+def _taken(document: Document) -> Moment:
+    return time_taken(document.path, document.modified)
+
+
+def find_originals(site: Site, documents: list[Document]) -> dict[int, int]:
+    """For each document that counts, the one that is read for it: itself, unless it is a copy."""
+    first: dict[tuple[object, ...], Document] = {}
+    originals = {}
+    for document in documents:
+        if document.is_forgotten or document.cluster not in site.settings.clusters:
+            continue
+        reader, taken = readers().get(document.format), _taken(document)
+        is_snapshot = reader is not None and reader.is_snapshot
+        when = taken.epoch if is_snapshot and not taken.is_estimate else None
+        same = first.setdefault((document.cluster, document.sha256, _zone(site, document), when), document)
+        # A setting that returns to an earlier value in the same file is a new snapshot.
+        has_returned = is_snapshot and when is None and same.path == document.path
+        originals[document.id] = document.id if has_returned else same.id
+    return originals
+
+
+def assign(site: Site, documents: list[Document], readings: dict[int, Reading]) -> Iterator[Assignment]:
+    settings = site.settings
+    rules = [
+        [f.name, f.type, f.required, f.minimum, f.maximum]
+        for c in contracts()
+        if c.kind == "record"
+        for f in c.fields
+    ]
+    reading_settings = {name: cluster.reading for name, cluster in settings.clusters.items()}
+    shared = {
+        name: fingerprint(own, settings.limits, settings.timezone, rules)
+        for name, own in reading_settings.items()
+    }
+    for document in documents:
+        zone, reader = _zone(site, document), readers().get(document.format)
+        recipe = fingerprint(shared[document.cluster], zone, document.format, reader and reader.version)
+        start = readings.get(document.id)
+        if start and (start.recipe != recipe or not all(map(is_present, start.parts))):
+            start = None
+        if start and start.size == document.size:
+            continue
+        if not start or start.refusal:
+            start = Reading(document.cluster, document.path, recipe, settings.timezone)
+        yield Assignment(
+            document.id,
+            start,
+            document.format,
+            document.segments,
+            zone,
+            _taken(document),
+            reading_settings[document.cluster],
+            settings.limits,
+        )
+
+
+def in_groups(assignments: list[Assignment], is_parallel: bool) -> Iterator[list[Assignment]]:
+    group: list[Assignment] = []
+    size = 0
+    for assignment in assignments:
+        group.append(assignment)
+        size += assignment.size - assignment.start.size
+        if size >= _GROUP_BYTES / (4 if is_parallel else 1) or len(group) >= _GROUP_FILES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

@@ -1,0 +1,137 @@
+"""What an ingest has to say: its warnings, its counts, and the state of every file."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from corehours.core.site import Site
+from corehours.engine.ingest.archive import Arrival
+from corehours.engine.ingest.find import Found, entries_naming
+from corehours.readers.registry import readers
+from corehours.store.archive import archive_folder, stored_size
+from corehours.store.ledger import Ledger
+from corehours.store.readings import Input, LastRead, Reading, ReadResult, load_last_read
+
+_UNDO = "; that file was forgotten, which `corehours forget --undo` reverses"
+
+
+@dataclass
+class Ingested:
+    """What this run read. `refused` also has the files that earlier runs refused and that are still there."""
+
+    files: int = 0
+    records: int = 0
+    rejected: int = 0
+    copies: int = 0
+    refused: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    newly_ignored: list[str] = field(default_factory=list)
+    # Documents with records that this run rejected.
+    with_rejections: list[int] = field(default_factory=list)
+
+    def count(self, document: int, before: Reading | None, after: Reading) -> None:
+        if after.refusal:
+            return
+        now, then = after.total, before.total if before else ReadResult()
+        self.files += 1
+        self.records += now.records - then.records
+        if now.rejected > then.rejected:
+            self.rejected += now.rejected - then.rejected
+            self.with_rejections.append(document)
+        for message, (count, line) in now.warnings.items():
+            if tuple(then.warnings.get(message, ())) != (count, line):
+                more = f" (and {count - 1:,} more)" if count > 1 else ""
+                self.warnings.append(f"{after.path}, line {line}{more}: {message}")
+
+
+def file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
+    present = {(a.document.cluster, a.document.sha256) for a in arrivals if a.document}
+    for arrival in arrivals:
+        path, document, earlier = arrival.found.path, arrival.document, arrival.replaces
+        if document is None:
+            if arrival.found.is_named and not arrival.size:
+                yield f"{path}: the file is empty"
+            continue
+        if document.is_forgotten and arrival.has_grown:
+            yield f"{path}: not read, though it has grown{_UNDO}"
+        elif document.is_forgotten and arrival.is_new:
+            original = ledger.with_content_of(document)[0]
+            yield f"{path}: not read, as it has the content of {original.path}{_UNDO}"
+        # An export that takes last night's place looks like a correction, so only the user can tell.
+        is_rewritten = (
+            earlier and not earlier.is_forgotten and (earlier.cluster, earlier.sha256) not in present
+        )
+        if is_rewritten and readers()[document.format].input_contract:
+            yield (
+                f"{path}: it was rewritten, and its earlier version still counts too; if you corrected "
+                f"it, use `corehours forget --earlier {shlex.quote(path)}`"
+            )
+
+
+def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str], list[Input]]:
+    """Warnings of the entries in `files` that match nothing, and refusals of those that name a lost file."""
+    warnings, refused = [], []
+    for name, entry in found.empty_entries:
+        paths = (document.path for document in ledger.documents.values() if document.cluster == name)
+        if any(entry in entries_naming(site, site.cluster(name), path) for path in paths):
+            warnings.append(f"{entry.path}: no file is there now; the archived ones still count")
+        elif any(char in entry.path for char in "*?[") or (site.root / entry.path).is_dir():
+            warnings.append(f"{entry.path}: no file matches this entry of cluster {name}")
+        elif (name, entry.path) not in found.unreadable:
+            cause = f"no such file or folder; it is named in `files` of cluster {name} in corehours.toml"
+            refused.append(Input(name, entry.path, "refused", cause))
+    refused += [Input(name, path, "refused", cause) for (name, path), cause in found.unreadable.items()]
+    return warnings, refused
+
+
+def unknown_clusters(site: Site, ledger: Ledger) -> Iterator[str]:
+    """A renamed cluster would otherwise lose the logs that were rotated away, without a word."""
+    counts = Counter(doc.cluster for doc in ledger.documents.values() if not doc.is_forgotten)
+    for name, count in sorted(counts.items()):
+        if name not in site.settings.clusters:
+            yield (
+                f"cluster {name} is no longer in corehours.toml, so its archived files ({count:,}) are in no "
+                "table; to keep them, put its section back with retired = true"
+            )
+
+
+def last_read(site: Site, outcome: Ingested, readings: dict[int, Reading]) -> LastRead:
+    results = [result for reading in readings.values() for result in (reading.settled, reading.tail)]
+    records, rejected = sum(result.records for result in results), sum(result.rejected for result in results)
+    if outcome.records:
+        return LastRead(
+            outcome.records, outcome.rejected, records - outcome.records, rejected - outcome.rejected
+        )
+    last = load_last_read(site)
+    # The file with the rejected records may have been forgotten since.
+    return last._replace(rejected=min(last.rejected, max(0, rejected - last.earlier_rejected)))
+
+
+def list_inputs(
+    site: Site,
+    ledger: Ledger,
+    arrivals: list[Arrival],
+    originals: dict[int, int],
+    readings: dict[int, Reading],
+) -> Iterator[Input]:
+    present = {arrival.document.id for arrival in arrivals if arrival.document}
+    for number, document in ledger.documents.items():
+        if document.cluster not in site.settings.clusters:
+            continue
+        entry = Input(document.cluster, document.path, "forgotten", None, number in present)
+        entry.format, entry.bytes, entry.sha256 = document.format, document.size, document.sha256
+        entry.first_read_time, entry.last_read_time = document.first_read, document.last_read
+        entry.archived_bytes = stored_size(archive_folder(site), document.segments)
+        if number in originals:
+            entry.document = originals[number]
+            entry.message = readings[entry.document].refusal
+            entry.status = "refused" if entry.message else "read" if entry.document == number else "copy"
+        # A refused version of a file no longer matters once the file has been corrected.
+        if entry.status != "refused" or ledger.current(document.cluster, document.path) is document:
+            yield entry
+    for arrival in arrivals:
+        if arrival.refusal:
+            yield Input(arrival.found.cluster, arrival.found.path, "refused", arrival.refusal)
+        elif arrival.is_skipped:
+            yield Input("", arrival.found.path, "ignored")
