@@ -28,7 +28,7 @@ memory_gb_hour = 0.004
 _BILL = f"""
 import sys
 from pathlib import Path
-from corehours.accounting.billing.books import Books
+from corehours.accounting.billing.monthly_charges import MonthlyCharges
 from corehours.accounting.billing.documents import write_statements
 from corehours.engine.registry import step_of
 from corehours.core.site import Site
@@ -40,7 +40,7 @@ with open_workspace(site) as workspace:
     workspace.build(step_of("charges"))
     workspace.state.staged.notes = {{"zone": "UTC"}}
     workspace.state.staged.save(site, published_file(site))
-assert len(write_statements(Books(site, "{_MONTH}"), site.root / "html", "html")) == int(sys.argv[2])
+assert len(write_statements(MonthlyCharges(site, "{_MONTH}"), site.root / "html", "html")) == int(sys.argv[2])
 """
 
 _LOOP = """

@@ -1,4 +1,4 @@
-description: A copy of each closed month's letterhead, for those who may read the tables but not the archive.
+description: What each closed month's statements show besides charges, for users who may read the tables but not the archive.
 kind: internal
 fields:
   - {from: charges, names: [month]}

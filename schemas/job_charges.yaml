@@ -1,6 +1,6 @@
 description: >
-  What lies behind each row of charges: one row for each run, resource and stretch of time at one rate within a
-  month. Idle reserved time has a row for each day, and a credit has one.
+  The detail behind charges: one row for each run, resource and period at one rate within a month. Idle reserved
+  time has a row for each day, and a credit has a single row.
 fields:
   - {from: charges, names: [cluster, month, account, user_name]}
   - {from: job_runs, names: [run_id]}
@@ -13,10 +13,10 @@ fields:
     description: For idle reserved time, the reservation's name, else its ID.
   - name: start_time
     type: datetime
-    description: The start of the stretch.
+    description: The start of the period that this row charges for.
   - name: end_time
     type: datetime
-    description: Its end.
+    description: The end of that period.
   - {from: charges, names: [kind, resource]}
   - name: allocated
     type: number
@@ -24,7 +24,7 @@ fields:
   - name: resource_seconds
     type: decimal
     scale: 3
-    description: allocated times the part of run_seconds that falls into the stretch. Negative where it is taken back.
+    description: allocated times the part of run_seconds that falls into the period. Negative where it is taken back.
   - {from: charges, names: [quantity]}
   - name: rate
     type: decimal

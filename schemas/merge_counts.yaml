@@ -1,5 +1,5 @@
 kind: internal
-description: What merging made of one document's job records in one month. input_files adds these up.
+description: How many of a document's job records in one month were duplicates or fragments. input_files adds these up.
 fields:
   - name: document
     type: integer

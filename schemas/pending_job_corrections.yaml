@@ -1,4 +1,4 @@
-description: What lies behind each row of pending_corrections.
+description: The detail behind pending_corrections, by run.
 kind: internal
 fields:
   - {from: job_charges}

@@ -1,4 +1,4 @@
-"""Values as text for people and for other programs. Users' text stays text."""
+"""Formats values for terminals, CSV and JSON, so that users' text is never run as a command or formula."""
 
 import json
 import math
@@ -16,12 +16,12 @@ _FORMULA = re.compile(rf"(?!{NUMBER}\Z){FORMULA_START}")
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, so that a job's name cannot steer a terminal."""
+    """Escapes control characters, so that a job's name cannot send commands to a terminal."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def spreadsheet_safe(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
@@ -71,7 +71,7 @@ def display_value(value: Any) -> str:
 
 
 def display_column(name: str, values: Sequence[Any]) -> list[str]:
-    """With the same number of decimals throughout, so that the points line up."""
+    """Formats a column with one number of decimals throughout, so that the decimal points line up."""
     largest = max(
         (abs(value) for value in values if type(value) is float and math.isfinite(value)), default=0
     )
@@ -79,7 +79,7 @@ def display_column(name: str, values: Sequence[Any]) -> list[str]:
     is_label = name.endswith(("id", "line", "year"))
 
     def shown(value: Any) -> str:
-        # A small amount must not look like none.
+        # A small amount must not be rounded to zero.
         if type(value) is float and (value == 0 or abs(value) >= 10**-decimals):
             return f"{value:,.{decimals}f}"
         return f"{value:,}" if type(value) is int and not is_label else display_value(value)

@@ -1,4 +1,4 @@
-"""Between Arrow and NumPy, a column at a time. What is null or cannot be read is NaN, never an error."""
+"""Converts between Arrow and NumPy columns. A value that is null or cannot be parsed becomes NaN."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -15,20 +15,20 @@ _DURATION = (
 
 
 def lines_of(data: bytes) -> pa.Array:
-    """A chunk's lines, without their line ends."""
+    """Splits a chunk into lines, without their line ends."""
     whole = pa.array([data], pa.binary()).view(pa.string())
     return pc.split_pattern(whole, "\n").flatten()[:-1]
 
 
 def single(column: Column) -> pa.Array:
-    """In one piece, copied only if it has several."""
+    """Returns the column as one array. It is copied only if it has several chunks."""
     if isinstance(column, pa.Array):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def flags(mask: Column) -> np.ndarray:
-    """A boolean column for NumPy, with null as false."""
+    """Converts a boolean column to NumPy, with null as false."""
     return pc.fill_null(mask, False).to_numpy(zero_copy_only=False)
 
 
@@ -52,7 +52,7 @@ def numbers(column: Column) -> np.ndarray:
 
 
 def durations(column: Column) -> np.ndarray:
-    """Seconds from `[D-]H:MM:SS[.fff]`, `MM:SS[.fff]` or plain seconds."""
+    """Parses `[D-]H:MM:SS[.fff]`, `MM:SS[.fff]` or a plain number into seconds."""
     encoded = single(column).dictionary_encode()
     parts = pc.extract_regex(encoded.dictionary, _DURATION)
     days, hours, minutes, seconds = (numbers(null_if(part, "")) for part in parts.flatten())
@@ -62,12 +62,12 @@ def durations(column: Column) -> np.ndarray:
 
 
 def epochs(column: Column) -> np.ndarray:
-    """A timestamp column as epoch seconds."""
+    """Converts a timestamp column to epoch seconds."""
     return column.cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
 
 
 def floats(column: Column) -> np.ndarray:
-    """Of numbers, or of times as epoch seconds."""
+    """Converts a column to floats. Timestamps become epoch seconds."""
     if pa.types.is_timestamp(column.type):
         return epochs(column)
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

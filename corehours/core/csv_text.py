@@ -1,4 +1,4 @@
-"""Columns to the text of a CSV file, a column at a time."""
+"""Writes CSV files, formatting a whole column at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def batches_of(runs: Runs) -> Iterable[pa.RecordBatch]:
 
 
 def text_cells(column: pa.Array) -> pa.Array:
-    """Quoted where needed, and with an apostrophe before what a spreadsheet would run as a formula."""
+    """Quotes text where needed, and puts an apostrophe before what a spreadsheet would run as a formula."""
     encoded = column.dictionary_encode()
     texts = encoded.dictionary
     guarded = pc.replace_substring_regex(texts, f"^({FORMULA_START})", r"'\1")
@@ -33,14 +33,14 @@ def text_cells(column: pa.Array) -> pa.Array:
 
 
 def time_cells(column: pa.Array, suffix: str) -> pa.Array:
-    """In UTC, with a fraction only where there is one."""
+    """Formats times as ISO 8601 in UTC. Whole seconds get no fraction."""
     texts = column.cast(pa.timestamp("us")).cast(pa.string())
     texts = pc.replace_substring(pc.binary_replace_slice(texts, 10, 11, "T"), ".000000", "")
     return pc.binary_join_element_wise(texts, suffix, "")
 
 
 def csv_cells(column: pa.Array) -> pa.Array:
-    """Of a column of any type."""
+    """Formats a column of any type as CSV cells."""
     kind, types = column.type, pa.types
     if types.is_timestamp(kind):
         return time_cells(column.cast(pa.timestamp("us"), safe=False), "Z" if kind.tz else "")
@@ -61,7 +61,7 @@ def digits(values: np.ndarray, width: int = 1) -> pa.Array:
 
 
 def clock_cells(seconds: np.ndarray) -> pa.Array:
-    """h:mm:ss[.ffffff]. Null for what is unknown, negative or beyond any clock."""
+    """Formats seconds as h:mm:ss[.ffffff]. An unknown, negative or absurdly large value becomes null."""
     is_known = (seconds >= 0) & (seconds < 1e12)
     whole, fraction = np.divmod(np.round(np.where(is_known, seconds, 0) * 1e6).astype(np.int64), 10**6)
     parts = digits(whole // 3600), digits(whole // 60 % 60, 2), digits(whole % 60, 2)
@@ -83,7 +83,7 @@ def write_rows(file: BinaryIO, columns: Sequence[pa.Array]) -> None:
 
 @contextmanager
 def csv_file(path: Path, names: Sequence[str], ending: str = ".csv") -> Iterator[BinaryIO]:
-    """With its header written."""
+    """Opens a CSV file and writes its header."""
     with output_file(path, ending) as file:
         file.write(",".join(names).encode() + b"\n")
         yield file

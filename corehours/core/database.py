@@ -10,12 +10,12 @@ from pathlib import Path
 import duckdb
 
 _THREADS = 4
-# Advice on speed for each `execute(...).to_arrow_table()`. Results of any size go through `sql(...)` instead.
+# DuckDB gives this advice for every `execute(...).to_arrow_table()`, which we use for small results only.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
 
 
 def connect(zone: str = "UTC", memory: str | None = "700MB") -> duckdb.DuckDBPyConnection:
-    """In memory. Past `memory` it spills to the temporary folder; None leaves DuckDB's own limits."""
+    """Opens an in-memory database that spills to disk past `memory`. None keeps DuckDB's own limits."""
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "temp_directory": str(Path(tempfile.gettempdir()) / f"corehours-{uuid.uuid4().hex}"),
@@ -28,7 +28,7 @@ def connect(zone: str = "UTC", memory: str | None = "700MB") -> duckdb.DuckDBPyC
 
 
 def literal(text: object) -> str:
-    """For the places where SQL takes no parameter, such as the body of a view."""
+    """Quotes a string for places where SQL takes no parameter, such as the body of a view."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
@@ -37,6 +37,6 @@ def identifier(name: str) -> str:
 
 
 def parquet_scan(paths: list[Path]) -> str:
-    # DuckDB takes these characters for a glob, and key=value folders for columns.
+    # Unless told otherwise, DuckDB reads these characters as a glob, and key=value folders as columns.
     names = ", ".join(literal(re.sub(r"[\[*?]", r"[\g<0>]", str(path))) for path in paths)
     return f"read_parquet([{names}], hive_partitioning = false)"

@@ -1,4 +1,4 @@
-"""What the workbooks share."""
+"""Helpers for writing Excel workbooks with XlsxWriter."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from corehours.core.files import output_file
 
 
 class Formula(NamedTuple):
-    """With its result, for programs that do not calculate."""
+    """A formula and its result, which programs that do not calculate formulas show."""
 
     text: str
     value: float
@@ -99,7 +99,7 @@ def put_row(sheet: Any, row: int, values: Sequence[Any], style: Any = None, firs
 
 
 def series_of(sheet: Any, column: int, first_row: int, last_row: int, labels: int = 0) -> dict[str, Any]:
-    """A chart's series, named by the cell above it."""
+    """Describes a column as a chart series, which takes its name from the cell above it."""
     return {
         "name": [sheet.name, first_row - 1, column],
         "categories": [sheet.name, first_row, labels, last_row, labels],

@@ -1,4 +1,4 @@
-"""Where files are read and months are built: here, in worker processes, or on a Dask cluster."""
+"""Runs work in threads, in worker processes or on a Dask cluster."""
 
 import multiprocessing
 from collections import deque
@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def made_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
-    """Makes the next few items in another thread while the caller works on this one."""
+def prefetch(items: Iterator[Item], count: int) -> Iterator[Item]:
+    """Produces the next `count` items in another thread while the caller works on the current one."""
     thread = ThreadPoolExecutor(1)
     try:
         coming = deque(thread.submit(next, items, None) for _ in range(count))
@@ -28,7 +28,7 @@ def made_ahead(items: Iterator[Item], count: int) -> Iterator[Item]:
 
 
 def in_two_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Arrow, NumPy and DuckDB release the interpreter's lock. More threads would multiply the memory."""
+    """Maps `work` over the items. Arrow, NumPy and DuckDB release the GIL; more threads cost more memory."""
     threads = ThreadPoolExecutor(2)
     try:
         yield from threads.map(work, items)
@@ -42,7 +42,7 @@ def open_executor(workers: int = 1, dask: str | None = None) -> Iterator[Executo
         with _dask_executor(dask) as executor:
             yield executor
     elif workers > 1:
-        # Not fork: Arrow and DuckDB have threads.
+        # Forking is not safe, because Arrow and DuckDB have started threads.
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
         try:
             yield pool

@@ -1,4 +1,4 @@
-"""Writing so that a crash leaves the old file or the new one, never a part."""
+"""Writes files atomically: a crash leaves the old file or the new one, never half of one."""
 
 import io
 import os
@@ -50,7 +50,7 @@ def replacing(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def output_file(path: Path, ending: str | None = None) -> Iterator[BinaryIO]:
-    """One that a user names. It appears whole or not at all, behind its link; a pipe is written as is."""
+    """Opens a file that the user named. It is replaced atomically; links are followed, and pipes work."""
     if ending and path.suffix.lower() in _FORMATS - {ending}:
         raise ConfigError(f"{path} would not be what its name says; let the name end in {ending}")
     try:

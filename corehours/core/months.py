@@ -24,7 +24,7 @@ def add_months(month: str, count: int) -> str:
 
 
 def months_between(first: str, last: str) -> list[str]:
-    """Both ends included."""
+    """Lists the months from `first` to `last`, both included."""
     return [add_months(first, step) for step in range(month_number(last) - month_number(first) + 1)]
 
 
@@ -41,7 +41,7 @@ def day_start(day: date, zone: str) -> float:
 
 
 def month_span(month: str, zone: str) -> tuple[float, float]:
-    """The month's first instant and that of the next."""
+    """Returns the instants at which the month starts and at which the next one starts."""
     return day_start(first_day(month), zone), day_start(first_day(add_months(month, 1)), zone)
 
 
@@ -51,7 +51,7 @@ def days_of(month: str) -> list[date]:
 
 
 def month_ranges(months: Iterable[str], bridge: int = 0) -> list[tuple[str, str]]:
-    """Contiguous (first, last) ranges. Gaps of up to `bridge` months do not end a range."""
+    """Groups months into (first, last) ranges. A gap of up to `bridge` months does not end a range."""
     ranges: list[tuple[str, str]] = []
     for month in sorted(set(months)):
         if ranges and month_number(month) - month_number(ranges[-1][1]) <= bridge + 1:

@@ -22,7 +22,7 @@ def parse_zone(name: str) -> str:
 
 
 def parse_instant(text: str, zone: str, option: str = "--at") -> float:
-    """ISO 8601, in `zone` unless it has an offset; or epoch seconds."""
+    """Parses epoch seconds or ISO 8601. A time without an offset is in `zone`."""
     if re.fullmatch(r"\d{9,10}", text):
         return float(text)
     try:
@@ -35,7 +35,7 @@ def parse_instant(text: str, zone: str, option: str = "--at") -> float:
 
 
 def parse_days(first: str | None, last: str | None) -> tuple[date, date]:
-    """The first day and the day after the last, from --from and --to: months or days, both included."""
+    """Parses --from and --to, which are months or days. Returns the first day and the day after the last."""
     start = _days(first, "--from")[0] if first else date(1900, 1, 1)
     end = _days(last, "--to")[1] if last else date(3000, 1, 1)
     if start >= end:
@@ -44,7 +44,7 @@ def parse_days(first: str | None, last: str | None) -> tuple[date, date]:
 
 
 def parse_months(first: str | None, last: str | None) -> tuple[str, str]:
-    """Both included."""
+    """Parses --from and --to as months. Returns the first and the last month."""
     start, end = parse_month(first or "1000-01", "--from"), parse_month(last or "2999-12", "--to")
     if start > end:
         raise ConfigError(f"--from {first} is after --to {last}")
@@ -52,7 +52,7 @@ def parse_months(first: str | None, last: str | None) -> tuple[str, str]:
 
 
 def parse_window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:
-    """Half-open. Each end is a month or a day, which is included, or an instant."""
+    """Parses --from and --to into a half-open interval. Each may be a month, a day or an instant."""
 
     def is_instant(text: str | None) -> bool:
         return text is not None and (len(text) > len("YYYY-MM-DD") or (text.isdecimal() and len(text) > 8))
@@ -68,7 +68,7 @@ def parse_window(first: str | None, last: str | None, zone: str) -> tuple[float,
 
 
 def named_month(text: str, zone: Callable[[], str], what: str = "--month") -> str:
-    """YYYY-MM, or `last` or `this` by this machine's clock. Only those two need the site's settings."""
+    """Parses YYYY-MM, `last` or `this`. `zone` is a function because only the two words need settings."""
     if (word := text.lower()) in _MONTHS_FROM_NOW:
         return add_months(month_of(now(), zone()), _MONTHS_FROM_NOW[word])
     try:
@@ -80,7 +80,7 @@ def named_month(text: str, zone: Callable[[], str], what: str = "--month") -> st
 def period_ends(
     month: str | None, first: str | None, last: str | None, zone: Callable[[], str]
 ) -> tuple[str | None, str | None]:
-    """--from and --to, of which --month sets both."""
+    """Returns the values of --from and --to. --month sets both."""
     if month is None:
         return first, last
     if first or last:
@@ -94,7 +94,7 @@ def _days(text: str, option: str) -> tuple[date, date]:
         if len(text) == len("YYYY-MM"):
             return first_day(parse_month(text, option)), first_day(add_months(text, 1))
         day = date.fromisoformat(text.removesuffix(_MIDNIGHT))
-        # Midnight is an instant, so a period that ends there holds nothing of that day.
-        return day, day + timedelta(days=not text.endswith(_MIDNIGHT))
+        # A period that ends at midnight includes nothing of the day that starts then.
+        return day, day if text.endswith(_MIDNIGHT) else day + timedelta(days=1)
     except (ValueError, OverflowError):
         raise ConfigError(f"{option} is {text!r}; write a month as YYYY-MM or a day as YYYY-MM-DD") from None

@@ -1,4 +1,4 @@
-"""How long work tells a person where it is. The library is silent; the command line draws bars."""
+"""Reports the progress of long work. This class shows nothing; the command line's subclass draws bars."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -11,7 +11,7 @@ class Progress:
         return items
 
     def say(self, message: str) -> None:
-        """A line that should stay on the screen."""
+        """Shows a line that stays on the screen."""
 
 
 SILENT = Progress()

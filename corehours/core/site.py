@@ -20,7 +20,7 @@ class Site:
 
     @classmethod
     def locate(cls, folder: str | Path | None = None) -> "Site":
-        """The given folder, else the one in COREHOURS_SITE, else the current one."""
+        """Uses the given folder, or else the one in COREHOURS_SITE, or else the current one."""
         root = Path(folder or os.environ.get(SITE_VARIABLE) or ".").expanduser().resolve()
         return cls(root.parent if root.name == "corehours.toml" else root)
 
@@ -48,7 +48,7 @@ class Site:
         return self.settings.clusters[name]
 
     def one_cluster(self, name: str | None) -> str:
-        """The one that is named, else the only one."""
+        """Returns the cluster that `name` names. Without a name, the site must have exactly one."""
         names = list(self.settings.clusters)
         if name is None and len(names) != 1:
             raise ConfigError(f"name one cluster with --cluster; the site has: {', '.join(names) or 'none'}")
@@ -56,7 +56,7 @@ class Site:
         return name
 
     def short_path(self, path: Path) -> str:
-        """Relative if within the site, so that it still holds after the site is moved."""
+        """Makes a path inside the site relative, so that it stays valid when the site is moved."""
         path = Path(os.path.normpath(path))
         text = str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
         return os.fsencode(text).decode("utf-8", "backslashreplace")

@@ -16,13 +16,13 @@ def day_edges(month: str, zone: str) -> np.ndarray:
 
 
 def hour_edges(month: str, zone: str) -> np.ndarray:
-    """UTC clock hours. The first and last are cut short where the zone is off by part of an hour."""
+    """Returns the edges of the month's UTC hours. In a zone such as India's, the outer two are shorter."""
     start, end = month_span(month, zone)
     return np.unique(np.clip(np.arange(start // 3600, end // 3600 + 2) * 3600, start, end))
 
 
 def months_of(instants: np.ndarray, zone: str) -> tuple[list[str], np.ndarray]:
-    """The months from the first instant to the last, and each instant's place among them."""
+    """Returns the months that the instants span, and for each instant the index of its month."""
     if not len(instants):
         return [], np.zeros(0, np.int64)
     months = months_between(month_of(instants.min(), zone), month_of(instants.max(), zone))
@@ -33,7 +33,7 @@ def months_of(instants: np.ndarray, zone: str) -> tuple[list[str], np.ndarray]:
 def spread(
     keys: pa.Table, start: np.ndarray, end: np.ndarray, amounts: Mapping[str, np.ndarray], edges: np.ndarray
 ) -> pa.Table:
-    """One row for each distinct row of `keys` and each period that it touches: the keys, `period`, the sums.
+    """Returns the keys, `period` and the summed amounts, for each distinct key and period that it touches.
 
     Period n is [edges[n], edges[n + 1]). An interval of no length falls wholly into the period of its start.
     A NaN amount is unknown, and a sum with no known part is null.
@@ -69,7 +69,7 @@ def add_up(pieces: Sequence[pa.Table], by: Sequence[str]) -> pa.Table:
 
 
 def _number_groups(keys: pa.Table, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's group, and one row of each group."""
+    """Numbers the distinct keys. Returns each row's group number, and an example row for each group."""
     codes = np.zeros(len(rows), np.int64)
     for column in keys.columns:
         encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
@@ -81,7 +81,7 @@ def _number_groups(keys: pa.Table, rows: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 class _Grid:
-    """Whole periods are added as a running sum, so a long interval costs no more than a short one."""
+    """Sums by group and period. A running sum makes a long interval cost no more than a short one."""
 
     def __init__(
         self, groups: np.ndarray, count: int, start: np.ndarray, end: np.ndarray, edges: np.ndarray
@@ -95,7 +95,7 @@ class _Grid:
         self.head = np.where(end > start, np.minimum(high, edges[first + 1]) - low, 1)
         self.tail = np.where(last > first, high - edges[last], 0)
         self.has_middle = last > first + 1
-        # Those that some interval touches, numbered row by row.
+        # These are the flat indices of the (group, period) cells that some interval touches.
         self.cells = np.flatnonzero(self._running(self.first, self.last + 1, None))
 
     def _at(self, cells: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -107,11 +107,11 @@ class _Grid:
         return steps.reshape(self.shape).cumsum(axis=1).ravel()
 
     def total(self, amounts: np.ndarray) -> np.ndarray:
-        """For each of `cells`."""
+        """Returns the sum of the amounts in each of `cells`."""
         is_unknown = np.isnan(amounts)
         rate = np.where(is_unknown, 0, amounts) / self.length
         sums = (self._at(self.first, rate * self.head) + self._at(self.last, rate * self.tail))[self.cells]
-        sums = sums.astype(np.float64, copy=False)  # Of no rows, bincount gives integers.
+        sums = sums.astype(np.float64, copy=False)  # With no rows, bincount returns integers.
         if len(long := np.flatnonzero(self.has_middle & (rate != 0))):
             first, end = self.first[long] + 1, self.last[long]
             # Where nothing is running, the running sum holds only rounding errors.

@@ -1,4 +1,4 @@
-"""Between files and iterators of blocks of bytes."""
+"""Converts between file objects and iterators of byte blocks."""
 
 import io
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Any rows to a CSV, Parquet or Excel file, which appears whole or not at all."""
+"""Writes rows to a CSV, Parquet or Excel file, atomically."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -21,7 +21,7 @@ EXCEL_ROWS, _EXCEL_CHARACTERS = 2**20 - 1, 2**15 - 1
 
 
 def writer_for(path: Path) -> Writer:
-    """By the name's ending. Each returns the number of rows."""
+    """Chooses a writer by the file's suffix. The writer returns the number of rows that it wrote."""
     writers = {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_excel}
     if path.suffix.lower() not in writers:
         raise ConfigError(f"--out is {path}; its name must end in .csv, .parquet or .xlsx")
@@ -56,7 +56,7 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: P
 
 
 def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:
-    # Counting first saves minutes of writing a sheet that cannot hold them.
+    # Count the rows first, so as not to spend minutes on a sheet that cannot hold them.
     kept, rows = [], 0
     for batch in batches:
         kept.append(batch)
@@ -64,9 +64,7 @@ def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Pat
             raise CorehoursError(
                 f"a sheet holds {EXCEL_ROWS:,} rows; choose fewer, or write .csv or .parquet"
             )
-    with (
-        new_workbook(path, constant_memory=True, use_zip64=True) as book,
-    ):
+    with new_workbook(path, constant_memory=True, use_zip64=True) as book:
         sheet, bold = book.add_worksheet("corehours"), book.add_format({"bold": True, "bottom": 1})
         patterns = {"day": "yyyy-mm-dd", "local": "yyyy-mm-dd hh:mm:ss", "utc": 'yyyy-mm-dd hh:mm:ss "UTC"'}
         styles = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}

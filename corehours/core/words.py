@@ -1,4 +1,4 @@
-"""Figures and dates as sentences give them."""
+"""Formats numbers and dates for use in sentences."""
 
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -21,7 +21,7 @@ def money(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Never 0% for something, nor 100% for less than all."""
+    """Formats a share. It is never rounded down to 0% or up to 100%."""
     if share is None:
         return UNKNOWN
     if 0 < share < 0.001:
@@ -32,8 +32,10 @@ def percent(share: float | None) -> str:
 
 
 def time_unit(seconds: float) -> tuple[str, int]:
-    """The unit that suits so many seconds, and its length."""
-    return ("hours", 3600) if seconds >= 7200 else ("minutes", 60) if seconds >= 120 else ("seconds", 1)
+    """Chooses a unit for a duration. Returns its name and its length in seconds."""
+    if seconds >= 7200:
+        return "hours", 3600
+    return ("minutes", 60) if seconds >= 120 else ("seconds", 1)
 
 
 def duration(seconds: float | None) -> str:

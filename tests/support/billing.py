@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from corehours.accounting.billing.books import Books
 from corehours.accounting.billing.closing import close_month
+from corehours.accounting.billing.monthly_charges import MonthlyCharges
 from corehours.core.months import month_of
 from corehours.core.site import Site
 from corehours.engine.build import build_step
@@ -108,7 +108,7 @@ class Centre:
         self.build()
 
     def lines(self, month, *columns):
-        rows = Books(self.site, month).lines
+        rows = MonthlyCharges(self.site, month).lines
         return [tuple(float(v) if isinstance(v := row[n], Decimal) else v for n in columns) for row in rows]
 
     def adjust(self, *rows):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from corehours.accounting.billing.money import to_cents
-from corehours.accounting.jobs.naming import is_job, readings_of
+from corehours.accounting.jobs.naming import is_job, possible_ids
 from corehours.core.errors import InputError
 from corehours.core.settings.site import Settings
 from corehours.readers.tables.days import DayReader
@@ -60,7 +60,7 @@ def job_adjustments(rows: list[Adjustment]) -> pa.Table:
         {**vars(row), "job_id": job_id, "task_id": task_id}
         for row in rows
         if row.job
-        for job_id, task_id in readings_of(row.job)
+        for job_id, task_id in possible_ids(row.job)
     ]
     return pa.Table.from_pylist(listed, schema)
 

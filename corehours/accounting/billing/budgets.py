@@ -29,17 +29,17 @@ _UNITS = {"core_hours": "core-hours", "gpu_hours": "GPU-hours"}
 _TABLES = ("charges", "job_charges", "usage_daily", "share_trees")
 _SHARE_NODES = "SELECT DISTINCT name FROM share_trees"
 _WHO = "cluster, account, user_name"
-# Users matter only where the organisation names them. The others are added up, which is much quicker.
+# `person` is the user if the organisation names them, else null. Adding up all other users is much quicker.
 _PAYER = "cluster, account, person"
 
 
 def _of_members(table: str) -> str:
-    """Its rows that may count towards some budget, with `person` in the place of the user."""
+    """Returns SQL for the table's rows that may count towards a budget, with the column `person` added."""
     same = " AND ".join(f"{name} IS NOT DISTINCT FROM member_{name}" for name in _WHO.split(", "))
     return f"{table} JOIN members ON {same}"
 
 
-# Hours are those of usage_daily, so that they need no rates, plus what billing adds or takes back.
+# Hours of usage come from usage_daily, which needs no rates. This adds money, adjustments and idle time.
 _CHARGED = f"""
     SELECT {_PAYER}, start_time, end_time, if(currency = $currency, amount::DOUBLE, NULL) AS amount,
         if(kind != 'usage' AND resource = 'core_hour', quantity::DOUBLE, NULL) AS core_hours,
@@ -107,15 +107,15 @@ def build_budgets(
             elif now is None or lacks_counts or (measure == "amount" and not has_rates):
                 row["status"] = "unknown"
             else:
-                row |= standing(budget, limit, by_day, spending.lump_sums[entry, measure], now, zone)
+                row |= budget_status(budget, limit, by_day, spending.lump_sums[entry, measure], now, zone)
             rows.append(row)
     return {"budgets": pa.Table.from_pylist(rows, arrow_schema("budgets"))}
 
 
-def standing(
+def budget_status(
     budget: Budget, limit: Decimal, by_day: Mapping[date, float], lump_sum: float, now: float, zone: str
 ) -> dict[str, Any]:
-    """`lump_sum` counts as used, but is no part of the burn rate."""
+    """Works out a budget's use, burn rate and status. `lump_sum` counts as used, but not in the rate."""
     used = to_cents(Decimal(f"{sum(by_day.values()) + lump_sum:.6f}"))
     percent = float(used / limit * 100)
     start = day_start(budget.first, zone)
@@ -125,7 +125,7 @@ def standing(
         today = datetime.fromtimestamp(now, ZoneInfo(zone)).date()
         first = max(budget.first, today - timedelta(days=BURN_DAYS))
         recent = sum(value for day, value in by_day.items() if day >= first)
-        # The first hours of a period say little, so they count as a whole day.
+        # The first few hours of a period would give a wild rate, so divide by at least one day.
         burn = max(0.0, recent) / max(1.0, (now - day_start(first, zone)) / 86400)
         if burn and used < limit and (instant := now + float(limit - used) / burn * 86400) < end:
             run_out = datetime.fromtimestamp(instant, ZoneInfo(zone)).date()
@@ -136,8 +136,10 @@ def standing(
                 break
     elif not start < now < end:
         status = "not_started" if now <= start else "ended"
+    elif percent >= budget.warn_at_percent:
+        status = "low"
     else:
-        status = "low" if percent >= budget.warn_at_percent else "at_risk" if run_out else "ok"
+        status = "at_risk" if run_out else "ok"
     return {
         "used": used,
         "remaining": limit - used,
@@ -149,7 +151,7 @@ def standing(
 
 
 class _Spending:
-    """By entry and measure: what was used on each day, and credits and the rounding of statements."""
+    """Adds up what each budget used by day. Credits and statements' rounding are kept apart as lump sums."""
 
     def __init__(
         self,
@@ -172,13 +174,15 @@ class _Spending:
             SELECT min(month), max(month)
             FROM (SELECT month FROM usage_daily UNION SELECT coalesce(corrects_month, month) FROM charges)
         """).fetchall()[0]
-        for month in months_between(first, last) if first else ():
+        if first is None:
+            return
+        for month in months_between(first, last):
             days = days_of(month)
             if any(budget.first <= days[-1] and days[0] <= budget.last for budget in budgets):
                 self._add_month(month, days)
 
     def _find_members(self) -> None:
-        """The table `members`: whose work may count towards some budget."""
+        """Registers the table `members`: each (cluster, account, user) that may count towards a budget."""
         everyone = self._connection.sql(f"SELECT {_WHO} FROM usage_daily UNION SELECT {_WHO} FROM charges")
         rows = everyone.to_arrow_table()
         counts = []
@@ -194,9 +198,8 @@ class _Spending:
         people = pa.array(
             [user if user in named else None for user in rows["user_name"].to_pylist()], pa.string()
         )
-        rows = rows.rename_columns([f"member_{name}" for name in rows.column_names]).append_column(
-            "person", people
-        )
+        renamed = rows.rename_columns([f"member_{name}" for name in rows.column_names])
+        rows = renamed.append_column("person", people)
         self._connection.register("members", rows.filter(pa.array(counts, pa.bool_())))
 
     def _entries(self, cluster: str | None, account: str | None, user: str | None, day: date) -> list[int]:

@@ -1,4 +1,4 @@
-"""What a centre should hear about its rates, budgets and adjustments."""
+"""Warnings about a site's rates, budgets and adjustments."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ _SAME_JOB = timedelta(days=60)
 
 
 def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
-    """A misspelt condition fits no run, so the runs that it meant would pay the general price."""
+    """Warns of a condition that matches no run. If it is misspelt, its runs pay the general price."""
     for column in SELECTORS:
         wanted = {
             entry: value
@@ -49,7 +49,7 @@ def _accounts(tables: Catalogue) -> set[str]:
 
 
 def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
-    """From rows of `budgets`. A period that is over raises no alarm."""
+    """Warns about rows of `budgets` that are running out. A budget whose period is over is passed over."""
     for row in rows:
         name = f"budgets[{row['entry']}]"
         if row["status"] == "unknown_account":
@@ -64,7 +64,7 @@ def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
 
 
 def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
-    """Rows that cannot be read, and rows that may not do what was meant."""
+    """Lists the adjustments that cannot be read, and those that may not do what was meant."""
     adjustments = load_adjustments(settings)
     causes: dict[int, str] = {}
     if any(row.job for row in adjustments.rows):

@@ -1,4 +1,4 @@
-"""Closed months. Each is a folder in the archive that appears in one step and is never written again."""
+"""Stores closed months. Each is a folder in the archive that is created atomically and never changed."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ class ClosedMonthDamaged(CorehoursError):
 
 @dataclass(frozen=True)
 class FrozenFile:
-    # Text and not a Path, so that a plan goes by the checksum and need not read the file.
+    # A Path would make every plan read the file to fingerprint it. As text, the checksum stands for it.
     path: str
     checksum: str
 
@@ -51,11 +51,11 @@ class FrozenFile:
 @dataclass(frozen=True)
 class ClosedMonth:
     month: str
-    # By table.
+    # The keys are table names.
     files: dict[str, FrozenFile]
     # The earlier months that it holds corrections for.
     corrects: list[str]
-    # The months that were already closed, so that the loss of one shows.
+    # The months that were closed before it. If one of them is lost, this list reveals it.
     closed_before: list[str]
     letterhead: dict[str, Any]
 
@@ -99,7 +99,7 @@ def _known_closed(site: Site, tables: Catalogue) -> set[str]:
 
 
 def load_closed(site: Site, tables: Catalogue) -> dict[str, ClosedMonth]:
-    """By month. One that has gone missing is an error, and never open again."""
+    """Loads every closed month. A month that has gone missing is an error, so it is never billed twice."""
     closed = {month: _load(site, month) for month in sorted(_known_closed(site, tables))}
     for month in {earlier for found in closed.values() for earlier in found.closed_before} - set(closed):
         raise ClosedMonthDamaged(closed_folder(site) / month, "missing")
@@ -111,7 +111,7 @@ def load_closed_month(site: Site, tables: Catalogue, month: str) -> ClosedMonth 
 
 
 def freeze(site: Site, tables: Catalogue, month: str, letterhead: Mapping[str, Any]) -> None:
-    """Keeps the month's charges as `tables` has them. The caller holds the site's lock."""
+    """Copies the month's charges from `tables` into the archive. The caller holds the site's lock."""
     folder = closed_folder(site)
     folder.mkdir(mode=0o700, exist_ok=True)
     flush(folder.parent)
@@ -152,7 +152,7 @@ def _copy(tables: Catalogue, table: str, month: str, target: Path) -> str:
 
 
 def check_closed_months(site: Site) -> tuple[int, list[tuple[str, ClosedMonthDamaged]]]:
-    """How many files were checked, and each month that has a missing or damaged one."""
+    """Returns the number of files checked, and a (month, error) for each missing or damaged one."""
     months = _known_closed(site, load_published(site))
     checked: set[str] = set()
     damage: list[tuple[str, ClosedMonthDamaged]] = []
@@ -164,7 +164,7 @@ def check_closed_months(site: Site) -> tuple[int, list[tuple[str, ClosedMonthDam
 
 
 def _damage(site: Site, month: str, months: set[str]) -> Iterator[ClosedMonthDamaged]:
-    """Also adds to `months` those that this one knows of."""
+    """Yields the month's damaged files, and adds the months that were closed before it to `months`."""
     try:
         closed = _load(site, month)
     except ClosedMonthDamaged as error:

@@ -1,4 +1,4 @@
-"""Whether a month is ready to be closed, and closing it."""
+"""Checks whether a month is ready to be closed, and closes it."""
 
 import time
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
-from corehours.accounting.billing.books import NO_RATES, Books
 from corehours.accounting.billing.checks import adjustment_problems
 from corehours.accounting.billing.closed import freeze, load_closed
 from corehours.accounting.billing.money import shown_totals, totals
+from corehours.accounting.billing.monthly_charges import NO_RATES, MonthlyCharges
 from corehours.accounting.jobs.gaps import find_gaps
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.core.errors import ConfigError
@@ -24,7 +24,7 @@ from corehours.store.views import open_published, require_published
 
 @dataclass(frozen=True)
 class Review:
-    # Each of these needs --force.
+    # With any obstacle, closing the month needs --force.
     obstacles: list[str]
     warnings: list[str]
 
@@ -35,13 +35,13 @@ def require_rates(site: Site) -> None:
 
 
 def review(site: Site, month: str) -> Review:
-    """Looks at the published tables, which the caller has brought up to date and holds the lock of."""
+    """Looks for reasons not to close a month. The caller holds the lock and has just run the pipeline."""
     settings, tables = site.settings, require_published(site)
     require_rates(site)
-    books = Books(site, month, tables)
-    obstacles, warnings = adjustment_problems(settings, tables), list(_about_the_lines(books, tables))
+    charges = MonthlyCharges(site, month, tables)
+    obstacles, warnings = adjustment_problems(settings, tables), list(_charge_warnings(charges, tables))
     obstacles += map(str, load_organisation(settings.organisation).problems)
-    if not books.lines:
+    if not charges.lines:
         obstacles.append("it has no charges")
     end = month_span(month, settings.timezone)[1]
     if all(cluster.retired for cluster in settings.clusters.values()) and time.time() < end:
@@ -65,13 +65,13 @@ def _local(instant: float, zone: str) -> datetime:
     return datetime.fromtimestamp(instant, ZoneInfo(zone))
 
 
-def _about_the_lines(books: Books, tables: Catalogue) -> Iterator[str]:
-    if corrections := [line for line in books.lines if line["is_correction"]]:
+def _charge_warnings(charges: MonthlyCharges, tables: Catalogue) -> Iterator[str]:
+    if corrections := [line for line in charges.lines if line["is_correction"]]:
         months = describe_months(line["corrects_month"] for line in corrections)
         yield f"it includes {shown_totals(totals(corrections))} of corrections to {months}"
-    closed = load_closed(books.site, tables)
+    closed = load_closed(charges.site, tables)
     charged = {part.month or "" for part in tables.parts("charges")}
-    if earlier := [month for month in charged - set(closed) if month < books.month]:
+    if earlier := [month for month in charged - set(closed) if month < charges.month]:
         yield f"earlier months are still open: {describe_months(earlier)}"
 
 
@@ -102,11 +102,11 @@ def _still_running(
         yield f"jobs on {cluster} have run for up to {hours}, so some may still be running; {later}"
 
 
-def close_month(site: Site, month: str) -> Books:
+def close_month(site: Site, month: str) -> MonthlyCharges:
     """Freezes the month as it is published. The caller holds the lock, and has just run the pipeline."""
     tables = require_published(site)
-    books = Books(site, month, tables)
-    if not books.is_closed:
+    charges = MonthlyCharges(site, month, tables)
+    if not charges.is_closed:
         today = _local(time.time(), site.settings.timezone).date()
-        freeze(site, tables, month, {**books.letterhead, "closed_on": today.isoformat()})
-    return Books(site, month, tables)
+        freeze(site, tables, month, {**charges.letterhead, "closed_on": today.isoformat()})
+    return MonthlyCharges(site, month, tables)

@@ -1,4 +1,4 @@
-"""How a closed month, worked out afresh, differs from all that has been billed for it."""
+"""Recalculates a closed month and finds how it differs from what has been billed for it."""
 
 from decimal import Decimal
 
@@ -10,7 +10,7 @@ from corehours.accounting.billing.pricing import (
     ITEM_DETAILS,
     ITEM_KEY,
     LINE_KEY,
-    Basis,
+    ChargeInputs,
     Line,
     create_items,
     job_rows,
@@ -21,13 +21,15 @@ from corehours.engine.step import Outputs
 from corehours.schemas.arrow import arrow_schema
 
 
-def find_corrections(basis: Basis, billed_lines: list[FrozenFile], billed_jobs: list[FrozenFile]) -> Outputs:
-    """The files are those of the month itself, and of the closed months that have corrected it."""
-    connection = connect(basis.zone)
-    create_items(connection, basis)
+def find_corrections(
+    inputs: ChargeInputs, billed_lines: list[FrozenFile], billed_jobs: list[FrozenFile]
+) -> Outputs:
+    """`billed_lines` and `billed_jobs` come from this month and the closed months that corrected it."""
+    connection = connect(inputs.zone)
+    create_items(connection, inputs)
 
     def billed(files: list[FrozenFile], columns: str) -> str:
-        about = f"coalesce(corrects_month, month) = {literal(basis.month)}"
+        about = f"coalesce(corrects_month, month) = {literal(inputs.month)}"
         scans = (f"SELECT {columns} FROM {parquet_scan([file.checked()])} WHERE {about}" for file in files)
         return " UNION ALL ".join(scans)
 
@@ -48,12 +50,12 @@ def find_corrections(basis: Basis, billed_lines: list[FrozenFile], billed_jobs: 
         return {}
     earlier = connection.sql(billed(billed_lines, "*")).to_arrow_table().to_pylist()
     lines = [
-        {**line, "is_correction": True, "corrects_month": basis.month}
+        {**line, "is_correction": True, "corrects_month": inputs.month}
         for line in _differences(changed, lines_of(connection), earlier)
     ]
     return {
         "pending_corrections": pa.Table.from_pylist(lines, arrow_schema("charges")),
-        "pending_job_corrections": job_rows(connection, "differences", basis.month),
+        "pending_job_corrections": job_rows(connection, "differences", inputs.month),
     }
 
 

@@ -1,4 +1,4 @@
-"""How one job's charges arose."""
+"""Explains how one job's charges were calculated."""
 
 from collections.abc import Iterator
 from decimal import Decimal
@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from corehours.accounting.billing.books import NO_RATES, account_of
 from corehours.accounting.billing.layout import job_label
 from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.accounting.billing.money import RULE, shown, shown_totals, totals
+from corehours.accounting.billing.monthly_charges import NO_RATES, account_of
 from corehours.accounting.billing.pricing import Line
 from corehours.accounting.jobs.naming import is_named, no_such_job
 from corehours.core.cells import printable
@@ -29,7 +29,7 @@ def _rows_of_job(site: Site, table: str, job: str, cluster: str | None, order: s
 
 
 def charges_of_job(site: Site, job: str, cluster: str | None = None) -> pa.Table:
-    """Its rows of job_charges, in all months."""
+    """Returns the job's rows of job_charges, from all months."""
     order = "cluster, job_id, task_id, run_id, month, kind != 'usage', kind, resource, resource_seconds > 0"
     return _rows_of_job(site, "job_charges", job, cluster, f"{order}, start_time, account")
 
@@ -97,7 +97,7 @@ def _sum(row: Line) -> str:
     if row["quantity"] is None:
         return f"an unknown number of {unit}"
     text = f"{_plain(row['quantity'])} {unit}"
-    # A correction may be the difference of two sizes.
+    # A correction may be the difference between two allocations, so it has no single size to show.
     if not row["is_correction"]:
         held = _HELD[row["resource"]] + ("" if row["allocated"] == 1 or unit.startswith("GiB") else "s")
         seconds = float(row["resource_seconds"]) / row["allocated"]

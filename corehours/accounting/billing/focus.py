@@ -1,4 +1,4 @@
-"""Charges and simulated cloud costs as FOCUS 1.2, the FinOps Foundation's format for cost and usage."""
+"""Exports charges and simulated cloud costs as FOCUS 1.2, the FinOps Foundation's format."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.billing.books import NO_ACCOUNT, Books
 from corehours.accounting.billing.layout import ROUNDING
+from corehours.accounting.billing.monthly_charges import NO_ACCOUNT, MonthlyCharges
 from corehours.accounting.cost.rules import resolve, scenarios_of
 from corehours.core.csv_text import BATCH_ROWS, csv_cells, csv_file, write_rows
 from corehours.core.database import connect, literal, parquet_scan
@@ -23,10 +23,10 @@ from corehours.store.catalogue import Catalogue
 
 _ISSUER = "HPC centre"
 _CURRENCY_CODE = "[A-Z]{3}"
-# A quantity times a price has all the places of both, so that FOCUS's equation holds exactly.
+# A cost has the decimal places of quantity and price together, so it is exactly their product, as FOCUS asks.
 _QUANTITY, _PRICE, _COST = "DECIMAL(19, 9)", "DECIMAL(19, 10)", "DECIMAL(38, 19)"
 
-# From `priced`, which the two sources fill. FOCUS wants custom columns last, and nulls for what is not usage.
+# _CHARGES or _SIMULATED defines `priced`. FOCUS wants custom columns last, and null quantities unless usage.
 _FOCUS = f"""
     SELECT cost AS BilledCost, cost AS EffectiveCost, cost AS ListCost, cost AS ContractedCost,
         billing_currency AS BillingCurrency,
@@ -72,7 +72,7 @@ _CHARGES = f"""
         (resource_seconds::DOUBLE / 3600)::{_QUANTITY} AS quantity,
         coalesce(jobs.rate, 0)::{_PRICE} AS unit_rate,
         (unit_rate * worth)::{_PRICE} AS price,
-        -- A credit is minus one times its size.
+        -- A credit has no quantity, so it counts as -1 times its size.
         coalesce(jobs.resource_seconds::DOUBLE / 3600, -1)::{_QUANTITY} AS factor,
         if(kind = 'credit', -jobs.amount, unit_rate)::{_PRICE} AS each
     FROM {{jobs}} AS jobs WHERE resource_seconds IS NOT NULL OR kind = 'credit';
@@ -102,7 +102,7 @@ _CHARGES = f"""
     FROM (FROM costs UNION ALL BY NAME FROM roundings WHERE cost != 0 OR amount != 0)
 """
 
-# A run's cost is spread evenly, so the month has the share that falls into it.
+# A run's cost is spread evenly over its time, and each month gets the part that falls into it.
 _SIMULATED = f"""
     CREATE TEMP VIEW priced AS
     SELECT cluster, account, user_name, queue, job_id, task_id, run_id, NULL::VARCHAR AS corrects_month,
@@ -154,14 +154,14 @@ def _rows(
 def charge_rows(
     site: Site, tables: Catalogue, months: Iterable[str], unit_value: UnitValue | None
 ) -> Iterator[pa.RecordBatch]:
-    """A row for each row of job_charges, and one for each statement's rounding."""
+    """Yields a row for each row of job_charges, and one for each statement's rounding."""
     for month in months:
-        books = Books(site, month, tables)
-        lines, jobs = books.path("charges"), books.path("job_charges")
+        charges = MonthlyCharges(site, month, tables)
+        lines, jobs = charges.path("charges"), charges.path("job_charges")
         if not lines or not jobs:
             continue
-        for currency in () if unit_value else books.overview().totals:
-            if not re.fullmatch(_CURRENCY_CODE, currency):
+        for currency in charges.overview().totals:
+            if not unit_value and not re.fullmatch(_CURRENCY_CODE, currency):
                 raise ConfigError(
                     f"FOCUS needs money, and {month} is charged in {currency}; "
                     "say what one is worth, such as --unit-value 0.02USD"
@@ -172,13 +172,13 @@ def charge_rows(
             lines=parquet_scan([lines]),
             jobs=parquet_scan([jobs]),
         )
-        yield from _rows(priced, month, books.letterhead["zone"], books.letterhead["issuer"], False)
+        yield from _rows(priced, month, charges.letterhead["zone"], charges.letterhead["issuer"], False)
 
 
 def simulated_rows(
     site: Site, tables: Catalogue, name: str, first: str, last: str
 ) -> Iterator[pa.RecordBatch]:
-    """A row for each priced run and month."""
+    """Yields a row for each priced run and month."""
     scenarios, zone = scenarios_of(site.settings), tables.notes["zone"]
     if name not in scenarios:
         raise ConfigError(f"there is no scenario {name!r}; there are: {', '.join(scenarios)}")
@@ -207,11 +207,9 @@ def simulated_rows(
 
 def _cells(column: pa.Array) -> pa.Array:
     cells = csv_cells(column)
-    return (
-        pc.replace_substring_regex(cells, r"(\.\d+?)0+$", r"\1")
-        if pa.types.is_decimal(column.type)
-        else cells
-    )
+    if pa.types.is_decimal(column.type):
+        return pc.replace_substring_regex(cells, r"(\.\d+?)0+$", r"\1")
+    return cells
 
 
 def write_focus(batches: Iterator[pa.RecordBatch], path: Path) -> int:

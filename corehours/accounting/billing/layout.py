@@ -1,20 +1,21 @@
-"""A statement as headed tables, which text, HTML and Excel then each set in their own way.
+"""Lays out a statement as titled tables, which `pages` then renders as text, HTML or Excel.
 
-A closed statement must come out the same for ever, so a new layout must leave this one in place for them.
+A closed statement must never change, so a new layout must keep this one for months that are already closed.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.billing.books import Statement, account_of
 from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.accounting.billing.money import RULE, shown_totals, totals
+from corehours.accounting.billing.monthly_charges import Statement, account_of
 from corehours.accounting.billing.pricing import Line
 from corehours.core.months import first_day
 
@@ -22,6 +23,7 @@ NUMBERS = ("Quantity", "Rate", "Amount")
 ROUNDING = "Rounding of the lines to two places"
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _KINDS = {"idle_reservation": "Idle reserved time", "refund": "Refund", "move": "Move", "credit": "Credit"}
+_SECTIONS = ("Usage", "Idle reserved time", "Adjustments", "Corrections to closed months", "Not charged")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class StatementTable:
     columns: Sequence[str]
     # Cells are text, Decimal or None.
     rows: Sequence[Sequence[Any]]
-    # Rows that close the table, such as its sum.
+    # The rows below the body, such as its sum.
     footer: Sequence[Sequence[Any]] = ()
 
 
@@ -45,17 +47,23 @@ class StatementPage:
 
 
 def lay_out(statement: Statement, with_jobs: bool = False) -> StatementPage:
-    books, head = statement.books, statement.books.letterhead
-    day = first_day(books.month)
+    charges, head = statement.charges, statement.charges.letterhead
+    day = first_day(charges.month)
     facts = [
-        ("Month", f"{books.month}, in the time zone {head['zone']}"),
-        ("Status", f"Final, closed on {head['closed_on']}" if books.is_closed else "Provisional: not closed"),
+        ("Month", f"{charges.month}, in the time zone {head['zone']}"),
+        (
+            "Status",
+            f"Final, closed on {head['closed_on']}" if charges.is_closed else "Provisional: not closed",
+        ),
     ]
     if places := _places(statement):
         facts.insert(0, ("Part of", "; ".join(places)))
-    tables = [_roll_up(statement)] if statement.scope != "account" else [_by_user(statement)]
-    tables += _line_tables(statement) if statement.scope != "site" or with_jobs else []
-    tables += [_rates(statement), *([_jobs(statement)] if with_jobs else [])]
+    tables = [_by_user(statement) if statement.scope == "account" else _roll_up(statement)]
+    if statement.scope != "site" or with_jobs:
+        tables += _line_tables(statement)
+    tables.append(_rates(statement))
+    if with_jobs:
+        tables.append(_jobs(statement))
     notes = [RULE] if statement.lines else ["There is nothing to charge in this month."]
     if any(line["is_correction"] for line in statement.lines):
         notes.append("A correction is a closed month's line as it is now known, less what was billed for it.")
@@ -66,7 +74,7 @@ def lay_out(statement: Statement, with_jobs: bool = False) -> StatementPage:
 
 
 def _places(statement: Statement) -> list[str]:
-    paths = (statement.books.units_of(line) for line in statement.lines if statement.scope != "site")
+    paths = (statement.charges.units_of(line) for line in statement.lines if statement.scope != "site")
     above = (path[: path.index(statement.name)] if statement.name in path else path for path in paths)
     return sorted({" / ".join(path) for path in above if path})
 
@@ -74,13 +82,14 @@ def _places(statement: Statement) -> list[str]:
 def _table(
     statement: Statement, title: str, columns: list[str], rows: list[list[Any]], footer: list[list[Any]]
 ) -> StatementTable:
-    """Leaves out columns with nothing to say."""
-    silent = {"Account"} if statement.scope == "account" else set()
-    silent |= {"Currency"} if len(statement.totals) == 1 else set()
+    """Builds a table without the columns that are empty or that repeat what the heading says."""
+    left_out = {"Account"} if statement.scope == "account" else set()
+    if len(statement.totals) == 1:
+        left_out.add("Currency")
     kept = [
         index
         for index, name in enumerate(columns)
-        if name not in silent and (name == "Amount" or any(row[index] is not None for row in rows))
+        if name not in left_out and (name == "Amount" or any(row[index] is not None for row in rows))
     ]
     if footer and kept:
         footer = [[row[0] if index == kept[0] else row[index] for index in range(len(row))] for row in footer]
@@ -109,10 +118,10 @@ def _by_user(statement: Statement) -> StatementTable:
 
 
 def _roll_up(statement: Statement) -> StatementTable:
-    """Each unit's row is the sum of the indented rows below it."""
+    """Adds up the lines along the organisation. A unit's row is the sum of the indented rows below it."""
     nodes = defaultdict(list)
     for line in statement.lines:
-        path = [*statement.books.units_of(line), account_of(line)]
+        path = [*statement.charges.units_of(line), account_of(line)]
         if statement.scope == "unit":
             path = path[path.index(statement.name) + 1 :] or [statement.name]
         for depth in range(1, len(path) + 1):
@@ -158,13 +167,7 @@ _LINE_CELLS: dict[str, Callable[[Line], Any]] = {
 
 
 def _line_tables(statement: Statement) -> Iterator[StatementTable]:
-    for title in (
-        "Usage",
-        "Idle reserved time",
-        "Adjustments",
-        "Corrections to closed months",
-        "Not charged",
-    ):
+    for title in _SECTIONS:
         lines = [line for line in statement.lines if _section(line) == title]
         is_charged = title != "Not charged"
         columns = [name for name in _LINE_CELLS if is_charged or name not in ("Amount", "Currency")]
@@ -176,14 +179,14 @@ def _line_tables(statement: Statement) -> Iterator[StatementTable]:
 
 
 def _rates(statement: Statement) -> StatementTable:
-    """Other accounts' own rates are left out."""
-    head, accounts = statement.books.letterhead, {None, *(line["account"] for line in statement.lines)}
+    """Lists the rates that apply to everyone or to this statement's accounts."""
+    head, accounts = statement.charges.letterhead, {None, *(line["account"] for line in statement.lines)}
     rows = [[rate["holds"], rate["terms"]] for rate in head["rates"] if rate["account"] in accounts]
     return StatementTable(f"Rates in {head['currency']}", ["Holds", "Prices"], rows)
 
 
 def rounding(statement: Statement, jobs: pa.Table) -> dict[str, Decimal]:
-    """By currency, what the jobs' amounts lack of the statement's total."""
+    """Returns, by currency, the statement's total less the sum of its jobs' unrounded amounts."""
     sums = jobs.group_by("currency").aggregate([("amount", "sum")])
     exact = dict(zip(sums["currency"].to_pylist(), sums["amount_sum"].to_pylist(), strict=True))
     differences = {name: total - (exact.get(name) or 0) for name, total in statement.totals.items()}
@@ -197,19 +200,14 @@ def job_label(row: Line) -> str | None:
 
 
 def _jobs(statement: Statement) -> StatementTable:
-    jobs = statement.books.jobs_behind(statement.lines)
-    local = jobs["start_time"].cast(pa.timestamp("s", statement.books.letterhead["zone"]), safe=False)
+    jobs = statement.charges.jobs_behind(statement.lines)
+    local = jobs["start_time"].cast(pa.timestamp("s", statement.charges.letterhead["zone"]), safe=False)
     times = pc.utf8_slice_codeunits(pc.local_timestamp(local).cast(pa.string()), 0, 16)
     listed = jobs.drop_columns(["start_time", "end_time", "resource_seconds"]).append_column("from", times)
     cells = list(_LINE_CELLS.items())
-    cells[4:4] = [
-        ("Job", job_label),
-        ("Name", lambda row: row["job_name"]),
-        ("From", lambda row: row["from"]),
-    ]
+    cells[4:4] = [("Job", job_label), ("Name", itemgetter("job_name")), ("From", itemgetter("from"))]
     columns = [name for name, _ in cells]
     rows = [[cell(row) for _, cell in cells] for row in listed.to_pylist()]
-    footer = _footer("Rounding", columns, rounding(statement, jobs)) + _footer(
-        "Total", columns, statement.totals
-    )
+    footer = _footer("Rounding", columns, rounding(statement, jobs))
+    footer += _footer("Total", columns, statement.totals)
     return _table(statement, "Jobs", columns, rows, footer)

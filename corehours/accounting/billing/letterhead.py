@@ -1,4 +1,4 @@
-"""What a month's statements show besides their charges. It is frozen with them, so it is plain JSON."""
+"""The issuer, rates and organisation that statements show. They are archived as JSON when a month closes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -53,7 +53,7 @@ def _terms(rate: Rate, names: list[str]) -> str:
 
 
 def _units(tree: Organisation, account: str | None, user: str | None, month: str) -> list[str]:
-    """From the top down, on the last day of the month on which the work had a place."""
+    """Returns the units above an account and user, top first, as of the last day on which they had any."""
     for day in reversed(days_of(month)):
         if (names := tree.ancestors(account, user, day)) != (UNMAPPED,):
             return list(names[:-1])

@@ -1,11 +1,11 @@
-"""The one rounding rule, and amounts as text."""
+"""Rounds and formats amounts of money."""
 
 from collections.abc import Iterable, Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 CENT = Decimal("0.01")
-# Wide enough that a product is exact, and that no quotient is mistaken for a half.
+# With this precision every product is exact, and no quotient is wrongly rounded as an exact half.
 _EXACT = Context(prec=60, rounding=ROUND_HALF_UP)
 RULE = "Each line is its exact quantity times its rate, rounded once to two places, halves away from zero."
 
@@ -24,7 +24,7 @@ def price(resource_seconds: Decimal, rate: Decimal) -> Decimal:
 
 
 def totals(lines: Iterable[Mapping[str, Any]]) -> dict[str, Decimal]:
-    """By currency. There is more than one only where a change of currency corrects a closed month."""
+    """Sums lines by currency. There are several only if a change of currency corrects a closed month."""
     sums: dict[str, Decimal] = {}
     for line in lines:
         sums[line["currency"]] = sums.get(line["currency"], Decimal("0.00")) + (line["amount"] or 0)
@@ -32,7 +32,7 @@ def totals(lines: Iterable[Mapping[str, Any]]) -> dict[str, Decimal]:
 
 
 def shown(value: Decimal | None) -> str:
-    """With all the places that it has, and at least two."""
+    """Formats an amount with all its significant decimal places, and at least two."""
     if value is None:
         return ""
     whole, _, fraction = f"{value:,f}".partition(".")

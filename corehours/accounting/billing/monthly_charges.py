@@ -1,4 +1,4 @@
-"""A month's books, closed or open, and the statements that are drawn from them."""
+"""Reads a month's charges, whether it is closed or open, and divides them into statements."""
 
 import difflib
 import json
@@ -35,13 +35,13 @@ def account_of(line: Line) -> str:
     return NO_ACCOUNT if line["account"] is None else line["account"]
 
 
-class Books:
-    """A closed month is read from the archive and rests on nothing else, corehours.toml included."""
+class MonthlyCharges:
+    """One month's charges. A closed month comes from the archive alone, whatever corehours.toml says now."""
 
     def __init__(self, site: Site, month: str, tables: Catalogue | None = None) -> None:
         self.site, self.month, self._tables = site, month, tables or load_published(site)
         self._closed: ClosedMonth | None = None
-        # The archive is its owner's. For others, the published tables hold a copy.
+        # Only its owner can read the archive. Other users get the copy in the published tables.
         with suppress(PermissionError):
             self._closed = load_closed_month(site, self._tables, month)
         if not self._closed and not self._tables.notes:
@@ -76,7 +76,7 @@ class Books:
 
     @cached_property
     def _jobs(self) -> tuple[pa.Table, dict[tuple, np.ndarray]]:
-        """job_charges, and the rows of each account and user."""
+        """The month's job_charges, and the row numbers that belong to each (account, user)."""
         rows = self._read(TABLES[1]).combine_chunks()
         members = rows.select(["account", "user_name"]).append_column("row", pa.array(np.arange(len(rows))))
         groups = members.group_by(["account", "user_name"], use_threads=False).aggregate([("row", "list")])
@@ -84,7 +84,7 @@ class Books:
         return rows, {key: own.values.to_numpy() for key, own in zip(keys, groups["row_list"], strict=True)}
 
     def jobs_behind(self, lines: Sequence[Line]) -> pa.Table:
-        """The rows of job_charges of these lines' accounts and users."""
+        """Returns the rows of job_charges that belong to these lines' accounts and users."""
         rows, places = self._jobs
         members = {(line["account"], line["user_name"]) for line in lines}
         return rows.take(np.sort(np.concatenate([np.zeros(0, np.int64), *(places[key] for key in members)])))
@@ -94,7 +94,7 @@ class Books:
         return {(account, user): units for account, user, units in self.letterhead["units"]}
 
     def units_of(self, line: Line) -> list[str]:
-        """From the top of the organisation down."""
+        """Returns the organisation's units that the line belongs to, from the top down."""
         return self._units.get((line["account"], line["user_name"]), [])
 
     @cached_property
@@ -106,7 +106,7 @@ class Books:
 
     @cached_property
     def units(self) -> dict[str, list[Line]]:
-        """A unit that is also an account has that account's own lines too."""
+        """The lines of each unit. A unit that is also an account includes that account's own lines."""
         names = {unit for units in self._units.values() for unit in units}
         found = defaultdict(list)
         for line in self.lines:
@@ -137,15 +137,15 @@ class Books:
 
 @dataclass(frozen=True)
 class Statement:
-    books: Books
+    charges: MonthlyCharges
     name: str
-    # account, unit or site.
+    # One of "account", "unit" and "site".
     scope: str
     lines: list[Line]
 
     @property
     def totals(self) -> dict[str, Decimal]:
-        return totals(self.lines) or {self.books.letterhead["currency"]: Decimal("0.00")}
+        return totals(self.lines) or {self.charges.letterhead["currency"]: Decimal("0.00")}
 
 
 def charged_months(site: Site, tables: Catalogue) -> list[str]:
@@ -159,13 +159,13 @@ def charged_months(site: Site, tables: Catalogue) -> list[str]:
     return sorted(months)
 
 
-def open_books(site: Site, month: str | None) -> Books:
-    """With no month, those of the latest that has charges."""
-    books = Books(site, month or charged_months(site, require_published(site))[-1])
-    # Its lines would be at the old rates, above a list of the new ones.
-    if not books.is_closed and has_new_billing(site):
+def load_monthly_charges(site: Site, month: str | None) -> MonthlyCharges:
+    """Loads a month for its statements. Without `month`, it takes the latest that has charges."""
+    charges = MonthlyCharges(site, month or charged_months(site, require_published(site))[-1])
+    # Otherwise the statement would list the new rates under lines that were priced at the old ones.
+    if not charges.is_closed and has_new_billing(site):
         raise CorehoursError("the rates or adjustments have changed; `corehours run` must apply them first")
-    if not books.lines and not books.is_closed:
+    if not charges.lines and not charges.is_closed:
         months = describe_months(charged_months(site, require_published(site)))
         raise ConfigError(f"there are no charges for {month}; there are for {months}")
-    return books
+    return charges

@@ -1,4 +1,4 @@
-"""A laid-out statement as text, HTML or Excel."""
+"""Renders a statement's layout as text, HTML or Excel."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -16,18 +16,24 @@ from corehours.core.cells import printable
 from corehours.core.excel import new_book, put_row
 
 Texts = list[list[str]]
-_FIXED_WIDTH = ("Corrects", "From", "Resource", "Currency")
+_CSS_CLASSES = {
+    **dict.fromkeys(NUMBERS, "number"),
+    **dict.fromkeys(("Corrects", "From", "Resource", "Currency"), "fixed"),
+    **dict.fromkeys(("Name", "Note"), "free"),
+}
 _EXCEL_ROWS = 1_048_000
 _EXCEL_FORMATS = {"Quantity": "#,##0.000000", "Rate": "#,##0.00######", "Amount": "#,##0.00####"}
 
 
 def _texts(table: StatementTable, rows: Sequence[Sequence[Any]]) -> Texts:
-    """Quantities and amounts keep the places that they have, so that their digits line up."""
+    """Formats the cells. Quantities and amounts keep their trailing zeros, so that the digits line up."""
 
     def text(name: str, value: Any) -> str:
         if isinstance(value, Decimal):
             return shown(value) if name == "Rate" else f"{value:,f}"
-        return "" if value is None else value if value.isprintable() else printable(value)
+        if value is None:
+            return ""
+        return value if value.isprintable() else printable(value)
 
     return [list(map(text, table.columns, row)) for row in rows]
 
@@ -37,9 +43,10 @@ def plain_table(columns: Sequence[str], rows: Texts, footer: Texts) -> list[str]
     places = zip(columns, widths, strict=True)
     form = "  ".join(f"{{:{'>' if name in NUMBERS else '<'}{width}}}" for name, width in places)
     rule = ["-" * width for width in widths]
-    return [
-        form.format(*row).rstrip() for row in [columns, rule, *rows, *([rule, *footer] if footer else [])]
-    ]
+    lines = [columns, rule, *rows]
+    if footer:
+        lines += [rule, *footer]
+    return [form.format(*row).rstrip() for row in lines]
 
 
 def as_text(
@@ -55,13 +62,11 @@ def as_text(
 
 
 def _style(column: str) -> Markup:
-    kind = "number" if column in NUMBERS else "fixed" if column in _FIXED_WIDTH else None
-    kind = "free" if column in ("Name", "Note") else kind
-    return Markup(f' class="{kind}"' if kind else "")
+    return Markup(f' class="{_CSS_CLASSES[column]}"' if column in _CSS_CLASSES else "")
 
 
 def _html_rows(table: StatementTable, rows: Sequence[Sequence[Any]], opening: str) -> Markup:
-    # Outside the template, which takes several times as long over a list of jobs.
+    # The template would take several times as long to render a long list of jobs.
     form = opening + "".join(f"<td{_style(name)}>{{}}</td>" for name in table.columns) + "</tr>"
     safe = cache(escape)
     return Markup("\n".join(form.format(*map(safe, row)) for row in _texts(table, rows)))
@@ -79,9 +84,9 @@ def as_html(page: StatementPage) -> str:
 
 
 def write_excel(page: StatementPage, path: Path) -> None:
-    """A sheet for the head and the first table, and one for each other table."""
+    """Writes the heading and the first table on one sheet, and each other table on a sheet of its own."""
     with new_book(path) as book:
-        # The default is the present, and a closed statement must come out the same each time.
+        # The creation time would default to now, but a closed statement must be the same each time.
         book.workbook.set_properties({"title": page.title, "created": datetime(2000, 1, 1)})  # noqa: DTZ001
         styles = {
             name: book.workbook.add_format({"num_format": form}) for name, form in _EXCEL_FORMATS.items()
@@ -95,12 +100,14 @@ def write_excel(page: StatementPage, path: Path) -> None:
                 longest = max(len(str(row[index] or "")) for row in [table.columns, *rows[:1000]])
                 sheet.set_column(index, index, min(70, max(12, longest + 2)), styles.get(name))
             put_row(sheet, top, table.columns, book.heading)
-            for number, row in enumerate([*rows, *(table.footer if is_last else ())]):
+            for number, row in enumerate([*rows, *table.footer] if is_last else rows):
                 values = [float(cell) if isinstance(cell, Decimal) else cell for cell in row]
                 put_row(sheet, top + 1 + number, values, sums if number >= len(rows) else None)
 
         first = book.workbook.add_worksheet("Statement")
-        head = [[page.title], *([[page.issuer]] if page.issuer else []), *page.facts, ["Total", page.total]]
+        head = [[page.title], *page.facts, ["Total", page.total]]
+        if page.issuer:
+            head.insert(1, [page.issuer])
         for number, cells in enumerate([*head, *([note] for note in page.notes)]):
             put_row(first, number, cells, None if number else book.bold)
         for table in page.tables[:1]:

@@ -1,4 +1,4 @@
-"""One month's charges, worked out afresh from its runs, idle reservations and adjustments."""
+"""Calculates one month's charges from its runs, idle reservations and adjustments."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +15,9 @@ from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
 Line = dict[str, Any]
-# Rows that agree in these make one line of a statement.
+# Rows with the same values in these columns make one line of a statement.
 LINE_KEY = ("account", "user_name", "cluster", "kind", "resource", "rate", "currency", "note")
-# The columns of job_charges that do not follow from the others or from the month.
+# These identify and describe a row of job_charges. Its other columns are calculated.
 ITEM_KEY = (*LINE_KEY, "start_time", "end_time", "run_id", "reservation")
 ITEM_DETAILS = ("job_id", "task_id", "job_name", "queue", "allocated", "rate_entry")
 
@@ -54,7 +54,7 @@ _RUN_ENTRIES = f"""
     FROM adjusted WHERE action = 'move'
 """
 
-# A day's idle hours enter as that many cores and GPUs held for one hour.
+# A day's idle core-hours and GPU-hours are charged like that many cores and GPUs held for one hour.
 _IDLE_ENTRIES = f"""
     WITH idle AS (
         SELECT cluster, month, reservation_id, generation, date,
@@ -84,9 +84,9 @@ _IDLE_ENTRIES = f"""
     CROSS JOIN reservation_accounts
 """
 
-# The running total is rounded and not each stretch, so that a run's stretches add up to the run.
+# A run is split into periods at one rate. Rounding the running total makes the periods add up to the run.
 _ITEMS = """
-    WITH stretches AS (
+    WITH periods AS (
         SELECT entries.*, resource, rate, note, rate_entry,
             greatest(started, since) AS low, least(ended, until) AS high,
             CASE resource WHEN 'core_hour' THEN cores WHEN 'gpu_hour' THEN gpus
@@ -98,18 +98,18 @@ _ITEMS = """
                 WHEN whole IS NULL THEN 'Not charged: the records give no quantity'
                 WHEN kind = 'idle_reservation' AND entries.account IS NULL
                     THEN 'Not charged: the reservation has no account'
-            END AS excuse
+            END AS why_not
         FROM entries JOIN tariffs ON {same_selection}
         WHERE started < until AND (ended > since OR started >= since)
     )
-    SELECT account, user_name, cluster, kind, resource, if(excuse IS NULL, rate, NULL) AS rate,
-        {currency} AS currency, nullif(concat_ws('; ', remark, excuse), '') AS note,
+    SELECT account, user_name, cluster, kind, resource, if(why_not IS NULL, rate, NULL) AS rate,
+        {currency} AS currency, nullif(concat_ws('; ', remark, why_not), '') AS note,
         to_timestamp(low) AS start_time, to_timestamp(high) AS end_time, run_id, reservation,
         job_id, task_id, job_name, queue, if(run_id IS NULL, NULL, allocated) AS allocated, rate_entry,
         (sign * thousandths)::HUGEINT::DECIMAL(35, 0) * 0.001 AS resource_seconds,
         NULL::DECIMAL(38, 6) AS amount
-    FROM stretches
-    -- Many sources never mention GPUs, and that is not worth a line.
+    FROM periods
+    -- Many logs never mention GPUs, so an unknown number of GPUs gets no line.
     WHERE thousandths > 0
         OR (whole IS NULL AND sign > 0 AND resource != 'gpu_hour' AND (rate > 0 OR resource = 'core_hour'))
     UNION ALL BY NAME
@@ -118,8 +118,8 @@ _ITEMS = """
 
 
 @dataclass(frozen=True)
-class Basis:
-    """All that a month's charges rest on."""
+class ChargeInputs:
+    """Everything that a month's charges depend on."""
 
     month: str
     zone: str
@@ -132,28 +132,28 @@ class Basis:
     reservation_accounts: dict[str, str]
 
 
-def create_items(connection: duckdb.DuckDBPyConnection, basis: Basis) -> None:
-    """The view `items`: ITEM_KEY, ITEM_DETAILS, resource_seconds, and the amount of a credit.
+def create_items(connection: duckdb.DuckDBPyConnection, inputs: ChargeInputs) -> None:
+    """Creates the view `items`, with ITEM_KEY, ITEM_DETAILS, resource_seconds and a credit's amount.
 
-    The connection is in the site's zone.
+    The connection must be in the site's time zone.
     """
-    card = RateCard(basis.rates, basis.month, basis.zone)
-    attach_parts(connection, "job_runs", basis.runs)
-    attach_parts(connection, "reservation_hourly", basis.reservation_hours)
-    attach_parts(connection, "reservations", basis.reservations)
-    connection.register("adjustments", job_adjustments(basis.adjustments))
-    payers = pa.array([list(basis.reservation_accounts.items())], pa.map_(pa.string(), pa.string()))
+    card = RateCard(inputs.rates, inputs.month, inputs.zone)
+    attach_parts(connection, "job_runs", inputs.runs)
+    attach_parts(connection, "reservation_hourly", inputs.reservation_hours)
+    attach_parts(connection, "reservations", inputs.reservations)
+    connection.register("adjustments", job_adjustments(inputs.adjustments))
+    payers = pa.array([list(inputs.reservation_accounts.items())], pa.map_(pa.string(), pa.string()))
     connection.register("reservation_accounts", pa.table({"payers": payers}))
     credits = [
         {"cluster": row.cluster, "account": row.account, "note": row.reason, "amount": -row.amount}
-        for row in basis.adjustments
+        for row in inputs.adjustments
         if row.amount
     ]
     connection.register("credits", pa.Table.from_pylist(credits, _CREDITS))
 
     named = {name: card.named(name) for name in SELECTORS} | {"state": [*WAIVERS, IDLE]}
     keys = ", ".join(f"{_if_among(name, values)} AS by_{name}" for name, values in named.items())
-    idle = _IDLE_ENTRIES if basis.reservation_hours else "SELECT NULL::VARCHAR AS reservation WHERE false"
+    idle = _IDLE_ENTRIES if inputs.reservation_hours else "SELECT NULL::VARCHAR AS reservation WHERE false"
     connection.execute(f"""
         CREATE TEMP VIEW entries AS SELECT *, {keys} FROM (({_RUN_ENTRIES}) UNION ALL BY NAME ({idle}))
     """)
@@ -165,7 +165,7 @@ def create_items(connection: duckdb.DuckDBPyConnection, basis: Basis) -> None:
     ]
     connection.register("tariffs", pa.Table.from_pylist(tariffs, _TARIFFS))
     same = " AND ".join(f"by_{name} = tariffs.{name}" for name in named)
-    items = _ITEMS.format(same_selection=same, currency=literal(basis.currency))
+    items = _ITEMS.format(same_selection=same, currency=literal(inputs.currency))
     connection.execute(f"CREATE TEMP VIEW items AS {items}")
 
 
@@ -191,7 +191,7 @@ def lines_of(connection: duckdb.DuckDBPyConnection) -> list[Line]:
 def job_rows(
     connection: duckdb.DuckDBPyConnection, items: str, corrects: str | None = None
 ) -> pa.RecordBatchReader:
-    """The rows of job_charges, in the order of the statements."""
+    """Returns the rows of job_charges, in the order in which statements list them."""
     order = "account, user_name, start_time, run_id, reservation, resource, kind, resource_seconds"
     return connection.sql(f"""
         SELECT * EXCLUDE (amount), (resource_seconds::DOUBLE / 3600)::DECIMAL(38, 6) AS quantity,

@@ -1,4 +1,4 @@
-"""Which price holds for a kind of run on each day of a month."""
+"""Works out which price applies to each kind of run on each day of a month."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,19 +10,21 @@ from typing import NamedTuple
 from corehours.core.months import add_months, day_start, first_day
 from corehours.core.settings.billing import RESOURCES, SELECTORS, Rate
 
-# The values of SELECTORS.
+# A value, or None, for each of SELECTORS.
 Selection = tuple[str | None, ...]
 NO_RATE = "Not charged: no rate applies"
-# By a run's state: the switch that waives it, and what the statement then says.
+# For a run's state: the setting that can waive its charge, and what the statement then says.
 WAIVERS = {
     "node_fail": ("charge_node_failures", "Not charged: lost to a node failure"),
     "preempted": ("charge_preempted", "Not charged: preempted"),
 }
-# Stands in the place of a state for idle reserved time.
+# Idle reserved time has this in place of a run's state.
 IDLE = "idle"
 
 
 class Tariff(NamedTuple):
+    """The price of one resource during one period. Without a rate, `note` says why it is not charged."""
+
     resource: str
     since: float
     until: float
@@ -38,7 +40,7 @@ def describe(rate: Rate) -> str:
 
 
 def rates_of_month(rates: Iterable[Rate], month: str) -> list[Rate]:
-    """Those that have begun and not ended, in an order that does not rest on the file's."""
+    """Returns the rates that overlap the month, in an order that does not depend on corehours.toml."""
     first, end = first_day(month), first_day(add_months(month, 1))
     found = [rate for rate in rates if rate.first < end and first <= (rate.last or first)]
     return sorted(found, key=lambda rate: (rate.first, describe(rate), list(rate.terms)))
@@ -54,11 +56,11 @@ class RateCard:
             self._rates[rate.selection].append(rate)
 
     def named(self, selector: str) -> list[str]:
-        """The values that some entry names. All others are priced alike."""
+        """Lists the values of a selector that some entry names. All other values are priced alike."""
         return sorted(set(filter(None, (selection[SELECTORS.index(selector)] for selection in self._rates))))
 
     def in_force(self) -> Iterator[tuple[Rate, list[str]]]:
-        """Each entry with those of its terms that are not replaced for the whole month."""
+        """Yields each entry that applies on some day of the month, with those of its terms that do."""
         for rates in self._rates.values():
             winners = [winner for *_, terms in self._periods(rates) for winner in terms.items()]
             for rate in rates:
@@ -66,7 +68,7 @@ class RateCard:
                     yield rate, terms
 
     def tariffs(self, selection: Selection, state: str | None) -> list[Tariff]:
-        """A resource's tariffs part only where its price does, so other entries never split its rows."""
+        """Lists each resource's prices over the month. A period ends only where its own price changes."""
         # The product runs from the narrowest selection to the widest, in the order of SELECTORS.
         wider = product(*([value, None] if value else [None] for value in selection))
         fitting = [rate for key in wider for rate in self._rates.get(key, ())]
@@ -82,7 +84,7 @@ class RateCard:
         return [tariff for own in found.values() for tariff in own]
 
     def _periods(self, by_rank: Sequence[Rate]) -> Iterator[tuple[date, date, dict[str, Rate]]]:
-        """Each stretch of days, with the entry that sets each term."""
+        """Splits the month where entries start or end. Yields each period with the entry for each term."""
         edges = {self._first, self._end, *(rate.first for rate in by_rank)}
         edges |= {rate.last + timedelta(days=1) for rate in by_rank if rate.last and rate.last < self._end}
         for first, end in pairwise(sorted(day for day in edges if self._first <= day <= self._end)):
@@ -98,13 +100,13 @@ def _prices(
 
     if state == IDLE and not value("charge_idle_reservations"):
         return
-    switch, excuse = WAIVERS.get(state or "", ("", ""))
+    switch, why_not = WAIVERS.get(state or "", ("", ""))
     for resource in ("core_hour", "gpu_hour") if state == IDLE else RESOURCES:
         if resource in terms and value(switch) is False:
-            yield resource, None, excuse, describe(terms[switch])
+            yield resource, None, why_not, describe(terms[switch])
         elif resource in terms:
             yield resource, getattr(terms[resource], resource), None, describe(terms[resource])
-        # Memory and hosts without a price are no omission, nor are cores where hosts have one.
+        # Memory and hosts need no price, and neither do cores if hosts have one. Other gaps get a note.
         elif resource == "gpu_hour" or (
             resource == "core_hour" and (state == IDLE or "node_hour" not in terms)
         ):

@@ -1,4 +1,4 @@
-"""charges, job_charges and budgets. A site with no rates, closed months or budgets has no tasks."""
+"""Builds charges, job_charges and budgets. A site with no rates, closed months or budgets has no tasks."""
 
 import json
 from collections import defaultdict
@@ -8,11 +8,11 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours.accounting.billing.adjustments import Adjustments, load_adjustments
+from corehours.accounting.billing.adjustments import load_adjustments
 from corehours.accounting.billing.budgets import plan_budgets
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.accounting.billing.corrections import find_corrections
-from corehours.accounting.billing.pricing import Basis, create_items, job_rows, lines_of
+from corehours.accounting.billing.pricing import ChargeInputs, create_items, job_rows, lines_of
 from corehours.accounting.billing.rates import rates_of_month
 from corehours.core.database import connect
 from corehours.core.months import add_months
@@ -28,9 +28,9 @@ _PENDING = ("pending_corrections", "pending_job_corrections")
 _SOURCES = ("job_runs", "reservations", "reservation_hourly")
 
 
-def open_month(basis: Basis, corrections: list[Part], job_corrections: list[Part]) -> Outputs:
-    connection = connect(basis.zone)
-    create_items(connection, basis)
+def open_month(inputs: ChargeInputs, corrections: list[Part], job_corrections: list[Part]) -> Outputs:
+    connection = connect(inputs.zone)
+    create_items(connection, inputs)
     lines = [{**line, "is_correction": False} for line in lines_of(connection)]
     job_columns = contract("job_charges").names
     return {
@@ -53,7 +53,7 @@ class _Sources:
     def __init__(self, state: State) -> None:
         self.state, self.settings = state, state.settings
         is_on = bool(self.settings.rates)
-        self.adjustments = (load_adjustments(self.settings) if is_on else Adjustments()).rows
+        self.adjustments = load_adjustments(self.settings).rows if is_on else []
         self.runs = state.by_month_reached(self._parts("job_runs"), "finish_time") if is_on else {}
         self.reservations: list[Part] = []
         self.reservation_hours: dict[str, list[Part]] = defaultdict(list)
@@ -69,9 +69,9 @@ class _Sources:
         credited = (row.month or "" for row in self.adjustments if row.action == "credit")
         return {*self.runs, *self.reservation_hours, *credited}
 
-    def basis(self, month: str) -> Basis:
+    def inputs(self, month: str) -> ChargeInputs:
         billing, hours = self.settings.billing, self.reservation_hours.get(month, [])
-        return Basis(
+        return ChargeInputs(
             month,
             self.state.zone,
             billing.currency,
@@ -90,25 +90,27 @@ def _plan_corrections(state: State) -> Iterator[Task]:
         for month in closed:
             billed = [other for other in closed.values() if month in (other.month, *other.corrects)]
             lines, jobs = ([other.files[table] for other in billed] for table in TABLES)
-            arguments = {"basis": sources.basis(month), "billed_lines": lines, "billed_jobs": jobs}
+            arguments = {"inputs": sources.inputs(month), "billed_lines": lines, "billed_jobs": jobs}
             yield Task(Key(None, month), find_corrections, arguments)
 
 
 def _plan_charges(state: State) -> Iterator[Task]:
     closed, sources = load_closed(state.site, state.staged), _Sources(state)
     landing: dict[str, dict[str, list[Part]]] = defaultdict(lambda: defaultdict(list))
-    for table in _PENDING if closed else ():
-        for part in state.parts(table):
-            month = part.month or ""
-            while month in closed:
-                month = add_months(month, 1)
-            landing[month][table].append(part)
+    if closed:
+        for table in _PENDING:
+            for part in state.parts(table):
+                # A correction goes into the first open month after the one that it corrects.
+                month = part.month or ""
+                while month in closed:
+                    month = add_months(month, 1)
+                landing[month][table].append(part)
     for month in sorted({*sources.months(), *closed, *landing}):
         if month in closed:
             yield Task(Key(None, month), closed_month, {"closed": closed[month]})
         else:
             lines, jobs = (landing[month][table] for table in _PENDING)
-            arguments = {"basis": sources.basis(month), "corrections": lines, "job_corrections": jobs}
+            arguments = {"inputs": sources.inputs(month), "corrections": lines, "job_corrections": jobs}
             yield Task(Key(None, month), open_month, arguments)
 
 

@@ -1,1 +1,1 @@
-"""job_runs: records merged into one row for each run."""
+"""Merges job records into job_runs, which has one row for each run."""

@@ -16,7 +16,7 @@ from corehours.readers.registry import recognise
 class RowProblem(NamedTuple):
     line: int
     level: str
-    # A warning stands for all the rows that it applies to, and `line` is the first.
+    # A warning is reported once: `rows` counts the rows that it applies to, and `line` is the first of them.
     rows: int
     message: str
     text: str | None
@@ -25,7 +25,7 @@ class RowProblem(NamedTuple):
 class CheckResult(NamedTuple):
     rows: int
     valid_rows: int
-    findings: list[RowProblem]
+    problems: list[RowProblem]
 
 
 def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> CheckResult:
@@ -33,14 +33,14 @@ def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Check
     parse_zone(timezone)
     _require_job_csv(path)
     batch = read_file(path, timezone, settings).batch
-    findings = [RowProblem(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
+    problems = [RowProblem(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
     for message, (count, line) in batch.warnings.items():
-        # A site would wait for the rest of that line, but a file that is handed in should be whole.
+        # In a log, the rest of the line may still be written. A file that is being checked must be complete.
         if message == UNFINISHED_WARNING:
-            findings.append(RowProblem(line, "error", 1, "the last row is cut short", None))
+            problems.append(RowProblem(line, "error", 1, "the last row is cut short", None))
         else:
-            findings.append(RowProblem(line, "warning", count, message, None))
-    return CheckResult(batch.records, batch.kept, sorted(findings, key=lambda finding: finding[:4]))
+            problems.append(RowProblem(line, "warning", count, message, None))
+    return CheckResult(batch.records, batch.kept, sorted(problems, key=lambda problem: problem[:4]))
 
 
 def _require_job_csv(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Files to job_runs in memory, with no site."""
+"""Reads files into job_runs in memory, without a site."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.jobs.merge import Identity, Merge, ranked_origins
+from corehours.accounting.jobs.merge import Merge, MergeSettings, ranked_origins
 from corehours.core.database import connect
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.base import check_zone
@@ -24,7 +24,7 @@ from corehours.schemas.arrow import arrow_schema, conform
 
 @dataclass
 class FileReading:
-    """One file's batches added up."""
+    """The records of one file, joined into a single batch."""
 
     path: str
     reader: type[Reader]
@@ -41,7 +41,7 @@ def read_file(
     limits: Limits | None = None,
     validate: bool = True,
 ) -> FileReading:
-    """Raises InputError if the file is refused. Without `validate`, values out of range stay in."""
+    """Reads one file, or raises InputError. Without `validate`, values that are out of range are kept."""
     try:
         check_zone(timezone)
     except ValueError as error:
@@ -61,7 +61,7 @@ def read_file(
 
 
 def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "UTC") -> pa.Table:
-    """Rows of `job_runs`, as a site with these files would have them."""
+    """Returns the rows of `job_runs` that a site with these files would have."""
     tables = [reading.table() for reading in readings]
     if not any(table.num_rows for table in tables):
         return arrow_schema("job_runs").empty_table()
@@ -73,7 +73,7 @@ def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "
     origins = ranked_origins([(n, found.path, found.batch.latest_time) for n, found in enumerate(readings)])
     with connect(memory=None) as connection:
         connection.register("records", records.append_column("record", pa.array(np.arange(len(records)))))
-        merge = Merge(connection, Identity(cluster, scheduler), origins)
+        merge = Merge(connection, MergeSettings(cluster, scheduler), origins)
         pieces = [conform("job_runs", batch) for batch in merge.runs()]
     runs = pa.concat_tables([arrow_schema("job_runs").empty_table(), *pieces])
     filed = runs.append_column("event_time", runs["finish_time"])

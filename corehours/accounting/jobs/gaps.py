@@ -1,4 +1,4 @@
-"""Days for which a dump may be missing."""
+"""Finds days whose job records may be missing."""
 
 import statistics
 from datetime import date, timedelta
@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import duckdb
 
-# With fewer jobs on a usual day, a day with none is chance.
+# On a cluster that usually ends fewer jobs a day than this, a day without any may be chance.
 _BUSY_DAY = 20
 
 
 def find_gaps(connection: duckdb.DuckDBPyConnection, cluster: str, zone: str) -> list[tuple[date, date]]:
-    """The first and last day of each stretch on which no job ended, between two busy days."""
-    # Zones are slow, so they are applied to quarter hours and not to jobs.
+    """Returns the first and last day of each period in which no job ended on a usually busy cluster."""
+    # Converting time zones is slow, so jobs are first counted by quarter hour.
     days = connection.execute(
         """
         SELECT timezone($2, to_timestamp(quarter * 900))::DATE AS day, sum(ends)::BIGINT

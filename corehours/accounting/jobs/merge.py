@@ -1,5 +1,6 @@
-"""Joins fragments and chooses among duplicates. The outcome rests on the records, never on their order."""
+"""Joins the fragments of runs and removes duplicates. The order of the records never affects the result."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -40,7 +41,7 @@ def _progress(record: str) -> str:
 
 
 class Origin(NamedTuple):
-    """A document. Of two, the one that reaches the later time has the higher rank."""
+    """The document that a record came from. A document that reaches a later time has a higher rank."""
 
     document: int
     path: str
@@ -48,33 +49,35 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Identity:
+class MergeSettings:
     cluster: str
     scheduler: str
     account_field: str | None = None
 
 
 def ranked_origins(documents: Sequence[tuple[int, str, float | None]]) -> list[Origin]:
-    """From (document, path, latest time). Ranks, unlike times, stay the same while a log grows."""
+    """Ranks (document, path, latest time) by time. A rank, unlike a time, stays the same as a log grows."""
     ranks = {time: rank for rank, time in enumerate(sorted({time or 0 for _, _, time in documents}))}
     return [Origin(number, path, ranks[time or 0]) for number, path, time in documents]
 
 
 class Merge:
-    """Works on the connection's view `records`: job records, plus `document` and a unique `record`."""
+    """Merges the connection's view `records`, which has job records plus `document` and a unique `record`."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, who: Identity, origins: list[Origin]) -> None:
-        self._connection, self._who = connection, who
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, settings: MergeSettings, origins: list[Origin]
+    ) -> None:
+        self._connection, self._settings = connection, settings
         connection.register("origins", pa.Table.from_pylist([origin._asdict() for origin in origins]))
         self._start_key = "start_time"
-        if traits_of(who.scheduler).requeue_resets_submit:
+        if traits_of(settings.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
         self._assemble()
         self._choose()
 
     def _assemble(self) -> None:
         run = self._connection.execute
-        assemble = assembler(self._who.scheduler)
+        assemble = assembler(self._settings.scheduler)
         run(f"""
             CREATE TEMP TABLE fragmented AS
                 SELECT job_id, count(*) AS records FROM records WHERE {assemble is not None}
@@ -83,8 +86,8 @@ class Merge:
             CREATE TEMP TABLE assembled AS SELECT {_COLUMNS} FROM records LIMIT 0
         """)
         ((count,),) = run("SELECT coalesce(sum(records), 0) FROM fragmented").fetchall()
-        # Some jobs at a time, so that memory does not grow with the month.
-        rounds = -(-count // _FRAGMENT_ROWS)
+        # Assemble the jobs in batches, so that memory does not grow with the size of the month.
+        rounds = math.ceil(count / _FRAGMENT_ROWS)
         for number in range(rounds):
             some: pa.Table = self._connection.sql(f"""
                 SELECT {_COLUMNS} FROM records
@@ -110,7 +113,7 @@ class Merge:
         fullness = " + ".join(f"({name} IS NOT NULL)::INT" for name in _CONTENT)
         row_hash = f"md5(json_array({', '.join(_CONTENT)})::VARCHAR)"
         same_task = "a.job_id = b.job_id AND a.task_id IS NOT DISTINCT FROM b.task_id"
-        # Most runs have one record. Only the others pay for ranking.
+        # Most runs have only one record, so only the others are ranked.
         self._connection.execute("""
             CREATE TEMP TABLE contested AS
                 SELECT job_id, task_id FROM whole GROUP BY ALL HAVING count(*) > 1 OR count(task_range) > 0
@@ -130,8 +133,8 @@ class Merge:
                         rank DESC, {row_hash}, document, record
                 ) = 1;
 
-            -- Times in a repeated hour were taken as the earlier, and another record may show that they
-            -- were the later. Of the two, the one that has come further stands, else the one that knows.
+            -- A time in a repeated hour was read as the earlier instant, but another record may show that it
+            -- was the later. Keep the record in which the run has got further, or else the later one.
             DELETE FROM winners WHERE rowid IN (
                 SELECT CASE WHEN {_progress("a")} > {_progress("b")} THEN b.rowid ELSE a.rowid END
                 FROM winners a JOIN winners b ON {same_task}
@@ -140,15 +143,15 @@ class Merge:
                     AND coalesce({_shift("start")}, 0) IN {_CLOCK_CHANGES}
                     AND coalesce({_shift("finish")}, 0) IN {_CLOCK_CHANGES}
             );
-            -- A waiting job's row yields to its run.
+            -- Drop the record of a waiting job once there is one of its run.
             DELETE FROM winners a USING winners b
                 WHERE {same_task} AND a.submit_time = b.submit_time
                     AND a.start_time IS NULL AND b.start_time IS NOT NULL;
-            -- So does a record without a submit time to one with it.
+            -- Drop a record without a submit time if another record of the run has one.
             DELETE FROM winners a USING winners b
                 WHERE {same_task} AND a.start_time = b.start_time
                     AND a.submit_time IS NULL AND b.submit_time IS NOT NULL;
-            -- And a range of waiting tasks, once its first task has a record of its own.
+            -- Drop a range of waiting tasks once its first task has a record of its own.
             DELETE FROM winners a USING records b
                 WHERE a.task_range IS NOT NULL AND a.state = 'pending' AND a.job_id = b.job_id
                     AND a.submit_time = b.submit_time
@@ -159,7 +162,7 @@ class Merge:
         """)
 
     def merge_counts(self, below_record: int = 2**62) -> pa.Table:
-        """Rows of `merge_counts`, for the records numbered below this."""
+        """Returns the rows of `merge_counts` for the records whose number is below `below_record`."""
         return self._connection.execute(
             """
             SELECT document, count(*) FILTER (f.record IS NULL) AS duplicate, count(f.record) AS joined
@@ -173,9 +176,9 @@ class Merge:
     def runs(
         self, span: tuple[float, float] = (-1e11, 1e11), filled: Collection[str] = _CONTENT
     ) -> Iterator[pa.RecordBatch]:
-        """Rows of `job_runs` without `month`, for the runs that are filed within this span.
+        """Yields the rows of `job_runs`, without `month`, whose start (or else submit) time is in `span`.
 
-        Columns that are not `filled` in any record may be left out, since sorting them costs as much.
+        Columns that are not in `filled` may be left out, because sorting empty columns takes time too.
         """
         (counts,) = self._connection.execute(
             f"SELECT {', '.join(f'count({name})' for name in _COPIED)} FROM assembled"
@@ -183,11 +186,12 @@ class Merge:
         copied = [name for name, count in zip(_COPIED, counts, strict=True) if count or name in filled]
         key = ("task_id", "epoch_us(submit_time)", f"epoch_us({self._start_key})")
         key_text = ", ".join(f"coalesce({part}::VARCHAR, '')" for part in key)
-        has_own = traits_of(self._who.scheduler).has_own_accounts
+        has_own = traits_of(self._settings.scheduler).has_own_accounts
         named = "coalesce(account_string, account)" if has_own else "account_string"
-        account = _ACCOUNT_COLUMNS[self._who.account_field].replace("account_string", named)
+        account = _ACCOUNT_COLUMNS[self._settings.account_field].replace("account_string", named)
         filed = "epoch_us(coalesce(start_time, submit_time, finish_time))"
-        reader: pa.RecordBatchReader = self._connection.sql(
+        first, end = round(span[0] * 1e6), round(span[1] * 1e6)
+        yield from self._connection.sql(
             f"""
             SELECT
                 $cluster AS cluster,
@@ -213,6 +217,5 @@ class Merge:
             WHERE {filed} >= $first AND {filed} < $end
             ORDER BY {filed}, run_id
             """,
-            params={"cluster": self._who.cluster, "first": round(span[0] * 1e6), "end": round(span[1] * 1e6)},
+            params={"cluster": self._settings.cluster, "first": first, "end": end},
         ).to_arrow_reader(_BATCH_ROWS)
-        yield from reader

@@ -1,9 +1,9 @@
-"""Plans job_runs: which record files each month rests on."""
+"""Plans job_runs by working out which record files each month depends on."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from corehours.accounting.jobs.merge import Identity, Merge, Origin, ranked_origins
+from corehours.accounting.jobs.merge import Merge, MergeSettings, Origin, ranked_origins
 from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
@@ -11,19 +11,20 @@ from corehours.engine.step import Outputs, Step, Task
 from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import filled_columns
 
-# Job numbers come round again, so a fragment is joined to records at most this many months away.
+# Job numbers are reused, so a fragment is joined only to records that are at most this many months away.
 _FRAGMENT_REACH_MONTHS = 13
 _ROWS_PER_PART = 2**32
+Span = tuple[float, float]
 
 
-def _hull(parts: list[Part], name: str) -> tuple[float, float] | None:
+def _bounds(parts: list[Part], name: str) -> Span | None:
     known = [part.bounds[name] for part in parts if name in part.bounds]
     return (min(low for low, _ in known), max(high for _, high in known)) if known else None
 
 
-def _meeting(parts: list[Part], name: str, span: tuple[float, float] | None) -> set[Part]:
-    hull = _hull(parts, name) if span else None
-    if not span or not hull or hull[0] > span[1] or hull[1] < span[0]:
+def _overlapping(parts: list[Part], name: str, span: Span | None) -> set[Part]:
+    overall = _bounds(parts, name) if span else None
+    if not span or not overall or overall[0] > span[1] or overall[1] < span[0]:
         return set()
     return {
         p for p in parts if name in p.bounds and p.bounds[name][0] <= span[1] and p.bounds[name][1] >= span[0]
@@ -31,16 +32,17 @@ def _meeting(parts: list[Part], name: str, span: tuple[float, float] | None) -> 
 
 
 def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
-    """Other months' files that may hold the same jobs: a waiting row, say, is filed earlier than its run."""
+    """Finds other months' files that may hold the same jobs, as when a job waited across a month's end."""
     submits, jobs, fragments = (
-        _hull(by_month[month], name) for name in ("submit_time", "job_number", "fragment_number")
+        _bounds(by_month[month], name) for name in ("submit_time", "job_number", "fragment_number")
     )
     related = []
     for other, parts in by_month.items():
         if other != month:
-            found = _meeting(parts, "submit_time", submits)
+            found = _overlapping(parts, "submit_time", submits)
             if abs(month_number(other) - month_number(month)) <= _FRAGMENT_REACH_MONTHS:
-                found |= _meeting(parts, "fragment_number", jobs) | _meeting(parts, "job_number", fragments)
+                found |= _overlapping(parts, "fragment_number", jobs)
+                found |= _overlapping(parts, "job_number", fragments)
             related += [part for part in parts if part in found] if found else []
     return related
 
@@ -55,7 +57,7 @@ def _plan(state: State) -> Iterator[Task]:
             related = _related(month, by_month)
             documents = sorted({part.document or 0 for part in own + related})
             arguments = {
-                "who": Identity(name, cluster.scheduler, cluster.account_field),
+                "settings": MergeSettings(name, cluster.scheduler, cluster.account_field),
                 "span": month_span(month, state.zone),
                 "own": own,
                 "related": related,
@@ -65,7 +67,7 @@ def _plan(state: State) -> Iterator[Task]:
 
 
 def merge_month(
-    who: Identity, span: tuple[float, float], own: list[Part], related: list[Part], origins: list[Origin]
+    settings: MergeSettings, span: Span, own: list[Part], related: list[Part], origins: list[Origin]
 ) -> Outputs:
     def numbered(parts: list[Part], first: int) -> str:
         record = f"(file_index::BIGINT + {first}) * {_ROWS_PER_PART} + file_row_number AS record"
@@ -74,7 +76,7 @@ def merge_month(
     connection = connect()
     records, filled = numbered(own, 0), filled_columns(own + related)
     if related:
-        # The other tasks of a huge array matter only to fragments and to ranges of waiting tasks.
+        # The other tasks of an array, which may be huge, are needed only for fragments and task ranges.
         by_task = "true" if filled & {"event", "task_range"} else "a.task_id IS NOT DISTINCT FROM b.task_id"
         connection.execute(f"""
             CREATE TEMP TABLE related AS
@@ -83,7 +85,7 @@ def merge_month(
         """)
         records += " UNION ALL FROM related"
     connection.execute(f"CREATE TEMP VIEW records AS {records}")
-    merge = Merge(connection, who, origins)
+    merge = Merge(connection, settings, origins)
     counts = merge.merge_counts(len(own) * _ROWS_PER_PART)
     return {"merge_counts": counts, "job_runs": merge.runs(span, filled)}
 

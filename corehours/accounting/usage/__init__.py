@@ -1,1 +1,1 @@
-"""Who used what: runs spread over days and hours."""
+"""Works out who used what, by spreading runs over days and hours."""

@@ -1,4 +1,4 @@
-"""usage_daily and usage_hourly."""
+"""Builds usage_daily and usage_hourly."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

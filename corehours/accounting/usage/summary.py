@@ -1,4 +1,4 @@
-"""Usage added up by any of its dimensions."""
+"""Adds up usage by account, user, queue, time or cluster."""
 
 from datetime import date
 from typing import Any
@@ -21,7 +21,7 @@ DIMENSIONS = {
 def usage_by(
     site: Site, by: list[str], days: tuple[date, date], cluster: str | None
 ) -> tuple[list[str], list[Any]]:
-    """Column names and rows: in order of time, then the heaviest first."""
+    """Returns column names and rows, sorted by time and then with the largest usage first."""
     names = DIMENSIONS | {column: column for column in DIMENSIONS.values()}
     if unknown := [name for name in by if name not in names]:
         raise ConfigError(f"--by has {unknown[0]!r}; choose among {', '.join(DIMENSIONS)}")
@@ -41,7 +41,7 @@ def usage_by(
 
 
 def with_none_named(columns: list[str], rows: list[Any]) -> list[list[Any]]:
-    """For people, to whom an empty name looks like a total."""
+    """Shows a missing name as "(none)", because a row with an empty name looks like a total."""
     is_name = [column in DIMENSIONS.values() for column in columns]
     return [
         [words.name(cell) if named else cell for cell, named in zip(row, is_name, strict=True)]

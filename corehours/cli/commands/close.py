@@ -45,9 +45,9 @@ def close(
             )
         for warning in (*found.obstacles, *found.warnings):
             say(f"Warning: {month}: {warning}")
-        books = close_month(place, month)
-        total = shown_totals(books.overview().totals)
-        say(f"Closed {month}: {total} on {counted(len(books.accounts), 'statement')}.")
+        charges = close_month(place, month)
+        total = shown_totals(charges.overview().totals)
+        say(f"Closed {month}: {total} on {counted(len(charges.accounts), 'statement')}.")
         say(f"Back up {closed_folder(place).parent}: a closed month cannot be rebuilt.")
         run_and_summarise(
             Workspace(place, workspace.options, workspace.progress, workspace.executor), is_brief=True

@@ -27,8 +27,8 @@ def export_focus(
 
     A site that charges nothing gets the simulated cloud costs of its first scenario.
     """
-    from corehours.accounting.billing.books import charged_months
     from corehours.accounting.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
+    from corehours.accounting.billing.monthly_charges import charged_months
     from corehours.accounting.cost.rules import scenarios_of
     from corehours.cli.output import say
     from corehours.core.errors import ConfigError

@@ -55,9 +55,9 @@ def statement(
 ) -> None:
     """Show or write an account's statement for a month: quantity, rate and amount, by user."""
     from corehours.accounting.billing.adjustments import load_adjustments
-    from corehours.accounting.billing.books import open_books
     from corehours.accounting.billing.documents import SUFFIXES, render, write_statement, write_statements
     from corehours.accounting.billing.layout import lay_out
+    from corehours.accounting.billing.monthly_charges import load_monthly_charges
     from corehours.accounting.billing.pages import as_text
     from corehours.cli.output import print_exactly, print_text, say
     from corehours.core.errors import ConfigError
@@ -72,7 +72,7 @@ def statement(
         return
     if cluster:
         raise ConfigError("--cluster goes with --explain; a statement covers all clusters")
-    if (account is not None) + (unit is not None) + every > 1:
+    if [account is not None, unit is not None, every].count(True) > 1:
         raise ConfigError("give only one of --account, --unit and --all")
     if not out and (every or form == Form.xlsx):
         raise ConfigError("--all needs --out FOLDER" if every else "--format xlsx needs --out FILE")
@@ -87,17 +87,19 @@ def statement(
             f"the ending of {out} names no format; use {', '.join(SUFFIXES.values())} or --format"
         )
 
-    books = open_books(place, month)
-    for problem in () if books.is_closed else load_adjustments(place.settings).problems:
-        say(f"Warning: {problem} (left out)")
-    if out and not books.is_closed:
-        say(f"{books.month} is open, so this is provisional; `corehours close {books.month}` makes it final.")
+    charges = load_monthly_charges(place, month)
+    month = charges.month
+    if not charges.is_closed:
+        for problem in load_adjustments(place.settings).problems:
+            say(f"Warning: {problem} (left out)")
+        if out:
+            say(f"{month} is open, so this is provisional; `corehours close {month}` makes it final.")
     if every and out:
-        paths = write_statements(books, out, chosen, jobs)
+        paths = write_statements(charges, out, chosen, jobs)
         say(f"Wrote {counted(len(paths), 'statement')} to {out}")
         return
     name = account if unit is None else unit
-    wanted = books.overview() if name is None else books.statement(name, as_unit=unit is not None)
+    wanted = charges.overview() if name is None else charges.statement(name, as_unit=unit is not None)
     if out:
         write_statement(wanted, out, chosen, jobs)
         say(f"Wrote {out}")
@@ -119,7 +121,9 @@ def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str
     table = [Column(name, texts, name in NUMBERS) for name, *texts in cells]
     lines, left_out = fit(table, width, spare=("Name", "Cluster", "From", "User", "Rate"))
     lines = [line if line.strip("─ ") else line.replace("─", "-") for line in lines]
-    return lines + [f"No room for {', '.join(left_out)}; a pipe or --out FILE has all."] * bool(left_out)
+    if left_out:
+        lines.append(f"No room for {', '.join(left_out)}; a pipe or --out FILE has all.")
+    return lines
 
 
 def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:

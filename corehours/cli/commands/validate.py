@@ -42,17 +42,17 @@ def validate(
     from corehours.core.settings.reading import ReadingSettings
 
     with working("Checking"):
-        verdict = check_job_csv(
+        result = check_job_csv(
             file, timezone, ReadingSettings(date_order=date_order, decimal_mark=decimal_mark)
         )
     if output != Format.table:
-        print_rows(RowProblem._fields, verdict.findings, output)
-    elif verdict.findings:
+        print_rows(RowProblem._fields, result.problems, output)
+    elif result.problems:
         # Whole rows of text would not fit beside the messages.
-        print_rows(RowProblem._fields[:-1], (finding[:-1] for finding in verdict.findings), output)
-    rejected = verdict.rows - verdict.valid_rows
-    warnings = sum(finding.rows for finding in verdict.findings if finding.level == "warning")
-    counts = f"rows {verdict.rows:,}, valid {verdict.valid_rows:,}, rejected {rejected:,}"
+        print_rows(RowProblem._fields[:-1], (problem[:-1] for problem in result.problems), output)
+    rejected = result.rows - result.valid_rows
+    warnings = sum(problem.rows for problem in result.problems if problem.level == "warning")
+    counts = f"rows {result.rows:,}, valid {result.valid_rows:,}, rejected {rejected:,}"
     say(f"{file}: {counts}, warnings {warnings:,}")
     if rejected:
         raise typer.Exit(1)

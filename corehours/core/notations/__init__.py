@@ -1,1 +1,1 @@
-"""Small languages that the tables keep as the schedulers write them."""
+"""Parsers for the schedulers' own notations, which the tables store unchanged."""

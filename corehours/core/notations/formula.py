@@ -40,7 +40,7 @@ def check_formula(text: str) -> None:
 
 
 def compute(text: str, resource: Callable[[str], np.ndarray]) -> Any:
-    """The formula's value, given each resource's values. It may hold NaN and infinities."""
+    """Evaluates a formula over the values that `resource` gives. The result may hold NaN or infinity."""
     if len(text) > _LONGEST:
         raise ValueError(f"it is longer than {_LONGEST} characters")
     try:

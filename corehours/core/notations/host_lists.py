@@ -1,4 +1,4 @@
-"""Hosts, as in `n[03,07-08],gpu1`."""
+"""Host lists, such as `n[03,07-08],gpu1`."""
 
 import math
 import re
@@ -12,7 +12,7 @@ _WELL_FORMED = re.compile(rf"(?:[\w.-]|\[{_RANGES}\])+", re.ASCII)
 
 
 def host_count(hosts: str) -> float | None:
-    """`n[03,07-08],gpu1` is 4."""
+    """Counts the hosts in a list: `n[03,07-08],gpu1` has 4. Returns None if the list is cut short."""
     if hosts.endswith("+") or hosts.count("[") > 100_000:
         return None
     total = sum(
@@ -27,7 +27,7 @@ def _range_size(ranges: str) -> int:
 
 
 def numbers_in(ranges: str) -> list[str]:
-    """`03,07-08` as 03, 07 and 08."""
+    """Expands `03,07-08` to 03, 07 and 08."""
     if not re.fullmatch(_RANGES, ranges, re.ASCII) or (host_count(f"[{ranges}]") or 0) > _MOST_NODES:
         raise ValueError("not a list of ranges")
     spans = (span.partition("-") for span in ranges.split(","))
@@ -35,7 +35,7 @@ def numbers_in(ranges: str) -> list[str]:
 
 
 def host_names(hosts: str) -> list[str] | None:
-    """`n[03,07-08],gpu1` one by one. None if it cannot be read."""
+    """Expands a host list to single names. Returns None if it cannot be parsed."""
     patterns = _WELL_FORMED.findall(hosts)
     if ",".join(patterns) != hosts or (host_count(hosts) or 0) > _MOST_NODES:
         return None

@@ -25,7 +25,7 @@ _PARTS = {
 
 
 def rule_parts(rule: str) -> dict[str, str]:
-    """Raises ValueError for a rule that cannot be expanded."""
+    """Splits a rule into its NAME=VALUE parts. Raises ValueError for a rule that cannot be expanded."""
     parts = {}
     for part in filter(None, rule.upper().replace(" ", "").split(";")):
         name, _, value = part.partition("=")
@@ -39,12 +39,12 @@ def rule_parts(rule: str) -> dict[str, str]:
 
 
 def _until(parts: dict[str, str]) -> datetime | None:
-    # A trailing Z changes nothing, and a bare date is its midnight.
+    # PBS ignores a trailing Z, and reads a date without a time as that day's midnight.
     return datetime.fromisoformat(parts["UNTIL"].rstrip("Z")) if "UNTIL" in parts else None
 
 
 def planned_starts(rule: str, zone: str, first: float, horizon: float, index: int = 1) -> list[float]:
-    """From `first`, which is the rule's occurrence number `index`, up to the horizon. Each instant once."""
+    """Lists the distinct start times from `first`, which is occurrence number `index`, up to `horizon`."""
     local = ZoneInfo(zone)
     wall = datetime.fromtimestamp(first, local).replace(tzinfo=None, fold=0)
     starts = [first]
@@ -55,12 +55,12 @@ def planned_starts(rule: str, zone: str, first: float, horizon: float, index: in
         pattern = ";".join(f"{name}={value}" for name, value in parts.items() if name != "UNTIL")
         later = (time for time in rrulestr(pattern, dtstart=wall) if time > wall)
         for time in islice(chain([wall], later), 1, max(left, 1)):
-            # Of a time that a clock change repeats or skips, the server takes the earlier reading.
+            # If a clock change repeats or skips this time, PBS takes the earlier of the two instants.
             instant = min(time.replace(tzinfo=local, fold=fold).timestamp() for fold in (0, 1))
             if (until and time > until) or instant > horizon:
                 break
             if instant > starts[-1]:
                 starts.append(instant)
     except ValueError:
-        pass  # The reader has reported a bad rule, and one that nothing satisfies has no more occurrences.
+        pass  # Either the reader has reported the rule as bad, or no later date satisfies it.
     return starts

@@ -43,7 +43,7 @@ def parent_path(path: str) -> str:
 
 
 def tree_of(entries: Sequence[Entry]) -> list[Node]:
-    """In order of path."""
+    """Builds the tree's nodes, sorted by path."""
     paths = paths_of(entries)
     return sorted(
         Node(paths[e.key], e.name, e.kind, e.shares, e.partition) if e.parent is not None else ROOT_NODE
@@ -52,7 +52,7 @@ def tree_of(entries: Sequence[Entry]) -> list[Node]:
 
 
 def paths_of(entries: Sequence[Entry]) -> dict[Hashable, str]:
-    """By key. A cycle, a missing parent or a repeated name is an `InputError`."""
+    """Maps each entry's key to its path. A cycle, a missing parent or a repeated name is an `InputError`."""
     by_key: dict[Hashable, Entry] = {}
     children: dict[Hashable, list[Entry]] = defaultdict(list)
     for entry in entries:

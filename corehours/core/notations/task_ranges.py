@@ -12,7 +12,7 @@ def task_ranges(text: str) -> list[range]:
 
 
 def without_tasks(text: str, tasks: Iterable[int]) -> str:
-    """The indices that remain, or an empty text. The ranges are never expanded."""
+    """Removes `tasks` from the ranges without expanding them. The result is empty if none remain."""
     taken, remaining = sorted(tasks), []
     for rest in task_ranges(text):
         for task in taken:
@@ -20,10 +20,10 @@ def without_tasks(text: str, tasks: Iterable[int]) -> str:
                 remaining.append(range(rest.start, task, rest.step))
                 rest = range(task + rest.step, rest.stop, rest.step)
         remaining.append(rest)
-    return ",".join(_spelt(piece) for piece in remaining if piece)
+    return ",".join(_as_text(piece) for piece in remaining if piece)
 
 
-def _spelt(piece: range) -> str:
+def _as_text(piece: range) -> str:
     if len(piece) == 1:
         return str(piece[0])
     return f"{piece[0]}-{piece[-1]}" + (f":{piece.step}" if piece.step > 1 else "")

@@ -1,1 +1,1 @@
-"""corehours.toml: one module a section, put together in `site`."""
+"""The settings in corehours.toml. Each section has a module, and `site` puts them together."""

@@ -1,4 +1,4 @@
-"""What every section of corehours.toml is made of."""
+"""The base class and the field types that all sections of corehours.toml use."""
 
 import difflib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The settings for chargeback, which stand at the top of corehours.toml."""
+"""The settings for chargeback: [[rates]], [[budgets]] and [billing]."""
 
 import re
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from corehours.core.settings.base import Section, SitePath
 
 RESOURCES = ("core_hour", "gpu_hour", "memory_gb_hour", "node_hour")
 SWITCHES = ("charge_node_failures", "charge_preempted", "charge_idle_reservations")
-# Where several entries fit a run, one that names an earlier of these wins.
+# If several rate entries match a run, the one that names a selector earlier in this list wins.
 SELECTORS = ("account", "gpu_model", "qos", "queue", "cluster")
 
 
 def _day(value: Any, info: ValidationInfo) -> Any:
-    """A month stands for its first day in `from`, and for its last in `to`."""
+    """Parses a day. A month means its first day in `from`, and its last day in `to`."""
     if isinstance(value, date):
         return value
     try:
@@ -78,7 +78,7 @@ class Rate(Section):
 
     @property
     def terms(self) -> dict[str, Any]:
-        """The prices and switches that it sets."""
+        """The prices and the charge_* switches that this entry sets."""
         return {name: value for name in (*RESOURCES, *SWITCHES) if (value := getattr(self, name)) is not None}
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ _DURATION = re.compile(
 
 
 def half_life_seconds(text: str) -> float:
-    """0 stands for no decay."""
+    """Parses a half-life such as "7d". The result 0 means no decay."""
     if text.strip().lower() in ("0", "none"):
         return 0
     if match := _DURATION.fullmatch(text.strip()):

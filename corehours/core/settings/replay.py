@@ -19,15 +19,11 @@ def _one_or_many(value: Any) -> Any:
 
 
 def policy_file(policy: str) -> tuple[Path, str | None] | None:
-    """The file and the class that `FILE.py` or `FILE.py:Class` names."""
+    """Splits `FILE.py` or `FILE.py:Class` into the file and the class. Returns None for any other text."""
+    if policy.endswith(".py"):
+        return Path(policy), None
     file, _, name = policy.rpartition(":")
-    return (
-        (Path(policy), None)
-        if policy.endswith(".py")
-        else (Path(file), name)
-        if file.endswith(".py")
-        else None
-    )
+    return (Path(file), name) if file.endswith(".py") else None
 
 
 def _policy(text: str, info: ValidationInfo) -> str:
@@ -61,6 +57,7 @@ def _capacity(value: Any) -> int | str:
 PolicyName = Annotated[str, AfterValidator(_policy)]
 Capacity = Annotated[int | str, BeforeValidator(_capacity)]
 Day = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, date) else value)]
+MissingLimit = Annotated[Literal["skip", "run_time"] | float, BeforeValidator(_missing_limit)]
 
 
 class PlannedReservation(Section):
@@ -93,9 +90,7 @@ class ReplayOptions(Section):
     """Only jobs that arrived from this month (YYYY-MM) or day on."""
     last: Day | None = Field(None, alias="to")
     """Only jobs that arrived up to this month or day, included."""
-    missing_limit: Annotated[Literal["skip", "run_time"] | float, BeforeValidator(_missing_limit)] | None = (
-        None
-    )
+    missing_limit: MissingLimit | None = None
     """For a job with no time limit: `skip` it, assume its `run_time`, or at least this many seconds.
     Default: skip in an SWF trace that has limits, else run_time."""
     take_out_reservations: bool = False

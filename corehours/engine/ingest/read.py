@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corehours.core.errors import InputError
-from corehours.core.executors import made_ahead
+from corehours.core.executors import prefetch
 from corehours.engine.ingest.assignments import Assignment
 from corehours.readers.base import Batch
 from corehours.readers.driver import CHUNK_BYTES, Checkpoint, read_batches
@@ -44,7 +44,7 @@ def _read_document(archive: Path, assignment: Assignment) -> Iterator[ReadBatch]
         start = Checkpoint(*assignment.start.checkpoint)
         batches = read_batches(readers()[assignment.format], assignment.source(archive), start)
         for batch, checkpoint in (
-            made_ahead(batches, _CHUNKS_AHEAD) if assignment.size > CHUNK_BYTES else batches
+            prefetch(batches, _CHUNKS_AHEAD) if assignment.size > CHUNK_BYTES else batches
         ):
             yield ReadBatch(assignment, batch, checkpoint)
     except InputError as error:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow as pa
 
-from corehours.accounting.jobs.naming import is_job, no_such_job, readings_of
+from corehours.accounting.jobs.naming import is_job, no_such_job, possible_ids
 from corehours.accounting.schedule.blockers import blockers
 from corehours.core.notations.task_ranges import task_ranges
 from corehours.core.site import Site
@@ -43,7 +43,7 @@ def find_job(site: Site, text: str, cluster: str | None) -> Story:
     if cluster is not None:
         site.cluster(cluster)
     with open_published(site, catalogue, only=["job_runs", "schedule_spans", *_RELATED]) as connection:
-        for job, task in readings_of(text.strip()):
+        for job, task in possible_ids(text.strip()):
             if records := _records(connection, job, task, cluster):
                 scenarios = {cost["scenario"] for cost in records["job_costs"]}
                 currencies = {name: currency_of(site, name) for name in scenarios}

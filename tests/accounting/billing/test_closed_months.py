@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from corehours.accounting.billing.books import Books
 from corehours.accounting.billing.closed import ClosedMonthDamaged, check_closed_months, closed_folder
 from corehours.accounting.billing.closing import close_month, review
 from corehours.accounting.billing.documents import render
+from corehours.accounting.billing.monthly_charges import MonthlyCharges
 from tests.support.billing import RATE, Centre, at, expected_amounts, run
 
 MONTHS = ("2026-01", "2026-02", "2026-03")
@@ -20,8 +20,8 @@ CHANGE = date(2026, 2, 10)
 
 
 def statements(centre, month):
-    books = Books(centre.site, month)
-    every = [books.overview(), *books.statements()]
+    charges = MonthlyCharges(centre.site, month)
+    every = [charges.overview(), *charges.statements()]
     return [render(one, form, with_jobs=True) for one in every for form in ("text", "html", "csv")]
 
 
@@ -187,7 +187,7 @@ def test_a_kill_while_closing_leaves_the_month_open(centre):
         pytest.raises(KeyboardInterrupt),
     ):
         close_month(centre.site, "2026-02")
-    assert not Books(centre.site, "2026-02").is_closed and check_closed_months(centre.site)[1] == []
+    assert not MonthlyCharges(centre.site, "2026-02").is_closed and check_closed_months(centre.site)[1] == []
     assert close_month(centre.site, "2026-02").is_closed
     assert sorted(path.name for path in closed_folder(centre.site).iterdir()) == ["2026-01", "2026-02"]
 

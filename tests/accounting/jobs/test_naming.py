@@ -1,4 +1,4 @@
-"""A job is spelt the same in every command."""
+"""Every command accepts the same ways of writing a job ID."""
 
 import pytest
 
