@@ -1,5 +1,5 @@
 kind: internal
-description: The usage that the scheduler reported around the time that the logs begin.
+description: The opening balances, which are the usage that the scheduler reported around the time that the logs begin.
 fields:
   - {from: job_runs, names: [cluster]}
   - {from: share_node_records, names: [time]}

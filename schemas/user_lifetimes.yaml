@@ -1,5 +1,5 @@
 description: >
-  One row for each life of a Grid Engine user object. Deleting a user erases their usage, and their next
+  One row for each lifetime of a Grid Engine user object. Deleting a user erases their usage, and their next
   submission creates them again.
 primaryKey: [cluster, user_name, created_time]
 orderings:
@@ -15,7 +15,7 @@ fields:
     description: True for a user that a submission created, unless it has since turned permanent. Null if nothing says.
   - name: created_time
     type: datetime
-    description: The first submission or sighting of this life. Null for a permanent user who was there from the start.
+    description: The first submission or sighting of this lifetime. Null for a permanent user who was there from the start.
   - name: deleted_time
     type: datetime
     description: When it was deleted, to within the master's one-minute timer. Null if it still exists.
@@ -32,4 +32,4 @@ fields:
     description: The project of its jobs that name none.
   - name: is_estimate
     type: boolean
-    description: True where no `qconf -suser` snapshot shows this life, so that it is simulated from the jobs and settings.
+    description: True where no `qconf -suser` snapshot shows this lifetime, so that it is simulated from the jobs and settings.

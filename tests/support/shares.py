@@ -49,27 +49,27 @@ def run(user, start, end, **columns):
     return {"user_name": user, "num_cores": 1, "run_seconds": end - start, **times, **columns}
 
 
-def ledger(folder, rules, runs, tree=None, lives=(), zone="UTC", **settings):
+def ledger(folder, rules, runs, tree=None, lifetimes=(), zone="UTC", **settings):
     """A month from T0. `tree` maps a path to a kind and shares; `__` in a setting's name is a dot."""
     nodes = [ROOT_NODE]
     for path, (kind, shares) in (tree or {}).items():
         name, _, partition = path.rpartition("/")[2].partition("@")
         nodes.append(Node(path, name, kind, shares, partition or None))
     parts = stored(folder, "share_trees", [node._asdict() for node in nodes])
-    sources = Sources([*parts, *stored(folder, "user_lifetimes", lives)])
+    sources = Sources([*parts, *stored(folder, "user_lifetimes", lifetimes)])
     given = {"rules": rules, "tree": "scheduler" if tree else "assumed", **settings}
     rows = [
         Setting(name.replace("__", "."), str(value), -math.inf, math.inf) for name, value in given.items()
     ]
-    tables = Excerpt(sources.tree), Excerpt(sources.lives)
+    tables = Excerpt(sources.tree), Excerpt(sources.lifetimes)
     return UsageLedger(
         Period(T0, T0 + 31 * DAY, zone, rows, *tables, stored(folder, "job_runs", runs), [], [])
     )
 
 
-def nodes_after(book, seconds):
-    book.advance(T0 + seconds)
-    return by_path(book.table().to_pylist())
+def nodes_after(tracked, seconds):
+    tracked.advance(T0 + seconds)
+    return by_path(tracked.table().to_pylist())
 
 
 def by_path(rows):

@@ -1,4 +1,4 @@
-"""One month of fairshare_daily and of fairshare_reported."""
+"""Builds one month of fairshare_daily and of fairshare_reported."""
 
 from collections.abc import Iterator
 
@@ -17,12 +17,12 @@ from corehours.store.catalogue import Part
 
 _COMPARED = ("shares", "entitled_share", "usage", "actual_share", "factor")
 _ROWS_AT_ONCE = 250_000
-# A report that is dated by its file never moves the cluster's "now", yet is mostly made just after the jobs'.
+# A report dated only by its file does not advance the cluster's "now", but is often made just after it.
 REPORT_MARGIN_SECONDS = 3600
 
 
 def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs:
-    """`until` is the cluster's "now" in its last month, and otherwise the month's end."""
+    """Builds a month's rows up to `until`: the month's end, or the cluster's "now" in its last month."""
     ledger = UsageLedger(period)
     first_start = ledger.starts.min(initial=period.end)
     edges = day_edges(month, zone)
@@ -40,7 +40,7 @@ def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs
         if until >= period.end:
             yield ledger.closing_balances()
 
-    # They are written in this order, so the ledger has been through the days when it is closed.
+    # The tables are written in this order, so the ledger has passed every day before it gives its balances.
     return {"fairshare_daily": _in_larger_pieces(days()), "fairshare_balances": balances()}
 
 
@@ -57,7 +57,7 @@ def _in_larger_pieces(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
 
 
 def reported_shares(period: Period, reports: list[Part], covered: tuple[float, float]) -> Outputs:
-    """Our figures are given for the reports within `covered`."""
+    """Puts our figures beside the scheduler's. Ours are null for reports outside the period `covered`."""
     ledger = UsageLedger(period)
 
     def compared() -> Iterator[pa.Table]:

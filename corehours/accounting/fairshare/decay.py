@@ -1,4 +1,4 @@
-"""The ways in which usage fades. Each says what is left, after a while, of what there was and what ran."""
+"""The ways in which schedulers decay usage."""
 
 import math
 from abc import ABC, abstractmethod
@@ -16,32 +16,32 @@ class Decay(ABC):
 
     @abstractmethod
     def over(self, first: float, last: float, start: np.ndarray, end: np.ndarray) -> tuple[float, np.ndarray]:
-        """The fraction left at `last` of the usage at `first`, and the seconds that each run adds by then.
+        """Returns the fraction of usage at `first` that is left at `last`, and each run's decayed seconds.
 
-        The runs start before `last` and end after `first`.
+        The runs must start before `last` and end after `first`.
         """
 
     def last_recalculation(self, time: float) -> float:
-        """When the scheduler last worked out its factors."""
+        """Returns the last moment, up to `time`, at which the scheduler recalculated its factors."""
         return time
 
     def faded_at(self, time: float, fraction: float) -> float:
-        """When the usage that there is at `time` will have fallen to this fraction."""
+        """Returns the moment at which the usage at `time` will have decayed to this fraction."""
         return time - self.half_life * math.log2(fraction)
 
 
 def ticks(first: float, last: float, period: float, known: Sequence[float]) -> np.ndarray:
-    """The last tick up to `first`, and all up to `last`. Each known one repeats until the next known one."""
+    """Lists the decay times from the last one before `first` until `last`. Each known one repeats."""
     anchor = max((time for time in known if time <= first), default=known[0])
     starts = [anchor + (first - anchor) // period * period, *(time for time in known if first < time <= last)]
-    stretches = [np.arange(a, b, period) for a, b in zip(starts, [*starts[1:], last + period], strict=True)]
-    times = np.concatenate(stretches)
+    series = [np.arange(a, b, period) for a, b in zip(starts, [*starts[1:], last + period], strict=True)]
+    times = np.concatenate(series)
     return times[times <= last]
 
 
 @dataclass(frozen=True)
 class Smooth(Decay):
-    """Usage falls by exp(-rate) a second."""
+    """Continuous decay, in which usage is multiplied by exp(-rate) each second."""
 
     rate: float
 
@@ -94,7 +94,7 @@ class Ticks(Decay):
     smooth: Smooth
     period: float
     known_ticks: Sequence[float]
-    # Otherwise, what a job used after its last tick is never charged.
+    # If this is false, what a job used after its last tick is never charged.
     charges_at_job_end: bool
 
     @property
@@ -108,7 +108,7 @@ class Ticks(Decay):
         times = ticks(first, last, self.period, self.known_ticks)
         left = np.exp(-self.smooth.rate * (times[-1] - times))
         whole = np.concatenate([[0], np.cumsum(self._charged(np.diff(times)) * left[1:])])
-        # Each run's first tick in the period, and the last one before its end.
+        # Find each run's first tick in the period, and the last tick before its end.
         opening = np.maximum(np.searchsorted(times, start, "right"), 1)
         closing = np.searchsorted(times, end, "left") - 1
         is_ticked = opening <= closing

@@ -1,4 +1,4 @@
-"""When PBS decays usage. No file says, so it is fitted to `pbsfs` reports."""
+"""Finds PBS's decay schedule. No file says when it decays usage, so that is fitted to `pbsfs` reports."""
 
 from collections.abc import Sequence
 from itertools import islice, pairwise
@@ -22,7 +22,7 @@ _CANDIDATES = 144
 
 
 class _Interval(NamedTuple):
-    """From one report to the next, with the runs between them."""
+    """The time from one report to the next: each entity's usage at both ends, and the runs in between."""
 
     first: float
     last: float
@@ -43,7 +43,7 @@ class _Interval(NamedTuple):
 
 
 def fitted_decay_time(rules: Rules, reports: Sequence[Part], runs: Sequence[Part]) -> float | None:
-    """None if the reports do not tell one time from another."""
+    """Returns a time at which PBS decayed usage, or None if every time fits the reports equally well."""
     steps = rules.decay()
     if not isinstance(steps, Steps) or not rules.has_own_tree:
         return None
@@ -64,7 +64,9 @@ def fitted_decay_time(rules: Rules, reports: Sequence[Part], runs: Sequence[Part
 
 def _intervals(rules: Rules, reports: Sequence[Part], runs: Sequence[Part]) -> list[_Interval]:
     usage = {
-        time: {payer.group: amounts[0] for payer, amounts in rules.opening(report.to_pylist()).items()}
+        time: {
+            payer.group: amounts[0] for payer, amounts in rules.opening_balances(report.to_pylist()).items()
+        }
         for time, report in islice(reports_in(reports), FITTED_REPORTS)
     }
     entities = sorted({name for report in usage.values() for name in report})

@@ -1,4 +1,4 @@
-"""How far the rebuilt shares are from the scheduler's own, at its latest report."""
+"""Measures how far our shares are from those in the scheduler's latest report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from corehours.store.parquet import read_parts
 
 @dataclass(frozen=True)
 class Drift:
-    """The node whose actual_share differs most."""
+    """The node whose actual_share differs most from the scheduler's."""
 
     time: datetime
     path: str
@@ -34,22 +34,15 @@ class Drift:
 
 
 def latest_drift(parts: Sequence[Part]) -> Drift | None:
-    """From one cluster's files of fairshare_reported, in order of month. None if nothing can be compared."""
-    columns = [
-        "time",
-        "path",
-        "reported_usage",
-        "reported_actual_share",
-        "actual_share",
-        "is_opening_balance",
-    ]
+    """Reads one cluster's fairshare_reported files, in order of month. None means nothing to compare."""
+    columns = ["time", "path", "reported_usage", "reported_actual_share", "actual_share"]
     for part in reversed(parts):
-        rows = read_parts("fairshare_reported", [part], columns)
-        # A report of next to no usage, such as PBS's 1 for every node, has no shares to speak of.
+        rows = read_parts("fairshare_reported", [part], [*columns, "is_opening_balance"])
+        # Pass over reports of no usage, which PBS prints as 1 for every node.
         is_root = pc.and_(pc.equal(rows["path"], "/"), pc.greater(rows["reported_usage"], 1))
         if len(times := rows["time"].filter(pc.and_(is_root, rows["actual_share"].is_valid()))):
             report = rows.filter(pc.equal(rows["time"], pc.max(times)))
-            # A node that our tree lacks has none of our usage.
+            # A node that is not in our tree counts as having no usage.
             theirs, ours = (
                 report[n].fill_null(0).to_numpy() for n in ("reported_actual_share", "actual_share")
             )

@@ -1,4 +1,4 @@
-"""A cluster's fair share at any instant, from the published tables, as it was or as it might have been."""
+"""Rebuilds a cluster's fair share at any instant from the published tables, also under other settings."""
 
 import difflib
 import math
@@ -42,7 +42,7 @@ class ShareHistory:
         return datetime.fromtimestamp(time, ZoneInfo(self.zone))
 
     def covered(self, time: float, warn: Callable[[str], None]) -> float:
-        """That time, or the latest that the inputs vouch for."""
+        """Limits a time to the period that the inputs cover, and warns if it is outside."""
         if time > self.now:
             warn(
                 f"The files of {self.cluster} say nothing of that time yet, so their latest moment is shown."
@@ -52,7 +52,7 @@ class ShareHistory:
         return min(max(time, _EARLIEST), self.now)
 
     def at(self, time: float, shares: Mapping[str, float] | None = None) -> UsageLedger:
-        """Starts from the balances of the month before."""
+        """Returns the ledger at `time`, starting from the closing balances of the month before."""
         month = month_of(time, self.zone)
         before = [p for p in self.sources.parts("fairshare_balances") if p.month == add_months(month, -1)]
         ledger = UsageLedger(self.sources.period(month, before), shares=shares)
@@ -62,7 +62,7 @@ class ShareHistory:
     def replayed(
         self, time: float, memory_seconds: float, start: Callable[[Period, pa.Table], UsageLedger]
     ) -> UsageLedger:
-        """Goes through the months again. `start` opens each month's ledger with the balances so far."""
+        """Recalculates the ledger month by month. `start` makes a month's ledger from the balances so far."""
         last = month_of(time, self.zone)
         first = min(last, month_of(max(time - memory_seconds, self.sources.first_start or time), self.zone))
         carried = read_parts("fairshare_balances", [])
@@ -74,7 +74,7 @@ class ShareHistory:
         return ledger
 
     def what_if(self, time: float, shares: Mapping[str, float], half_life: float | None) -> UsageLedger:
-        """A half-life of 0 stands for no decay."""
+        """Returns the ledger under other shares or another half-life. A half-life of 0 means no decay."""
         if half_life is None:
             return self.at(time, shares)
 
@@ -86,8 +86,8 @@ class ShareHistory:
         return self.replayed(time, _MEMORY_HALF_LIVES * (half_life or math.inf), start)
 
     def caveats(self, ledger: UsageLedger) -> list[str]:
-        """What the figures rest on that no file of the scheduler's says."""
-        notes, layout = [], ledger.standing().layout
+        """Lists what had to be assumed because the scheduler's files do not say it."""
+        notes, layout = [], ledger.share_state().layout
         rows = self.sources.settings.to_pylist()
         assumed = {row["name"]: row["value"] for row in rows if row["source"] == "assumed"}
         section = f"[clusters.{self.cluster}.fairshare]"
@@ -106,7 +106,7 @@ class ShareHistory:
             notes.append(
                 f"When PBS decays usage is assumed. Add pbsfs reports, or set decay_times in {section}."
             )
-        if not ledger.standing().usage.any() and (last := self._last_use(ledger.time)):
+        if not ledger.share_state().usage.any() and (last := self._last_use(ledger.time)):
             when = self.local(last).isoformat(timespec="seconds")
             notes.append(f"No usage counts at that time. To see it as the last job ended, use --at {when}")
         if strays := [path for path in self.configured.shares if path not in layout.index]:
@@ -114,14 +114,14 @@ class ShareHistory:
         return notes
 
     def _last_use(self, time: float) -> float | None:
-        """When the last job ended, if that was before this time."""
+        """Returns the end of the last job, if that was before `time`."""
         parts = [part for parts in self.sources.runs_by_month.values() for part in parts]
         last = max((part.bounds["counted_until"][1] for part in parts), default=math.inf)
         return last if last < time else None
 
 
 def shares_by_path(given: Mapping[str, float], paths: list[str]) -> dict[str, float]:
-    """From paths, or from the ends of paths where only one node ends so."""
+    """Replaces each name with its node's full path. A name may be the end of a path if only one matches."""
     found = {}
     for name, count in given.items():
         wanted = "/" + name.strip("/")
@@ -137,7 +137,7 @@ def shares_by_path(given: Mapping[str, float], paths: list[str]) -> dict[str, fl
 
 
 def in_tree_order(rows: pa.Table) -> pa.Table:
-    """Each node straight after its parent or its elder sibling's descendants, and the unmapped ones last."""
+    """Sorts the nodes depth first, with the unmapped ones last."""
     keys = {
         "unmapped": pc.equal(rows["kind"], "unmapped"),
         "path": pc.replace_substring(rows["path"], "/", "\0"),
@@ -146,7 +146,7 @@ def in_tree_order(rows: pa.Table) -> pa.Table:
 
 
 def side_by_side(real: pa.Table, other: pa.Table) -> pa.Table:
-    """With the other's figures as `what_if_...`. A virtual node may have usage in one of them only."""
+    """Adds the figures of `other` as what_if_* columns. A virtual node may be in only one of the tables."""
     figures = ("shares", "entitled_share", "usage", "actual_share", "factor")
     names = {name: f"what_if_{name}" for name in figures}
     shared = ["path", "kind", "is_virtual", "is_assumed"]

@@ -1,4 +1,4 @@
-"""The tree and the half-life in force at a time, for code that keeps usage of its own, such as a replay."""
+"""The tree and the half-life that applied at a given time, for code such as replay that tracks usage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from corehours.store.catalogue import Part
 
 @dataclass(frozen=True)
 class SharesInForce:
-    # In order of path. Empty where equal shares by account and user are assumed.
+    # Sorted by path. The list is empty if equal shares by account and user are assumed.
     nodes: list[Node]
-    # Infinite where usage does not fade. For PBS, the half-life that its steps amount to.
+    # Infinite if usage does not decay. For PBS, it is the half-life that its steps are equivalent to.
     half_life_seconds: float
     rules: Rules
 
     def place(self, runs: pa.Table) -> tuple[TreeLayout, np.ndarray]:
-        """The tree with a virtual node wherever these rows of job_runs need one, and each run's node.
+        """Returns the tree, with the virtual nodes that these runs need, and the number of each run's node.
 
         `layout.entitlements(layout.shares)[1]` is then each node's fraction of the cluster.
         """
@@ -34,7 +34,7 @@ class SharesInForce:
 
 
 def shares_in_force(parts: Sequence[Part], time: float) -> SharesInForce:
-    """From one cluster's files of share_trees and share_settings. With none, the defaults."""
+    """Reads one cluster's files of share_trees and share_settings. Without any, the defaults apply."""
     sources = Sources(parts)
     rules = rules_at(settings_of(sources.settings), time)
     return SharesInForce(nodes_at(sources.tree, time), rules.decay().half_life, rules)

@@ -1,4 +1,4 @@
-"""A share tree with its virtual nodes, as arrays, and the sums that every scheduler does over it."""
+"""A share tree as arrays. It includes virtual nodes, which we add for users whom the tree does not list."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,16 +15,16 @@ NO_NAME = "(none)"
 
 
 class Payer(NamedTuple):
-    """Whom usage is booked to, whatever the tree. A part that is unknown or does not apply is empty."""
+    """Who is charged for usage, independently of the tree. A field that is unknown or unused is empty."""
 
     group: str
     user: str
     partition: str = ""
-    # Tells apart the runs of one payer, where they are followed one by one.
+    # This is set only when each of a payer's runs needs a balance of its own.
     label: str = ""
 
 
-class Draft:
+class TreeBuilder:
     """A tree to which virtual nodes are being added."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
@@ -47,20 +47,21 @@ class Draft:
 class TreeLayout:
     """Nodes are numbered in order of path, so the root is 0 and parents come before their children."""
 
-    def __init__(self, draft: Draft, charged: Sequence[str], other_shares: Mapping[str, float]) -> None:
-        self.nodes = sorted(draft.nodes.values())
+    def __init__(self, tree: TreeBuilder, charged: Sequence[str], other_shares: Mapping[str, float]) -> None:
+        self.nodes = sorted(tree.nodes.values())
         self.size = len(self.nodes)
         self.index = {node.path: number for number, node in enumerate(self.nodes)}
         self.paths = pa.array(list(self.index), pa.string())
         self.kinds = pa.array([node.kind for node in self.nodes], pa.string())
         self.shares = np.array([other_shares.get(node.path, node.shares) for node in self.nodes], np.float64)
-        self.is_virtual = np.array([path not in draft.listed for path in self.index])
+        self.is_virtual = np.array([path not in tree.listed for path in self.index])
         self.is_user, self.is_unmapped = self.is_kind("user"), self.is_kind("unmapped")
         self.parent = self.numbers([parent_path(path) for path in self.index])
         self.node_of_payer = self.numbers(charged)
         depth = np.array([0, *(node.path.count("/") for node in self.nodes[1:])])
         self.levels = [np.flatnonzero(depth == level) for level in range(1, depth.max() + 1)]
-        # Slurm's `parent`: such a user takes the account's entitlement; such an account is looked through.
+        # In Slurm, a user with the share `parent` borrows the account's entitlement. An account with it is
+        # transparent: its children compete directly with its siblings.
         has_none = np.isnan(self.shares) & (depth > 0)
         self.borrows, self.is_transparent = has_none & self.is_user, has_none & ~self.is_user
         self.share_parent = self.parents_through(self.is_transparent)
@@ -82,7 +83,7 @@ class TreeLayout:
         return np.bincount(nodes, amounts, self.size).astype(np.float64, copy=False)
 
     def roll_up(self, own: np.ndarray) -> np.ndarray:
-        """Each node's amount with those of all below it. The root's leaves out what is unmapped."""
+        """Adds each node's descendants' amounts to its own. The root does not count unmapped usage."""
         total = own.astype(np.float64)
         for level in reversed(self.levels):
             counts = (self.parent[level] > 0) | ~self.is_unmapped[level]
@@ -90,7 +91,7 @@ class TreeLayout:
         return total
 
     def entitlements(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's fraction of its parent's entitlement, and of the whole cluster."""
+        """Returns each node's fraction of its parent's entitlement, and its fraction of the whole cluster."""
         weights = np.nan_to_num(shares)
         level_share = fraction(weights, self.add_at(self.share_parent, weights)[self.share_parent])
         level_share[0] = 1
@@ -108,5 +109,5 @@ class TreeLayout:
 
 
 def fraction(part: np.ndarray, whole: np.ndarray | float) -> np.ndarray:
-    """0 where the whole is."""
+    """Divides, and gives 0 where `whole` is 0."""
     return np.divide(part, whole, out=np.zeros(len(part)), where=np.asarray(whole) > 0)

@@ -1,4 +1,4 @@
-"""Decayed usage by payer, moved forward through one period, and its standing in the tree of the moment."""
+"""Tracks each payer's decayed usage through one period, and gives the share state at any moment of it."""
 
 import bisect
 import math
@@ -14,29 +14,22 @@ from corehours.accounting.fairshare.decay import Decay
 from corehours.accounting.fairshare.layout import Payer, TreeLayout
 from corehours.accounting.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans
 from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Rules, UsageSnapshot
-from corehours.accounting.fairshare.standing import Standing
+from corehours.accounting.fairshare.share_state import ShareState
 from corehours.core.columns import Column, epochs, flags
 from corehours.store.parquet import read_parts
 
-RUN_COLUMNS = (
-    "user_name",
-    "account",
-    "start_time",
-    "counted_until",
-    "finish_time",
-    "run_seconds",
-    "num_cores",
-)
+_TIME_COLUMNS = ("start_time", "counted_until", "finish_time", "run_seconds")
+RUN_COLUMNS = ("user_name", "account", *_TIME_COLUMNS, "num_cores")
 _PAYER_COLUMNS = ("group", "user_name", "partition", "label")
 _INSTANT = 1e-3
 _LARGEST_CHARGE = 1e100
-# A report opens the ledger if it shows this much more usage than the logs, this soon after they begin.
+# A report gives opening balances if it shows this much more usage than the logs, this soon after they begin.
 _OPENING_EXCESS = 1.1
 _OPENING_HALF_LIVES = 2
 
 
 class Booking(NamedTuple):
-    """The period's runs under one set of settings."""
+    """Each run's payer, and its usage per second in each stream, under one set of settings."""
 
     payer: np.ndarray
     rates: list[np.ndarray]
@@ -55,7 +48,7 @@ class UsageLedger:
         runs: pa.Table | None = None,
         shares: Mapping[str, float] | None = None,
     ) -> None:
-        """`carried` and `runs` replace the period's files, and `shares` the shares of these paths.
+        """`carried` and `runs` are used instead of the period's files. `shares` overrides shares by path.
 
         Where `runs` has a column `label`, each label has a balance of its own.
         """
@@ -67,8 +60,9 @@ class UsageLedger:
         self._tree_times = np.unique(spans(period.tree.table))
 
         carried = read_parts("fairshare_balances", period.carried) if carried is None else carried
-        self._openings = read_parts("fairshare_openings", period.openings)
-        stored = [encoded_payers([rows[n] for n in _PAYER_COLUMNS]) for rows in (carried, self._openings)]
+        self._opening_balances = read_parts("fairshare_openings", period.opening_balances)
+        balance_tables = carried, self._opening_balances
+        stored = [encoded_payers([rows[n] for n in _PAYER_COLUMNS]) for rows in balance_tables]
         charged = [encoded_payers(self._payer_columns(rules)) for rules in self._rules]
         names = [encoded.dictionary for encoded in (*stored, *charged)]
         self._payer_names = pc.unique(pa.concat_arrays(names)).sort()
@@ -85,7 +79,7 @@ class UsageLedger:
 
     def _load_runs(self, runs: pa.Table) -> None:
         start, end = epochs(runs["start_time"]), epochs(runs["counted_until"])
-        # A running job has not ended at the last moment that it was seen, and no run is without length.
+        # Add an instant so that a running job still runs when it was last seen, and no run has zero length.
         end = np.maximum(end + _INSTANT * flags(runs["finish_time"].is_null()), start + _INSTANT)
         inside = (start < self.period.end) & (end > self.period.start)
         self._runs, self.starts, self._ends = runs.filter(inside), start[inside], end[inside]
@@ -110,7 +104,7 @@ class UsageLedger:
         ends = [*self._rule_times[1:], self.period.end]
         for rules, start, end in zip(self._rules, self._rule_times, ends, strict=True):
             events += [(time, "clear") for time in rules.resets(start, end, self.period.zone) if time < end]
-        reported = np.unique(epochs(self._openings["time"])).tolist()
+        reported = np.unique(epochs(self._opening_balances["time"])).tolist()
         events += [(time, "open") for time in reported if self.period.start <= time < self.period.end]
         return sorted(events, reverse=True)
 
@@ -131,19 +125,16 @@ class UsageLedger:
         return self._booked[1]
 
     @cached_property
-    def _lives(self) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The period's users, each life's user, and each payer's. One past the last stands for none."""
-        names = self.period.lives.table["user_name"]
+    def _lifetimes(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The users' names, and each lifetime's and payer's index in them. `len(users)` means no user."""
+        names = self.period.lifetimes.table["user_name"]
         users = pc.unique(names).sort()
         of_payers = pc.index_in(pa.array([payer.user for payer in self.payers], pa.string()), users)
-        return (
-            users.to_pylist(),
-            pc.index_in(names, users).to_numpy(),
-            of_payers.fill_null(len(users)).to_numpy(),
-        )
+        of_lifetimes = pc.index_in(names, users).to_numpy()
+        return users.to_pylist(), of_lifetimes, of_payers.fill_null(len(users)).to_numpy()
 
     def advance(self, time: float, just_before: bool = False) -> None:
-        """With `just_before`, a reset or an opening balance of that very instant is yet to come."""
+        """Moves on to `time`. `just_before` stops short of a reset or opening balance at that very time."""
         while self._events and (
             self._events[-1][0] < time or (self._events[-1][0] == time and not just_before)
         ):
@@ -180,58 +171,55 @@ class UsageLedger:
         self.time = time
 
     def _erasures(self, time: float) -> np.ndarray:
-        """By payer, when the user was last deleted between now and then."""
-        users, of_life, of_payer = self._lives
-        deleted = spans(self.period.lives.table)[1]
+        """Returns, for each payer, when its user was last deleted between the ledger's time and `time`."""
+        users, of_lifetime, of_payer = self._lifetimes
+        deleted = spans(self.period.lifetimes.table)[1]
         inside = (deleted > self.time) & (deleted <= time)
         latest = np.full(len(users) + 1, -math.inf)
-        np.maximum.at(latest, of_life[inside], deleted[inside])
+        np.maximum.at(latest, of_lifetime[inside], deleted[inside])
         return latest[of_payer]
 
     def _opened(self) -> np.ndarray:
-        rules, is_now = self.rules, epochs(self._openings["time"]) == self.time
-        reported = self._as_balances(self._openings.filter(is_now), self._opening_payers[is_now])
+        rules, is_now = self.rules, epochs(self._opening_balances["time"]) == self.time
+        reported = self._as_balances(self._opening_balances.filter(is_now), self._opening_payers[is_now])
         explained = rules.usage(self.balances).sum()
         if not rules.charges_evenly:
-            # A job may have used at its start what we spread over its whole run.
+            # A job may have used early on what we spread over its whole run, so count the rest of it too.
             to_come = (self.starts < self.time) * np.maximum(self._ends - self.time, 0)
             explained += rules.usage(np.array([[rates @ to_come] for rates in self._booking().rates])).sum()
-        since_logs_began = self.time - epochs(self._openings["logs_begin_time"])[0]
+        since_logs_began = self.time - epochs(self._opening_balances["logs_begin_time"])[0]
         is_early = since_logs_began <= _OPENING_HALF_LIVES * rules.decay().half_life
-        # A report from before the logs begin is followed by a gap, which the next one closes.
+        # After a report from before the logs begin there is a gap in usage, so the next one is taken too.
         if is_early and (self.opened_at or rules.usage(reported).sum() > _OPENING_EXCESS * explained + 1):
             self.opened_at.append(self.time)
             return reported
         return self.balances
 
-    def standing(self, just_before: bool = False) -> Standing:
-        """With `just_before`, under the tree and the settings that held until this instant."""
-        when = self.time - _INSTANT * just_before
-        users, of_life, _ = self._lives
+    def share_state(self, just_before: bool = False) -> ShareState:
+        """With `just_before`, it uses the tree and the settings that applied until this instant."""
+        when = self.time - _INSTANT if just_before else self.time
+        users, of_lifetime, _ = self._lifetimes
         versions = self._version(when), int(np.searchsorted(self._tree_times, when, "right"))
         rules = self._rules[versions[0]]
         if self._laid_out is None or self._laid_out[0] != versions:
             nodes = nodes_at(self.period.tree.table, when)
             self._laid_out = versions, rules.layout(nodes, self.payers, users, self._shares)
-        created, deleted = spans(self.period.lives.table)
-        exists = np.bincount(of_life[(created <= when) & (deleted > self.time)], minlength=len(users)) > 0
+        created, deleted = spans(self.period.lifetimes.table)
+        exists = np.bincount(of_lifetime[(created <= when) & (deleted > self.time)], minlength=len(users)) > 0
         running = self._run_payers[versions[0]][(self.starts <= when) & (self._ends > when)]
-        return rules.standing(
+        return rules.share_state(
             self._laid_out[1], UsageSnapshot(self.balances, self._at_last_recalculation, running, exists)
         )
 
     def table(self, just_before: bool = False) -> pa.Table:
-        return self.standing(just_before).table(self.rules.settings.get("tree", "assumed") == "assumed")
+        return self.share_state(just_before).table(self.rules.settings.get("tree", "assumed") == "assumed")
 
     def closing_balances(self) -> pa.Table:
         self.advance(self.period.end, just_before=True)
         payer, stream = np.nonzero(self.balances.T >= NEGLIGIBLE)
         columns = zip(*self.payers, strict=True) if self.payers else [()] * len(_PAYER_COLUMNS)
         names = [pa.array(column, pa.string()).take(payer) for column in columns]
-        return pa.table(
-            [*names, stream, self.balances[stream, payer]],
-            [*_PAYER_COLUMNS, "stream", "amount"],
-        )
+        return pa.table([*names, stream, self.balances[stream, payer]], [*_PAYER_COLUMNS, "stream", "amount"])
 
 
 def payers_named(names: pa.Array) -> list[Payer]:
@@ -239,6 +227,6 @@ def payers_named(names: pa.Array) -> list[Payer]:
 
 
 def encoded_payers(columns: list[Column]) -> pa.DictionaryArray:
-    """Payers as one text each, with their parts joined by NUL."""
+    """Encodes each payer as one string, with its fields joined by NUL."""
     parts = [*(column.fill_null("") for column in columns), *[""] * (len(Payer._fields) - len(columns))]
     return pc.binary_join_element_wise(*parts, "\0").combine_chunks().dictionary_encode()

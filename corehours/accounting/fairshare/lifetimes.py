@@ -1,6 +1,7 @@
-"""user_lifetimes: each job and each sighting shows that a user existed for a while. These spans are joined.
+"""Builds user_lifetimes. Each job or snapshot shows that a Grid Engine user existed for a while.
 
-A user and a time are packed into one integer, a stamp, so that one sort or search serves all users.
+Those spans are joined where they overlap. A user's number and a time are packed into one integer, which is
+called a stamp here, so that one sort or search handles all users.
 """
 
 import math
@@ -19,7 +20,7 @@ from corehours.store.parquet import read_parts, scan_parts
 
 _BITS = 42
 _ALWAYS, _FOR_EVER = 0, 2**_BITS - 1
-# The master looks for users to delete once a minute.
+# Grid Engine's qmaster looks for users to delete once a minute.
 _TIMER_SECONDS = 60
 
 
@@ -36,13 +37,13 @@ def _times(stamps: np.ndarray) -> np.ndarray:
 
 
 def _next(marks: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    """The same user's first mark after each stamp, else for ever."""
+    """Finds the same user's first mark after each stamp. Without one, the time is _FOR_EVER."""
     later = np.append(marks, np.iinfo(np.int64).max)[np.searchsorted(marks, stamps, "right")]
     return np.minimum(later, stamps | _FOR_EVER)
 
 
 def _previous(marks: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    """The same user's last mark before each stamp, else always."""
+    """Finds the same user's last mark before each stamp. Without one, the time is _ALWAYS."""
     return np.maximum(np.append(0, marks)[np.searchsorted(marks, stamps, "left")], stamps & ~_FOR_EVER)
 
 
@@ -51,7 +52,7 @@ class _Spans(NamedTuple):
     end: np.ndarray
 
     def holding(self, stamps: np.ndarray, margin_seconds: int = 0) -> np.ndarray:
-        """Each stamp's span, or -1. The spans must have been joined."""
+        """Returns the index of the span that contains each stamp, or -1. The spans must not overlap."""
         found = np.searchsorted(self.start, stamps, "right") - 1
         ends = np.minimum(self.end + 1000 * margin_seconds, self.end | _FOR_EVER)
         return np.where(stamps < np.append(ends, 0)[found], found, -1)
@@ -66,11 +67,11 @@ def _joined(spans: Sequence[_Spans]) -> _Spans:
 
 
 class _Absences:
-    """When users were seen not to exist: by name, or by a list of all users that lacks them."""
+    """The times at which a user did not exist, because a query for them failed or a full list lacks them."""
 
     def __init__(self, named: np.ndarray, list_times: np.ndarray, listed: np.ndarray) -> None:
         self._named, self._list_times = np.sort(named), np.unique(list_times)
-        # Each user's unbroken stretches of lists, as cells of a grid with an empty column at either end.
+        # Find each user's ranges of consecutive lists, in a user-by-list grid padded with a column each side.
         self._width = len(self._list_times) + 2
         cells = np.unique((listed >> _BITS) * self._width + self._columns(listed, "right"))
         is_first = np.diff(cells, prepend=-1) > 1
@@ -81,9 +82,9 @@ class _Absences:
 
     def _by_lists(self, stamps: np.ndarray, columns: np.ndarray, beyond: np.ndarray) -> np.ndarray:
         rows = (stamps >> _BITS) * self._width
-        stretch = np.searchsorted(self._firsts, rows + columns, "right") - 1
-        is_listed = rows + columns <= np.append(self._lasts, -1)[stretch]
-        columns = np.where(is_listed, np.append(beyond, 0)[stretch] - rows, columns)
+        found = np.searchsorted(self._firsts, rows + columns, "right") - 1
+        is_listed = rows + columns <= np.append(self._lasts, -1)[found]
+        columns = np.where(is_listed, np.append(beyond, 0)[found] - rows, columns)
         return _stamps(stamps >> _BITS, np.array([-np.inf, *self._list_times, np.inf])[columns])
 
     def after(self, stamps: np.ndarray) -> np.ndarray:
@@ -114,7 +115,7 @@ def user_lifetimes(
     in_tree: dict[str, float],
     now: float | None,
 ) -> Outputs:
-    """`in_tree` says since when the share tree has named each of its users."""
+    """`in_tree` gives, for each user in the share tree, the time since which they have been in it."""
     seen = read_parts("share_user_records", records)
     now = float(epochs(seen["time"]).max(initial=0)) if now is None else now
     named = [pc.unique(table["user_name"]) for table in (seen, *_scan_users(runs))]
@@ -137,33 +138,32 @@ def user_lifetimes(
     is_permanent = flags(pc.equal(objects["evidence"], "permanent"))
     automatic = sighted[~is_permanent]
     worked = [_while_working(jobs, numbers, absences, settings, now) for jobs in _scan_jobs(runs)]
-    # One who is seen after delete_time has been there since before it.
-    due = _stamps(sighted >> _BITS, np.nan_to_num(epochs(objects["delete_time"]) - 1, nan=math.inf))[
-        ~is_permanent
-    ]
+    # A user who is seen after their delete_time must have existed since before it.
+    due = _stamps(sighted >> _BITS, np.nan_to_num(epochs(objects["delete_time"]) - 1, nan=math.inf))
+    due = due[~is_permanent]
     since = np.where(due > absences.before(automatic), np.minimum(automatic, due), automatic)
-    lives = _joined([*worked, _Spans(since, np.minimum(ends[~is_permanent], absences.after(automatic)))])
+    lifetimes = _joined([*worked, _Spans(since, np.minimum(ends[~is_permanent], absences.after(automatic)))])
 
     # A listed user who should have been deleted is permanent, unless their object says otherwise.
-    overdue = listed[lives.holding(listed) < 0]
-    is_late = lives.holding(overdue, 2 * _TIMER_SECONDS) >= 0
+    overdue = listed[lifetimes.holding(listed) < 0]
+    is_late = lifetimes.holding(overdue, 2 * _TIMER_SECONDS) >= 0
     is_lasting = ~is_late & ~np.isin(overdue >> _BITS, automatic >> _BITS)
     brief = overdue[~is_lasting]
-    brief_start = np.where(is_late[~is_lasting], _previous(lives.start, brief), brief)
+    brief_start = np.where(is_late[~is_lasting], _previous(lifetimes.start, brief), brief)
     brief_end = brief + 1000 * np.where(is_late[~is_lasting], 1, _TIMER_SECONDS)
-    lives = _joined([lives, _Spans(brief_start, np.minimum(brief_end, absences.after(brief)))])
-    # The master cannot delete a user whom the share tree names.
+    lifetimes = _joined([lifetimes, _Spans(brief_start, np.minimum(brief_end, absences.after(brief)))])
+    # The qmaster cannot delete a user who is in the share tree.
     members = numbers(pa.array(in_tree, pa.string()))
     added = _stamps(members, np.array([*in_tree.values()]))[members >= 0]
     is_original = added & _FOR_EVER == _ALWAYS
     presumed = np.concatenate([overdue[is_lasting], _stamps(added[is_original] >> _BITS, now)])
     added = added[~is_original]
-    shown = np.unique(np.concatenate([lives.start, sighted, overdue[is_lasting]]))
+    shown = np.unique(np.concatenate([lifetimes.start, sighted, overdue[is_lasting]]))
     lasting = [_lasting(stamps, shown, automatic, absences) for stamps in (sighted[is_permanent], presumed)]
-    lives = _joined([lives, *lasting, _Spans(added, absences.after(added))])
-    lives = _Spans(*(side[_times(lives.start) <= now] for side in lives))
+    lifetimes = _joined([lifetimes, *lasting, _Spans(added, absences.after(added))])
+    lifetimes = _Spans(*(side[_times(lifetimes.start) <= now] for side in lifetimes))
     presumed = np.concatenate([lasting[1].start, added])
-    return {"user_lifetimes": _described(lives, names, objects, sighted, presumed, settings, now)}
+    return {"user_lifetimes": _described(lifetimes, names, objects, sighted, presumed, settings, now)}
 
 
 def _scan_users(runs: list[Part]) -> list[pa.Table]:
@@ -195,12 +195,12 @@ def _while_working(
 def _sightings(
     objects: pa.Table, numbers: Callable[[Any], np.ndarray], settings: list[Setting], now: float
 ) -> tuple[pa.Table, np.ndarray, np.ndarray]:
-    """The printed user objects in order, with the stamps at which each was seen and is due to be deleted."""
+    """Returns the user objects in order, with stamps for when each was seen and when it is due to go."""
     order = ("evidence", "delete_time", "oticket", "fshare", "default_project")
     objects = objects.sort_by([(name, "ascending") for name in order])
     users, time, due = numbers(objects["user_name"]), epochs(objects["time"]), epochs(objects["delete_time"])
     limit = _idle_limit(settings, np.fmin(time, due))
-    # A modification time may be long after the fact. The user was there when delete_time was last set.
+    # A file's modification time may be much too late, but the user existed when delete_time was last set.
     set_at = np.where(np.isfinite(limit), due - limit, due - 1)
     time = np.where(flags(objects["time_is_estimate"]), np.fmin(np.fmin(time, now), set_at), time)
     end = np.select(
@@ -211,7 +211,7 @@ def _sightings(
 
 
 def _lasting(stamps: np.ndarray, shown: np.ndarray, automatic: np.ndarray, absences: _Absences) -> _Spans:
-    """A permanent user has been there since first shown after being absent or automatic, else always."""
+    """A permanent user exists from the first evidence since they were absent or automatic, else always."""
     floor = np.maximum(absences.before(stamps), _previous(automatic, stamps))
     start = np.where(floor & _FOR_EVER == _ALWAYS, floor, _next(shown, floor - 1))
     is_shown = start <= stamps
@@ -219,7 +219,7 @@ def _lasting(stamps: np.ndarray, shown: np.ndarray, automatic: np.ndarray, absen
 
 
 def _described(
-    lives: _Spans,
+    lifetimes: _Spans,
     names: pa.Array,
     objects: pa.Table,
     sighted: np.ndarray,
@@ -227,16 +227,16 @@ def _described(
     settings: list[Setting],
     now: float,
 ) -> dict[str, Any]:
-    created, deleted = _times(lives.start), _times(lives.end)
-    last = np.searchsorted(sighted, lives.end, "left") - 1
-    is_estimate = np.append(sighted, -1)[last] < lives.start
+    created, deleted = _times(lifetimes.start), _times(lifetimes.end)
+    last = np.searchsorted(sighted, lifetimes.end, "left") - 1
+    is_estimate = np.append(sighted, -1)[last] < lifetimes.start
     latest = objects.take(pa.array(last, mask=is_estimate))
-    is_presumed = np.isin(np.arange(len(created)), lives.holding(presumed_permanent))
+    is_presumed = np.isin(np.arange(len(created)), lifetimes.holding(presumed_permanent))
     by_default = pc.if_else(
         is_presumed, False, pc.equal(_setting_at(settings, "enforce_user", created), "auto")
     )
     columns = {
-        "user_name": names.take(lives.start >> _BITS),
+        "user_name": names.take(lifetimes.start >> _BITS),
         "is_automatic": pc.if_else(is_estimate, by_default, pc.not_equal(latest["evidence"], "permanent")),
         "created_time": np.where(np.isfinite(created), created, np.nan),
         "deleted_time": np.where(deleted <= now, deleted, np.nan),

@@ -1,4 +1,4 @@
-"""All that one month's fair share rests on, cut out of the tables so that later changes leave it the same."""
+"""The inputs of one month's fair share, trimmed to that month so that later changes do not rebuild it."""
 
 import hashlib
 import math
@@ -29,7 +29,7 @@ class Setting(NamedTuple):
 
 @dataclass
 class Excerpt:
-    """Rows that hold from `since` until `until`. A task's fingerprint sees only their hash."""
+    """Rows that are valid from `since` to `until`. Only their hash enters a task's fingerprint."""
 
     rows: InitVar[pa.Table]
     digest: str = field(init=False)
@@ -43,7 +43,7 @@ class Excerpt:
 
 
 def with_spans(table: pa.Table, since: str = "valid_from", until: str = "valid_until") -> pa.Table:
-    """With these two times as the epoch seconds `since` and `until`, infinite for null."""
+    """Replaces two time columns with `since` and `until` in epoch seconds. A null becomes infinite."""
     for name, column, open_end in (("since", since, -math.inf), ("until", until, math.inf)):
         times = epochs(table[column])
         table = table.drop_columns(column).append_column(name, [np.where(np.isnan(times), open_end, times)])
@@ -89,18 +89,18 @@ def nodes_at(tree: pa.Table, time: float) -> list[Node]:
 class Period:
     start: float
     end: float
-    # The cluster's, in which Slurm resets usage.
+    # This is the cluster's zone and not the site's, because Slurm resets usage by it.
     zone: str
     settings: list[Setting]
     tree: Excerpt
-    lives: Excerpt
+    lifetimes: Excerpt
     runs: list[Part]
     carried: list[Part]
-    openings: list[Part]
+    opening_balances: list[Part]
 
 
 class Sources:
-    """One cluster's tables, staged or published."""
+    """Reads the tables that one cluster's fair share depends on, whether staged or published."""
 
     def __init__(
         self, parts: Sequence[Part], site_zone: str = "UTC", cluster_zone: str | None = None
@@ -123,13 +123,13 @@ class Sources:
     @cached_property
     def tree(self) -> pa.Table:
         table = with_spans(self._read("share_trees", *Node._fields, "valid_from", "valid_until"))
-        # What lies under a null is not defined, and would enter an excerpt's hash.
+        # The bytes behind a null are undefined, and would make an Excerpt's hash unstable.
         for name, filler in (("shares", -1.0), ("partition", "")):
             table = table.set_column(table.column_names.index(name), name, table[name].fill_null(filler))
         return table
 
     @cached_property
-    def lives(self) -> pa.Table:
+    def lifetimes(self) -> pa.Table:
         times = ("created_time", "deleted_time")
         return with_spans(self._read("user_lifetimes", "user_name", *times), *times)
 
@@ -149,27 +149,27 @@ class Sources:
         return min((part.bounds["start_time"][0] for part in parts), default=None)
 
     @cached_property
-    def openings(self) -> list[Part]:
+    def opening_balances(self) -> list[Part]:
         return self.parts("fairshare_openings")
 
     def period(self, month: str, carried: list[Part]) -> Period:
         start, end = month_span(month, self.site_zone)
         is_first = month == next(iter(self.runs_by_month), None)
-        openings = [
+        opening_balances = [
             part
-            for part in self.openings
+            for part in self.opening_balances
             if part.bounds["time"][0] < end and (is_first or part.bounds["time"][1] >= start)
         ]
-        if is_first and openings:
-            start = min(start, openings[0].bounds["time"][0])
+        if is_first and opening_balances:
+            start = min(start, opening_balances[0].bounds["time"][0])
         return Period(
             start,
             end,
             self._zone,
             settings_of(_within(self.settings, start, end)),
             Excerpt(_within(self.tree, start, end)),
-            Excerpt(_within(self.lives, start, end, end_counts=True)),
+            Excerpt(_within(self.lifetimes, start, end, end_counts=True)),
             self.runs_by_month.get(month, []),
             carried,
-            openings,
+            opening_balances,
         )

@@ -1,12 +1,12 @@
-"""share_settings: the scheduler's settings over time, under those of corehours.toml and over the defaults."""
+"""Builds share_settings. corehours.toml overrides the scheduler's settings, which override the defaults."""
 
 import json
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from corehours.accounting.fairshare.decay_schedule import fitted_decay_time
 from corehours.accounting.fairshare.period import DECAY_TIME
-from corehours.accounting.fairshare.phase import fitted_decay_time
 from corehours.accounting.fairshare.rules import RULES
 from corehours.core.columns import epochs
 from corehours.core.settings.fairshare import half_life_seconds
@@ -25,8 +25,8 @@ class SettingRow(NamedTuple):
     time_is_estimate: bool | None = None
 
 
-class PhaseEvidence(NamedTuple):
-    """What PBS's time of decay is fitted to, and what is assumed where that fails."""
+class DecayEvidence(NamedTuple):
+    """The reports and runs that PBS's decay schedule is fitted to. If that fails, `first_event` is used."""
 
     reports: list[Part]
     runs: list[Part]
@@ -39,7 +39,7 @@ def share_settings(
     tree: str,
     half_life: str | None,
     decay_times: Sequence[float],
-    phase: PhaseEvidence | None,
+    evidence: DecayEvidence | None,
 ) -> Outputs:
     rows = list(_from_snapshots(records))
     if half_life is not None:
@@ -60,10 +60,10 @@ def share_settings(
     ]
     rows += [SettingRow("rules", rules, "scheduler" if records or tree == "scheduler" else "assumed")]
     rows += [SettingRow("tree", tree, tree)]
-    if phase and half_life is None and not decay_times:
+    if evidence and half_life is None and not decay_times:
         earliest = {row.name: row.value for row in rows if row.valid_from is None}
-        fitted = fitted_decay_time(RULES[rules](earliest), phase.reports, phase.runs)
-        time, source = (phase.first_event, "assumed") if fitted is None else (fitted, "fitted")
+        fitted = fitted_decay_time(RULES[rules](earliest), evidence.reports, evidence.runs)
+        time, source = (evidence.first_event, "assumed") if fitted is None else (fitted, "fitted")
         rows.append(SettingRow(DECAY_TIME, setting_text(time), source))
     rows.sort(key=lambda row: (row.name, row.valid_from or 0))
     return {"share_settings": dict(zip(SettingRow._fields, zip(*rows, strict=True), strict=True))}
@@ -85,8 +85,9 @@ def _changes(snapshots: Iterator[tuple[Any, ...]]) -> Iterator[SettingRow]:
     last_text = None
     for _, time, is_estimate, text, started in snapshots:
         if time != last_time and text != last_text:
-            # Slurm reads its configuration when it starts.
-            since = None if last_time is None else started if last_time < started < time else time
+            since = None if last_time is None else time
+            if last_time is not None and last_time < started < time:
+                since = started  # Slurm reads its configuration when it starts.
             values, last_text = json.loads(text), text
             for name in [name for name, row in current.items() if values.get(name) != row.value]:
                 yield current.pop(name)._replace(valid_until=since)

@@ -1,4 +1,4 @@
-"""Where every node stands at one moment."""
+"""The usage, shares and fair-share factor of every node at one moment."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,12 @@ _SCHEDULERS_FIGURES = ("factor", "level_factor", "long_target_share", "short_tar
 
 
 @dataclass
-class Standing:
-    """Arrays by the layout's node numbers."""
+class ShareState:
+    """Each array is indexed by the layout's node numbers."""
 
     layout: TreeLayout
     usage: np.ndarray
-    # A virtual node is there only while it has usage, or a Grid Engine user object stands behind it.
+    # A virtual node is present only while it has usage, or while its Grid Engine user object exists.
     is_present: np.ndarray
     shares: np.ndarray
 
@@ -29,7 +29,7 @@ class Standing:
         return np.minimum(fraction(usage * ~self.layout.is_unmapped, usage[0]), 1)
 
     def table(self, is_assumed: bool) -> pa.Table:
-        """The columns of fairshare_daily from `path` on."""
+        """Returns the columns of fairshare_daily from `path` onwards."""
         layout, rows = self.layout, np.flatnonzero(self.is_present)
 
         def nullable(values: np.ndarray | None, is_null: np.ndarray | bool = False) -> pa.Array:
@@ -56,15 +56,15 @@ class Standing:
 
 
 def halving_factor(usage: np.ndarray, entitled: np.ndarray) -> np.ndarray:
-    """1 with no usage, a half when on its share, and 0 with no entitlement."""
+    """The factor is 1 with no usage, 0.5 when usage equals the share, and 0 with no entitlement."""
     return np.where(entitled > 0, np.exp2(-fraction(usage, entitled)), 0)
 
 
-def classic_factor(standing: Standing, usage: np.ndarray, dampening: float = 1) -> np.ndarray:
-    """Slurm's classic algorithm and PBS: a node also bears its part of its parent's usage."""
-    layout, effective = standing.layout, standing.of_cluster(usage)
+def classic_factor(state: ShareState, usage: np.ndarray, dampening: float = 1) -> np.ndarray:
+    """The factor of PBS and of Slurm's classic algorithm, where a node bears part of its parent's usage."""
+    layout, effective = state.layout, state.of_cluster(usage)
     for level in layout.levels:
         above = layout.share_parent[level]
-        part = np.where(layout.borrows[level], 1, standing.level_share[level] * (above > 0))
+        part = np.where(layout.borrows[level], 1, state.level_share[level] * (above > 0))
         effective[level] += (effective[above] - effective[level]) * part
-    return halving_factor(effective / dampening, standing.entitled_share)
+    return halving_factor(effective / dampening, state.entitled_share)

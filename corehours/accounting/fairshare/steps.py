@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from corehours.accounting.fairshare.daily import REPORT_MARGIN_SECONDS, daily_shares, reported_shares
+from corehours.accounting.fairshare.decay_schedule import FITTED_REPORTS
 from corehours.accounting.fairshare.lifetimes import user_lifetimes
 from corehours.accounting.fairshare.period import Sources, rules_at, settings_of
-from corehours.accounting.fairshare.phase import FITTED_REPORTS
 from corehours.accounting.fairshare.reports import around, opening_balances
 from corehours.accounting.fairshare.rules import GENERAL, RULES
-from corehours.accounting.fairshare.settings import PhaseEvidence, share_settings
+from corehours.accounting.fairshare.settings import DecayEvidence, share_settings
 from corehours.accounting.fairshare.trees import share_trees
 from corehours.core.months import add_months, month_number, month_of, month_span, months_between
 from corehours.engine.build import task_fingerprint
@@ -18,7 +18,7 @@ from corehours.engine.state import State
 from corehours.engine.step import Step, Task
 from corehours.store.catalogue import Key, Part
 
-# After this many half-lives, little usage is above the negligible.
+# After this many half-lives, nearly all usage has decayed to a negligible amount.
 _FADING_HALF_LIVES = 36
 _MONTH_SECONDS = 30 * 86400
 
@@ -43,21 +43,22 @@ def _plan_settings(state: State) -> Iterator[Task]:
     for name, cluster in state.settings.clusters.items():
         records, own = state.records("share_setting_records", name), cluster.fairshare
         has_tree = bool(state.records("share_node_records", name))
+        fallback_tree = "configured" if own.shares else "assumed"
         rules = cluster.scheduler if cluster.scheduler in RULES and (records or has_tree) else GENERAL
         arguments = {
             "records": records,
             "rules": rules,
-            "tree": "scheduler" if has_tree else "configured" if own.shares else "assumed",
+            "tree": "scheduler" if has_tree else fallback_tree,
             "half_life": own.half_life,
             "decay_times": sorted({time.timestamp() for time in own.decay_times}),
-            "phase": _phase_evidence(state, name) if RULES[rules].decays_at_unknown_times else None,
+            "evidence": _decay_evidence(state, name) if RULES[rules].decays_at_unknown_times else None,
         }
         yield Task(Key(name), share_settings, arguments)
 
 
-def _phase_evidence(state: State, cluster: str) -> PhaseEvidence:
+def _decay_evidence(state: State, cluster: str) -> DecayEvidence:
     reports, runs = state.records("reported_share_records", cluster), state.parts("job_runs", cluster)
-    # A file holds one report at least, and copies of it begin at the same time.
+    # Every file holds at least one report, and copies of a file begin at the same time.
     beginnings = sorted({part.bounds["time"][0] for part in reports})[:FITTED_REPORTS]
     reports = [part for part in reports if part.bounds["time"][0] <= beginnings[-1]]
     last = max((part.bounds["time"][1] for part in reports), default=-math.inf)
@@ -68,12 +69,12 @@ def _phase_evidence(state: State, cluster: str) -> PhaseEvidence:
         and part.bounds["start_time"][0] < last
         and part.bounds["counted_until"][1] > beginnings[0]
     ]
-    # Decay counts from the scheduler's first start, to which the earliest event on record is nearest.
+    # Decay is timed from the scheduler's first start. The earliest recorded event is our best guess at that.
     events = (
         _earliest(runs, "submit_time"),
         _earliest(state.records("reservation_records", cluster), "time"),
     )
-    return PhaseEvidence(reports, during, min(filter(None, events), default=0))
+    return DecayEvidence(reports, during, min(filter(None, events), default=0))
 
 
 def _plan_lifetimes(state: State) -> Iterator[Task]:
@@ -91,10 +92,10 @@ def _plan_lifetimes(state: State) -> Iterator[Task]:
             yield Task(Key(name), user_lifetimes, arguments)
 
 
-def _plan_openings(state: State) -> Iterator[Task]:
+def _plan_opening_balances(state: State) -> Iterator[Task]:
     for name, cluster in state.settings.clusters.items():
         reports = state.records("reported_share_records", name)
-        # Logs are written as jobs end, so they are whole from the first end on, whatever started before.
+        # Jobs are logged when they end, so the logs are complete from the earliest end onwards.
         logs_begin = _earliest(state.parts("job_runs", name), "counted_until")
         has_tree = state.records("share_node_records", name)
         if reports and has_tree and logs_begin is not None and cluster.fairshare.opening_balance:
@@ -122,15 +123,14 @@ def _plan_daily(state: State) -> Iterator[Task]:
         reach = _FADING_HALF_LIVES * rules_at(settings_of(sources.settings), now).decay().half_life
         for month in months_between(last_busy, month_of(now, state.zone)):
             last_busy = month if month in sources.runs_by_month else last_busy
-            # Until the month before is built, it is a guess whether any usage is left to carry.
-            follows_stale_month &= (
-                month_number(month) - month_number(last_busy) - 1
-            ) * _MONTH_SECONDS < reach
+            # Until the month before is built, we can only guess whether any usage is left to carry over.
+            idle_months = month_number(month) - month_number(last_busy) - 1
+            follows_stale_month &= idle_months * _MONTH_SECONDS < reach
             if not (carried or follows_stale_month or month in sources.runs_by_month):
                 continue
             arguments: dict[str, object] = {"month": month, "zone": state.zone}
             if not follows_stale_month:
-                # Otherwise the task is only counted as stale: it is planned again before it is built.
+                # After a stale month the task only needs to count as stale. It is planned again later.
                 period = sources.period(month, carried)
                 arguments |= {"period": period, "until": min(now, period.end)}
             yield (task := Task(Key(name, month), daily_shares, arguments))
@@ -180,7 +180,7 @@ STEPS = (
         "fairshare_openings",
         ("fairshare_openings",),
         ("job_runs", "share_settings"),
-        _plan_openings,
+        _plan_opening_balances,
         monthly=False,
     ),
     DAILY,

@@ -1,4 +1,4 @@
-"""share_trees, from the snapshots of the scheduler's tree or from corehours.toml."""
+"""Builds share_trees from snapshots of the scheduler's tree, or from corehours.toml."""
 
 from collections.abc import Mapping
 
@@ -23,17 +23,17 @@ _CHANGES = """
         SELECT DISTINCT version, time, until, versions.time_is_estimate, path, name, kind, partition,
             coalesce(configured.shares, records.shares) AS shares
         FROM versions JOIN share_node_records records USING (time, digest) LEFT JOIN configured USING (path)
-    ), stretches AS (
+    ), ranges AS (
         SELECT *, version - row_number() OVER (
             PARTITION BY path, name, kind, shares, partition ORDER BY version
-        ) AS stretch
+        ) AS range_number
         FROM nodes
     )
     SELECT path, name, kind, shares, partition,
         CASE WHEN min(version) > 1 THEN min(time) END AS valid_from,
         arg_max_null(until, version) AS valid_until,
         arg_min(time_is_estimate, version) AS time_is_estimate
-    FROM stretches GROUP BY path, name, kind, shares, partition, stretch ORDER BY path, min(version)
+    FROM ranges GROUP BY path, name, kind, shares, partition, range_number ORDER BY path, min(version)
 """
 
 
@@ -51,7 +51,7 @@ def share_trees(records: list[Part], shares: Mapping[str, float]) -> Outputs:
 
 
 def _configured(shares: Mapping[str, float]) -> list[Node]:
-    """A branch that is only implied has one share."""
+    """Builds the tree from corehours.toml. A node that appears only within longer paths gets one share."""
     branches = set()
     for path in shares:
         while (path := parent_path(path)) != ROOT:

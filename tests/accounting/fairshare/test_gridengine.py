@@ -108,14 +108,14 @@ def test_a_configuration_that_changed_on_the_way(tmp_path):
     # The share tree also charges each job's wait after dispatch, which no record holds: 8 s of gecarol's 28.
     assert largest_error(site, shares / "last_sample.tsv") < 0.013
     assert latest_drift(ShareHistory(Site.locate(site), "c").sources.parts("fairshare_reported")).size < 0.013
-    lives = query(site, "SELECT user_name, is_automatic, deleted_time IS NULL FROM user_lifetimes")
-    assert lives == [("gealice", False, True), ("gebob", True, False), ("gecarol", False, True)]
+    lifetimes = query(site, "SELECT user_name, is_automatic, deleted_time IS NULL FROM user_lifetimes")
+    assert lifetimes == [("gealice", False, True), ("gebob", True, False), ("gecarol", False, True)]
 
 
 def test_a_single_default_node_shares_by_user(tmp_path):
     runs = [run("ann", 0, 300, cpu_seconds=300), run("bob", 0, 100, cpu_seconds=100)]
-    book = ledger(tmp_path, "gridengine", runs, {"/default": ("default", 10)}, half_life_seconds=0)
-    nodes = nodes_after(book, DAY)
+    tracked = ledger(tmp_path, "gridengine", runs, {"/default": ("default", 10)}, half_life_seconds=0)
+    nodes = nodes_after(tracked, DAY)
     assert [nodes[f"/default/{user}"]["entitled_share"] for user in ("ann", "bob")] == [0.5, 0.5]
     assert nodes["/default/ann"]["actual_share"] == 0.75
 
@@ -136,10 +136,10 @@ def test_the_compensation_factor_holds_back_the_short_term_target(tmp_path):
 
 
 def test_many_idle_users_share_one_node_and_keep_their_entitlement(tmp_path):
-    lives = [{"user_name": f"u{n}"} for n in range(3000)]
+    lifetimes = [{"user_name": f"u{n}"} for n in range(3000)]
     tree = {"/default": ("default", 1), "/u1": ("user", 1)}
-    book = ledger(tmp_path, "gridengine", [run("u0", 0, 10, cpu_seconds=10)], tree, lives)
-    nodes = nodes_after(book, 60)
+    tracked = ledger(tmp_path, "gridengine", [run("u0", 0, 10, cpu_seconds=10)], tree, lifetimes)
+    nodes = nodes_after(tracked, 60)
     assert len(nodes) == 5 and nodes["/default/u0"]["entitled_share"] == pytest.approx(0.5 / 2999)
     assert_adds_up(list(nodes.values()))
 
@@ -147,8 +147,8 @@ def test_many_idle_users_share_one_node_and_keep_their_entitlement(tmp_path):
 def test_a_project_is_known_by_its_name_and_keeps_a_deleted_users_usage(tmp_path):
     tree = {"/p": ("group", 1), "/p/default": ("default", 1), "/default": ("default", 1)}
     runs = [run("ann", 0, 10, cpu_seconds=10, project="p"), run("ann", 0, 10, cpu_seconds=7)]
-    lives = [{"user_name": "ann", "deleted_time": T0 + 100}]
-    nodes = nodes_after(ledger(tmp_path, "gridengine", runs, tree, lives, half_life_seconds=0), 200)
+    lifetimes = [{"user_name": "ann", "deleted_time": T0 + 100}]
+    nodes = nodes_after(ledger(tmp_path, "gridengine", runs, tree, lifetimes, half_life_seconds=0), 200)
     assert {path: row["usage"] for path, row in nodes.items()} == {
         "/": 10,
         "/default": 0,

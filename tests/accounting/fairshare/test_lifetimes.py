@@ -12,7 +12,7 @@ AUTOMATIC = {"enforce_user": "auto", "auto_user_delete_time": "1000", "auto_user
 
 
 @pytest.fixture
-def lives(tmp_path):
+def lifetimes(tmp_path):
     def of(seen=(), jobs=JOBS, in_tree=(), columns=("is_automatic", "is_estimate"), settings=AUTOMATIC):
         rows = [Setting(name, value, -math.inf, math.inf) for name, value in settings.items()]
         parts = stored(tmp_path, "job_runs", jobs), stored(tmp_path, "share_user_records", seen)
@@ -40,50 +40,50 @@ def listed(*times):
     return [sighting(evidence, time) for time in times for evidence in ("list", "listed")]
 
 
-def test_lives_are_simulated_from_the_jobs_and_marked(lives):
-    assert lives(columns=("is_automatic", "is_estimate", "fshare")) == [
+def test_lifetimes_are_simulated_from_the_jobs_and_marked(lifetimes):
+    assert lifetimes(columns=("is_automatic", "is_estimate", "fshare")) == [
         (0, 1950, True, True, 100),
         (5000, None, True, True, 100),
     ]
 
 
-def test_a_waiting_job_keeps_its_user(lives):
+def test_a_waiting_job_keeps_its_user(lifetimes):
     waiting = {"user_name": "ann", "state": "pending", "submit_time": T0 + 1500}
-    assert lives(jobs=[*JOBS, waiting]) == [(0, None, True, True)]
+    assert lifetimes(jobs=[*JOBS, waiting]) == [(0, None, True, True)]
 
 
-def test_nobody_is_deleted_without_a_delete_time(lives):
-    assert lives(settings={**AUTOMATIC, "auto_user_delete_time": "0"}) == [(0, None, True, True)]
-    assert lives(settings={"enforce_user": "true"}) == [(0, None, False, True)]
-    assert lives(settings={}) == [(0, None, None, True)]
+def test_nobody_is_deleted_without_a_delete_time(lifetimes):
+    assert lifetimes(settings={**AUTOMATIC, "auto_user_delete_time": "0"}) == [(0, None, True, True)]
+    assert lifetimes(settings={"enforce_user": "true"}) == [(0, None, False, True)]
+    assert lifetimes(settings={}) == [(0, None, None, True)]
 
 
-def test_a_user_in_the_tree_is_never_deleted(lives):
-    assert lives(in_tree={"ann": -math.inf, "a project": -math.inf}) == [(None, None, False, True)]
-    assert lives(in_tree={"ann": T0 + 3000}) == [(0, 1950, True, True), (3000, None, False, True)]
+def test_a_user_in_the_tree_is_never_deleted(lifetimes):
+    assert lifetimes(in_tree={"ann": -math.inf, "a project": -math.inf}) == [(None, None, False, True)]
+    assert lifetimes(in_tree={"ann": T0 + 3000}) == [(0, 1950, True, True), (3000, None, False, True)]
 
 
-def test_snapshots_overrule_the_simulation(lives):
-    assert lives([sighting("permanent", 10**7, is_estimate=True)]) == [(None, None, False, False)]
-    assert lives([sighting("active", 1900)])[0] == (0, 2900, True, False)
-    assert lives([sighting("expiring", 1900, due=2500)])[0] == (0, 2500, True, False)
-    assert lives([sighting("absent", 1200)])[0] == (0, 1200, True, True)
+def test_snapshots_overrule_the_simulation(lifetimes):
+    assert lifetimes([sighting("permanent", 10**7, is_estimate=True)]) == [(None, None, False, False)]
+    assert lifetimes([sighting("active", 1900)])[0] == (0, 2900, True, False)
+    assert lifetimes([sighting("expiring", 1900, due=2500)])[0] == (0, 2500, True, False)
+    assert lifetimes([sighting("absent", 1200)])[0] == (0, 1200, True, True)
 
 
-def test_a_late_modification_time_invents_no_life(lives):
-    assert lives([sighting("expiring", 10**7, due=1940, is_estimate=True)], JOBS[:2]) == [
+def test_a_late_modification_time_invents_no_lifetime(lifetimes):
+    assert lifetimes([sighting("expiring", 10**7, due=1940, is_estimate=True)], JOBS[:2]) == [
         (0, 1950, True, False)
     ]
 
 
-def test_lists_of_users(lives):
-    assert lives([*listed(500, 1000), sighting("list", 1100), *listed(5500)])[0] == (0, 1100, True, True)
-    assert lives(listed(500, 4000)) == [(None, None, False, True)]
-    assert lives([sighting("list", -50), *listed(500, 4000), sighting("list", 4500)]) == [
+def test_lists_of_users(lifetimes):
+    assert lifetimes([*listed(500, 1000), sighting("list", 1100), *listed(5500)])[0] == (0, 1100, True, True)
+    assert lifetimes(listed(500, 4000)) == [(None, None, False, True)]
+    assert lifetimes([sighting("list", -50), *listed(500, 4000), sighting("list", 4500)]) == [
         (0, 4500, False, True),
         (5000, None, True, True),
     ]
 
 
-def test_no_users_at_all(lives):
-    assert lives(jobs=[]) == lives(jobs=[run(None, 0, 5)]) == []
+def test_no_users_at_all(lifetimes):
+    assert lifetimes(jobs=[]) == lifetimes(jobs=[run(None, 0, 5)]) == []

@@ -92,15 +92,15 @@ def test_a_formula_over_site_resources_decays_in_steps(tmp_path):
         "decay_factor": 0.25,
         "decay_time": T0 + 200,
     }
-    book = ledger(tmp_path, "pbs", jobs, {"/ann": ("entity", 1)}, **settings)
-    assert [nodes_after(book, time)["/ann"]["usage"] for time in (199, 200, DAY + 200)] == [800, 200, 50]
+    tracked = ledger(tmp_path, "pbs", jobs, {"/ann": ("entity", 1)}, **settings)
+    assert [nodes_after(tracked, time)["/ann"]["usage"] for time in (199, 200, DAY + 200)] == [800, 200, 50]
 
 
 def test_a_formula_that_divides_by_zero_charges_nothing(tmp_path):
-    book = ledger(
+    tracked = ledger(
         tmp_path, "pbs", [run("ann", 0, 9)], {"/ann": ("entity", 1)}, usage_formula="walltime/ngpus"
     )
-    assert nodes_after(book, 60)["/ann"]["usage"] == 0
+    assert nodes_after(tracked, 60)["/ann"]["usage"] == 0
 
 
 def test_formulas_are_arithmetic():

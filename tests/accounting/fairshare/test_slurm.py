@@ -106,8 +106,8 @@ def test_billing_weights_and_usage_factors(tmp_path, billing, rate):
     runs = [run("ann", 0, 100, account="a", queue="q", qos="high", resources=held)]
     weights = f"cpu=1,mem={0.25 / 1024},gres/gpu=3,license/vcs=5"
     settings = {"billing": billing, "billing_weights__q": weights, "usage_factor__high": 2}
-    book = ledger(tmp_path, "slurm", runs, TREE, half_life_seconds=0, **settings)
-    assert nodes_after(book, HOUR)["/a/ann"]["usage"] == pytest.approx(rate * 2 * 100)
+    tracked = ledger(tmp_path, "slurm", runs, TREE, half_life_seconds=0, **settings)
+    assert nodes_after(tracked, HOUR)["/a/ann"]["usage"] == pytest.approx(rate * 2 * 100)
 
 
 @pytest.mark.parametrize(
@@ -115,8 +115,8 @@ def test_billing_weights_and_usage_factors(tmp_path, billing, rate):
 )
 def test_usage_is_reset_at_the_clusters_midnight(tmp_path, period, hours):
     runs = [run("ann", 0, 5 * DAY, account="a")]
-    book = ledger(tmp_path, "slurm", runs, TREE, zone=ZONE, half_life_seconds=0, usage_reset_period=period)
-    assert nodes_after(book, 5 * DAY)["/"]["usage"] == pytest.approx(hours * HOUR)
+    tracked = ledger(tmp_path, "slurm", runs, TREE, zone=ZONE, half_life_seconds=0, usage_reset_period=period)
+    assert nodes_after(tracked, 5 * DAY)["/"]["usage"] == pytest.approx(hours * HOUR)
 
 
 def test_partitions_and_accounts_whose_share_is_parent(tmp_path):

@@ -1,4 +1,4 @@
-"""The rules for a cluster whose scheduler's are not known, which the schedulers' rules refine."""
+"""General fair-share rules. They apply if the scheduler's are unknown, and each scheduler's extend them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,14 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Smooth
-from corehours.accounting.fairshare.layout import Draft, Payer, TreeLayout
-from corehours.accounting.fairshare.standing import Standing, classic_factor
+from corehours.accounting.fairshare.layout import Payer, TreeBuilder, TreeLayout
+from corehours.accounting.fairshare.share_state import ShareState, classic_factor
 from corehours.core.columns import Column, epochs, first_known, floats, null_if, numbers
 from corehours.core.notations.share_paths import ROOT, Node, child_path
 
-# Less usage than this counts as none, so that users long gone and years without jobs cost nothing.
+# Less usage than this counts as none, so that former users and years without jobs need no work.
 NEGLIGIBLE = 1e-3
 Report = Sequence[Mapping[str, Any]]
+Shares = Mapping[str, float]
 
 
 @dataclass
@@ -32,14 +33,14 @@ class UsageSnapshot:
 
 
 class Rules:
-    """Core-seconds that fade smoothly, and the classic factor. One object holds one set of settings."""
+    """Usage is core-seconds that decay smoothly, and the factor is the classic one."""
 
     defaults: ClassVar[dict[str, str]] = {"half_life_seconds": "604800"}
     run_columns: ClassVar[tuple[str, ...]] = ()
-    # Quantities that are summed and decayed apart. Deleting a user erases the last `erased_streams` of them.
+    # A stream is a quantity that is summed and decayed by itself. Deleting a user erases the last few.
     streams: ClassVar[int] = 1
     erased_streams: ClassVar[int] = 0
-    # Whether a job is charged at one rate throughout, as it is when what it holds is charged.
+    # Whether a job is charged at a constant rate, as it is when its allocation is charged.
     charges_evenly: ClassVar[bool] = True
     decays_at_unknown_times: ClassVar[bool] = False
 
@@ -52,7 +53,7 @@ class Rules:
         return float(self.settings[name])
 
     def named(self, prefix: str) -> dict[str, str]:
-        """The settings `prefix.NAME`, by name."""
+        """Returns the settings that are called `prefix.NAME`, keyed by NAME."""
         start = f"{prefix}."
         return {key[len(start) :]: value for key, value in self.settings.items() if key.startswith(start)}
 
@@ -62,77 +63,73 @@ class Rules:
 
     @property
     def highest_level_decides(self) -> bool:
-        """Whether a node's standing among its siblings outweighs anything below it."""
+        """Whether a node's rank among its siblings outweighs anything below it."""
         return False
 
     def payers(self, runs: pa.Table) -> list[Column]:
-        """The first parts of each run's `Payer`."""
+        """Returns the leading fields of each run's `Payer`, as columns."""
         return [runs["account"], runs["user_name"]]
 
     def charges(self, runs: pa.Table) -> list[np.ndarray]:
-        """What each run uses in all, by stream."""
+        """Returns each run's total usage, with one array for each stream."""
         return [core_seconds(runs)]
 
     def decay(self, stream: int = 0) -> Decay:
         return Smooth.halving_in(self.number("half_life_seconds"))
 
     def resets(self, start: float, end: float, zone: str) -> list[float]:
-        """The instants from `start` to `end` at which all usage is set to zero."""
+        """Lists the instants from `start` to `end` at which all usage is set to zero."""
         return []
 
     def usage(self, balances: np.ndarray) -> np.ndarray:
-        """By payer."""
+        """Combines the streams into each payer's usage."""
         return balances[0]
 
-    def opening(self, report: Report) -> dict[Payer, list[float]]:
-        """The balances that one of the scheduler's reports shows."""
+    def opening_balances(self, report: Report) -> dict[Payer, list[float]]:
+        """Returns the balances that one of the scheduler's reports shows."""
         return {}
 
     def layout(
-        self,
-        nodes: Sequence[Node],
-        payers: Sequence[Payer],
-        users: Sequence[str],
-        shares: Mapping[str, float],
+        self, nodes: Sequence[Node], payers: Sequence[Payer], users: Sequence[str], shares: Shares
     ) -> TreeLayout:
-        """`shares` replace those of the nodes with these paths."""
-        draft = Draft(nodes)
-        place = self.place if self.has_own_tree else _place_by_name
-        return TreeLayout(draft, place(draft, payers), shares)
+        """Builds the tree with the virtual nodes that the payers need. `shares` overrides shares by path."""
+        tree = TreeBuilder(nodes)
+        paths = self.place(tree, payers) if self.has_own_tree else _place_by_name(tree, payers)
+        return TreeLayout(tree, paths, shares)
 
-    def place(self, draft: Draft, payers: Sequence[Payer]) -> list[str]:
-        """The path that each payer's usage goes to in the scheduler's own tree."""
-        return _place_by_name(draft, payers)
+    def place(self, tree: TreeBuilder, payers: Sequence[Payer]) -> list[str]:
+        """Returns the path that each payer's usage goes to in the scheduler's own tree."""
+        return _place_by_name(tree, payers)
 
-    def standing(self, layout: TreeLayout, moment: UsageSnapshot) -> Standing:
-        usage = self.node_usage(layout, moment.balances)
-        standing = Standing(layout, usage, ~layout.is_virtual | (usage > 0), layout.shares)
-        standing.figures = self.figures(standing, moment)
-        return standing
+    def share_state(self, layout: TreeLayout, snapshot: UsageSnapshot) -> ShareState:
+        usage = self.node_usage(layout, snapshot.balances)
+        state = ShareState(layout, usage, ~layout.is_virtual | (usage > 0), layout.shares)
+        state.figures = self.figures(state, snapshot)
+        return state
 
     def node_usage(self, layout: TreeLayout, balances: np.ndarray) -> np.ndarray:
         return layout.roll_up(layout.add_at(layout.node_of_payer, appreciable(self.usage(balances))))
 
-    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
-        return {"factor": classic_factor(standing, standing.usage)}
+    def figures(self, state: ShareState, snapshot: UsageSnapshot) -> dict[str, np.ndarray]:
+        return {"factor": classic_factor(state, state.usage)}
 
 
-def _place_by_name(draft: Draft, payers: Sequence[Payer]) -> list[str]:
-    """Under the node that is named like the account, else at a top-level one that is named like the user."""
-    is_assumed = len(draft.listed) == 1
-    deepest_first = sorted(draft.listed - {ROOT}, key=lambda path: (path.count("/"), path), reverse=True)
-    accounts = {draft.nodes[path].name: path for path in deepest_first}
+def _place_by_name(tree: TreeBuilder, payers: Sequence[Payer]) -> list[str]:
+    """Puts each payer under the node named after its account, or else at a top node named after its user."""
+    is_assumed = len(tree.listed) == 1
+    deepest_first = sorted(tree.listed - {ROOT}, key=lambda path: (path.count("/"), path), reverse=True)
+    accounts = {tree.nodes[path].name: path for path in deepest_first}
     paths = []
     for payer in payers:
-        account = draft.virtual(ROOT, payer.group, "group") if is_assumed else accounts.get(payer.group)
+        account = tree.virtual(ROOT, payer.group, "group") if is_assumed else accounts.get(payer.group)
         if account:
-            path = draft.virtual(account, payer.user, "user")
-        elif not payer.user or (path := child_path(ROOT, payer.user)) not in draft.listed:
-            path = draft.unmapped(payer)
+            path = tree.virtual(account, payer.user, "user")
+        elif not payer.user or (path := child_path(ROOT, payer.user)) not in tree.listed:
+            path = tree.unmapped(payer)
         paths.append(path)
-    for path in draft.listed.intersection(paths):
-        if draft.nodes[path].kind == "entity":
-            draft.nodes[path] = draft.nodes[path]._replace(kind="user")
+    for path in tree.listed.intersection(paths):
+        if tree.nodes[path].kind == "entity":
+            tree.nodes[path] = tree.nodes[path]._replace(kind="user")
     return paths
 
 
@@ -141,7 +138,7 @@ def appreciable(usage: np.ndarray) -> np.ndarray:
 
 
 def elapsed(runs: pa.Table) -> np.ndarray:
-    """With suspension."""
+    """Returns each run's elapsed seconds, including any time that it was suspended."""
     return epochs(runs["counted_until"]) - epochs(runs["start_time"])
 
 
@@ -150,14 +147,14 @@ def core_seconds(runs: pa.Table) -> np.ndarray:
 
 
 class Resources:
-    """The column `resources`. Each distinct text is searched once."""
+    """Reads amounts from the column `resources`. Each distinct text is searched only once."""
 
     def __init__(self, runs: pa.Table) -> None:
         encoded = runs["resources"].combine_chunks().fill_null("").dictionary_encode()
         self._texts, self._rows = encoded.dictionary, encoded.indices.to_numpy()
 
     def amount(self, name: str, plain_unit: str = "") -> np.ndarray:
-        """NaN where it is absent. A suffix from K to P counts in powers of 1024 of `plain_unit`."""
+        """Returns each run's amount in `plain_unit`, or NaN. The suffixes K to P are powers of 1024."""
         pattern = rf"(?i)(?:^|,){re.escape(name)}=(?P<number>[0-9.e+]+)(?P<suffix>[KMGTP]?)(?:,|$)"
         number, suffix = pc.extract_regex(self._texts, pattern).flatten()
         units = ["", *"KMGTP"]

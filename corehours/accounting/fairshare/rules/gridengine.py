@@ -2,42 +2,49 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.fairshare.decay import Decay, Smooth
-from corehours.accounting.fairshare.layout import Draft, Payer, TreeLayout, fraction
-from corehours.accounting.fairshare.rules.base import Report, Rules, UsageSnapshot, appreciable, core_seconds
-from corehours.accounting.fairshare.standing import Standing, halving_factor
+from corehours.accounting.fairshare.layout import Payer, TreeBuilder, TreeLayout, fraction
+from corehours.accounting.fairshare.rules.base import (
+    Report,
+    Rules,
+    Shares,
+    UsageSnapshot,
+    appreciable,
+    core_seconds,
+)
+from corehours.accounting.fairshare.share_state import ShareState, halving_factor
 from corehours.core.columns import Column, by_distinct, first_known, floats
 from corehours.core.notations.share_paths import ROOT, Node, parent_path
 
 _RESOURCES = ("cpu", "mem", "io", "wallclock")
-# The scheduler lists every user under every default node. Past this many nodes, idle users share one.
+# The scheduler lists every user under every default node. Above this many nodes, we merge the idle users.
 _MOST_IDLE_NODES = 2000
 
 
 class ProjectLayout(TreeLayout):
-    """Also knows each default node's users, and where a deleted user's usage stays."""
+    """A layout that also knows each default node's users, and which node keeps a deleted user's usage."""
 
     def __init__(
-        self, draft: Draft, payers: Sequence[Payer], users: Sequence[str], shares: Mapping[str, float]
+        self, tree: TreeBuilder, payers: Sequence[Payer], users: Sequence[str], shares: Shares
     ) -> None:
-        # A branch is a project's part of the tree, or, under the empty name, all that is outside projects.
-        projects, defaults, named = _branches(draft)
+        # A branch is one project's subtree. The branch with the empty name is everything outside projects.
+        projects, defaults, named = _branches(tree)
 
         def under_default(branch: str, name: str, kind: str = "user") -> str:
             default = defaults[branch]
-            return draft.virtual(default, name, kind, shares.get(default, draft.nodes[default].shares))
+            return tree.virtual(default, name, kind, shares.get(default, tree.nodes[default].shares))
 
         def place(payer: Payer) -> str:
             if payer.user in named[payer.group]:
                 return named[payer.group][payer.user]
             if payer.group in defaults:
                 return under_default(payer.group, payer.user) if payer.user else defaults[payer.group]
-            return projects.get(payer.group) or draft.unmapped(payer)
+            return projects.get(payer.group) or tree.unmapped(payer)
 
         charged = [place(payer) for payer in payers]
         numbers = {user: number for number, user in enumerate(users)}
@@ -49,11 +56,9 @@ class ProjectLayout(TreeLayout):
             else:
                 path = under_default(branch, "(idle users)", "idle_users")
                 folded[path] = [numbers[user] for user in named[branch] if user in numbers]
-        super().__init__(draft, charged, shares)
-        self.listed_nodes, self.listed_users = (
-            self.numbers(list(listed)),
-            np.array([*listed.values()], np.int64),
-        )
+        super().__init__(tree, charged, shares)
+        self.listed_nodes = self.numbers(list(listed))
+        self.listed_users = np.array([*listed.values()], np.int64)
         self.folded_nodes = self.numbers(list(folded))
         self.named_users = [np.array(named_users, np.int64) for named_users in folded.values()]
         keepers = {name: defaults.get(name, path) for name, path in projects.items()}
@@ -63,13 +68,13 @@ class ProjectLayout(TreeLayout):
         self.target_parent = self.parents_through(self.is_default)
 
 
-def _branches(draft: Draft) -> tuple[dict[str, str], dict[str, str], dict[str, dict[str, str]]]:
-    """The paths of each branch's project, default node and named users."""
+def _branches(tree: TreeBuilder) -> tuple[dict[str, str], dict[str, str], dict[str, dict[str, str]]]:
+    """Returns the paths of each branch's project node, default node and named users."""
     projects: dict[str, str] = {}
     defaults: dict[str, str] = {}
     named: dict[str, dict[str, str]] = defaultdict(dict)
     branch_of = {ROOT: ""}
-    for path, node in sorted(draft.nodes.items()):
+    for path, node in sorted(tree.nodes.items()):
         branch = branch_of[path] = node.name if node.kind == "project" else branch_of[parent_path(path)]
         if node.kind == "project":
             projects.setdefault(branch, path)
@@ -90,7 +95,7 @@ class GridEngineRules(Rules):
         *("project", "node_list", "cpu_seconds", "mem_gb_seconds", "io_gb"),
         *("max_mem_gb", "ru_utime", "ru_stime"),
     )
-    # Each resource once for the project, which keeps it, and once for the user.
+    # Each resource is tracked twice: for the project, and for the user, whose part deletion erases.
     streams = 2 * len(_RESOURCES)
     erased_streams = len(_RESOURCES)
     charges_evenly = False
@@ -114,7 +119,7 @@ class GridEngineRules(Rules):
         return [amounts * self._scaling(runs, name) for name, amounts in used] * 2
 
     def _scaling(self, runs: pa.Table, resource: str) -> np.ndarray | float:
-        """That of a job's first host."""
+        """Returns the usage_scaling factor of each job's first host."""
         by_host = {
             host.split(".")[0]: float(f) for host, f in self.named(f"usage_scaling.{resource}").items()
         }
@@ -128,7 +133,7 @@ class GridEngineRules(Rules):
     def decay(self, stream: int = 0) -> Decay:
         own = f"half_life_seconds.{_RESOURCES[stream % len(_RESOURCES)]}"
         life = self.number(own if own in self.settings else "half_life_seconds")
-        # The scheduler takes a minute's decay as linear, so usage halves a little sooner than it is told to.
+        # The scheduler decays linearly within each minute, so usage halves slightly sooner than configured.
         return Smooth(-math.log1p(-min(60 * math.log(2) / life, 1 - 1e-9)) / 60 if life else 0)
 
     def _weighted(self, balances: np.ndarray) -> np.ndarray:
@@ -138,7 +143,7 @@ class GridEngineRules(Rules):
     def usage(self, balances: np.ndarray) -> np.ndarray:
         return self._weighted(balances[len(_RESOURCES) :])
 
-    def opening(self, report: Report) -> dict[Payer, list[float]]:
+    def opening_balances(self, report: Report) -> dict[Payer, list[float]]:
         users: dict[Payer, np.ndarray] = {}
         kept: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(_RESOURCES)))
         for row in report:
@@ -153,15 +158,11 @@ class GridEngineRules(Rules):
         return balances | {Payer(name, ""): [*np.maximum(rest, 0)] * 2 for name, rest in kept.items() if name}
 
     def layout(
-        self,
-        nodes: Sequence[Node],
-        payers: Sequence[Payer],
-        users: Sequence[str],
-        shares: Mapping[str, float],
+        self, nodes: Sequence[Node], payers: Sequence[Payer], users: Sequence[str], shares: Shares
     ) -> TreeLayout:
         if not self.has_own_tree:
             return super().layout(nodes, payers, users, shares)
-        # The scheduler goes by the name, whatever the node's type.
+        # The scheduler treats any node that is named after a project as that project, whatever its type.
         projects = {payer.group for payer in payers} | set(self.named("project"))
         nodes = [
             node._replace(kind="project")
@@ -169,40 +170,40 @@ class GridEngineRules(Rules):
             else node
             for node in nodes
         ]
-        return ProjectLayout(Draft(nodes), payers, users, shares)
+        return ProjectLayout(TreeBuilder(nodes), payers, users, shares)
 
-    def standing(self, layout: TreeLayout, moment: UsageSnapshot) -> Standing:
+    def share_state(self, layout: TreeLayout, snapshot: UsageSnapshot) -> ShareState:
         if not isinstance(layout, ProjectLayout):
-            return super().standing(layout, moment)
-        own = appreciable(self.usage(moment.balances))
-        erased = appreciable(self._weighted(moment.balances[: len(_RESOURCES)]) - own) * layout.has_keeper
+            return super().share_state(layout, snapshot)
+        own = appreciable(self.usage(snapshot.balances))
+        erased = appreciable(self._weighted(snapshot.balances[: len(_RESOURCES)]) - own) * layout.has_keeper
         usage = layout.roll_up(
             layout.add_at(layout.node_of_payer, own) + layout.add_at(layout.keeper_of_payer, erased)
         )
         is_present, shares = ~layout.is_virtual | (usage > 0), layout.shares.copy()
-        is_present[layout.listed_nodes] |= moment.user_exists[layout.listed_users]
+        is_present[layout.listed_nodes] |= snapshot.user_exists[layout.listed_users]
         if len(folded := layout.folded_nodes):
             shown = layout.add_at(layout.parent, is_present)[layout.parent[folded]]
-            named = np.array([moment.user_exists[users].sum() for users in layout.named_users])
-            idle = np.maximum(moment.user_exists.sum() - named - shown, 0)
+            named = np.array([snapshot.user_exists[users].sum() for users in layout.named_users])
+            idle = np.maximum(snapshot.user_exists.sum() - named - shown, 0)
             is_present[folded] = idle > 0
             shares[folded] *= idle
-        standing = Standing(layout, usage, is_present, shares)
-        standing.figures = self.figures(standing, moment)
-        return standing
+        state = ShareState(layout, usage, is_present, shares)
+        state.figures = self.figures(state, snapshot)
+        return state
 
-    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
-        figures = {"factor": halving_factor(standing.actual_share, standing.entitled_share)}
-        if isinstance(layout := standing.layout, ProjectLayout):
-            running = layout.node_of_payer[moment.payers_with_running_jobs]
-            figures |= targets(layout, standing.usage, running, self.number("compensation_factor"))
+    def figures(self, state: ShareState, snapshot: UsageSnapshot) -> dict[str, np.ndarray]:
+        figures = {"factor": halving_factor(state.actual_share, state.entitled_share)}
+        if isinstance(layout := state.layout, ProjectLayout):
+            running = layout.node_of_payer[snapshot.payers_with_running_jobs]
+            figures |= targets(layout, state.usage, running, self.number("compensation_factor"))
         return figures
 
 
 def targets(
     layout: ProjectLayout, usage: np.ndarray, running: np.ndarray, compensation: float
 ) -> dict[str, np.ndarray]:
-    """Among nodes with jobs. Here each user under a default node is its sibling, with its full shares."""
+    """Computes target shares among nodes with jobs. A default node's users count as its siblings."""
     is_active = layout.roll_up(np.bincount(running, minlength=layout.size)) > 0
     parent = layout.target_parent
     shares = np.nan_to_num(layout.shares) * (is_active & ~layout.is_default)

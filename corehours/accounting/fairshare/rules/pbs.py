@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Steps
-from corehours.accounting.fairshare.layout import Draft, Payer
+from corehours.accounting.fairshare.layout import Payer, TreeBuilder
 from corehours.accounting.fairshare.rules.base import Report, Resources, Rules
 from corehours.core.columns import Column, first_known, floats
 from corehours.core.notations.formula import compute
@@ -50,10 +50,8 @@ class PbsRules(Rules):
         if not self.has_own_tree:
             return super().payers(runs)
         if (entity := self.settings["entity"]) == "egroup:euser":
-            return [
-                pc.binary_join_element_wise(runs["group_name"], runs["user_name"], ":"),
-                runs["user_name"],
-            ]
+            group_and_user = pc.binary_join_element_wise(runs["group_name"], runs["user_name"], ":")
+            return [group_and_user, runs["user_name"]]
         return [runs[_ENTITY_COLUMNS[entity]], runs["user_name"]]
 
     def charges(self, runs: pa.Table) -> list[np.ndarray]:
@@ -62,7 +60,7 @@ class PbsRules(Rules):
         def resource(name: str) -> np.ndarray:
             if name in _TIME_COLUMNS:
                 return np.nan_to_num(floats(runs[_TIME_COLUMNS[name]]))
-            # The scheduler goes by resources_used, whose ncpus does not fall when a job gives nodes back.
+            # The scheduler uses resources_used, whose ncpus does not fall when a job gives nodes back.
             choices = [resources.amount(f"{kind}.{name}") for kind in ("resources_used", "Resource_List")]
             if name in _FALLBACK_COLUMNS:
                 column, factor = _FALLBACK_COLUMNS[name]
@@ -78,23 +76,23 @@ class PbsRules(Rules):
         factor = self.number("decay_factor") if period else 1
         return Steps(factor, max(period, 1) if period else 86400, self.known_ticks or (0,))
 
-    def opening(self, report: Report) -> dict[Payer, list[float]]:
+    def opening_balances(self, report: Report) -> dict[Payer, list[float]]:
         branches = {parent_path(row["path"]) for row in report} | {ROOT, "/unknown"}
         is_user = self.settings["entity"] == "euser"
-        # PBS prints no usage as 1.
+        # PBS prints 1 for an entity that has no usage.
         return {
-            Payer(row["group"], row["group"] if is_user else ""): [row["usage"] * (row["usage"] > 1)]
+            Payer(row["group"], row["group"] if is_user else ""): [row["usage"] if row["usage"] > 1 else 0]
             for row in report
             if row["path"] not in branches
         }
 
-    def place(self, draft: Draft, payers: Sequence[Payer]) -> list[str]:
-        unknown = draft.virtual(ROOT, "unknown", "default")
-        draft.nodes[unknown] = draft.nodes[unknown]._replace(shares=self.number("unknown_shares"))
-        paths = {node.name: path for path, node in draft.nodes.items() if path != ROOT}
+    def place(self, tree: TreeBuilder, payers: Sequence[Payer]) -> list[str]:
+        unknown = tree.virtual(ROOT, "unknown", "default")
+        tree.nodes[unknown] = tree.nodes[unknown]._replace(shares=self.number("unknown_shares"))
+        paths = {node.name: path for path, node in tree.nodes.items() if path != ROOT}
         return [
-            paths.get(payer.group) or draft.virtual(unknown, payer.group, "entity")
+            paths.get(payer.group) or tree.virtual(unknown, payer.group, "entity")
             if payer.group
-            else draft.unmapped(payer)
+            else tree.unmapped(payer)
             for payer in payers
         ]

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Smooth, Ticks
-from corehours.accounting.fairshare.layout import Draft, Payer, fraction
+from corehours.accounting.fairshare.layout import Payer, TreeBuilder, fraction
 from corehours.accounting.fairshare.rules.base import Report, Resources, Rules, UsageSnapshot, elapsed
-from corehours.accounting.fairshare.standing import Standing, classic_factor
+from corehours.accounting.fairshare.share_state import ShareState, classic_factor
 from corehours.core.columns import Column, by_distinct, first_known, flags, floats
 from corehours.core.months import day_start
 from corehours.core.notations.share_paths import ROOT, parent_path
@@ -71,7 +71,7 @@ class SlurmRules(Rules):
                 amount = first_known(amount, floats(runs[column]) * factor)
             return np.nan_to_num(amount)
 
-        # sacct's own figure is cut to a whole number, so it serves only where the weights are not known.
+        # sacct truncates billing to a whole number, so it is used only if the weights are not known.
         billing = first_known(resources.amount("billing"), held("cpu"))
         for partition, weights in self.named("billing_weights").items():
             if len(rows := np.flatnonzero(flags(pc.equal(runs["queue"], partition)))):
@@ -108,10 +108,11 @@ class SlurmRules(Rules):
             times = [day_start(day, zone) for day in days if _RESET_DAYS[period](day)]
         return [time for time in times if start <= time <= end]
 
-    def opening(self, report: Report) -> dict[Payer, list[float]]:
+    def opening_balances(self, report: Report) -> dict[Payer, list[float]]:
         below: dict[str, float] = defaultdict(float)
         for row in report:
-            below[parent_path(row["path"])] += row["usage"] * (row["path"] != ROOT)
+            if row["path"] != ROOT:
+                below[parent_path(row["path"])] += row["usage"]
         balances = {}
         for row in report:
             user = row["user_name"] or ""
@@ -120,42 +121,39 @@ class SlurmRules(Rules):
             balances[Payer(row["group"] or "", user, partition)] = [max(row["usage"] - below[row["path"]], 0)]
         return balances
 
-    def place(self, draft: Draft, payers: Sequence[Payer]) -> list[str]:
-        accounts = {node.name: path for path, node in draft.nodes.items() if node.kind != "user"}
+    def place(self, tree: TreeBuilder, payers: Sequence[Payer]) -> list[str]:
+        accounts = {node.name: path for path, node in tree.nodes.items() if node.kind != "user"}
         names = {path: name for name, path in accounts.items()}
         by_partition: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-        for path, node in draft.nodes.items():
+        for path, node in tree.nodes.items():
             if node.kind == "user":
                 by_partition[names[parent_path(path)], node.name][node.partition or ""] = path
 
         def path_of(payer: Payer) -> str | None:
             if not (paths := by_partition.get(payer[:2])):
-                # An opening balance has no user or partition for what an account keeps of those who left.
+                # Only the opening balance that an account keeps from former users has no user or partition.
                 return None if payer.user or payer.partition else accounts.get(payer.group)
             # sshare does not say which of a user's partitions a row is for.
-            return (
-                paths.get(payer.partition)
-                or paths.get("")
-                or (None if payer.partition else min(paths.values()))
-            )
+            fallback = None if payer.partition else min(paths.values())
+            return paths.get(payer.partition) or paths.get("") or fallback
 
-        return [path_of(payer) or draft.unmapped(payer) for payer in payers]
+        return [path_of(payer) or tree.unmapped(payer) for payer in payers]
 
-    def figures(self, standing: Standing, moment: UsageSnapshot) -> dict[str, np.ndarray]:
-        usage = self.node_usage(standing.layout, moment.at_last_recalculation)
+    def figures(self, state: ShareState, snapshot: UsageSnapshot) -> dict[str, np.ndarray]:
+        usage = self.node_usage(state.layout, snapshot.at_last_recalculation)
         if self.highest_level_decides:
-            return fair_tree(standing, usage)
-        return {"factor": classic_factor(standing, usage, self.number("dampening_factor") or 1)}
+            return fair_tree(state, usage)
+        return {"factor": classic_factor(state, usage, self.number("dampening_factor") or 1)}
 
 
-def fair_tree(standing: Standing, usage: np.ndarray) -> dict[str, np.ndarray]:
+def fair_tree(state: ShareState, usage: np.ndarray) -> dict[str, np.ndarray]:
     """Ranks users by a depth-first walk that takes siblings by falling LevelFS, and users first on a tie."""
-    layout, parent = standing.layout, standing.layout.share_parent
+    layout, parent = state.layout, state.layout.share_parent
     used = fraction(usage, usage[parent])
-    level_factor = np.where(used > 0, fraction(standing.level_share, used), np.inf)
-    level_factor[standing.level_share == 0] = 0
+    level_factor = np.where(used > 0, fraction(state.level_share, used), np.inf)
+    level_factor[state.level_share == 0] = 0
     level_factor[layout.borrows] = np.inf
-    is_walked = standing.is_present & ~layout.is_transparent & ~layout.is_unmapped
+    is_walked = state.is_present & ~layout.is_transparent & ~layout.is_unmapped
     is_walked[0] = False
     is_user = layout.is_user & is_walked
     users_within = layout.roll_up(is_user)
@@ -175,7 +173,7 @@ def fair_tree(standing: Standing, usage: np.ndarray) -> dict[str, np.ndarray]:
 
     users = np.flatnonzero(is_user)
     users = users[np.argsort(users_before[users])]
-    # A tied user takes the last rank that was given.
+    # A user who is tied gets the same rank as the user before.
     places = np.maximum.accumulate(np.where(is_tied[users], 0, np.arange(len(users))))
     factor = np.full(layout.size, np.nan)
     factor[users] = (len(users) - places) / max(len(users), 1)
