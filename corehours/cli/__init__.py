@@ -1,4 +1,4 @@
-"""The `corehours` command. Each module of `commands` adds its own."""
+"""The `corehours` command. Each module in `commands` adds a subcommand."""
 
 import codecs
 import gc
@@ -26,7 +26,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Importing Dagster and Great Expectations makes millions of objects, none of them garbage.
     gc.set_threshold(200_000, 20, 20)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Under cron the locale may be ASCII, which names are not.
+        # Under cron the locale may be ASCII, but users' and jobs' names need not be.
         is_ascii = codecs.lookup(sys.stdout.encoding).name == "ascii"
         sys.stdout.reconfigure(encoding="utf-8" if is_ascii else None, errors="backslashreplace")
     try:
@@ -39,7 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(cause, 1)
     finally:
         if arguments is None:
-            gc.freeze()  # Or the interpreter would search them all for garbage as it ends.
+            gc.freeze()  # Otherwise Python would search all those objects for garbage as it exits.
 
 
 def _fail(message: str, code: int) -> None:

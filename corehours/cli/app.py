@@ -1,4 +1,4 @@
-"""The command groups and the options that commands share. Nothing slow is imported: --help waits for it."""
+"""The command groups and shared options. This module imports nothing slow, so that --help is quick."""
 
 import os
 import signal
@@ -24,7 +24,7 @@ _SECTIONS = {
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        """After `| head` it ends as other programs do, and not with the code of a failed step."""
+        """If the output is closed early, as by `| head`, exits with SIGPIPE's code like other programs."""
         try:
             try:
                 return super().invoke(ctx)
@@ -38,7 +38,7 @@ class _Commands(TyperGroup):
             raise typer.Exit(128 + signal.SIGPIPE) from None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """By purpose, each with its whole first sentence."""
+        """Lists the commands by purpose, each with the whole first sentence of its help."""
         sections = {title: names.split() for title, names in _SECTIONS.items()}
         others = [name for name in self.commands if not any(name in names for names in sections.values())]
         width = max(map(len, self.commands))
@@ -99,7 +99,7 @@ def cluster_option(text: str) -> Any:
 
 
 def completing(*words: str) -> Callable[[str], list[str]]:
-    """For an option that takes these with commas."""
+    """Returns a completion function for an option that takes a comma-separated list of these words."""
 
     def complete(incomplete: str) -> list[str]:
         return [incomplete[: incomplete.rfind(",") + 1] + word for word in words]

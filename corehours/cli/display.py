@@ -1,4 +1,4 @@
-"""The place at the foot of a terminal where bars are drawn."""
+"""Manages the area at the bottom of a terminal in which progress bars are drawn."""
 
 import sys
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress as Display
 
-# A terminal has room for one, however the calls are nested.
+# This holds at most one display, which nested calls share.
 _displays: "list[Display]" = []
 
 
@@ -17,7 +17,7 @@ def has_display() -> bool:
 
 
 def clear_display() -> None:
-    """Makes way for results."""
+    """Removes the progress bars, so that results can be printed."""
     while _displays:
         _displays.pop().stop()
 

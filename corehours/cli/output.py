@@ -28,13 +28,13 @@ def say(message: str) -> None:
 
 
 def print_text(text: str) -> None:
-    """A result in sentences."""
+    """Prints a result that is prose, wrapped to fit a terminal."""
     clear_display()
     _write(text, sys.stdout)
 
 
 def print_exactly(text: str) -> None:
-    """A result that is a file's content or a path."""
+    """Prints a result unchanged, such as a file's content or a path."""
     clear_display()
     sys.stdout.write(text)
 
@@ -49,8 +49,8 @@ def _write(text: str, stream: TextIO) -> None:
 
 
 def print_table(table: Any, output: Format, spare: Sequence[str] = ()) -> None:
-    """An Arrow table or record batch reader."""
-    batches = table.to_batches(10_000) if hasattr(table, "to_batches") else table
+    """Prints an Arrow table."""
+    batches = table.to_batches(10_000)
     rows = (zip(*(column.to_pylist() for column in batch.columns), strict=True) for batch in batches)
     print_rows(table.schema.names, chain.from_iterable(rows), output, spare)
 
@@ -65,7 +65,7 @@ def print_rows(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], output: Format, spare: Sequence[str] = ()
 ) -> None:
     """`spare` names the columns that a narrow terminal can do without, the least useful first."""
-    # Rows may be worked out only when the first is asked for.
+    # The rows may be computed lazily, so get the first before the progress bars are removed.
     rows = iter(rows)
     rows = chain(list(islice(rows, 1)), rows)
     clear_display()
@@ -124,7 +124,7 @@ def _print_for_terminal(columns: Sequence[str], rows: Iterator[Sequence[Any]], s
 
 
 def _readable(value: Any) -> Any:
-    """With blanks, at which a narrow column can be wrapped."""
+    """Formats a time with spaces in it, so that a narrow column can wrap it."""
     if not isinstance(value, datetime):
         return value
     return f"{value.replace(tzinfo=None).isoformat(' ')} {value.tzname() or ''}".rstrip()

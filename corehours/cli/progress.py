@@ -10,7 +10,7 @@ from corehours.core.progress import Item, Progress
 
 @contextmanager
 def working(label: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """A bar and a clock, until the work ends or its result is printed. Gives what advances the bar."""
+    """Shows a progress bar until the work ends or a result is printed. Yields a function to advance it."""
     if not has_display():
         yield lambda: None
         return
@@ -23,7 +23,7 @@ def working(label: str, total: int | None = None) -> Iterator[Callable[[], None]
 
 
 class TerminalProgress(Progress):
-    """Bars on a terminal. Elsewhere, such as under cron, only the lines that should stay."""
+    """Draws progress bars on a terminal. Elsewhere, such as under cron, it prints only the messages."""
 
     def track(self, items: Iterable[Item], label: str, total: int | None) -> Iterable[Item]:
         return _tracked(items, label, total) if total != 0 and has_display() else items

@@ -43,10 +43,8 @@ def _option(parameter: Any) -> tuple[str, str, str]:
         members = getattr(parameter.type_descriptor.annotation, "__members__", {}).values()
         value = "|".join(member.value for member in members) or parameter.metavar or "VALUE"
         spelling = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")
-    default = (
-        "required" if parameter.required else "" if parameter.default in (None, False) else parameter.default
-    )
-    return f"`{spelling}`", str(default), parameter.help or ""
+    default = "" if parameter.default in (None, False) else str(parameter.default)
+    return f"`{spelling}`", "required" if parameter.required else default, parameter.help or ""
 
 
 def _sections(annotation: Any, key: str) -> Iterator[tuple[str, type[BaseModel]]]:
@@ -68,12 +66,10 @@ def _setting(name: str, field: FieldInfo) -> tuple[str, str, str]:
         default = f"`{str(field.default).lower()}`"
     elif isinstance(field.default, str | int | float | Decimal | date | time):
         default = f"`{field.default}`"
-    choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
-    return (
-        f"`{field.alias or name}`",
-        default,
-        (field.description or "") + f" One of {choices}." * bool(choices),
-    )
+    meaning = field.description or ""
+    if choices := ", ".join(f"`{choice}`" for choice in _choices(field.annotation)):
+        meaning += f" One of {choices}."
+    return f"`{field.alias or name}`", default, meaning
 
 
 def _settings(model: type[BaseModel], key: str) -> Iterator[str]:

@@ -22,24 +22,24 @@ class Column(NamedTuple):
     is_number: bool
 
     @property
-    def roomy_width(self) -> int:
-        """With no cell wrapped."""
+    def unwrapped_width(self) -> int:
+        """The width at which no cell has to be wrapped."""
         return max(map(cell_len, [*self.cells, *self.name.split("_")]))
 
     @property
     def full_width(self) -> int:
-        return max(self.roomy_width, cell_len(self.name))
+        return max(self.unwrapped_width, cell_len(self.name))
 
     @property
     def least_width(self) -> int:
         if self.is_number:
-            return self.roomy_width
+            return self.unwrapped_width
         words = [*self.name.split("_"), *(word for cell in self.cells for word in cell.split(" "))]
-        return min(self.roomy_width, _LONGEST_WORD, max(_NARROWEST_TEXT, *map(cell_len, words)))
+        return min(self.unwrapped_width, _LONGEST_WORD, max(_NARROWEST_TEXT, *map(cell_len, words)))
 
 
 def wrap(line: str, width: int) -> list[str]:
-    """Further lines hang under the text of the first."""
+    """Wraps a line, with a hanging indent under the text of its first part."""
     if len(line) <= width:
         return [line]
     lead = match.end() if (match := _LEAD.match(line)) else 0
@@ -50,14 +50,14 @@ def wrap(line: str, width: int) -> list[str]:
 
 
 def fit(columns: Sequence[Column], width: int, spare: Sequence[str] = ()) -> tuple[list[str], list[str]]:
-    """The lines, and the columns left out. Those in `spare` may go, the first of them first."""
+    """Returns the lines, and the columns that were left out. Only those in `spare` can be, in order."""
     if _fits(columns, width):
         return _grid(columns, width), []
     if not columns[0].cells:
         return [], []
-    if len(columns[0].cells) <= _MOST_SIDE_BY_SIDE and _fits(turned := _turned(columns), width):
-        return _grid(turned, width), []
-    # A column that is the same in every row says least.
+    if len(columns[0].cells) <= _MOST_SIDE_BY_SIDE and _fits(transposed := _transposed(columns), width):
+        return _grid(transposed, width), []
+    # Columns that are the same in every row are dropped first.
     varies = {column.name: len(set(column.cells)) > 1 for column in columns}
     left_out = sorted((name for name in spare if name in varies), key=varies.__getitem__)
 
@@ -76,7 +76,7 @@ def _fits(columns: Sequence[Column], width: int) -> bool:
     return sum(column.least_width + _GAP for column in columns) - _GAP <= width
 
 
-def _turned(columns: Sequence[Column]) -> list[Column]:
+def _transposed(columns: Sequence[Column]) -> list[Column]:
     first, rest = columns[0], [column for column in columns[1:] if any(column.cells)]
     rows = zip(first.cells, *(column.cells for column in rest), strict=True)
     names = Column(first.name, [column.name for column in rest], False)
@@ -84,11 +84,11 @@ def _turned(columns: Sequence[Column]) -> list[Column]:
 
 
 def _widths(columns: Sequence[Column], width: int) -> list[int]:
-    """Spare room goes to the cells, the narrowest column first, and then to the names."""
+    """Gives any extra width to the columns' cells, the narrowest first, and then to their headings."""
     widths = [column.least_width for column in columns]
     room = width + _GAP - sum(widths) - _GAP * len(columns)
-    roomy, full = [c.roomy_width for c in columns], [c.full_width for c in columns]
-    while room and (short := [index for index, wanted in enumerate(roomy) if widths[index] < wanted]):
+    unwrapped, full = [c.unwrapped_width for c in columns], [c.full_width for c in columns]
+    while room and (short := [index for index, wanted in enumerate(unwrapped) if widths[index] < wanted]):
         widths[min(short, key=widths.__getitem__)] += 1
         room -= 1
     for index in sorted(range(len(columns)), key=lambda index: full[index] - widths[index]):
@@ -99,7 +99,7 @@ def _widths(columns: Sequence[Column], width: int) -> list[int]:
 
 
 def _folded(text: str, width: int, mark: str) -> list[str]:
-    """Broken at `mark` where that is enough."""
+    """Wraps text at the character `mark`, and within a word only if that is too long."""
     if cell_len(text) <= width:
         return [text]
     lines: list[str] = []
@@ -112,7 +112,7 @@ def _folded(text: str, width: int, mark: str) -> list[str]:
 
 
 def _broken(word: str, width: int) -> list[str]:
-    """A path is broken after a slash."""
+    """Breaks a word that is too long, after a slash if it is a path."""
     lines = [""]
     for piece in re.split("(?<=/)", word):
         if cell_len(lines[-1] + piece) <= width:

@@ -1,10 +1,10 @@
-"""Says in a line what the system denied, under whatever a library wrapped it in."""
+"""Turns a failure of the system into a one-line message, even if a library has wrapped the error."""
 
 import os
 
 
 def causes(error: BaseException | None) -> list[BaseException]:
-    """The error and those behind it. Dagster raises a cause anew, which closes them into a ring."""
+    """Lists the error and its causes. Dagster re-raises causes, so the chain may be a cycle."""
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)
@@ -13,7 +13,7 @@ def causes(error: BaseException | None) -> list[BaseException]:
 
 
 def system_trouble(error: BaseException) -> str | None:
-    """A full disk, a missing right, too little memory or a database that is gone."""
+    """Describes a full disk, a denied permission, a lack of memory or a lost database, or returns None."""
     return next(filter(None, map(_describe, causes(error))), None)
 
 
@@ -23,7 +23,7 @@ def _describe(error: BaseException) -> str | None:
         return f"{error.filename}: {cause}" if error.filename else cause
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException":
         return f"out of memory or temporary space. {error}"
-    # By name: importing DuckDB or SQLite here would slow every command.
+    # These are matched by name, because importing DuckDB or SQLite here would slow every command.
     if type(error).__name__ in ("IOException", "TransactionException", "FatalException"):
         return str(error)
     if type(error).__module__ == "sqlite3":

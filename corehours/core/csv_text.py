@@ -1,7 +1,6 @@
 """Writes CSV files, formatting a whole column at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -81,9 +80,12 @@ def write_rows(file: BinaryIO, columns: Sequence[pa.Array]) -> None:
         file.write(b"\n")
 
 
-@contextmanager
-def csv_file(path: Path, names: Sequence[str], ending: str = ".csv") -> Iterator[BinaryIO]:
-    """Opens a CSV file and writes its header."""
-    with output_file(path, ending) as file:
+def write_csv(path: Path, names: Sequence[str], batches: Iterable[Sequence[pa.Array]]) -> int:
+    """Writes a header and batches of formatted columns. Returns the number of rows."""
+    rows = 0
+    with output_file(path, ".csv") as file:
         file.write(",".join(names).encode() + b"\n")
-        yield file
+        for columns in batches:
+            write_rows(file, columns)
+            rows += len(columns[0])
+    return rows

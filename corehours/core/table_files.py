@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corehours.core.cells import json_text
-from corehours.core.csv_text import csv_cells, csv_file, text_cells, write_rows
+from corehours.core.csv_text import csv_cells, text_cells, write_csv
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.excel import new_workbook, put_text
 from corehours.core.files import output_file
@@ -36,12 +36,8 @@ def writer_for(path: Path) -> Writer:
 
 
 def _write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:
-    rows = 0
-    with csv_file(path, text_cells(pa.array(schema.names, pa.string())).to_pylist()) as file:
-        for batch in batches:
-            write_rows(file, [csv_cells(column) for column in batch.columns])
-            rows += batch.num_rows
-    return rows
+    names = text_cells(pa.array(schema.names, pa.string())).to_pylist()
+    return write_csv(path, names, (list(map(csv_cells, batch.columns)) for batch in batches))
 
 
 def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Path) -> int:

@@ -19,7 +19,7 @@ from corehours.store.views import open_published
 
 
 def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **settings: Any) -> pa.Table:
-    """One cluster's files as rows of `job_runs`, validated and merged, with no site.
+    """Reads one cluster's files as validated and merged rows of `job_runs`. It needs no site.
 
     `settings` are a cluster's reading settings, such as `date_order`. Rejected records raise a warning.
     """
@@ -38,11 +38,11 @@ def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **se
 
 
 def connect(site: str | Path | None = None) -> duckdb.DuckDBPyConnection:
-    """A DuckDB connection on the site's tables as they are published now. It never blocks a run."""
+    """Opens a DuckDB connection on the site's tables as they are published now. It never blocks a run."""
     return open_published(Site.locate(site))
 
 
 def query(sql: str, parameters: Sequence[Any] = (), *, site: str | Path | None = None) -> pa.Table:
-    """The result of one query on the site's published tables."""
+    """Runs one query on the site's published tables."""
     with executed(Site.locate(site), sql, parameters) as result:
         return result.to_arrow_table()

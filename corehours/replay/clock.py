@@ -38,7 +38,7 @@ class Recurrence:
 
 @dataclass(frozen=True)
 class Window:
-    """Closed to `users`, or to all if there are none. One that `allows` opens the others to its users."""
+    """A period in which `users`, or everyone, may not run. With `allows`, it exempts them from the others."""
 
     begin: Recurrence
     end: Recurrence
@@ -50,11 +50,11 @@ class Window:
 class Windows:
     def __init__(self, windows: tuple[Window, ...], zone: ZoneInfo) -> None:
         self._zone = zone
-        # The current or coming occurrence of each.
+        # The current or next occurrence of each window.
         self._spans = dict.fromkeys(windows, (-inf, -inf))
 
     def closed_until(self, user: str, now: float, deadline: float) -> float | None:
-        """If a run up to the deadline would meet a window closed to this user: when to look again."""
+        """If a run until `deadline` would overlap a window that bars this user, returns when that ends."""
         if not self._spans:
             return None
         met = [(window, end) for window, (begin, end) in self._current(now) if begin <= deadline]

@@ -10,7 +10,7 @@ from corehours.readers.driver import file_source
 from corehours.readers.text import normalise
 from corehours.replay.clock import Recurrence, Window
 
-# What Cleo has where its configuration is silent.
+# These are Cleo's own defaults.
 _DEFAULTS = {
     **dict.fromkeys(("default_time", "max_time"), "360000"),
     **dict.fromkeys(("priority", "def_priority", "max_ext_sched_err"), "10"),
@@ -33,7 +33,7 @@ _WINDOW = re.compile(r"(?:(\S+):\s*)?(\d+)\s+(\d+)\s+(\d+)\s+(.+?)\s+-\s+(\d+:\d
 
 
 def text_of(path: Path) -> str:
-    """A file that a person wrote, in whatever encoding."""
+    """Reads a hand-written file, whatever its encoding."""
     try:
         with file_source(path).open_at(0) as stream:
             return normalise(stream.read()).decode()
@@ -43,7 +43,7 @@ def text_of(path: Path) -> str:
 
 @dataclass
 class Config:
-    # By section and the parts of the key.
+    # The keys are the section followed by the dotted parts of the setting's name.
     values: dict[tuple[str, ...], str] = field(default_factory=dict)
     queue: str = "main"
     processors: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class Config:
     _known: dict[tuple[str, str, str], str | None] = field(default_factory=dict)
 
     def get(self, name: str, user: str = "", profile: str = "") -> str | None:
-        """The profile's value, else the user's in this queue, the user's, the queue's or the server's."""
+        """Looks a setting up for the profile, the user in this queue, the user, the queue and the server."""
         if (name, user, profile) not in self._known:
             groups = [key[1] for key, members in self.values.items() if _has_member(key, members, user)]
             names = [user, *(f"+{group}" for group in groups)]
@@ -71,7 +71,7 @@ class Config:
         return float(self.get(name, user) or 0)
 
     def module_setting(self, module: str, name: str, user: str = "") -> str | None:
-        """From [mod]. A match of the queue beats a match of the user."""
+        """Looks a setting up in [mod]. An entry for the queue takes precedence over one for the user."""
         # Cleo itself knows my-module.pl as my_module_pl.
         titles = [re.sub(r"\W", "_", title) for title in (module, re.sub(r"\.p[lmy]$", "", module))]
         keys = (
@@ -119,7 +119,7 @@ def _entry(section: str, line: str) -> tuple[tuple[str, ...], str]:
     key, equals, value = (part.strip() for part in line.partition("="))
     parts = key.split(".")
     if "user" in form and len(parts) > form.count(".") + 1:
-        # Of the parts, only a user's name may hold dots.
+        # Only a user's name may contain dots, so any extra parts belong to it.
         first = form.split(".").index("user")
         parts[first:-1] = [".".join(parts[first:-1])]
     if not equals or len(parts) != form.count(".") + 1 or not all(parts):

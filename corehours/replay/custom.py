@@ -13,7 +13,7 @@ from corehours.replay.policy import Policy
 
 
 def load_policy(path: Path, class_name: str | None = None) -> Policy:
-    """The file runs afresh each time, so that no replay sees what another left behind."""
+    """Runs the file anew for each replay, so that no state is left over from another."""
     module = sys.modules["corehours_policy"] = ModuleType("corehours_policy")
     module.__file__ = str(path)
     with users_code(path):
@@ -34,7 +34,7 @@ def load_policy(path: Path, class_name: str | None = None) -> Policy:
 
 @contextmanager
 def users_code(path: Path) -> Iterator[None]:
-    """Keeps its prints out of the results, and reports its errors by file and line."""
+    """Sends what a user's code prints to standard error, and reports its errors by file and line."""
     try:
         with redirect_stdout(sys.stderr):
             yield

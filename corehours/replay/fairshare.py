@@ -13,7 +13,7 @@ from corehours.replay.policies import Easy
 @dataclass(slots=True, eq=False)
 class _Account:
     share: float
-    # Decayed core-seconds as of `time`, and the cores in use since.
+    # The decayed core-seconds at `time`, and the cores that have been in use since then.
     usage: float = 0
     time: float = 0
     cores: int = 0
@@ -26,7 +26,7 @@ class _Branch:
 
 
 class FairSharePolicy(Easy):
-    """At each level of the tree, whoever has used least for their share comes first; then who came first."""
+    """At each level of the tree, the least usage per share goes first. A tie goes to the earlier job."""
 
     def __init__(self, paths: Mapping[int, str], shares: Mapping[str, float], half_life: float) -> None:
         """`paths` gives each job's node by its id, and `shares` each node's part of the cluster."""

@@ -14,7 +14,7 @@ GROUPINGS = ("queue", "size", "account", "user")
 
 @dataclass
 class Schedule:
-    """One value for each job of the workload. A job that did not start has NaN."""
+    """Each array has a value for each job of the workload, which is NaN if the job did not start."""
 
     capacity: int
     start: np.ndarray
@@ -41,7 +41,7 @@ class Comparison:
         }
 
     def figures(self, jobs: np.ndarray) -> dict[str, Any]:
-        """For the jobs with these indexes. All three schedules are judged by those that started."""
+        """Compares the three schedules over those of these jobs that started in the one being tried."""
         rows = jobs[self._has_started[jobs]]
         figures: dict[str, Any] = {"jobs": len(jobs), "never_started": len(jobs) - len(rows)}
         for prefix, schedule in self._schedules.items():
@@ -62,7 +62,7 @@ def _known(values: np.ndarray) -> np.ndarray:
 
 
 def groups(runs: pa.Table, jobs: np.ndarray, grouping: str) -> Iterator[tuple[str | None, np.ndarray]]:
-    """Each value with the indexes of its jobs, in order."""
+    """Yields each group's value and the indexes of its jobs, sorted by value."""
     if grouping == "size":
         keys = pa.array(np.ceil(np.log2(runs["cores"].to_numpy()[jobs])).astype(np.int64))
     else:

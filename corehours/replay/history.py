@@ -1,4 +1,4 @@
-"""What a replay starts from: a cluster's tables, or files."""
+"""Loads the recorded history that a replay starts from, out of a cluster's tables or out of files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,27 +20,18 @@ from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
 TABLES_READ = ("job_runs", "utilization_hourly", "reservation_occurrences", "share_trees", "share_settings")
-# What a scenario may need, beyond what the replay itself does.
-_PRICED_COLUMNS = (
-    "num_hosts",
-    "max_mem_gb",
-    "num_gpus",
-    "gpu_model",
-    "project",
-    "cpu_seconds",
-    "peak_mem_gb",
-)
-_PAYER_COLUMNS = ("account_string",)
-_COLUMNS = [*RUN_COLUMNS, *_PRICED_COLUMNS, *_PAYER_COLUMNS]
+# A cost scenario needs these columns, and the fair-share policy needs account_string.
+_PRICED_COLUMNS = ("num_hosts", "max_mem_gb", "num_gpus", "gpu_model", "project", "cpu_seconds")
+_COLUMNS = [*RUN_COLUMNS, *_PRICED_COLUMNS, "peak_mem_gb", "account_string"]
 Span = tuple[float, float]
 
 
 @dataclass
 class History:
-    # As `in_order_of_arrival` gives them.
+    # The result of `in_order_of_arrival`.
     runs: pa.Table
     cores: int | None
-    # Whether it is an SWF trace, for which there are conventions.
+    # An SWF trace is replayed by that format's conventions.
     is_trace: bool
     shares: SharesInForce
     reservations: list[Reserved] = field(default_factory=list)
@@ -66,7 +57,7 @@ def history_of_files(readings: list[FileReading], span: Span) -> History:
 
 
 def history_of_cluster(parts: Sequence[Part], is_trace: bool, span: Span) -> History:
-    """From one cluster's files of `TABLES_READ`."""
+    """`parts` are one cluster's files of the tables in `TABLES_READ`."""
     first, end = span
     with connect() as connection:
         for table in TABLES_READ:

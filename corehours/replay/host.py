@@ -1,4 +1,4 @@
-"""All that a policy may see and do, be it a Python class or a Cleo module."""
+"""The simulator with Cleo's full interface, on which users' Python policies and Cleo modules run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class Host(Machine):
         log: Callable[[float, str], None] | None = None,
     ) -> None:
         super().__init__(policy, cores, reserved)
-        # The name of the policy's file, by which [mod] knows it.
+        # The name of the policy's file, under which its settings appear in [mod].
         self.name = name
         self.config = config or Config()
         self.zone = ZoneInfo(zone)
@@ -53,7 +53,7 @@ class Host(Machine):
         self.gathering: list[Job] = []
         self.failed_starts: Counter[str] = Counter()
         self.writer = log
-        # Each job that changed since whoever mirrors the queue last cleared this.
+        # The jobs that changed since the Perl process was last updated.
         self.changed: dict[Job, None] = {}
         self._revision = 0
         self._timers: dict[Recurrence, float] = {}
@@ -64,12 +64,12 @@ class Host(Machine):
 
     @property
     def capacity(self) -> int:
-        """The cores that no reservation has now."""
+        """The number of cores that are not reserved now."""
         return self._capacity
 
     @property
     def processors(self) -> Processors:
-        # Names cost time, so they are given out only once somebody asks.
+        # Tracking processors by name is slow, so it starts only when a policy first asks for them.
         if self._processors is None:
             self._processors = Processors(self._names())
             for job in self.running:
@@ -80,7 +80,7 @@ class Host(Machine):
         return self.processors.unused[: max(0, self.free)]
 
     def setting(self, name: str, user: str = "") -> str | None:
-        """One of the policy's own settings in [mod]."""
+        """Returns one of the policy's own settings in [mod]."""
         return self.config.module_setting(self.name, name, user)
 
     def job_setting(self, job: Job, name: str) -> Any:
@@ -88,12 +88,12 @@ class Host(Machine):
         return own[name] if own and name in own else self.config.get(name, job.user)
 
     def add_timer(self, when: Recurrence) -> None:
-        """An `alarm` event at each such local time, but at most once an hour."""
+        """Asks for an `alarm` event at each matching local time, but at most once an hour."""
         self._timers[when] = when.after(self.now, self.zone)
         self.request_pass(self._timers[when])
 
     def remove_timers(self, like: Recurrence) -> None:
-        """Those that agree with it wherever it names a value."""
+        """Removes the timers that match `like` in every field that is not None."""
         for timer in list(self._timers):
             if all(part in (None, own) for part, own in zip(astuple(like), astuple(timer), strict=True)):
                 del self._timers[timer]
@@ -103,7 +103,7 @@ class Host(Machine):
             self.writer(self.now, text)
 
     def start(self, job: Job, processors: Sequence[str] = ()) -> None:
-        """Checks no limits. A start that fails for want of the processors blocks the job for this pass."""
+        """Starts a job without checking limits. If its processors are not free, it is blocked this pass."""
         if job.state != "waiting":
             raise ValueError(f"job {job.id} cannot start: it is {job.state}")
         if job.cores > self.free:
@@ -115,7 +115,7 @@ class Host(Machine):
             self._block_as_server(job, _FAILED_START)
 
     def gather(self, job: Job) -> None:
-        """Takes a job off the queue. It holds what is free, and starts as soon as that is enough."""
+        """Takes a job off the queue and lets it collect cores as they come free, until it can start."""
         if job.cores > self.cores or self.plan:
             self.failed_starts["it does not fit"] += 1
             self._block_as_server(job, _FAILED_START)
@@ -141,7 +141,7 @@ class Host(Machine):
             self.touch(job)
 
     def move(self, job: Job, position: int) -> None:
-        """To this index in the queue."""
+        """Moves a waiting job to this index in the queue."""
         self.waiting.remove(job)
         self.waiting.insert(position, job)
         self.touch(job)
@@ -182,7 +182,7 @@ class Host(Machine):
         self._tell("delete", job)
 
     def violates(self, job: Job, block: bool = False, delete: bool = True) -> int:
-        """0: it may run. 1: it is blocked or breaks a rule. 2: it can never run."""
+        """Returns 0 if the job may run, 1 if it is blocked or breaks a rule, and 2 if it can never run."""
         if job.blocks:
             return 1
         reason = broken_rule(self, job) if job.state == "waiting" else None
@@ -195,7 +195,7 @@ class Host(Machine):
         return int(reason is not None)
 
     def lift_blocks(self, is_new_pass: bool = False) -> None:
-        """Those that the host set itself, and whose cause has gone."""
+        """Lifts the blocks that the host itself set, if their cause has gone."""
         for job, block in list(self._blocked_by_server.items()):
             if job.state == "waiting" and block in job.blocks:
                 if block == _FAILED_START and not is_new_pass:
@@ -206,7 +206,7 @@ class Host(Machine):
             self.set_blocks(job, [other for other in job.blocks if other != block])
 
     def deliver_events(self) -> None:
-        # Each other event comes once to a job, so only these can go on for ever.
+        # Only priority events can repeat for a job, so only they can cause an endless loop.
         changes: dict[Job, int] = {}
         while self._events:
             name, job = self._events.popleft()
@@ -225,7 +225,7 @@ class Host(Machine):
         self._blocked_by_server[job] = block
 
     def _place(self, job: Job, wanted: Sequence[str], may_choose: bool = True) -> str | None:
-        """Launches the job, or says why not."""
+        """Launches the job on its processors. Returns the reason if that fails."""
         is_chosen = may_choose and not wanted and self.job_setting(job, "pe_select") == "scheduler"
         takes_nodes = str(self.job_setting(job, "occupy_full_node")) not in ("0", "", "None", "False")
         if wanted or is_chosen or takes_nodes or self._processors:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 DEFAULT_PRIORITY = 10
-# Stands for no limit. It is finite, so that plans can be computed with it.
+# This means no limit. It is finite so that arithmetic on deadlines still works.
 UNLIMITED = 100 * 365 * 86400.0
 
 
@@ -15,7 +15,7 @@ class Job:
     submit: float
     cores: int
     limit: float
-    # How long it really needs. A fair policy does not look.
+    # The real run time. A real scheduler would not know it, so a policy should not use it.
     run: float
     user: str = ""
     account: str = ""
@@ -30,12 +30,12 @@ class Job:
     state: str = "waiting"
     priority: float = DEFAULT_PRIORITY
     previous_priority: float = DEFAULT_PRIORITY
-    # Each is who:reason.
+    # Each block is written as "who:reason".
     blocks: tuple[str, ...] = ()
     start: float | None = None
     deadline: float = 0
     end: float = 0
-    # The cores that it holds now, and how many of those that it was given lie beyond `cores`.
+    # The cores that it holds now, and how many more than `cores` it was given.
     held: int = 0
     extra_cores: int = 0
 

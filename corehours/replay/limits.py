@@ -7,7 +7,7 @@ IMPOSSIBLE = "impossible dependency"
 
 
 def broken_rule(host: PolicyHost, job: Job) -> str | None:
-    """The first that the job would break, in Cleo's order and words."""
+    """Returns the first rule that starting the job would break, in Cleo's order and wording."""
     if job.cores > host.capacity:
         return "wait for blocked cpus"
     if (reopens := host.windows.closed_until(job.user, host.now, host.now + job.limit)) is not None:
@@ -25,7 +25,7 @@ def broken_rule(host: PolicyHost, job: Job) -> str | None:
 
 
 def as_number(value: object) -> float:
-    """As Perl reads it: what is no number counts as 0."""
+    """Converts a value as Perl does, so anything that is not a number counts as 0."""
     try:
         number = float(str(value))
     except ValueError:
@@ -46,7 +46,7 @@ def _broken_user_limit(host: PolicyHost, job: Job) -> str | None:
     promised = sum(other.held * other.limit for other in own if other.limit < UNLIMITED)
     if hours > 0 and job.limit < UNLIMITED and job.limit * job.cores > hours * 3600 - promised:
         return "maximum cpu*hours reached"
-    # Cleo's code lets one more than max_run start. Its guide describes max_tasks, with no such slip.
+    # Cleo's code lets one job more than max_run start. Its guide describes max_tasks, which is exact.
     return "maximum runned reached" if 0 < runs < len(own) or 0 < tasks <= len(own) else None
 
 
@@ -56,15 +56,18 @@ def _broken_dependency(host: PolicyHost, attributes: dict[str, object]) -> str |
         ids = attributes.get(f"wait_for_{kind}") or []
         for other in ids if isinstance(ids, list | tuple) else [ids]:
             outcomes.append(_is_met(kind, host.jobs.get(int(as_number(other)))))
-    needs_one = attributes.get("wait_cond_type") == "o"
-    if not outcomes or (any if needs_one else all)(outcomes):
+    has_failed = [outcome is False for outcome in outcomes]
+    if attributes.get("wait_cond_type") == "o":
+        is_ready, is_impossible = any(outcomes), all(has_failed)
+    else:
+        is_ready, is_impossible = all(outcomes), any(has_failed)
+    if not outcomes or is_ready:
         return None
-    is_impossible = (all if needs_one else any)(outcome is False for outcome in outcomes)
     return IMPOSSIBLE if is_impossible else "wait for dependency"
 
 
 def _is_met(kind: str, job: Job | None) -> bool | None:
-    """None while it is open, as it is for a job that has not arrived."""
+    """Returns whether a dependency on this job is met, or None if that is not decided yet."""
     if job and job.state == "deleted":
         return False
     if job and kind == "run":

@@ -13,15 +13,15 @@ from corehours.replay.policy import Policy
 from corehours.replay.profile import Profile, Reserved
 
 by_deadline = attrgetter("deadline")
-# With nothing left to arrive or end, alarms alone keep a replay going for only so long.
+# Once no job is left to arrive or end, alarms keep a replay going only for this long or this many times.
 _PATIENCE_SECONDS = 400 * 86400
 _PATIENCE_WAKINGS = 20_000
 _NO_MORE = Job(0, inf, 0, 0, 0)
 
 
 class Machine:
-    """Within one instant: jobs at their limit free their cores, then each arrival and then each end is
-    followed by a pass, and the alarm comes last."""
+    """Events at the same instant happen in a fixed order. Jobs at their limit free their cores first. Then
+    come the arrivals and then the ends, each followed by a scheduling pass, and last the alarm."""
 
     def __init__(self, policy: Policy, cores: int, reserved: Sequence[Reserved] = ()) -> None:
         self.now = 0.0
@@ -31,7 +31,7 @@ class Machine:
         self.waiting: list[Job] = []
         # In order of deadline.
         self.running: list[Job] = []
-        # Free cores if every job lasts its limit. Kept only where reservations make it necessary.
+        # The free cores over time if every job runs to its limit. It is kept only if there are reservations.
         self.plan = Profile(cores, reserved) if reserved else None
         # Counts the times that cores came free or the capacity changed.
         self.releases = 0
@@ -48,7 +48,7 @@ class Machine:
         self._wake = self._passes[0]
 
     def fits(self, job: Job) -> bool:
-        """Whether it can start now, and run to its limit without meeting a reservation."""
+        """Returns whether the job can start now and run to its limit without overlapping a reservation."""
         return job.cores <= self.free and (
             self.plan is None or job.cores <= self.plan.least(self.now, self.now + job.limit)
         )
@@ -61,9 +61,9 @@ class Machine:
         self._launch(job)
 
     def set_alarm(self, time: float | None) -> None:
-        """One `alarm` event, at once if the time is past. It replaces the earlier request; None cancels."""
+        """Asks for one `alarm` event, at once if `time` is past. It replaces any other; None cancels."""
         if time is not None and time <= self.now:
-            # An alarm that asks for itself again must let the clock move.
+            # If an alarm sets another for the same instant, delay that by a second to avoid a loop.
             time = self.now + 1 if self.now == self._last_alarm else self.now
         self._alarm = inf if time is None else time
         self._wake = min(self._alarm, self._passes[0])
@@ -74,7 +74,7 @@ class Machine:
             self._wake = min(self._wake, time)
 
     def deliver_events(self) -> None:
-        """Events wait until the policy's current call has returned."""
+        """Delivers the events that were queued while the policy was being called."""
         while self._events:
             self.policy.event(*self._events.popleft())
 

@@ -28,7 +28,7 @@ class Outcome:
     runs: pa.Table
     # The indexes of the runs that were replayed.
     replayed: np.ndarray
-    # The one tried, the baseline and the record.
+    # The schedule being tried, the baseline's and the recorded one.
     schedules: tuple[Schedule, Schedule, Schedule]
     left_out: Counter[str]
     facts: dict[str, Any]

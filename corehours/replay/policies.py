@@ -25,13 +25,13 @@ class Easy(Policy):
     def schedule(self) -> None:
         host = self.host
         if host.free:
-            # With no core freed since the last pass, only the newcomer can have a chance.
+            # If no core was freed since the last pass, only the job that just arrived can start.
             is_arrival = self._releases_seen == host.releases
             self.backfill(host.waiting, host.waiting[-1:] if is_arrival and not host.plan else None)
         self._releases_seen = host.releases
 
     def backfill(self, queue: list[Job], candidates: Sequence[Job] | None = None) -> None:
-        """`queue` is the host's own list, in the order wanted."""
+        """`queue` must be the host's own list, already sorted by priority."""
         host = self.host
         while queue and queue[0].cores <= host.free and (not host.plan or host.fits(queue[0])):
             host.start(queue[0])
@@ -84,7 +84,7 @@ class Conservative(Policy):
         self._soonest = inf
 
     def schedule(self) -> None:
-        """All is done in `event`."""
+        """Does nothing, because `event` does all the work."""
 
     def event(self, name: str, job: Job | None) -> None:
         if name == "start":

@@ -1,4 +1,4 @@
-"""What a scheduling policy is."""
+"""The interface between a scheduling policy and the simulator."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -60,7 +60,7 @@ class Policy:
         raise NotImplementedError("a policy needs a method `schedule`")
 
     def event(self, name: str, job: Job | None) -> None:
-        """`add`, `start`, `finish`, `priority`, `delete`, or `alarm`, which has no job."""
+        """Called for each `add`, `start`, `finish`, `priority`, `delete` and `alarm`. An alarm has no job."""
 
     def start(self) -> None:
         """Called once, before the first job arrives."""

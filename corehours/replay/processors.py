@@ -6,7 +6,7 @@ from corehours.replay.job import Job
 
 
 def processor_names(cores: int, cores_per_node: int | None, listed: Sequence[str] = ()) -> list[str]:
-    """The listed names if they are as many. Otherwise `node1:1` and so on, in nodes like the first listed."""
+    """Returns `listed` if it names every core, or else `node1:1` and so on, sized like its first node."""
     if len(listed) == cores and not cores_per_node:
         return list(listed)
     size = cores_per_node or sum(node_of(name) == node_of(listed[0]) for name in listed) or 1
@@ -20,9 +20,9 @@ def node_of(name: str) -> str:
 class Processors:
     def __init__(self, names: list[str]) -> None:
         self.order = {name: index for index, name in enumerate(names)}
-        # Those that no job holds, in order. Reservations and gathering jobs have the last of them.
+        # The processors that no job holds, in order. The last are set aside for reservations and gathering.
         self.unused = list(names)
-        # For each running job: its own, then the extra ones.
+        # Each running job's processors: those that it asked for, and then any extra ones.
         self.of_job: dict[Job, list[str]] = {}
 
     def take(self, job: Job, names: list[str]) -> None:

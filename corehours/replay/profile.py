@@ -59,9 +59,9 @@ class Profile:
             del times[first], free[first]
 
     def earliest(self, cores: int, length: float, booked: float = inf) -> float:
-        """The first start, from the time of `forget_before`, at which the cores stay free for that long.
+        """Returns the earliest start at which `cores` stay free for `length` seconds.
 
-        For a job that is booked already, the time from `booked` on is its own, and is the latest answer.
+        A job that is already booked passes its start as `booked`, and never gets a later one.
         """
         start = enough = inf
         for time, free in zip(self.times, self.free):  # noqa: B905

@@ -1,4 +1,4 @@
-"""From the arguments of `corehours replay` to a study, and from its outcomes to files."""
+"""Turns the arguments of `corehours replay` into a study, and writes its outcomes to files."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from corehours.core.cells import printable
-from corehours.core.csv_text import csv_cells, csv_file, write_rows
+from corehours.core.csv_text import BATCH_ROWS, csv_cells, write_csv
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.periods import parse_zone
 from corehours.core.progress import Progress
@@ -98,7 +98,6 @@ def log_writer(path: Path | None) -> Iterator[Callable[[float, str], None] | Non
 
 def write_jobs(outcomes: Sequence[Outcome], path: Path) -> None:
     names = [name for name in contract("replay_jobs").names if name not in ("cluster", "replay")]
-    with csv_file(path, names) as file:
-        for outcome in outcomes:
-            for batch in conform("replay_jobs", outcome.job_columns()).select(names).to_batches(50_000):
-                write_rows(file, [csv_cells(column) for column in batch.columns])
+    tables = (conform("replay_jobs", outcome.job_columns()).select(names) for outcome in outcomes)
+    batches = (batch for table in tables for batch in table.to_batches(BATCH_ROWS))
+    write_csv(path, names, (list(map(csv_cells, batch.columns)) for batch in batches))

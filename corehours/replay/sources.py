@@ -1,4 +1,4 @@
-"""Histories for the commands: from a site's published tables, or from files."""
+"""Loads a history for the commands, from a site's published tables or from files."""
 
 from collections.abc import Sequence
 from pathlib import Path

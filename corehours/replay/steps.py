@@ -1,4 +1,4 @@
-"""The tables of the replays that corehours.toml names: one slice a replay."""
+"""Builds the tables of the replays that corehours.toml names, with one task for each replay."""
 
 import shutil
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def build_replay(
     scenario: Scenario | None,
     files: list[tuple[str, Path]],
 ) -> Outputs:
-    """`files` is there so that a change to one of them builds the replay again."""
+    """`files` is unused here. It is an argument so that a change to one of them rebuilds the replay."""
     try:
         history = history_of_cluster(parts, is_trace, span_of(replay.first, replay.last, zones[0]))
         study = Study(history, replay, *zones, scenario)
@@ -59,7 +59,7 @@ def build_replay(
 
 
 def troubles(results: list[Part]) -> Iterator[str]:
-    """What a run should warn of."""
+    """Yields a warning for each replay that failed, or in which calls failed or jobs never started."""
     for row in read_parts("replay_results", results).to_pylist():
         if row["error"]:
             yield f"Replay {row['replay']} failed: {row['error']}"

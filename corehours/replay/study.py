@@ -38,9 +38,9 @@ from corehours.schemas.arrow import conform
 
 # A policy's name or Python file, or the path of a Cleo module.
 Choice = str | Path
-# Records' times are not exact, so a peak may pass the capacity by a little.
+# Recorded times are not exact, so a peak may exceed the capacity slightly.
 _PEAK_TOLERANCE = 1.1
-# A baseline whose mean wait is this many times and seconds off the record explains little of it.
+# Warn if the baseline's mean wait differs from the recorded one by both this factor and these seconds.
 _FAR_FACTOR, _FAR_SECONDS = 4, 600
 
 
@@ -118,7 +118,7 @@ class Study:
         )
 
     def assumptions(self) -> Iterator[str]:
-        """What holds for every outcome."""
+        """Yields the assumptions and caveats that apply to every outcome."""
         runs, workload = self.workload.runs, self.workload
         if not runs.num_rows:
             yield "There are no jobs to replay."
@@ -164,7 +164,7 @@ class Study:
                 )
 
     def remarks(self, outcomes: list[Outcome]) -> Iterator[str]:
-        """For a person: the assumptions, then what was left out or went wrong."""
+        """Yields the notes for the user: the assumptions, and then what was left out or went wrong."""
         yield from self.assumptions()
         for reason, count in self.workload.left_out.items():
             yield f"Not replayed, {reason}: {count:,}."
@@ -216,8 +216,8 @@ class Study:
             run.notes += [
                 f"starts that failed as {why}: {count:,}" for why, count in machine.failed_starts.items()
             ]
-        fates = Counter(_fate(job) for job in jobs if job.start is None and job.cores <= cores)
-        run.notes += [f"jobs that never started, {fate}: {count:,}" for fate, count in fates.most_common(10)]
+        causes = Counter(_why_not_started(job) for job in jobs if job.start is None and job.cores <= cores)
+        run.notes += [f"jobs that never started, {why}: {count:,}" for why, count in causes.most_common(10)]
         run.notes += _unpriced(run.schedule)
         if planned and jobs:
             first, last = jobs[0].submit, max(job.deadline or job.submit + job.limit for job in jobs)
@@ -287,7 +287,7 @@ def _unpriced(schedule: Schedule) -> Iterator[str]:
         yield f"jobs that the scenario leaves unpriced: {jobs.sum():,}, with {hours:,.1f} core-hours"
 
 
-def _fate(job: Job) -> str:
+def _why_not_started(job: Job) -> str:
     if job.state == "deleted":
         return "deleted"
     return f"blocked ({job.blocks[0].partition(':')[2]})" if job.blocks else "left waiting"

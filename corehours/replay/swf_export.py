@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from corehours.core.columns import epochs, flags, floats
-from corehours.core.csv_text import csv_file
+from corehours.core.files import output_file
 from corehours.readers.swf.trace import FIELDS
 from corehours.replay.history import History
 from corehours.replay.workload import peak_cores
@@ -21,7 +21,7 @@ _FAILED = 0
 
 
 def write_trace(history: History, path: Path, cluster: str, zone: str) -> tuple[int, Counter[str]]:
-    """Gives the number of jobs written, and of those left out by reason."""
+    """Returns the number of jobs written, and the number left out for each reason."""
     is_unfinished = flags(pc.is_in(history.runs["state"], pa.array(["pending", "running", "suspended"])))
     is_undated = np.isnan(floats(history.runs["arrival"])) & ~is_unfinished
     left_out = Counter({"not finished": int(is_unfinished.sum()), "no submit time": int(is_undated.sum())})
@@ -41,11 +41,11 @@ def write_trace(history: History, path: Path, cluster: str, zone: str) -> tuple[
         "Note": None if history.cores else "MaxProcs is an estimate: the most cores in use at once",
         "MaxQueues": len(queues) or None,
     }
-    lines = [f"; {key}: {value}" for key, value in header.items() if value is not None]
+    lines = ["; Version: 2.2", *(f"; {key}: {value}" for key, value in header.items() if value is not None)]
     lines += [f"; Queue: {number} {json.dumps(name)[1:-1]}" for name, number in queues.items()]
     fields = _fields(runs, arrival - (origin or 0), queue_numbers)
     table = pa.table([np.where(np.isfinite(f), np.round(f), -1).astype(np.int64) for f in fields], FIELDS)
-    with csv_file(path, ["; Version: 2.2"], ".swf") as file:
+    with output_file(path, ".swf") as file:
         file.write("".join(line + "\n" for line in lines).encode())
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=" "))
     return len(runs), +left_out
@@ -78,7 +78,7 @@ def _fields(runs: pa.Table, submit: np.ndarray, queues: np.ndarray) -> list[np.n
 
 
 def _numbered(names: pa.ChunkedArray) -> tuple[dict[str, int], np.ndarray]:
-    """From 1, in order of first appearance, which leaves the names behind."""
+    """Replaces names with numbers from 1, in order of first appearance, so that the names are hidden."""
     encoded = names.combine_chunks().dictionary_encode()
     listed = {name: number for number, name in enumerate(encoded.dictionary.to_pylist(), 1)}
     return listed, encoded.indices.cast(pa.float64()).to_numpy(zero_copy_only=False) + 1

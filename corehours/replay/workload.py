@@ -1,4 +1,4 @@
-"""From job_runs to the jobs of a replay."""
+"""Turns rows of job_runs into the jobs of a replay."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,25 +14,19 @@ from corehours.readers.swf.trace import REQUEST_PREFIX
 from corehours.replay.job import Job
 
 _SHORTEST_SECONDS = 0.001
-_KEPT = ("run_id", "job_id", "task_id", "user_name", "account", "queue", "group_name", "job_name", "state")
 RUN_COLUMNS = (
-    *(*_KEPT, "submit_time", "eligible_time", "start_time", "finish_time", "run_seconds", "num_cores"),
-    *(
-        "time_limit_seconds",
-        "resource_request",
-        "exit_status",
-        "exit_signal",
-        "reservation_id",
-        "source_line",
-    ),
+    *("run_id", "job_id", "task_id", "user_name", "account", "queue", "group_name", "job_name", "state"),
+    *("submit_time", "eligible_time", "start_time", "finish_time", "run_seconds", "num_cores"),
+    *("time_limit_seconds", "resource_request", "exit_status", "exit_signal"),
+    *("reservation_id", "source_line"),
 )
 
 
 def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool = False) -> pa.Table:
-    """Those that arrived within the span, with `arrival`, `recorded_start`, `recorded_wait` and `cores`.
+    """Sorts the runs that arrived in `span`, and adds `arrival`, `recorded_start`, `recorded_wait`, `cores`.
 
-    A run arrives when it became eligible, and a rerun no sooner than the run before it ended.
-    The further times are epoch seconds.
+    A run arrives when it became eligible, but a rerun arrives no sooner than the run before it ended.
+    The added times are epoch seconds.
     """
     with connect(memory=None) as connection:
         connection.register("runs", runs)
@@ -73,7 +67,7 @@ class Workload:
     """The runs that can be replayed, in order of arrival, with a further column `limit`."""
 
     runs: pa.Table
-    # Why the others cannot be.
+    # The number of runs that cannot be replayed, by reason.
     left_out: Counter[str]
     limits_assumed: int = 0
 
@@ -103,11 +97,11 @@ class Workload:
         return cls(limited.filter(wanted), +left_out, int((has_no_limit & wanted).sum()))
 
     def ids(self) -> list[int]:
-        """The jobs' own numbers if each has one to itself, else their places in the order of arrival."""
+        """Returns the jobs' own IDs if they are distinct numbers, or else numbers in order of arrival."""
         return self._fields[0]
 
     def jobs(self) -> list[Job]:
-        """Fresh ones: a replay changes them."""
+        """Returns new Job objects each time, because a replay changes them."""
         return list(map(Job, *self._fields))
 
     @cached_property

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from corehours.accounting.billing.layout import ROUNDING
 from corehours.accounting.billing.monthly_charges import NO_ACCOUNT, MonthlyCharges
 from corehours.accounting.cost.rules import resolve, scenarios_of
-from corehours.core.csv_text import BATCH_ROWS, csv_cells, csv_file, write_rows
+from corehours.core.csv_text import BATCH_ROWS, csv_cells, write_csv
 from corehours.core.database import connect, literal, parquet_scan
 from corehours.core.errors import ConfigError
 from corehours.core.months import month_of, month_span, months_between
@@ -218,11 +218,7 @@ def write_focus(batches: Iterator[pa.RecordBatch], path: Path) -> int:
         raise ConfigError(f"--out is {path}; its name must end in .csv or .parquet")
     if (first := next(batches, None)) is None:
         raise ConfigError("there is nothing to export in these months; check --from and --to")
+    batches = chain([first], batches)
     if path.suffix.lower() == ".parquet":
-        return writer_for(path)(first.schema, chain([first], batches), path)
-    count = 0
-    with csv_file(path, first.schema.names) as file:
-        for batch in chain([first], batches):
-            write_rows(file, [_cells(column) for column in batch.columns])
-            count += batch.num_rows
-    return count
+        return writer_for(path)(first.schema, batches, path)
+    return write_csv(path, first.schema.names, (list(map(_cells, batch.columns)) for batch in batches))

@@ -20,7 +20,7 @@ _GAP = 1e-7
 
 @dataclass(frozen=True)
 class Offers:
-    """Ratios for each family. NaN where there is no such plan."""
+    """Each family's ratio of plan rate to on-demand rate, or NaN where there is no such plan."""
 
     family: np.ndarray
     compute: np.ndarray
@@ -33,7 +33,7 @@ class Offers:
 
 @dataclass(frozen=True)
 class Commitments:
-    """Money by the hour, paid whether it is used or not."""
+    """The amounts committed per hour, which are paid whether they are used or not."""
 
     family: np.ndarray
     compute: float = 0
@@ -45,7 +45,7 @@ class Commitments:
 
 @dataclass(frozen=True)
 class Cover:
-    """The demand, split by who pays for it."""
+    """The demand, split into what family plans cover, what the compute plan covers, and the rest."""
 
     by_family: np.ndarray
     by_compute: np.ndarray
@@ -59,7 +59,7 @@ def largest_size(prices: PriceTable, family: str, column: str = "on_demand") -> 
 
 
 def ratios(prices: PriceTable, families: Sequence[str], column: str) -> np.ndarray:
-    """Each family's is that of its largest size with such a rate."""
+    """Returns each family's ratio of the rate in `column` to on-demand, taken from its largest size."""
     sizes = [largest_size(prices, family, column) for family in families]
     return np.array([row.cell(column) / row.cell("on_demand") if row else np.nan for row in sizes])
 
@@ -76,7 +76,7 @@ def cover(demand: np.ndarray, offers: Offers, commitments: Commitments) -> Cover
 
 
 def cheapest(demand: np.ndarray, offers: Offers) -> Commitments:
-    """The commitments with the least cost over these hours."""
+    """Finds the commitments with the least total cost over these hours."""
     if not demand.any():
         return Commitments(np.zeros(demand.shape[1]))
     # With no compute plan, a family's best level is the demand that is reached in `ratio` of the hours.
@@ -94,7 +94,7 @@ def cheapest(demand: np.ndarray, offers: Offers) -> Commitments:
 def _solve(
     demand: np.ndarray, ratio: np.ndarray, offers: Offers, ceilings: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """The linear programme, by Benders' decomposition: whole, it has a variable for each hour and family.
+    """Solves the linear programme by Benders' decomposition, to avoid a variable for each hour and family.
 
     The variables are each family's covered level, the compute commitment, and a lower bound on the on-demand
     cost of each group of hours. Each round tightens those bounds, until they meet the best cost seen.
@@ -109,11 +109,10 @@ def _solve(
     best = point = np.append(ceilings, 0)
     best_cost, cuts, limits = np.inf, [], []
     for _ in range(_ROUNDS):
-        # A cut halfway to the best point steadies the search.
+        # A second cut, halfway to the best point so far, keeps the search from oscillating.
         for trial in (point, (point + best) / 2):
-            costs, slopes = (
-                np.add.reduceat(part, starts) / hours for part in _uncovered(demand, offers, trial)
-            )
+            uncovered = _uncovered(demand, offers, trial)
+            costs, slopes = (np.add.reduceat(part, starts) / hours for part in uncovered)
             cuts.append(np.hstack([slopes, -np.eye(groups)]))
             limits.append(slopes @ trial - costs)
             if (cost := unit_costs @ trial + costs.sum()) < best_cost:
@@ -128,10 +127,10 @@ def _solve(
 
 
 def _uncovered(demand: np.ndarray, offers: Offers, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each hour's on-demand cost at these levels and this compute commitment, and its slope in each."""
+    """Returns each hour's on-demand cost at `point`, and the cost's slope in each of its variables."""
     left, order = np.maximum(demand - point[:-1], 0), offers.compute_order
     in_full = (np.cumsum(left[:, order] * offers.compute[order], axis=1) <= point[-1]).sum(axis=1)
-    # What one more unit of compute commitment would save, and what one more of demand would cost.
+    # `worth` is what one more unit of compute commitment saves. `price` is what one more of demand costs.
     worth = np.append(1 / offers.compute[order], 0)[in_full]
     price = np.fmin(1, worth[:, None] * offers.compute) * (left > 0)
     return (price * left).sum(axis=1) - worth * point[-1], -np.column_stack([price, worth])

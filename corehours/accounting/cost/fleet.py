@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """For each run a place in `Fleet.types`, or NONE, and how many instances of that type."""
+    """For each run, an index into `Fleet.types` (or NONE) and the number of instances of that type."""
 
     type: np.ndarray
     instances: np.ndarray
@@ -50,11 +50,11 @@ class Fleet:
         families = np.array([row.family for row in types])
         widest = {family: self.cores[families == family].max() for family in set(families)}
         self.is_widest = self.cores == _array(widest[family] for family in families)
-        # Each group marks the types that have one GPU model. The first stands for any model.
+        # Each group is a mask of the types with one GPU model. Group 0 allows any model.
         self.gpu_groups = [np.ones(len(types), bool)]
 
     def gpu_group(self, model: str) -> int:
-        """0 if any model will do, or if no type has this one."""
+        """Returns the group of types with this GPU model, or 0 if any will do or no type has it."""
         if self.rules.match_gpus != "model":
             return 0
         stand_ins, words = dict(self.rules.gpu_models), _model_words(model)
@@ -68,7 +68,7 @@ class Fleet:
         return 0
 
     def choose(self, shapes: Shapes, rates: np.ndarray) -> Choice:
-        """The cheapest way to hold each shape at these rates. A tie goes to the first name."""
+        """Chooses the cheapest instances for each shape at these rates. A tie goes to the first name."""
         price = np.nan_to_num((rates + self.rules.disk_per_instance_hour) / self.speed, nan=np.inf)
         choice = Choice(np.full(len(shapes.hosts), NONE), shapes.hosts.copy())
         is_regrouped = (shapes.hosts > 1) & self.regroups_hosts
@@ -83,7 +83,7 @@ class Fleet:
         return choice
 
     def per_host(self, shapes: Shapes) -> Shapes:
-        """Rounded up to whole cores and, unless memory is kept for the system, whole GiB."""
+        """Divides shapes among their hosts. Cores are rounded up, and so is memory under HCS's rules."""
         memory, gpus = shapes.memory / shapes.hosts, shapes.gpus / shapes.hosts
         return Shapes(
             np.ones(len(memory)),
@@ -94,7 +94,7 @@ class Fleet:
         )
 
     def fits(self, need: Shapes) -> np.ndarray:
-        """For each need of one host, and each type."""
+        """Returns a matrix that says whether each one-host need fits on each type."""
         return (
             (self.cores >= need.cores[:, None])
             & (self.memory >= need.memory[:, None])
@@ -104,14 +104,13 @@ class Fleet:
 
     def _by_host(self, shapes: Shapes, price: np.ndarray) -> np.ndarray:
         need = self.per_host(shapes)
-        # Needs between two sizes have the same answer, so few distinct ones are left.
-        need = need._replace(
-            cores=_next_size(need.cores, self.cores), memory=_next_size(need.memory, self.memory)
-        )
+        # Rounding each need up to the next instance size leaves few distinct needs to compare.
+        cores, memory = _next_size(need.cores, self.cores), _next_size(need.memory, self.memory)
+        need = need._replace(cores=cores, memory=memory)
         return _cheapest(need, lambda some: np.where(self.fits(some), 1, np.inf), price).type
 
     def _spread(self, totals: Shapes) -> np.ndarray:
-        """How many instances of each type hold each total; infinite where the type is not allowed."""
+        """Returns how many instances of each type each total needs. A type that is not allowed gets inf."""
         cores, memory, gpus = (column[:, None] for column in (totals.cores, totals.memory, totals.gpus))
         with np.errstate(divide="ignore", invalid="ignore"):
             for_gpus = np.where(gpus > 0, gpus / np.floor(self.gpus), 0)
@@ -127,7 +126,7 @@ def _array(values: Iterable[float | None]) -> np.ndarray:
 
 
 def _model_words(name: str) -> set[str]:
-    """The words that tell a GPU model: a100 in `NVIDIA A100-SXM4-80GB` and in `a100_1g.5gb`."""
+    """Extracts the words that identify a GPU model: a100 from `NVIDIA A100-SXM4-80GB` or `a100_1g.5gb`."""
     words = set(re.findall(r"[a-z0-9]+", name.lower()))
     return {word for word in words if re.fullmatch(r"(?!sxm)[a-z]*\d+(?!g?b|\d)[a-z]*", word)} or words
 
@@ -138,7 +137,7 @@ def _next_size(needs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _distinct(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """One row of each distinct combination, and each row's place among those."""
+    """Returns an example row for each distinct combination, and each row's index among the examples."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         if len(column) and column.min() != column.max():

@@ -16,7 +16,7 @@ PRICED, FILTERED, UNFIT = map(STATUSES.index, ("priced", "filtered", "unfit"))
 
 @dataclass(frozen=True)
 class Needs:
-    """An entry for each run. Cores, memory and GPUs are totals over its hosts."""
+    """Each array has an entry for each run. Cores, memory and GPUs are totals over its hosts."""
 
     status: np.ndarray
     start: np.ndarray
@@ -30,7 +30,7 @@ class Needs:
 
 
 def floats(runs: pa.Table, name: str) -> np.ndarray:
-    """NaN where unknown, and throughout if there is no such column."""
+    """Returns a column as floats. Nulls, and all rows of a missing column, become NaN."""
     if name not in runs.column_names:
         return np.full(runs.num_rows, np.nan)
     return columns.floats(runs[name])
@@ -43,16 +43,14 @@ def texts(runs: pa.Table, name: str) -> pa.ChunkedArray:
 
 
 def by_text(column: pa.ChunkedArray, answer: Callable[[str], int]) -> np.ndarray:
-    """Asks once for each distinct text. Null counts as empty."""
-    encoded = column.fill_null("").combine_chunks().dictionary_encode()
-    answers = np.array([answer(text) for text in encoded.dictionary.to_pylist()], np.int64)
-    return answers[encoded.indices.to_numpy()]
+    """Calls `answer` once for each distinct text. Null counts as the empty text."""
+    return columns.by_distinct(column.fill_null(""), answer, pa.int64()).to_numpy()
 
 
 def _matching(column: pa.ChunkedArray, patterns: tuple[str, ...], otherwise: bool) -> np.ndarray:
     if not patterns:
         return np.full(len(column), otherwise)
-    return by_text(column, lambda name: is_selected(name, patterns)).astype(bool)
+    return by_text(column, lambda name: int(is_selected(name, patterns))).astype(bool)
 
 
 def rounded_like_hcs(seconds: np.ndarray) -> np.ndarray:
@@ -72,9 +70,8 @@ def needs_of(runs: pa.Table, rules: PricingRules) -> Needs:
     queue, limit = texts(runs, "queue"), floats(runs, "time_limit_seconds")
     is_wanted = _matching(queue, rules.queues, True)
     if rules.projects:
-        is_wanted &= _matching(
-            pc.coalesce(texts(runs, "project"), texts(runs, "account")), rules.projects, True
-        )
+        project = pc.coalesce(texts(runs, "project"), texts(runs, "account"))
+        is_wanted &= _matching(project, rules.projects, True)
     reasons = [np.isnan(start), np.isnan(finish), ~is_wanted, ~((cores >= 0) & (seconds >= 0))]
     status = np.select(reasons, list(range(1, len(reasons) + 1)), PRICED).astype(np.int8)
     if rules.sizing == "measured":
@@ -94,12 +91,11 @@ def _measured(
     cores: np.ndarray,
     memory: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where a measurement is missing or 0, the request stands."""
+    """Sizes cores and memory by what was used. Where a measurement is missing or 0, the request is kept."""
     cpu, peak = floats(runs, "cpu_seconds"), floats(runs, "peak_mem_gb")
     busy = np.maximum(np.ceil(cpu / np.maximum(seconds, 1) * margin), hosts)
     # The headroom never takes a run past its request, but a run that overran keeps what it used.
     used = np.where(memory > 0, np.maximum(peak, np.minimum(peak * margin, memory)), peak * margin)
     # Schedulers disagree on whether the peak of a multi-host run covers all its hosts.
-    return np.where(cpu > 0, np.minimum(busy, cores), cores), np.where(
-        (peak > 0) & (hosts == 1), used, memory
-    )
+    sized_memory = np.where((peak > 0) & (hosts == 1), used, memory)
+    return np.where(cpu > 0, np.minimum(busy, cores), cores), sized_memory

@@ -1,4 +1,4 @@
-"""Keeping some cores and sending only the peaks to the cloud, hour by hour."""
+"""Works out the cost of keeping some cores on premises and sending only the peaks to the cloud."""
 
 from dataclasses import dataclass
 
@@ -20,12 +20,12 @@ class Mix:
 
 @dataclass(frozen=True)
 class Load:
-    """In an hour that needs more cores than are kept, the excess pays its share of that hour's cloud cost."""
+    """The demand by hour. What exceeds the cores that are kept pays its share of that hour's cloud cost."""
 
     # An entry for each hour: the cores busy on average, and what all of that would cost in the cloud.
     cores: np.ndarray
     cloud_cost: np.ndarray
-    # The length of the period, the price of an own core for an hour, and what any use of the cloud adds.
+    # The period's length, the hourly price of an on-premises core, and the fixed cost of using the cloud.
     hours: float
     core_hour: float
     fixed_cost: float = 0
@@ -38,7 +38,7 @@ class Load:
         excess = np.maximum(self.cores - cores, 0)
         if cores and cores >= self.peak:
             return Mix(cores, cores * self.hours * self.core_hour, 0, float(self.cores.sum()), 0)
-        # Runs of no length have a cost but no core-hours. Any own core takes them.
+        # Runs of zero length have a cloud cost but no core-hours. They run on premises if any core is kept.
         share = np.divide(
             excess, self.cores, out=np.full(len(excess), float(not cores)), where=self.cores > 0
         )
@@ -49,12 +49,11 @@ class Load:
         )
 
     def best(self) -> Mix:
-        """One more core pays for as long as the hours that would use it save more than it costs."""
+        """Finds the cheapest number of cores. One more is worthwhile while it saves more than it costs."""
         busy = np.flatnonzero(self.cores > 0)
         order = busy[np.argsort(-self.cores[busy])]
         savings = np.cumsum(self.cloud_cost[order] / self.cores[order])
-        level = np.append(self.cores[order], 0)[
-            np.searchsorted(savings, self.hours * self.core_hour, "right")
-        ]
+        worthwhile = np.searchsorted(savings, self.hours * self.core_hour, "right")
+        level = np.append(self.cores[order], 0)[worthwhile]
         sizes = sorted({0, 1, int(level), int(np.ceil(level)), self.peak})
         return min(map(self.keeping, sizes), key=lambda mix: mix.cost)

@@ -15,7 +15,7 @@ from corehours.accounting.cost.fleet import NONE, Fleet, Shapes
 from corehours.accounting.cost.needs import PRICED
 from corehours.accounting.cost.quotes import Quotes
 
-# Of the instances with the same number of free cores, only so many are tried, which bounds a run's work.
+# Only this many instances with the same number of free cores are tried, to bound the work for a run.
 _TRIES = 8
 _SLACK = 1e-9
 
@@ -27,7 +27,7 @@ class Packed:
     is_spot: np.ndarray
     launch: np.ndarray
     end: np.ndarray
-    # An entry for each stay of a run on an instance.
+    # An entry for each pair of a run and an instance that it used.
     run: np.ndarray
     instance: np.ndarray
 
@@ -37,13 +37,13 @@ class _Instance:
 
     def __init__(self, number: int, kind: int, size: tuple[int, float, float], pool: "_Pool", start: float):
         self.number, self.type, self.pool, self.start = number, kind, pool, start
-        # What is free.
+        # These count what is still free.
         self.cores, self.memory, self.gpus = size
         self.runs, self.end = 0, start
 
 
 class _Pool:
-    """Live instances that can stand in for each other, by their free cores."""
+    """Running instances that are interchangeable, indexed by their number of free cores."""
 
     def __init__(self) -> None:
         self.by_free: defaultdict[int, dict[_Instance, None]] = defaultdict(dict)
@@ -72,7 +72,7 @@ class _Pool:
 
 
 def pack(quotes: Quotes, fleet: Fleet) -> tuple[Quotes, Packed]:
-    """The quotes with each run's share of the instances that it used, and those instances."""
+    """Packs runs onto instances. Returns quotes with each run's share of their cost, and the instances."""
     rows = np.flatnonzero(quotes.status == PRICED)
     rows = rows[np.argsort(quotes.needs.start[rows], kind="stable")]
     kind, need = _requests(quotes, fleet, rows)
@@ -81,7 +81,7 @@ def pack(quotes: Quotes, fleet: Fleet) -> tuple[Quotes, Packed]:
 
 
 def _requests(quotes: Quotes, fleet: Fleet, rows: np.ndarray) -> tuple[np.ndarray, Shapes]:
-    """For each run, the type to launch if there is no room, and what it takes of each instance."""
+    """Returns the type to launch for each run if there is no room, and what it takes of each instance."""
     kind, is_single = quotes.type[rows], quotes.instances[rows] == 1
     need = fleet.per_host(quotes.shapes.take(rows)._replace(hosts=np.ones(len(rows))))
     for rates, buys in ((fleet.on_demand, ~quotes.is_spot[rows]), (fleet.spot, quotes.is_spot[rows])):
@@ -89,7 +89,7 @@ def _requests(quotes: Quotes, fleet: Fleet, rows: np.ndarray) -> tuple[np.ndarra
         wider = need.take(small)._replace(cores=np.full(len(small), float(fleet.rules.packing_min_cores)))
         choice = fleet.choose(wider, rates)
         kind[small] = np.where((choice.type != NONE) & (choice.instances == 1), choice.type, kind[small])
-    # A run on several instances has them to itself.
+    # A run that needs several instances does not share them.
     return kind, need._replace(
         cores=np.where(is_single, need.cores, fleet.cores[kind]),
         memory=np.where(is_single, need.memory, fleet.memory[kind]),
@@ -116,7 +116,7 @@ def _simulate(quotes: Quotes, fleet: Fleet, rows: np.ndarray, kind: np.ndarray, 
     pools: defaultdict[int, _Pool] = defaultdict(_Pool)
     instances: list[_Instance] = []
     stays: list[int] = []
-    # Time, order, instance and what a run gives back. With no cores, it is the end of an idle wait.
+    # An event is (time, order, instance, cores, memory, GPUs freed). With 0 cores, it is an idle timeout.
     events: list[tuple[float, int, _Instance, int, float, float]] = []
     order = 0
     for now, until, launched, wanted, key, cores, memory, gpus in zip(
@@ -164,7 +164,7 @@ def _simulate(quotes: Quotes, fleet: Fleet, rows: np.ndarray, kind: np.ndarray, 
 
 
 def _share_out(quotes: Quotes, fleet: Fleet, packed: Packed, rows: np.ndarray, need: Shapes) -> Quotes:
-    """An instance's hours go to its runs by run time and by the largest share of it that each held."""
+    """Divides an instance's hours among its runs, by run time and the largest part of it that each held."""
     run, kind = packed.run, packed.type[packed.instance]
     held = np.maximum(need.cores[run] / fleet.cores[kind], need.memory[run] / fleet.memory[kind])
     held = np.maximum(held, need.gpus[run] / np.maximum(fleet.gpus[kind], _SLACK))

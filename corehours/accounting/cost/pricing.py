@@ -1,4 +1,4 @@
-"""Runs to rows of job_costs, and those to hours."""
+"""Prices runs as rows of job_costs, and adds those up by hour."""
 
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class Priced(NamedTuple):
 
 
 def price_runs(runs: pa.Table, scenario: Scenario | None = None, name: str = DEFAULT_SCENARIO) -> pa.Table:
-    """A row of `job_costs` for each row of `runs`, in the same order.
+    """Returns a row of `job_costs` for each row of `runs`, in the same order.
 
     `runs` has columns of `job_runs`: at least start_time, finish_time and num_cores. Any that is absent
     counts as unknown. A mistake in the scenario's files raises ConfigError.
@@ -37,15 +37,16 @@ def price_runs(runs: pa.Table, scenario: Scenario | None = None, name: str = DEF
 
 
 def columns_read(rules: PricingRules) -> list[str]:
-    """Those of job_runs that matter under these rules."""
-    return [
-        *_CARRIED,
-        *("finish_time", "run_seconds", "time_limit_seconds", "num_hosts", "num_gpus", "gpu_model"),
-        *("max_mem_gb", "peak_mem_gb"),
-        *(["queue"] if rules.queues or rules.spot_queues else []),
-        *(["project"] if rules.projects else []),
-        *(["cpu_seconds"] if rules.sizing == "measured" else []),
-    ]
+    """Lists the columns of job_runs that pricing needs under these rules."""
+    names = [*_CARRIED, "finish_time", "run_seconds", "time_limit_seconds", "num_hosts", "num_gpus"]
+    names += ["gpu_model", "max_mem_gb", "peak_mem_gb"]
+    if rules.queues or rules.spot_queues:
+        names.append("queue")
+    if rules.projects:
+        names.append("project")
+    if rules.sizing == "measured":
+        names.append("cpu_seconds")
+    return names
 
 
 def price(runs: pa.Table, fleet: Fleet, name: str) -> Priced:
@@ -90,7 +91,7 @@ def _instances(fleet: Fleet, packed: Packed) -> dict[str, Any]:
 
 
 def by_period(costs: pa.Table, edges: np.ndarray) -> pa.Table:
-    """Instance-hours, cost and core-hours by period, family and purchase, from rows of job_costs."""
+    """Adds up rows of job_costs into instance-hours, cost and core-hours by period, family and purchase."""
     costs = costs.select(HOURLY_COLUMNS)
     costs = costs.filter(pc.is_valid(costs["cost"]))
     amounts = {name: costs[name].to_numpy() for name in ("instance_hours", "cost")}

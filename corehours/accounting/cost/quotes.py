@@ -1,4 +1,4 @@
-"""What each run costs alone on its instances."""
+"""Works out what each run costs if it has its instances to itself."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from corehours.accounting.cost.needs import PRICED, UNFIT, Needs, by_text, needs
 
 @dataclass(frozen=True)
 class Quotes:
-    """An entry for each run. Where `status` is not PRICED, the rest means nothing."""
+    """Each array has an entry for each run. Ignore the entries of runs whose `status` is not PRICED."""
 
     needs: Needs
     shapes: Shapes
@@ -20,7 +20,7 @@ class Quotes:
     instances: np.ndarray
     is_spot: np.ndarray
     rate: np.ndarray
-    # The run time on its type.
+    # The run time on the chosen instance type.
     seconds: np.ndarray
     instance_hours: np.ndarray
     interruption_cost: np.ndarray
@@ -38,10 +38,8 @@ def quote(runs: pa.Table, fleet: Fleet) -> Quotes:
     choice = fleet.choose(shapes, fleet.on_demand)
     status = np.where((needs.status == PRICED) & (choice.type == NONE), UNFIT, needs.status)
     rows = np.flatnonzero(needs.may_use_spot & (status == PRICED))
-    spot, on_demand = (
-        fleet.choose(shapes.take(rows), fleet.spot),
-        Choice(choice.type[rows], choice.instances[rows]),
-    )
+    spot = fleet.choose(shapes.take(rows), fleet.spot)
+    on_demand = Choice(choice.type[rows], choice.instances[rows])
     wins = (spot.type != NONE) & _spot_is_cheaper(fleet, spot, on_demand, needs.time_limit[rows])
     is_spot, interruption_cost = np.zeros(runs.num_rows, bool), np.zeros(runs.num_rows)
     interruption_cost[rows] = np.where(wins, _interruption_cost(fleet, spot, on_demand, seconds[rows]), 0)
@@ -73,14 +71,14 @@ def _interruption_cost(fleet: Fleet, spot: Choice, on_demand: Choice, seconds: n
     per_hour = rules.spot_interruptions_per_hour * spot.instances
     at_risk = (rules.boot_seconds + seconds / fleet.speed[spot.type]) / 3600
     chance = -np.expm1(-per_hour * at_risk)
-    # An attempt lasts chance / per_hour on average. What it does not reach is not billed.
+    # A spot attempt lasts chance / per_hour on average, and the time after an interruption is not billed.
     hours_saved = spot.instances * (at_risk - chance / per_hour)
     saved = hours_saved * (fleet.spot[spot.type] + rules.disk_per_instance_hour)
     return chance * _cost(fleet, on_demand, fleet.on_demand, seconds) - saved
 
 
 def _spot_is_cheaper(fleet: Fleet, spot: Choice, on_demand: Choice, time_limit: np.ndarray) -> np.ndarray:
-    """Judged at the time limit, or at an hour if there is none: the run time is not known at submission."""
+    """Compares costs at the time limit, or at one hour, because the run time is unknown at submission."""
     seconds = np.where(time_limit > 0, time_limit, 3600)
     expected = _cost(fleet, spot, fleet.spot, seconds) + _interruption_cost(fleet, spot, on_demand, seconds)
     return expected <= _cost(fleet, on_demand, fleet.on_demand, seconds)

@@ -1,4 +1,4 @@
-"""A scenario's settings, made ready for pricing."""
+"""Turns a scenario's settings into the rules and the price table that pricing uses."""
 
 import re
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ _NO_IMPROVEMENTS = {
 
 
 class PricingRules(Pricing):
-    # HPC Cost Simulator's ways: only Nitro types, and run times rounded to 4 decimals of a minute.
+    # Like HPC Cost Simulator, use only Nitro types and round run times to 4 decimals of a minute.
     like_hcs: bool = False
-    # It also chooses spot by the run time seen afterwards.
+    # That simulator also chooses spot by the actual run time, which is known only afterwards.
     spot_below_run_minutes: float = 0
 
 
@@ -76,7 +76,7 @@ def resolve(scenario: Scenario, name: str | None = None) -> tuple[PricingRules, 
 
 
 def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:
-    """The types that the rules allow, in order of name. Raises ConfigError if there is none."""
+    """Lists the types that the rules allow, in order of name. Raises ConfigError if there is none."""
     tests = {
         "has an on-demand price": lambda row: row.on_demand,
         f"starts with any of {list(rules.instance_types)}": (

@@ -1,4 +1,4 @@
-"""job_costs, packed_instances and cost_hourly: a slice for each cluster, month and scenario."""
+"""Builds job_costs, packed_instances and cost_hourly, with a task for each cluster, month and scenario."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -38,7 +38,7 @@ def hourly_costs(costs: list[Part], scenario: str, month: str, zone: str) -> Out
 
 
 def job_tasks(settings: Settings, tables: Catalogue, name: str) -> Iterator[Task]:
-    """Those of one scenario, over the job_runs in `tables`."""
+    """Yields one scenario's pricing tasks, for the job_runs in `tables`."""
     scenario = scenarios_of(settings)[name]
     arguments = {"scenario": name, "rules": resolve(scenario, name)[0], "prices": price_file(scenario)}
     for (month, cluster), runs in groupby(tables.parts("job_runs"), lambda part: (part.month, part.cluster)):

@@ -1,1 +1,1 @@
-"""One module a command. Each imports the library inside its functions, so that --help is quick."""
+"""One module for each command. Each imports slow modules inside its functions, so that --help is quick."""

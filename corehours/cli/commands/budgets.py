@@ -3,7 +3,9 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, FormatOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_records, say
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 
 _ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn run_out_date status"
 
@@ -16,9 +18,6 @@ def budgets(
 ) -> None:
     """Show what is used and left of each budget, and when it is likely to run out."""
     from corehours.accounting.billing.checks import budget_warnings
-    from corehours.cli.output import print_records, say
-    from corehours.core.errors import ConfigError
-    from corehours.core.site import Site
     from corehours.store.views import open_published
 
     place = Site.locate(site)
@@ -28,7 +27,9 @@ def budgets(
     with open_published(place, only=["budgets"]) as connection:
         table = connection.sql("FROM budgets ORDER BY entry, measure").to_arrow_table()
     rows = [row for row in table.to_pylist() if account in (None, row["account"])]
-    on_screen = ["cluster"] * any(row["cluster"] for row in rows) + _ON_SCREEN.split()
+    on_screen = _ON_SCREEN.split()
+    if any(row["cluster"] for row in rows):
+        on_screen.insert(0, "cluster")
     print_records(
         on_screen if output == Format.table else table.column_names,
         rows,

@@ -1,5 +1,3 @@
-"""`corehours cost`."""
-
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
@@ -16,9 +14,11 @@ from corehours.cli.app import (
     completing,
     scenario_names,
 )
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_rows, print_text, say
 from corehours.cli.progress import working
+from corehours.core.cells import printable
 from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 
 if TYPE_CHECKING:
     from corehours.accounting.cost.report.study import CostStudy
@@ -34,17 +34,9 @@ class Show(StrEnum):
 
 _DIMENSIONS = "month, cluster, account, user, group, project, queue, family, instance_type, purchase, status"
 _SPARE = (
-    *(
-        "break_even_months",
-        "saving",
-        "break_even_utilization",
-        "payment",
-        "years",
-        "coverage",
-        "cost_over_term",
-    ),
-    *("unpriced_runs", "instance_hours", "unpriced_core_hours", "cloud_core_hours", "annual_cost"),
-    *("own_utilization", "utilization", "name"),
+    *("break_even_months", "saving", "break_even_utilization", "payment", "years", "coverage"),
+    *("cost_over_term", "unpriced_runs", "instance_hours", "unpriced_core_hours", "cloud_core_hours"),
+    *("annual_cost", "own_utilization", "utilization", "name"),
 )
 
 
@@ -96,9 +88,7 @@ def cost(
     from corehours.accounting.cost.report.assumptions import cautions
     from corehours.accounting.cost.report.study import open_studies
     from corehours.accounting.cost.report.summary import require_history
-    from corehours.cli.output import print_rows, say
     from corehours.core.periods import parse_window, period_ends
-    from corehours.core.site import Site
 
     show = show or (Show.own_machines if keep_cores else None)
     if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
@@ -112,9 +102,10 @@ def cost(
                 "what your own machines cost is not known; set on_premises_core_hour "
                 f"under [scenarios.{studies[0].name}] in {place.config_file}"
             )
-        for study in studies if xlsx or not explain else ():
-            require_history(study)
-            study.warnings += cautions(study)
+        if xlsx or not explain:
+            for study in studies:
+                require_history(study)
+                study.warnings += cautions(study)
         if explain:
             _print_explanation(studies, explain, output)
         elif by:
@@ -126,8 +117,9 @@ def cost(
             print_rows(*views.own_machines(studies, keep_cores or ()), output, _SPARE)
         elif show == Show.commitments:
             print_rows(*views.commitments(studies), output, _SPARE)
-            for study in studies if output == Format.table else ():
-                say(proposal(study))
+            if output == Format.table:
+                for study in studies:
+                    say(proposal(study))
         elif show:
             tables = {
                 Show.reservations: views.reservations,
@@ -152,8 +144,6 @@ def cost(
 def _print_page(studies: "list[CostStudy]") -> None:
     from corehours.accounting.cost.report import views
     from corehours.accounting.cost.report.assumptions import assumptions
-    from corehours.cli.output import print_rows, print_text
-    from corehours.core.cells import printable
 
     columns, rows = views.side_by_side(views.summaries(studies))
     for row in rows:
@@ -178,8 +168,6 @@ def _print_explanation(studies: "list[CostStudy]", job: str, output: Format) -> 
     from itertools import groupby
 
     from corehours.accounting.cost.report import views
-    from corehours.cli.output import print_rows, print_text
-    from corehours.core.cells import printable
 
     view = views.explanation(studies, job)
     if output != Format.table:

@@ -3,7 +3,10 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, MonthOption, OutOption, export
+from corehours.cli.output import say
 from corehours.cli.progress import working
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 
@@ -30,10 +33,7 @@ def export_focus(
     from corehours.accounting.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
     from corehours.accounting.billing.monthly_charges import charged_months
     from corehours.accounting.cost.rules import scenarios_of
-    from corehours.cli.output import say
-    from corehours.core.errors import ConfigError
     from corehours.core.periods import parse_months, period_ends
-    from corehours.core.site import Site
     from corehours.store.views import require_published
 
     place = Site.locate(site)

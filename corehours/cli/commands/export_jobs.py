@@ -11,7 +11,9 @@ from corehours.cli.app import (
     ToOption,
     export,
 )
+from corehours.cli.output import say
 from corehours.cli.progress import working
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 
@@ -33,9 +35,7 @@ def export_jobs(
     A run is chosen by the day of its start, or of its submission if it never started.
     """
     from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
-    from corehours.cli.output import say
     from corehours.core.periods import parse_days, period_ends
-    from corehours.core.site import Site
     from corehours.outputs.export.job_csv import write_job_csv
     from corehours.outputs.export.selection import selected_runs
     from corehours.store.views import open_published

@@ -7,7 +7,9 @@ from corehours.cli.app import (
     ToOption,
     export,
 )
+from corehours.cli.output import say
 from corehours.cli.progress import working
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 
@@ -25,9 +27,7 @@ def export_swf(
 
     A run is chosen by the day of its arrival. Users, accounts and job names become numbers.
     """
-    from corehours.cli.output import say
     from corehours.core.periods import period_ends
-    from corehours.core.site import Site
     from corehours.replay.history import span_of
     from corehours.replay.sources import published_history
     from corehours.replay.swf_export import write_trace

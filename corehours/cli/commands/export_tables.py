@@ -4,7 +4,9 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, export
+from corehours.cli.output import say
 from corehours.cli.progress import working
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 OutOption = Annotated[
@@ -42,7 +44,6 @@ def export_table(
 ) -> None:
     """Write a table or view as CSV, Parquet or Excel, with times in UTC."""
     from corehours.core.periods import period_ends
-    from corehours.core.site import Site
     from corehours.outputs.export import tables
 
     place = Site.locate(site)
@@ -58,13 +59,11 @@ def export_query(
     site: BuiltSiteOption = None,
 ) -> None:
     """Write a query's result as CSV, Parquet or Excel."""
-    from corehours.core.site import Site
     from corehours.outputs.export import tables
 
     _say_written(tables.export_query(Site.locate(site), query, out), out)
 
 
 def _say_written(rows: int, out: Path) -> None:
-    from corehours.cli.output import say
 
     say(f"Wrote {counted(rows, 'row')} to {out}")

@@ -3,9 +3,10 @@ from typing import Annotated, Any
 import typer
 
 from corehours.cli.app import AtOption, BuiltSiteOption, FormatOption, OneClusterOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_records, print_table, print_text, say
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 
 _SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
 
@@ -41,9 +42,7 @@ def fairshare(
         shares_by_path,
         side_by_side,
     )
-    from corehours.cli.output import print_table, say
     from corehours.core.periods import parse_instant
-    from corehours.core.site import Site
 
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
@@ -94,13 +93,13 @@ def _parse_half_life(text: str | None) -> float | None:
 
 
 def _as_tree(rows: Any) -> Any:
-    """Names are indented by depth, and a figure that the what-if changes has its counterpart beside it."""
+    """Indents names by depth, and puts each what-if column that differs beside the real one."""
     import pyarrow as pa
 
-    names = [
-        "  " * path.count("/") + path.rpartition("/")[2] + " *" * is_virtual if path != "/" else path
-        for path, is_virtual in zip(rows["path"].to_pylist(), rows["is_virtual"].to_pylist(), strict=True)
-    ]
+    names = []
+    for path, is_virtual in zip(rows["path"].to_pylist(), rows["is_virtual"].to_pylist(), strict=True):
+        name = path if path == "/" else "  " * path.count("/") + path.rpartition("/")[2]
+        names.append(f"{name} *" if is_virtual else name)
     columns = {"node": names}
     for name in _SHOWN:
         columns[name] = rows[name]
@@ -115,7 +114,6 @@ def _explain(history: Any, ledger: Any, user: str, output: Format) -> None:
     from dataclasses import asdict
 
     from corehours.accounting.fairshare.explain import explain
-    from corehours.cli.output import print_records, print_text
 
     places = [asdict(place) for place in explain(history, ledger, user)]
     if output == Format.table:

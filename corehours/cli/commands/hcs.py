@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from corehours.cli.app import app
-from corehours.cli.progress import working
+from corehours.cli.output import say
+from corehours.cli.progress import TerminalProgress, working
 from corehours.core.errors import ConfigError
 
 
@@ -97,7 +98,6 @@ def hcs(
     from corehours.accounting.cost.hcs import sources
     from corehours.accounting.cost.hcs.analysis import Analysis, prices_for
     from corehours.accounting.cost.hcs_config import config_for
-    from corehours.cli.progress import TerminalProgress
 
     progress, window = TerminalProgress(), _window(starttime, endtime, timezone)
     reading = sources.reading_settings(lsf_memory_unit=lsf_memory_unit, lsf_memory_scope=lsf_memory_scope)
@@ -135,12 +135,9 @@ def _check_options(source: JobSource, given: set[str]) -> None:
             raise ConfigError(f"{_flag(min(misplaced))} is for the source {other}, not {source}")
     inputs = _OWN_OPTIONS[source][0]
     if inputs and len(given & set(inputs)) != 1:
-        raise ConfigError(
-            f"the source {source} needs {'either ' * (len(inputs) - 1)}{' or '.join(map(_flag, inputs))}"
-        )
+        either = "either " if len(inputs) > 1 else ""
+        raise ConfigError(f"the source {source} needs {either}{' or '.join(map(_flag, inputs))}")
     if source.startswith("hourly_stats"):
-        from corehours.cli.output import say
-
         unused = {"queues", "projects", "output_csv"} | ({"starttime", "endtime"} if inputs else set())
         for name in sorted(given & unused):
             say(f"Warning: {_flag(name)} has no effect with the source {source}")

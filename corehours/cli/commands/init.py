@@ -4,6 +4,10 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import SiteOption, app
+from corehours.cli.output import say
+from corehours.cli.progress import TerminalProgress
+from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.site import Site
 
 _LISTED = 10
 
@@ -25,12 +29,8 @@ def init(
     """Look at your files and write a commented corehours.toml."""
     import shlex
 
-    from corehours.cli.output import say
-    from corehours.cli.progress import TerminalProgress
-    from corehours.core.errors import ConfigError, CorehoursError
     from corehours.core.files import output_text
     from corehours.core.periods import parse_zone
-    from corehours.core.site import Site
     from corehours.engine.ingest.draft import draft_config, open_questions
     from corehours.engine.ingest.survey import survey
 
@@ -49,6 +49,7 @@ def init(
         file.write(draft_config(found, timezone, cluster))
     for scheduler, formats in found.formats.items():
         say(f"Found {scheduler}: " + ", ".join(f"{count} {name}" for name, count in sorted(formats.items())))
-    questions = [f"\n  - {question}" for question in open_questions(found, timezone)]
-    say(f"Wrote {place.config_file}.{' What the files cannot tell:' * bool(questions)}{''.join(questions)}")
+    questions = "".join(f"\n  - {question}" for question in open_questions(found, timezone))
+    doubts = f" What the files cannot tell:{questions}" if questions else ""
+    say(f"Wrote {place.config_file}.{doubts}")
     say(f"Then: corehours run{f' --site {shlex.quote(str(site))}' if site else ''}")

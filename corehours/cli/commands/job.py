@@ -3,8 +3,10 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, ClusterOption, FormatOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_records, print_text
 from corehours.cli.progress import working
+from corehours.core.cells import printable
+from corehours.core.site import Site
 
 
 @app.command()
@@ -22,18 +24,15 @@ def job(
 
     As csv or json, these are its rows of several tables, with the table's name in the column `table`.
     """
-    from corehours.cli.output import print_records, print_text
-    from corehours.core.cells import printable
-    from corehours.core.site import Site
     from corehours.outputs.report.job import find_job
-    from corehours.outputs.report.job_story import tell
+    from corehours.outputs.report.job_text import describe_job
 
-    story = find_job(Site.locate(site), identifier, cluster)
+    details = find_job(Site.locate(site), identifier, cluster)
     if output == Format.table:
-        for heading, lines in tell(story):
+        for heading, lines in describe_job(details):
             width = max((len(label) for label, _ in lines), default=0)
             shown = [heading, *(f"  {label:<{width}}  {text}" for label, text in lines)]
             print_text("\n".join(map(printable, shown)) + "\n")
     else:
-        records = [{"table": table, **row} for table, rows in story.records.items() for row in rows]
+        records = [{"table": table, **row} for table, rows in details.records.items() for row in rows]
         print_records(list(dict.fromkeys(name for row in records for name in row)), records, output)

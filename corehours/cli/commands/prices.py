@@ -1,5 +1,3 @@
-"""`corehours prices`."""
-
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from corehours.cli.app import FormatOption, OutOption, SiteOption, app
-from corehours.cli.output import Format
-from corehours.cli.progress import working
+from corehours.cli.output import Format, print_rows, say
+from corehours.cli.progress import TerminalProgress, working
 from corehours.core.errors import CorehoursError
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 if TYPE_CHECKING:
@@ -44,14 +43,11 @@ def list_tables(site: SiteOption = None, output: FormatOption = Format.table) ->
     """The price table of each scenario, with its source and date."""
     from corehours.accounting.cost.prices.table import load_prices
     from corehours.accounting.cost.rules import price_file, scenarios_of
-    from corehours.cli.output import print_rows
     from corehours.core.settings.site import Settings
-    from corehours.core.site import Site
 
     place, rows = Site.locate(site), []
-    for name, scenario in scenarios_of(
-        place.settings if site or place.config_file.exists() else Settings()
-    ).items():
+    settings = place.settings if site or place.config_file.exists() else Settings()
+    for name, scenario in scenarios_of(settings).items():
         table = load_prices(price_file(scenario))
         file = place.short_path(scenario.prices) if scenario.prices else "(built in)"
         rows.append([name, file, len(table.types), table.currency, table.date, table.source])
@@ -66,7 +62,6 @@ def show(
 ) -> None:
     """Check a price table and print its instance types."""
     from corehours.accounting.cost.prices.table import BUILT_IN, load_prices
-    from corehours.cli.output import print_rows, say
 
     table = load_prices(file or BUILT_IN)
     say(f"Prices: {table.describe()}")
@@ -75,7 +70,7 @@ def show(
     rows = ([row.cell(name) for name in columns] for row in table.types)
     whole = ([int(c) if type(c) is float and c.is_integer() else c for c in row] for row in rows)
     main = ("instance_type", "vcpus", "memory_gib", "gpus", "on_demand", "spot")
-    # The hardware goes before the prices of commitments.
+    # A narrow terminal drops the hardware's columns before the prices of commitments.
     print_rows(columns, whole, output, spare=[name for name in columns if name not in main])
 
 
@@ -117,8 +112,6 @@ def update(
     """Download the vendor's public prices. The old table stays unless all goes well."""
     from corehours.accounting.cost.prices.download import download
     from corehours.accounting.cost.prices.importing import with_sizes
-    from corehours.cli.output import say
-    from corehours.cli.progress import TerminalProgress
 
     gathered = with_sizes(sizes, region)
     try:
@@ -131,15 +124,15 @@ def update(
 
 def _write(table: "PriceTable", out: Path, warnings: list[str]) -> None:
     from corehours.accounting.cost.prices.table import write_table
-    from corehours.cli.output import say
 
     write_table(table, out)
     say(f"Wrote {counted(len(table.types), 'instance type')} to {out}: {table.describe()}")
-    _warn(table, *warnings, *([] if "spot" in table.columns else ["there are no spot prices"]))
+    if "spot" not in table.columns:
+        warnings = [*warnings, "there are no spot prices"]
+    _warn(table, *warnings)
 
 
 def _warn(table: "PriceTable", *more: str) -> None:
-    from corehours.cli.output import say
 
     for warning in (*table.warnings(), *more):
         say(f"Warning: {warning}")

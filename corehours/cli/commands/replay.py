@@ -15,10 +15,12 @@ from corehours.cli.app import (
     cluster_option,
     completing,
 )
-from corehours.cli.output import Format
-from corehours.cli.progress import working
+from corehours.cli.output import Format, print_table, say
+from corehours.cli.progress import TerminalProgress, working
+from corehours.core.site import Site
+from corehours.core.words import duration
 
-# A table for reading holds these. CSV and JSON hold every column.
+# --format table shows only these figures. CSV and JSON have every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
 _POLICIES = ("fcfs", "easy", "conservative", "fairshare")
 
@@ -99,10 +101,7 @@ def replay(
     Each policy and capacity gives one row. Its figures stand beside the recorded ones and those of a
     replayed baseline: judge a change against the baseline, and the model by its distance from the record.
     """
-    from corehours.cli.output import print_table, say
-    from corehours.cli.progress import TerminalProgress
     from corehours.core.periods import parse_zone, period_ends
-    from corehours.core.site import Site
     from corehours.replay.request import log_writer, options_from, study_of, write_jobs
 
     zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
@@ -140,13 +139,12 @@ def replay(
     print_table(
         _main_columns(table), output, [*spare, "recorded_cost", "utilization", "recorded_mean_wait_seconds"]
     )
-    for row in () if by else table.to_pylist():
-        if change := _change_in_waits(row):
+    if by is None:
+        for change in filter(None, map(_change_in_waits, table.to_pylist())):
             say(change)
 
 
 def _change_in_waits(row: dict[str, Any]) -> str | None:
-    from corehours.core.words import duration
 
     wait, baseline = row["mean_wait_seconds"], row["baseline_mean_wait_seconds"]
     if wait is None or not baseline or wait == baseline:
@@ -172,6 +170,8 @@ def _table(outcomes: list[Any], by: Grouping | None) -> Any:
 
 def _main_columns(table: Any) -> Any:
     names = table.column_names
-    shown = names[: names.index("jobs") + 1] + ["never_started"] * any(table["never_started"].to_pylist())
+    shown = names[: names.index("jobs") + 1]
+    if any(table["never_started"].to_pylist()):
+        shown.append("never_started")
     figures = [name for name in names if name.endswith(_MAIN_FIGURES) or name == "utilization"]
     return table.select(shown + [n for n in figures if "cost" not in n or table[n].null_count < len(table)])

@@ -4,7 +4,9 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, app
+from corehours.cli.output import print_exactly
 from corehours.cli.progress import working
+from corehours.core.site import Site
 
 
 @app.command()
@@ -26,9 +28,7 @@ def report(
     """Write the report, one HTML file that works offline, and print its path."""
     from urllib.parse import quote
 
-    from corehours.cli.output import print_exactly
     from corehours.core.periods import parse_days, period_ends
-    from corehours.core.site import Site
     from corehours.outputs.report.build import write_report
     from corehours.outputs.report.nightly import report_file
 

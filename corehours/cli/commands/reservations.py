@@ -13,8 +13,10 @@ from corehours.cli.app import (
     ToOption,
     app,
 )
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_records, print_table, say
 from corehours.cli.progress import working
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 
 _LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")
 _SPARE = (
@@ -46,9 +48,7 @@ def reservations(
 ) -> None:
     """List reservations with their used and idle hours, the most wasteful first."""
     from corehours.accounting.reservations.summary import has_unknown_use, reservations_by_waste
-    from corehours.cli.output import print_table, say
     from corehours.core.periods import parse_days, period_ends
-    from corehours.core.site import Site
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
@@ -87,9 +87,6 @@ def access(
     """Show who may use each reservation, or whether one user may and by which rule."""
     from corehours.accounting.reservations.access import Applicant, decide
     from corehours.accounting.reservations.summary import access_lists
-    from corehours.cli.output import print_records, say
-    from corehours.core.errors import ConfigError
-    from corehours.core.site import Site
 
     if user is None and (host or groups or account):
         raise ConfigError("--host, --groups and --account describe one user; add --user")
@@ -97,9 +94,11 @@ def access(
     cluster = place.one_cluster(cluster)
     rows = access_lists(place, cluster, kind, reservation)
     if user is None:
-        lists = [name for name in _LISTS if output != Format.table or any(row[name] for row in rows)]
-        for row in rows if output == Format.table else ():
-            row |= {name: row[name].replace(",", ", ") for name in lists if row[name]}
+        lists = list(_LISTS)
+        if output == Format.table:
+            lists = [name for name in _LISTS if any(row[name] for row in rows)]
+            for row in rows:
+                row |= {name: row[name].replace(",", ", ") for name in lists if row[name]}
         columns = ["reservation_id", "name", "state", "owner", *lists]
     else:
         name, _, own_host = user.strip().partition("@")
@@ -111,11 +110,8 @@ def access(
     if not rows:
         say(f"No {f'{kind} ' if kind else ''}reservations of {cluster} are known. {_COLLECT}")
     if unknown := [row["reservation_id"] for row in rows if row["access_method"] is None]:
-        which = (
-            "these"
-            if len(unknown) == len(rows)
-            else ", ".join(unknown[:5]) + " and more" * (len(unknown) > 5)
-        )
+        more = " and more" if len(unknown) > 5 else ""
+        which = "these" if len(unknown) == len(rows) else ", ".join(unknown[:5]) + more
         say(f"No record gives the access lists of {which}, so they may well be restricted. {_COLLECT}")
     if user is None and len(unknown) < len(rows):
         say("An entry with - denies. --user NAME applies the lists in the scheduler's own order.")

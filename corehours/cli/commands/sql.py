@@ -3,7 +3,9 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import BuiltSiteOption, FormatOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_rows
+from corehours.cli.progress import working
+from corehours.core.site import Site
 
 
 @app.command()
@@ -17,9 +19,6 @@ def sql(
     """Query the published tables. Times are shown in UTC; SHOW TABLES lists the tables."""
     import sys
 
-    from corehours.cli.output import print_rows
-    from corehours.cli.progress import working
-    from corehours.core.site import Site
     from corehours.store.user_sql import stream_query
 
     text = sys.stdin.read() if query == "-" else query

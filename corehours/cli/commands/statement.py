@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import SiteOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_exactly, print_table, print_text, say
 from corehours.cli.progress import working
+from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 from corehours.core.words import counted
 
@@ -59,8 +60,6 @@ def statement(
     from corehours.accounting.billing.layout import lay_out
     from corehours.accounting.billing.monthly_charges import load_monthly_charges
     from corehours.accounting.billing.pages import as_text
-    from corehours.cli.output import print_exactly, print_text, say
-    from corehours.core.errors import ConfigError
     from corehours.core.periods import named_month
 
     place, form = Site.locate(site), Form.text if form == Form.table else form
@@ -128,7 +127,6 @@ def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str
 
 def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:
     from corehours.accounting.billing.explain import charges_of_job, explain_job
-    from corehours.cli.output import print_table, print_text
 
     text = explain_job(place, job, cluster)
     if form == Form.text:

@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 
 from corehours.cli.app import SiteOption, app
+from corehours.cli.output import say
+from corehours.core.site import Site
 
 
 @app.command()
@@ -11,8 +13,6 @@ def ui(
     site: SiteOption = None,
 ) -> None:
     """Start Dagster's UI and its daemon, which runs the nightly schedule. Ctrl-C stops them."""
-    from corehours.cli.output import say
     from corehours.cli.server import serve
-    from corehours.core.site import Site
 
     raise typer.Exit(serve(Site.locate(site), port, say))

@@ -12,8 +12,9 @@ from corehours.cli.app import (
     app,
     completing,
 )
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import working
+from corehours.core.site import Site
 
 _DIMENSIONS = ("account", "user", "queue", "month", "day", "cluster")
 
@@ -38,9 +39,7 @@ def usage(
 ) -> None:
     """Show who used what: core-, GPU- and node-hours."""
     from corehours.accounting.usage.summary import usage_by, with_none_named
-    from corehours.cli.output import print_rows, say
     from corehours.core.periods import parse_days, period_ends
-    from corehours.core.site import Site
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)

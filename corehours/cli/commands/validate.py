@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 import typer
 
 from corehours.cli.app import FormatOption, app
-from corehours.cli.output import Format
+from corehours.cli.output import Format, print_rows, say
+from corehours.cli.progress import working
 
 
 @app.command()
@@ -37,8 +38,6 @@ def validate(
     refused or a row is rejected; warnings alone give 0.
     """
     from corehours.accounting.jobs.check import RowProblem, check_job_csv
-    from corehours.cli.output import print_rows, say
-    from corehours.cli.progress import working
     from corehours.core.settings.reading import ReadingSettings
 
     with working("Checking"):

@@ -16,15 +16,15 @@ from corehours.replay.policies import Easy
 _FOLDER = Path(__file__).parent
 _MARK = "# The corehours demo site."
 _JOBS, _CORES = 60_000, 384
-# More than are needed: those that would end after November are left out.
+# This makes more jobs than are needed, because those that would end after November are left out.
 _WORKLOAD = SyntheticWorkload(jobs=_JOBS + 400)
 _DISPATCH_SECONDS = 20
-# From midnight in UTC to midnight in New York, in June.
+# This moves the jobs from UTC to New York's summer time.
 _SHIFT_SECONDS = 4 * 3600
 
 
 def write_sample_site(root: Path) -> None:
-    """A sample site that is already there is left as it is."""
+    """Writes the sample site, unless it is already there."""
     config = root / "corehours.toml"
     if config.exists():
         if not config.read_bytes().startswith(_MARK.encode()):
@@ -48,7 +48,7 @@ def write_sample_site(root: Path) -> None:
 
 
 def _scheduled(jobs: pa.Table) -> pa.Table:
-    """With the starts that backfilling gives on the cluster's cores, so that its waits have causes."""
+    """Replaces the start times with those that backfilling gives, so that the waits are realistic."""
     submit = jobs["submit_time"].to_numpy() + _SHIFT_SECONDS
     run = jobs["finish_time"].to_numpy() - jobs["start_time"].to_numpy()
     limit = jobs["time_limit_seconds"].to_numpy()

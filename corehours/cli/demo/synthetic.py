@@ -20,9 +20,9 @@ _NAMES = "ada bo cai dev eli fay gus hana ivo jo kim leo mia noor ola pia quin r
 
 class _Kind(NamedTuple):
     queue: str
-    # Of the users.
+    # The fraction of the users who are of this kind.
     share: float
-    # How many jobs its users submit, against the others.
+    # How many jobs such a user submits, relative to the other kinds.
     pace: float
     cores: tuple[int, ...]
     gb_per_core: int
@@ -57,7 +57,7 @@ def _numbered(names: list[str], count: int) -> pa.Array:
 
 
 def _submit_times(random: np.random.Generator, workload: SyntheticWorkload) -> np.ndarray:
-    """Busiest on weekday afternoons, with weeks that differ."""
+    """Draws submit times that peak on weekday afternoons and vary from week to week."""
     start = month_span(workload.first_month, "UTC")[0]
     hours = np.arange(start, month_span(add_months(workload.first_month, workload.months), "UTC")[0], 3600)
     time_of_day = 1.5 + np.cos((hours % 86400 / 3600 - 15) / 24 * 2 * np.pi)
@@ -69,7 +69,7 @@ def _submit_times(random: np.random.Generator, workload: SyntheticWorkload) -> n
 
 
 def synthetic_jobs(workload: SyntheticWorkload) -> Iterator[pa.Table]:
-    """Rows of the job CSV in order of submission, with times as epoch seconds."""
+    """Yields rows of the job CSV in order of submission, with times as epoch seconds."""
     random = np.random.default_rng(workload.seed)
     kind_of_user = random.choice(len(_KINDS), workload.users, p=[kind.share for kind in _KINDS])
     account_of_user = random.permutation(workload.users) % workload.accounts
@@ -77,10 +77,8 @@ def synthetic_jobs(workload: SyntheticWorkload) -> Iterator[pa.Table]:
         random.lognormal(0, 0.9, workload.users) * np.array([kind.pace for kind in _KINDS])[kind_of_user]
     )
     efficiency = random.beta(4, 1.6, workload.users)
-    user_names, accounts = (
-        _numbered(_NAMES.split(), workload.users),
-        _numbered(list(_FIELDS), workload.accounts),
-    )
+    user_names = _numbered(_NAMES.split(), workload.users)
+    accounts = _numbered(list(_FIELDS), workload.accounts)
     queues, _, _, sizes, gb_per_core, typical, longest, typical_wait = map(
         np.array, zip(*_KINDS, strict=True)
     )
@@ -106,7 +104,7 @@ def synthetic_jobs(workload: SyntheticWorkload) -> Iterator[pa.Table]:
                 "account": accounts.take(account_of_user[user]),
                 "queue": pa.array(queues).take(kind),
                 "num_cores": cores,
-                "num_hosts": -(-cores // _HOST_CORES),
+                "num_hosts": np.ceil(cores / _HOST_CORES).astype(np.int64),
                 "num_gpus": np.where(queues[kind] == "gpu", cores // 8, 0),
                 "max_mem_gb": memory,
                 "submit_time": submit,

@@ -1,4 +1,4 @@
-"""The database's URL, and messages about it that never hold its password."""
+"""Parses the database's URL, and keeps its password out of messages."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ _SECRET_OPTION = re.compile(r"pass|pwd|secret|token|key|odbc_connect", re.IGNORE
 
 
 def parse_url(text: str, root: Path) -> URL:
-    """A SQLite file is found from the site. PostgreSQL always goes through psycopg, for its COPY."""
+    """A SQLite path is relative to the site. PostgreSQL always uses psycopg, because we need its COPY."""
     text = text.strip()
     if "://" not in text and text.lower().endswith((".db", ".sqlite", ".sqlite3")):
         return URL.create("sqlite", database=str(root / Path(text).expanduser()))
@@ -23,7 +23,7 @@ def parse_url(text: str, root: Path) -> URL:
         url = make_url(text)
     except (ArgumentError, ValueError):
         url = None
-    # With a bare @ in the password, the rest of it would pass for the host and be shown.
+    # If the password has an unescaped @, the rest of it would be taken for the host and shown in messages.
     if url is None or (url.password is not None and text.split(":", 2)[2].count("@") > 1):
         raise ConfigError(
             f"{_SETTING} is no database URL. Write postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for "

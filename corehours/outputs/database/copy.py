@@ -1,4 +1,4 @@
-"""Brings a database up to the site's published state, in one transaction.
+"""Updates a database to match the site's published tables, in one transaction.
 
 The database itself records what it holds, so one that was down, restored or emptied catches up.
 """
@@ -28,7 +28,7 @@ from corehours.store.catalogue import Catalogue, Part
 from corehours.store.views import require_published
 
 LOG = "publish_log"
-# In the log, the row for a table's or view's definition.
+# publish_log records a table's or view's definition under this key.
 _DEFINITION = Partition(month="layout")
 
 
@@ -36,7 +36,7 @@ _DEFINITION = Partition(month="layout")
 class Sent:
     database: str
     rows: int = 0
-    # By table, the months that were replaced. An empty month stands for all.
+    # The months that were replaced in each table. An empty month means the whole table.
     months: dict[str, set[str]] = field(default_factory=dict)
 
 
@@ -54,7 +54,7 @@ def copy_to_database(site: Site, address: str, everything: bool = False) -> Sent
             cause = f"its driver is not installed ({cause})"
         elif isinstance(getattr(error, "orig", error), psycopg.errors.InsufficientPrivilege):
             cause += '. The login needs a schema of its own: CREATE SCHEMA corehours AUTHORIZATION "LOGIN"'
-        # The error's chain would reach Dagster's log, and may show the connection's arguments.
+        # Raise outside the handler: a chained error would reach Dagster's log, and may show the password.
         failure = CorehoursError(
             f"publishing to {sent.database} failed: {cause}\n"
             "The local warehouse is complete, and the next run sends what the database lacks."
@@ -106,13 +106,13 @@ class _Copy:
         for view in views:
             if view.name not in present or self.logged[view.name][_DEFINITION] != fingerprint(view):
                 self.database.define_view(view)
-                self._note(view.name, {_DEFINITION: fingerprint(view)})
+                self._record(view.name, {_DEFINITION: fingerprint(view)})
 
     def _update_table(self, contract: Contract, parts: list[Part], is_new: bool) -> None:
         partitions, logged = partitions_of(contract, parts), self.logged[contract.name]
-        wanted = {scope: partition_fingerprint(contract, some) for scope, some in partitions.items()}
+        wanted = {key: partition_fingerprint(contract, some) for key, some in partitions.items()}
         wanted[_DEFINITION] = fingerprint(contract)
-        changed = {scope for scope in wanted | logged if wanted.get(scope) != logged.get(scope)}
+        changed = {key for key in wanted | logged if wanted.get(key) != logged.get(key)}
         if not (changed or is_new or self.everything):
             return
         table = self.database.table(contract)
@@ -126,24 +126,24 @@ class _Copy:
             self.connection.execute(table.delete())
         else:
             # All deletions come first, since a run can move from one month to another and keep its key.
-            for scope in changed - {_DEFINITION}:
-                conditions = {name: value for name, value in scope._asdict().items() if value}
+            for key in changed - {_DEFINITION}:
+                conditions = {name: value for name, value in key._asdict().items() if value}
                 self.connection.execute(table.delete().filter_by(**conditions))
-        if sending := [part for scope, some in partitions.items() if scope in changed for part in some]:
+        if sending := [part for key, some in partitions.items() if key in changed for part in some]:
             self.database.load(table, batches(contract, sending), is_new)
         if is_new:
             self.database.add_indexes(contract, table)
-        self._note(contract.name, {scope: wanted.get(scope) for scope in changed})
+        self._record(contract.name, {key: wanted.get(key) for key in changed})
         self.sent.rows += sum(part.rows for part in sending)
-        if months := {scope.month for scope in changed - {_DEFINITION}}:
+        if months := {key.month for key in changed - {_DEFINITION}}:
             self.sent.months[contract.name] = months
 
-    def _note(self, name: str, fingerprints: dict[Partition, str | None]) -> None:
-        for scope in fingerprints.keys() & self.logged[name].keys():
-            self.connection.execute(self.log.delete().filter_by(table_name=name, **scope._asdict()))
+    def _record(self, name: str, fingerprints: dict[Partition, str | None]) -> None:
+        for key in fingerprints.keys() & self.logged[name].keys():
+            self.connection.execute(self.log.delete().filter_by(table_name=name, **key._asdict()))
         rows = [
-            {"table_name": name, **scope._asdict(), "fingerprint": sent, "sent_time": datetime.now(UTC)}
-            for scope, sent in fingerprints.items()
+            {"table_name": name, **key._asdict(), "fingerprint": sent, "sent_time": datetime.now(UTC)}
+            for key, sent in fingerprints.items()
             if sent
         ]
         if rows:

@@ -1,4 +1,4 @@
-"""The pieces in which a table is sent, and their rows."""
+"""Divides a table into the partitions in which it is sent, and reads their rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _BATCH_ROWS = 20_000
 
 
 class Partition(NamedTuple):
-    """The rows with this cluster and month. What is empty is no condition."""
+    """The rows of one cluster and month. An empty field matches every row."""
 
     cluster: str = ""
     month: str = ""
@@ -42,7 +42,7 @@ def partition_fingerprint(table: Contract, parts: Sequence[Part]) -> str:
 
 
 def batches(table: Contract, parts: Sequence[Part]) -> Iterator[pa.Table]:
-    """The public columns, with times in UTC and without a zone."""
+    """Yields the public columns, with times in UTC but without a zone attached."""
     names = [field.name for field in public_fields(table)]
     for part in parts:
         with pq.ParquetFile(part.path) as file:

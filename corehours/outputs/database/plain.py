@@ -1,4 +1,4 @@
-"""Any database that SQLAlchemy knows: its own DDL, and INSERT."""
+"""Writes to any database that SQLAlchemy supports, with its generic DDL and INSERT."""
 
 from collections.abc import Iterator
 from datetime import UTC
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from corehours.outputs.database.partitions import public_fields
 from corehours.schemas import Contract, Field
 
-# What rows are filed and joined by. These are short and never null.
+# Rows are selected and joined by these columns, which are short and never null.
 IDENTIFIERS = ("cluster", "month", "run_id", "scenario")
 _TYPES: dict[str, Any] = {
     "string": sa.UnicodeText(),
@@ -29,7 +29,7 @@ def comment_on(field: Field) -> str:
 
 
 class PlainDatabase:
-    """All of it happens within the caller's transaction."""
+    """Every method runs within the caller's transaction."""
 
     schema: str | None = None
 
@@ -43,12 +43,12 @@ class PlainDatabase:
             return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
         options = {"timeout": 60, "isolation_level": None}
         engine = sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, connect_args=options)
-        # Python's driver would begin only at the first row, and leave new tables out of the transaction.
+        # Python's sqlite3 would begin at the first INSERT, leaving CREATE TABLE outside the transaction.
         sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
         return engine
 
     def prepare(self) -> None:
-        """Comes first."""
+        """Sets up the session before anything is written."""
 
     def views(self) -> list[Contract]:
         return []
@@ -86,7 +86,7 @@ class PlainDatabase:
                 self.connection.execute(sa.schema.SetColumnComment(column))
 
     def add_indexes(self, contract: Contract, table: sa.Table) -> None:
-        """On a table that was just filled, which is quicker than keeping them up row by row."""
+        """Indexes a table after it is filled, which is quicker than updating the indexes for each row."""
         self.add_key(contract, table)
         indexes = [("month", "cluster")] if {"month", "cluster"} <= set(contract.names) else []
         lookups = [(name,) for name in _LOOKUPS.get(contract.name, ()) if self.can_index_text]

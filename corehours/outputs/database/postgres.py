@@ -1,4 +1,4 @@
-"""PostgreSQL: a schema of our own, COPY, and the views."""
+"""Writes to PostgreSQL, using a schema of our own, COPY and views."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +17,7 @@ _LOCK = int.from_bytes(b"corehour")
 _CONNECTION = {
     "connect_timeout": "15",
     "application_name": "corehours",
-    # A server that vanishes without a word must not hold the site's lock for hours.
+    # A server that disappears without closing the connection must not keep the site locked for hours.
     "keepalives_idle": "60",
     "keepalives_interval": "10",
 }
@@ -25,7 +25,7 @@ _SESSION = {
     "search_path": SCHEMA,
     "timezone": "UTC",
     "standard_conforming_strings": "on",
-    # A new column waits for running queries, and later queries wait behind it.
+    # Adding a column waits for running queries, and blocks all new queries meanwhile.
     "lock_timeout": "60s",
     "maintenance_work_mem": "256MB",
 }
@@ -46,12 +46,12 @@ class PostgresDatabase(PlainDatabase):
     def prepare(self) -> None:
         self._run("; ".join(f"SET LOCAL {name} = {literal(value)}" for name, value in _SESSION.items()))
         self._run(f"SELECT pg_advisory_xact_lock({_LOCK})")
-        # IF NOT EXISTS would need the right to create schemas, even where ours was made for us.
+        # IF NOT EXISTS needs the right to create schemas, even if an administrator has created ours.
         if not sa.inspect(self.connection).has_schema(SCHEMA):
             self._run(f"CREATE SCHEMA {SCHEMA}")
 
     def column_type(self, field: Field) -> Any:
-        # Sorting by bytes builds their indexes several times faster.
+        # With byte order, indexes on these columns build several times faster.
         return sa.Text(collation="C") if field.name in IDENTIFIERS else super().column_type(field)
 
     def add_key(self, contract: Contract, table: sa.Table) -> None:
@@ -64,7 +64,7 @@ class PostgresDatabase(PlainDatabase):
 
     def load(self, table: sa.Table, batches: Iterator[pa.Table], is_new: bool) -> None:
         names = ", ".join(self.quote(column.name) for column in table.columns)
-        # Frozen rows spare the first readers from rewriting every page.
+        # FREEZE saves the first readers from having to rewrite every page.
         options = f"FORMAT csv, FREEZE {is_new}"
         driver: Any = self.connection.connection.driver_connection
         with driver.cursor().copy(
@@ -80,7 +80,7 @@ class PostgresDatabase(PlainDatabase):
         return view_contracts()
 
     def define_view(self, view: Contract) -> None:
-        # A view keeps its grants and dependants only if it is replaced with its old columns in front.
+        # A view keeps its grants and dependants only if its old columns stay first, in their old order.
         exists = sa.inspect(self.connection).has_table(view.name, SCHEMA)
         old = self.columns_of(view.name) if exists else []
         fields = sorted(view.fields, key=lambda f: old.index(f.name) if f.name in old else len(old))

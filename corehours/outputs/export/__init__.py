@@ -1,1 +1,1 @@
-"""Files for other tools."""
+"""Exports tables and jobs as files for other tools."""

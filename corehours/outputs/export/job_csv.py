@@ -1,4 +1,4 @@
-"""job_runs as the job CSV, which reads back as the same rows."""
+"""Writes job_runs as a job CSV, which gives the same rows when it is read back."""
 
 from pathlib import Path
 
@@ -7,21 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import floats
-from corehours.core.csv_text import (
-    Runs,
-    batches_of,
-    clock_cells,
-    csv_file,
-    text_cells,
-    time_cells,
-    write_rows,
-)
+from corehours.core.csv_text import Runs, batches_of, clock_cells, text_cells, time_cells, write_csv
 from corehours.readers.csv.durations import read_clocks
 from corehours.readers.csv.header import CONTRACT
 from corehours.schemas import Field
 
 _RENAMED = {"run_time": "run_seconds", "wait_time": "wait_seconds"}
-# Each column that reading would insist on or fill in, with the column that its default needs.
+# The reader requires these columns, or fills them in if the second is known. So nulls in them are listed.
 _FILLED_FROM = {
     "num_cores": "job_id",
     "max_mem_gb": "job_id",
@@ -35,12 +27,8 @@ _FILLED_FROM = {
 
 def write_job_csv(runs: Runs, path: Path) -> int:
     """Returns the number of rows."""
-    rows = 0
-    with csv_file(path, CONTRACT.names) as file:
-        for batch in batches_of(runs):
-            write_rows(file, [_cells(field, batch) for field in CONTRACT.fields])
-            rows += batch.num_rows
-    return rows
+    batches = ([_cells(field, batch) for field in CONTRACT.fields] for batch in batches_of(runs))
+    return write_csv(path, CONTRACT.names, batches)
 
 
 def _cells(field: Field, runs: pa.RecordBatch) -> pa.Array:
@@ -62,7 +50,7 @@ def _cells(field: Field, runs: pa.RecordBatch) -> pa.Array:
 
 
 def _exact_clocks(column: pa.Array) -> pa.Array:
-    """Plain seconds where a clock's six decimals would change the value."""
+    """Formats durations as h:mm:ss, or as plain seconds where six decimals would change the value."""
     seconds = floats(column)
     clocks = clock_cells(seconds)
     is_exact = (seconds >= 0) & (seconds % 1 == 0) & (seconds < 1e9)

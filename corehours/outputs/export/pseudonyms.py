@@ -1,4 +1,4 @@
-"""Tables without names. Text is dropped unless it is listed here, so a new column cannot leak."""
+"""Replaces names with pseudonyms. A text column is dropped unless listed here, so a new one cannot leak."""
 
 import hmac
 import os
@@ -16,7 +16,7 @@ from corehours.core.settings.billing import RESOURCES
 from corehours.core.site import Site
 from corehours.schemas import Contract, Field
 
-# Our own vocabulary, and the names of hardware.
+# These columns hold only our own words and the names of hardware.
 _KEPT = {"month", "purchase", "family", "instance_type", "job_size", "outcome", "kind", "format"}
 _KEPT |= {"currency", "corrects_month", "measure"}
 _PREFIXES = {
@@ -37,7 +37,7 @@ def key_file(site: Site) -> Path:
 
 
 def site_key(site: Site) -> bytes:
-    """Made on first use, for its owner alone."""
+    """Returns the site's secret key. It is created on first use, readable only by its owner."""
     path = key_file(site)
     if not path.exists():
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
@@ -49,7 +49,7 @@ def site_key(site: Site) -> bytes:
 
 def shareable_fields(table: Contract) -> list[Field]:
     def is_shareable(field: Field) -> bool:
-        # A `path` in input_files is a file's; elsewhere it is a place in a tree.
+        # In input_files, `path` is a file's path. Elsewhere it is a node in a tree.
         is_tree = field.name == "path" and table.name != "input_files"
         return field.type != "string" or bool(field.enum) or is_tree or field.name in {*_KEPT, *_PREFIXES}
 
@@ -57,7 +57,7 @@ def shareable_fields(table: Contract) -> list[Field]:
 
 
 class Pseudonyms:
-    """A name has the same digits in every column and table, so that they still join."""
+    """A name gets the same digits in every column and table, so that the tables can still be joined."""
 
     def __init__(self, key: bytes) -> None:
         self._key = key
@@ -72,7 +72,7 @@ class Pseudonyms:
         return text if text in _PLAIN_NAMES.get(column, ()) else f"{_PREFIXES[column]}-{self._digits(text)}"
 
     def apply(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        """The batch has only shareable fields."""
+        """Replaces the names in a batch, which must have only shareable fields."""
         for index, name in enumerate(batch.schema.names):
             if name in (*_PREFIXES, "path") and pa.types.is_string(batch[name].type):
                 hidden = by_distinct(batch[name], partial(self._of, name), pa.string())

@@ -1,4 +1,4 @@
-"""The published runs that an export asks for."""
+"""Selects the published runs that an export asks for."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -19,7 +19,7 @@ _CHOSEN = (
 def selected_runs(
     connection: duckdb.DuckDBPyConnection, cluster: str | None, days: tuple[date, date], zone: str
 ) -> Iterator[pa.RecordBatch]:
-    """Those that started, else were submitted, within the days. Sorting month by month bounds memory."""
+    """Yields the runs that started (or else were submitted) in those days, sorting a month at a time."""
     chosen = {"cluster": cluster, "first": day_start(days[0], zone), "end": day_start(days[1], zone)}
     months = connection.sql(f"SELECT DISTINCT month FROM job_runs WHERE {_CHOSEN} ORDER BY 1", params=chosen)
     query = f"FROM job_runs WHERE month = $month AND {_CHOSEN} ORDER BY {_ORDER}"

@@ -1,4 +1,4 @@
-"""A table, a view or a query's result to a file."""
+"""Exports a table, a view or a query's result to a file."""
 
 import difflib
 from pathlib import Path
@@ -45,9 +45,8 @@ def export_table(
     fields = shareable_fields(table) if pseudonymise else [f for f in table.fields if not f.private]
     if not fields:
         raise ConfigError(f"nothing in {name} can be shared without names")
-    sql = (
-        f"SELECT {', '.join(identifier(f.name) for f in fields)} FROM {name} WHERE {' AND '.join(conditions)}"
-    )
+    columns = ", ".join(identifier(field.name) for field in fields)
+    sql = f"SELECT {columns} FROM {name} WHERE {' AND '.join(conditions)}"
     with open_published(site, only=[name]) as connection:
         if not pseudonymise:
             order = f" ORDER BY {', '.join(table.primary_key)}" if table.kind == "view" else ""

@@ -1,5 +1,6 @@
 """Chooses the report's pages, has the sections fill them, and writes the file."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from corehours.core.database import literal
 from corehours.core.errors import ConfigError
 from corehours.core.files import output_text
 from corehours.core.months import describe_months
+from corehours.core.periods import parse_days
 from corehours.core.site import Site
 from corehours.outputs.report.model import ReportSection, Scope
 from corehours.outputs.report.sections import SECTIONS
@@ -25,7 +27,7 @@ from corehours.store.catalogue import read_json, staged_file
 from corehours.store.views import open_published, require_published
 
 _FOLDER = Path(__file__).parent / "page"
-# Offered beside the whole period, where that is a good deal longer.
+# These periods are offered besides the whole history, if that is much longer.
 _RECENT = {"Last 365 days": 365, "Last 30 days": 30}
 
 
@@ -46,7 +48,7 @@ def write_report(
     days: tuple[date, date] | None = None,
     account: str | None = None,
 ) -> None:
-    """With no days, the page offers the whole history and its latest part."""
+    """Without `days`, the report offers the whole history and its latest months."""
     catalogue = require_published(site)
     zone, clusters = catalogue.notes["zone"], catalogue.notes["clusters"]
     if cluster is not None and cluster not in clusters:
@@ -59,7 +61,7 @@ def write_report(
             connection.execute(f"SET TimeZone = {literal(zone)}")
             return connection
 
-        first, end = days or (date(1900, 1, 1), date(3000, 1, 1))
+        first, end = days or parse_days(None, None)
         wanted = [
             Scope(site, tables_of(name), zone, name, first, end, account)
             for name in clusters
@@ -76,7 +78,7 @@ def write_report(
 
 
 def _with_data(wanted: list[Scope], clusters: dict[str, Any], is_chosen: bool) -> list[Scope]:
-    """Each cut to the days that its data covers, and the busiest first."""
+    """Trims each scope to the days that have data, and sorts the busiest cluster first."""
     found = []
     for scope in wanted:
         first, last, hours = scope.row(f"""
@@ -87,26 +89,26 @@ def _with_data(wanted: list[Scope], clusters: dict[str, Any], is_chosen: bool) -
             ) WHERE {scope.in_days}
         """)
         if first is None and not is_chosen:
-            now = clusters[scope.cluster]["now"]
-            zone = ZoneInfo(scope.zone)
-            first = last = (datetime.fromtimestamp(now, zone) if now else datetime.now(zone)).date()
+            now = clusters[scope.cluster]["now"] or time.time()
+            first = last = datetime.fromtimestamp(now, ZoneInfo(scope.zone)).date()
         if first is not None and (hours is not None or scope.account is None):
             found.append((hours or 0, replace(scope, first=first, end=last + timedelta(days=1))))
     if wanted and not found:
         subject = "no data" if wanted[0].account is None else f"no usage of the account {wanted[0].account!r}"
+        if is_chosen:
+            subject += " in those days"
         raise ConfigError(
-            f"there is {subject}{' in those days' * is_chosen}; `corehours usage --by cluster,month,account` "
-            "shows what there is"
+            f"there is {subject}; `corehours usage --by cluster,month,account` shows what there is"
         )
     return [scope for _, scope in sorted(found, key=lambda pair: -pair[0])]
 
 
 def _periods(whole: Scope, is_chosen: bool) -> Iterator[tuple[str, Scope]]:
-    """The first is the one that the page opens on."""
+    """Yields the periods that the reader can choose from. The report opens on the first."""
     if is_chosen:
         yield "All", whole
         return
-    # Snapshots can reach far beyond the accounting, and would water down every figure.
+    # Snapshots can cover far more time than the job records, which would dilute every figure.
     first, last = whole.row(f"SELECT min(date), max(date) FROM usage_daily WHERE {whole.in_days}")
     if first and (last - first).days + 1 < whole.days / 2:
         yield "Days with jobs", replace(whole, first=first, end=last + timedelta(days=1))
@@ -118,10 +120,9 @@ def _periods(whole: Scope, is_chosen: bool) -> Iterator[tuple[str, Scope]]:
 
 def _page(scope: Scope, choice: str, facts: dict[str, Any], waiting: str) -> Page:
     sections = [section for module in SECTIONS if (section := module.section(scope))]
-    cautions = ["This cluster's data is synthetic."] * facts["synthetic"]
-    cautions += [f"Some months wait to be rebuilt, and may be out of date or absent: {waiting}."] * bool(
-        waiting
-    )
+    cautions = ["This cluster's data is synthetic."] if facts["synthetic"] else []
+    if waiting:
+        cautions.append(f"Some months wait to be rebuilt, and may be out of date or absent: {waiting}.")
     cautions += [caution for section in sections for caution in section.cautions]
     now = facts["now"] and datetime.fromtimestamp(facts["now"], ZoneInfo(scope.zone))
     reach = f"Its records reach {words.day(now)}, {now:%H:%M}." if now else "No records have been read."

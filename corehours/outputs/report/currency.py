@@ -1,4 +1,4 @@
-"""What a scenario's costs are in. The tables do not say."""
+"""Finds the currency of a scenario's costs, which the tables do not record."""
 
 from corehours.accounting.cost.rules import resolve, scenarios_of
 from corehours.core.errors import CorehoursError

@@ -1,4 +1,4 @@
-"""All that the tables hold about one job."""
+"""Collects everything that the tables hold about one job."""
 
 from typing import Any, NamedTuple
 
@@ -27,18 +27,18 @@ _RELATED = {
 Record = dict[str, Any]
 
 
-class Story(NamedTuple):
+class JobDetails(NamedTuple):
     zone: str
-    # By table.
+    # The keys are table names.
     records: dict[str, list[Record]]
-    # By scenario.
+    # The keys are scenario names.
     currencies: dict[str, str]
     # For each of the job_promises, the jobs that it waited for, with their kinds.
     blockers: list[list[tuple[str, str]]]
 
 
-def find_job(site: Site, text: str, cluster: str | None) -> Story:
-    """`text` is a job as its scheduler spells it, or a run_id."""
+def find_job(site: Site, text: str, cluster: str | None) -> JobDetails:
+    """`text` is a job ID as the scheduler writes it, or a run_id."""
     catalogue = require_published(site)
     if cluster is not None:
         site.cluster(cluster)
@@ -48,7 +48,7 @@ def find_job(site: Site, text: str, cluster: str | None) -> Story:
                 scenarios = {cost["scenario"] for cost in records["job_costs"]}
                 currencies = {name: currency_of(site, name) for name in scenarios}
                 waited_for = blockers(connection, records["job_promises"])
-                return Story(catalogue.notes["zone"], records, currencies, waited_for)
+                return JobDetails(catalogue.notes["zone"], records, currencies, waited_for)
     raise no_such_job(text, cluster)
 
 

@@ -1,4 +1,4 @@
-"""What a section is given, and what it gives back."""
+"""The input of a report section (`Scope`), and its output (`ReportSection`)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Plot(NamedTuple):
     title: str
     # Plotly's `data` and `layout`.
     figure: dict[str, Any]
-    # The sixths of the page's width that it takes: 6, 3 or 2.
+    # Its width in sixths of the page: 6, 3 or 2.
     width: int = 6
 
 
@@ -37,20 +37,20 @@ class Table(NamedTuple):
 class ReportSection:
     title: str
     figures: list[Figure] = field(default_factory=list)
-    # What it shows, in sentences that stand at the top of the page. Cautions go before all findings.
+    # These sentences appear at the top of the page, with all cautions before the findings.
     findings: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    # How to read it.
+    # This explains how to read the section.
     note: str = ""
     plots: list[Plot] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
-    # With no data: what to collect.
+    # If there is no data, this says what to collect.
     missing: str = ""
 
 
 @dataclass(frozen=True)
 class Scope:
-    """One cluster over some days. With an account, no section may show any other account's or user's name."""
+    """One cluster over a range of days. With `account`, no section may name other accounts or their users."""
 
     site: Site
     connection: duckdb.DuckDBPyConnection
@@ -81,13 +81,13 @@ class Scope:
         return f"{self.in_cluster} AND date >= DATE '{self.first}' AND date < DATE '{self.end}'"
 
     def within(self, column: str) -> str:
-        """The condition on the cluster and on a column of instants."""
+        """Returns an SQL condition for this cluster, and for a time column being within these days."""
         start, end = self.instants
         return f"{self.in_cluster} AND {column} >= to_timestamp({start}) AND {column} < to_timestamp({end})"
 
     @property
     def runs(self) -> str:
-        """The runs that started in these days, to follow FROM."""
+        """An SQL subquery of the runs that started in these days."""
         return f"(FROM job_runs WHERE {self.within('start_time')} AND {self.in_account})"
 
     def rows(self, sql: str) -> list[Any]:

@@ -12,7 +12,7 @@ def report_file(site: Site) -> Path:
 
 
 def refresh_report(site: Site, force: bool = False) -> bool:
-    """Whether it was built. The caller holds the site's lock."""
+    """Rebuilds the report if needed, and returns whether it did. The caller holds the site's lock."""
     stamp = site.warehouse / "report.json"
     state = fingerprint(published_file(site), read_json(staged_file(site)).get("notes"))
     if not force and report_file(site).exists() and read_json(stamp).get("state") == state:

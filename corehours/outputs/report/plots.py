@@ -1,14 +1,14 @@
-"""Plotly figures as plain data. Its Python classes would take longer to load than the report to build."""
+"""Builds Plotly figures as dicts, because importing Plotly's classes takes longer than the whole report."""
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-# Okabe and Ito's colours, which stay apart under colour blindness.
+# These are Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
 GREY, INK = "#B4BBC4", "#1D2733"
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
-# A second cue beside colour, for grey print.
+# Patterns tell the series apart when the report is printed in grey.
 PATTERNS = ("", "/", ".", "\\", "", "x")
 _LONGEST_LABEL = 22
 
@@ -16,7 +16,7 @@ Trace = dict[str, Any]
 
 
 def label(text: str) -> str:
-    """Plotly reads some HTML in its texts, links included."""
+    """Escapes text, because Plotly interprets some HTML in labels, including links."""
     return html.escape(text, quote=False)
 
 
@@ -29,14 +29,8 @@ def rounded(values: Iterable[float | None]) -> list[float | None]:
 
 
 def fill(index: int) -> dict[str, Any]:
-    pattern = {
-        "shape": PATTERNS[index],
-        "fillmode": "overlay",
-        "fgcolor": "white",
-        "size": 6,
-        "solidity": 0.15,
-    }
-    return {"color": SERIES[index], "pattern": pattern}
+    pattern = {"fillmode": "overlay", "fgcolor": "white", "size": 6, "solidity": 0.15}
+    return {"color": SERIES[index], "pattern": {"shape": PATTERNS[index], **pattern}}
 
 
 def figure(traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> dict[str, Any]:
@@ -53,7 +47,7 @@ def time_axis(unit: str, zone: str, **more: Any) -> dict[str, Any]:
 
 
 def name_axis(names: Sequence[str]) -> dict[str, Any]:
-    """Rows go by number, since two names may be the same once they are shortened."""
+    """Labels numbered rows. Names cannot be the positions, since two may be equal once shortened."""
     return {
         "tickvals": list(range(len(names))),
         "ticktext": [short_label(name) for name in names],
@@ -72,7 +66,7 @@ def ranking(
     stacked: bool = False,
     **axis: Any,
 ) -> dict[str, Any]:
-    """Horizontal bars, the first name on top."""
+    """Draws horizontal bars, with the first name at the top."""
     traces = [
         {
             "type": "bar",
@@ -87,12 +81,13 @@ def ranking(
         for index, (title, values) in enumerate(series.items())
     ]
     row = 26 if stacked or len(series) == 1 else 34
+    legend = 30 if len(series) > 1 else 0
     return figure(
         traces,
         value_axis(unit, **axis),
         name_axis(names),
         barmode="stack" if stacked else "group",
-        height=62 + 30 * (len(series) > 1) + row * max(2, len(names)),
+        height=62 + legend + row * max(2, len(names)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Cleo's host functions, as calls on the host. Those that only keep or copy values are in host.pl."""
+"""The functions that Cleo offers to modules. Those that only store or copy values are in host.pl."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _FIRST, _LAST = -1, -2
 
 
 class BadArgument(Exception):
-    """Counts as a failure of the procedure that made the call."""
+    """A module passed a bad argument. This counts as a failure of the procedure that made the call."""
 
 
 class Functions:
@@ -21,9 +21,9 @@ class Functions:
     def __init__(self, host: Host, tasks: Tasks) -> None:
         self._host, self._tasks = host, tasks
         self._attributes: dict[tuple[Job, str], Any] = {}
-        # Set by the calls that make the pass call the module again.
+        # A call that starts, blocks or unblocks a task sets this, and the module is then called again.
         self.has_acted = False
-        # The task of the event under way, which can be asked about even if it has just gone.
+        # The task of the current event. The module can ask about it even if it has just ended.
         self.subject: Job | None = None
 
     def _find(self, task: Any, *, waiting: bool = False, always_counts: bool = False) -> Job | None:
@@ -64,7 +64,9 @@ class Functions:
             self._host.move(job, 0 if as_number(after) == _FIRST else len(waiting))
         else:
             position = waiting.index(self._require(after, waiting=True))
-            self._host.move(job, position + (position < waiting.index(job)))
+            if position < waiting.index(job):
+                position += 1
+            self._host.move(job, position)
 
     def get_task_info(self, task: Any, name: Any) -> Any:
         job = self._find(task)
@@ -100,7 +102,9 @@ class Functions:
             return None
         unused = host.processors.unused
         is_reserved = processor in unused[len(unused) - (host.cores - host.capacity) :]
-        reasons = ["reservation"] if is_reserved else [] if host.follows_guide else None
+        reasons: list[str] | None = [] if host.follows_guide else None
+        if is_reserved:
+            reasons = ["reservation"]
         ids = [job.id for job in host.processors.jobs_on(processor)] if name == "ids" else []
         facts = {"blocked": int(is_reserved), "blocked_reasons": reasons, "ids": ids, "own": 1, "max": 1}
         return facts.get(str(name))
@@ -129,10 +133,13 @@ class Functions:
         minute, hour, weekday, day, month = (None if p in (None, "") else int(as_number(p)) for p in parts)
         # Months count from 0, as in Perl's localtime.
         when = Recurrence(minute, hour, weekday, day, None if month is None else month + 1)
-        (self._host.add_timer if adds == "1" else self._host.remove_timers)(when)
+        if adds == "1":
+            self._host.add_timer(when)
+        else:
+            self._host.remove_timers(when)
 
     def cleo_log(self, text: Any) -> None:
         self._host.log(str(text or ""))
 
     def sync(self) -> None:
-        """Does nothing: the answer brings Perl's copy of the queue up to date."""
+        """Does nothing, because any answer brings Perl's copy of the queue up to date."""

@@ -1,7 +1,7 @@
-# Holds one Cleo scheduler module for the simulator, which is the parent process.
+# Runs one Cleo scheduler module for the simulator, which is the parent process.
 # Needs nothing beyond perl itself. wire.py describes the values, and module.py is the other side.
 
-# First in the file, so that the module sees none of our variables or pragmas.
+# This comes first in the file, so that the module sees none of our variables or pragmas.
 sub Host::evaluate { eval shift }
 
 package Host;
@@ -9,7 +9,7 @@ use strict;
 
 our ($now, $is_armed, $is_overdue, $seconds) = (0);
 my ($input, $replies, $unread, $unsent, $is_stale, $follows_guide, $is_logging, $file);
-# Copies of the simulator's state, which spare most questions a round trip. A task's hash is never changed.
+# These copies of the simulator's state answer most questions without a round trip. A task's hash is never changed.
 my (@queue, %waiting, %running, @free);
 my (%data, %user_values, %settled);
 
@@ -66,7 +66,7 @@ sub flush {
     }
 }
 
-# Not readline, which the module's $/ would steer and which would show up in its error messages.
+# This avoids readline, which depends on the module's $/ and would show up in the module's error messages.
 sub next_line {
     my $end;
     until (($end = index $unread, "\n") >= 0) {
@@ -133,7 +133,7 @@ sub ask     { unshift @_, 'A'; goto &request }
 sub command { $is_stale = 1; unshift @_, 'T'; goto &request }
 sub current { ask('sync') if $is_stale }
 
-# For answers that cannot change during a replay.
+# Caches an answer that cannot change during a replay.
 sub remembered {
     my $key = join "\t", @_;
     return exists $settled{$key} ? $settled{$key} : ($settled{$key} = ask(@_));
@@ -216,9 +216,9 @@ sub load {
     $^T = int $now;
     no strict 'refs';
     *{"CleoScheduler::$_"} = $FUNCTIONS{$_} for keys %FUNCTIONS;
-    # Assigned from this package, it counts as declared.
+    # Assigning the variable from this package makes `use strict` accept it in the module.
     *{'CleoScheduler::cleo'} = \my $version;
-    # The guide does not ask for strictness, nor that $cleo be a package variable.
+    # A module written to Cleo's guide need not be strict, or declare $cleo as a package variable.
     my $strictness = $is_from_guide ? '' : 'use strict qw(vars subs);';
     # The dialect is settled once the text is compiled, before any of it runs.
     evaluate("package CleoScheduler; $strictness Host::announce();\n#line 1 \"$file\"\n$source");

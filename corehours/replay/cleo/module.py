@@ -1,4 +1,4 @@
-"""A Cleo scheduler module as a policy."""
+"""Runs a Cleo scheduler module as a policy."""
 
 import re
 import time
@@ -20,13 +20,13 @@ from corehours.replay.policy import Policy
 
 CLEO_VERSION = "5.24"
 _CODE_SECONDS, _GUIDE_SECONDS = 15, 5
-# How long an interrupted procedure has to give up, before perl is killed.
+# An interrupted procedure has this long to return before perl is killed.
 _GRACE_SECONDS = 2
 _REPORTED_FAILURES = 5
 
 
 class CleoModule(Policy):
-    """`dialect` is `code` or `guide`. By default a module that has only `do_scedule` gets the guide's."""
+    """`dialect` is Cleo's `code` or its `guide`. A module with only `do_scedule` defaults to the guide."""
 
     host: Host
 
@@ -36,7 +36,7 @@ class CleoModule(Policy):
         self._perl: Perl | None = None
         self._procedures: list[str] = []
         self._sent_free: list[str] | None = None
-        # What went wrong in each call that is under way.
+        # The errors so far in each call that is under way. Calls can be nested.
         self._faults: list[list[str]] = []
         self.failures: Counter[str] = Counter()
         self.dropped_at: float | None = None
@@ -47,9 +47,9 @@ class CleoModule(Policy):
         self._functions = Functions(host, self._tasks)
         self._perl = Perl(host.zone.key)
         try:
-            # The module's time begins once perl is up.
+            # Wait until perl has started, so that this does not count against the module's time limit.
             self._perl.receive(time.monotonic() + _CODE_SECONDS)
-            # Which procedures it has is known for certain only once it is compiled.
+            # This is a first guess. The module's procedures are known for certain only once it is compiled.
             named = re.findall(r"\bsub\s+(\w+)", re.sub(r"(?m)^\s*#.*", "", self._source))
             switches = int(host.writer is not None), int(self._is_from_guide(named))
             fault, _ = self._exchange("load", self.path.name, self._source, *switches)
@@ -99,7 +99,7 @@ class CleoModule(Policy):
         return [str(name) for name in self._call("select_cpus", job.id, free, may_drop=False) or ()]
 
     def notes(self) -> list[str]:
-        """What its author should know, once the replay is over."""
+        """Lists the failures and other things that the module's author should know after the replay."""
         notes = [
             f"failed {counted(count, 'time')} in {message}"
             for message, count in list(self.failures.items())[:_REPORTED_FAILURES]
@@ -122,7 +122,9 @@ class CleoModule(Policy):
 
     def _run_built_in_policy(self) -> None:
         host = self.host
-        for job in list(host.waiting) if host.free > 0 else ():
+        if host.free <= 0:
+            return
+        for job in list(host.waiting):
             if job.state == "waiting" and not host.violates(job, block=True):
                 if not host.fits(job):
                     return
@@ -132,7 +134,7 @@ class CleoModule(Policy):
         return {"queue": self.host.config.queue, "version": CLEO_VERSION}
 
     def _call(self, procedure: str, *arguments: Any, may_drop: bool = True) -> list[Any] | None:
-        """What the procedure gave out, or None if it failed."""
+        """Calls a procedure of the module. Returns its results, or None if it failed."""
         if procedure not in self._procedures:
             return []
         try:
@@ -146,11 +148,8 @@ class CleoModule(Policy):
             return None
         if fault:
             self.failures[f"{procedure}: {fault}"] += 1
-        if (
-            may_drop
-            and self.failures
-            and self.failures.total() > self.host.config.number("max_ext_sched_err")
-        ):
+        failed = self.failures.total()
+        if may_drop and failed and failed > self.host.config.number("max_ext_sched_err"):
             self._drop()
         return None if fault else given
 
@@ -166,7 +165,7 @@ class CleoModule(Policy):
         return stated or (_GUIDE_SECONDS if self.host.follows_guide else _CODE_SECONDS)
 
     def _exchange(self, procedure: str, *arguments: Any) -> tuple[str, list[Any]]:
-        """Calls the procedure and serves its requests until it is done. Gives its fault and its output."""
+        """Calls a procedure and serves its requests until it is done. Returns its error and its results."""
         perl, seconds = self._perl, self._seconds_allowed()
         assert perl
         self._send(
@@ -195,7 +194,7 @@ class CleoModule(Policy):
             self._faults.pop()
 
     def _serve(self, line: str, faults: list[str]) -> None:
-        """`A` asks for an answer, and `T` only tells."""
+        """Runs a host function for the module. A line that starts with `A` wants an answer; `T` does not."""
         name, place, *arguments = decode(line[1:])
         try:
             answer = (
@@ -218,7 +217,7 @@ class CleoModule(Policy):
         return int(self.host.follows_guide)
 
     def _send(self, message: str) -> None:
-        """Every message follows what changed in the queue, the running tasks and the free processors."""
+        """Sends the changes to the queue, the running tasks and the free processors, and then the message."""
         host, lines = self.host, []
         if host.changed or self._sent_free is None:
             places = []

@@ -1,4 +1,4 @@
-"""The perl process that holds a module."""
+"""The perl process in which a module runs."""
 
 import os
 import select
@@ -21,7 +21,7 @@ class ProcessLost(Exception):
 
 
 class Perl:
-    """Messages have pipes of their own, so that nothing a module prints can disturb them."""
+    """Messages use their own pipes, so that nothing that a module prints can corrupt them."""
 
     def __init__(self, zone: str) -> None:
         perl = shutil.which("perl")
@@ -39,7 +39,7 @@ class Perl:
             stdout=their_output,
             stderr=their_output,
             pass_fds=theirs,
-            # Modules walk hashes, so their results follow the order of the keys.
+            # Modules iterate over hashes, so the order of the keys must be repeatable.
             env=os.environ | {"PERL_HASH_SEED": "0", "PERL_PERTURB_KEYS": "0", "TZ": zone},
             start_new_session=True,
         )
@@ -65,7 +65,7 @@ class Perl:
             raise ProcessLost("perl ended unexpectedly") from None
 
     def receive(self, deadline: float) -> str | None:
-        """The next message, or None once the monotonic clock has passed the deadline."""
+        """Returns the next message, or None once the monotonic clock has passed the deadline."""
         while not self._lines:
             left = deadline - time.monotonic()
             if left <= 0:
@@ -89,7 +89,7 @@ class Perl:
             return
         self._is_closed = True
         os.close(self._input)
-        # Perl ends by itself now, flushing the module's files. It is not reaped yet, so its id stays its own.
+        # Let perl exit and flush the module's files. Until we wait for it, its process ID cannot be reused.
         with suppress(ProcessLost):
             deadline = time.monotonic() + 0.5
             while self.receive(deadline) is not None:

@@ -1,4 +1,4 @@
-"""Jobs in Cleo's words: task records and the fields of events."""
+"""Presents jobs as Cleo does, as task records and as the fields of events."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from corehours.replay.job import UNLIMITED, Job
 from corehours.replay.limits import as_number
 
 _SIGKILL = 9
-# Task fields that begin as the user's setting of this name.
+# The task fields whose initial value is a setting of the user's, with that setting's name.
 _FROM_SETTINGS = {
     **{name: name for name in ("pe_select", "occupy_full_node", "temp_dir", "use_file", "rsh_filter")},
     **{name: name for name in ("run_via_mons", "outfile", "repfile")},
@@ -56,7 +56,7 @@ class Tasks:
         return fields
 
     def overwrite(self, job: Job, name: str, value: Any) -> None:
-        """Fields that do not exist are left alone, as are those that the simulation has settled."""
+        """Sets a task's field. Unknown fields, and those that the simulation decides, are ignored."""
         host = self._host
         if name == "priority":
             host.set_priority(job, as_number(value))

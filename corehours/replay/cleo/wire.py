@@ -1,4 +1,4 @@
-"""Values between Python and host.pl: a message is a line of tokens joined by tabs.
+"""Encodes values for host.pl and decodes its answers. A message is a line of tab-separated tokens.
 
 A token is `u` (undef), `n` and a number, `s` and text, or `[` or `{` and the count of the values within.
 """
@@ -28,7 +28,7 @@ def encode(value: Any) -> str:
 
 
 def decode(line: str) -> list[Any]:
-    """Perl sends numbers as text."""
+    """Decodes a line from Perl, which sends numbers as text."""
     tokens = iter(line.split("\t"))
     return [_value(token, tokens) for token in tokens]
 

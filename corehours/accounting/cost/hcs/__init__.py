@@ -1,1 +1,1 @@
-"""The drop-in for HPC Cost Simulator's JobAnalyzer."""
+"""A drop-in replacement for the JobAnalyzer of HPC Cost Simulator (HCS, or "the simulator")."""

@@ -1,4 +1,4 @@
-"""From jobs, or from earlier output, to the simulator's files."""
+"""Produces the simulator's output files, from jobs or from the output of an earlier analysis."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ _BUILT_IN_REGION = "us-east-1"
 
 
 def prices_for(given: Path | None, config: HcsConfig, progress: Progress) -> PriceTable:
-    """The given table, else the simulator's own file in this folder, else the built-in list."""
+    """Loads the given table, or else the simulator's file in this folder, or else the built-in list."""
     path = given or (_SIMULATOR_PRICES if _SIMULATOR_PRICES.exists() else BUILT_IN)
     region = config.instance_mapping.region_name
     try:
@@ -53,15 +53,14 @@ class Analysis:
     config: HcsConfig
     prices: PriceTable
     folder: Path
-    # Closed, in epoch seconds. An end that is not given is infinite.
+    # Both ends are included. They are epoch seconds, or infinite if not given.
     window: tuple[float, float]
     progress: Progress
 
     def of_jobs(self, runs: pa.Table, output_csv: Path | None = None) -> None:
         fleet = Fleet(hcs_rules(self.config), self.prices)
-        is_outside = (floats(runs, "finish_time") < self.window[0]) | (
-            floats(runs, "submit_time") > self.window[1]
-        )
+        ends_before = floats(runs, "finish_time") < self.window[0]
+        is_outside = ends_before | (floats(runs, "submit_time") > self.window[1])
         if is_outside.any():
             self.progress.say(f"Left out {counted(is_outside.sum(), 'job')} outside the window.")
             runs = runs.filter(~is_outside)
@@ -117,12 +116,11 @@ class Analysis:
         is_priced = quotes.status == PRICED
         is_arm = np.array([row.architecture == "arm64" for row in fleet.types])[quotes.type] & is_priced
         families = ", ".join(sorted({fleet.types[kind].family for kind in np.unique(quotes.type[is_arm])}))
+        lacks_memory = (quotes.needs.memory == 0) & np.isnan(floats(runs, "max_mem_gb"))
         remarks = {
             f"are priced on Arm instances ({families}), which cannot run x86 programs": is_arm,
             "had GPUs, which these rules ignore": is_priced & (floats(runs, "num_gpus") > 0),
-            "give no memory and are sized by cores alone": is_priced
-            & (quotes.needs.memory == 0)
-            & np.isnan(floats(runs, "max_mem_gb")),
+            "give no memory and are sized by cores alone": is_priced & lacks_memory,
         }
         for remark, rows in remarks.items():
             if rows.any():
@@ -144,10 +142,8 @@ class Analysis:
         self.progress.say(f"The files are in {self.folder}.")
 
     def _advise(self, hours: Hours, plans: Plans) -> None:
-        model, is_missing = (
-            self.config.consumption_model_mapping,
-            np.isnan(plans.offers.family + plans.offers.compute),
-        )
+        model = self.config.consumption_model_mapping
+        is_missing = np.isnan(plans.offers.family + plans.offers.compute)
         if is_missing.any():
             families = ", ".join(np.array(hours.families)[is_missing])
             self.progress.say(f"Warning: the price table lacks savings-plan rates for {families}")

@@ -1,9 +1,9 @@
-"""job_runs in the narrower CSV that HPC Cost Simulator accepts, and in its spellings."""
+"""Writes job_runs as the job CSV that HPC Cost Simulator accepts, which has fewer columns than ours."""
 
 import re
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, epochs, flags, floats
-from corehours.core.csv_text import (
-    Runs,
-    batches_of,
-    clock_cells,
-    csv_file,
-    digits,
-    text_cells,
-    time_cells,
-    write_rows,
-)
+from corehours.core.csv_text import Runs, batches_of, clock_cells, digits, text_cells, time_cells, write_csv
 from corehours.readers.csv.durations import read_clocks
 from corehours.readers.csv.header import CONTRACT
 
@@ -30,24 +21,22 @@ HCS_COLUMNS = CONTRACT.names[: CONTRACT.names.index("resource_request") + 1]
 
 @dataclass
 class HcsOutcome:
-    rows: int = 0
-    # A sentence for each kind of change, and the number of runs. A run is left out for one reason only.
-    left_out: Counter[str] = field(default_factory=Counter)
-    changed: Counter[str] = field(default_factory=Counter)
+    rows: int
+    # These count the runs for each reason, which is a sentence. A run is left out for one reason only.
+    left_out: Counter[str]
+    changed: Counter[str]
 
 
 def write_hcs_csv(runs: Runs, path: Path) -> HcsOutcome:
-    """Takes a job_runs table, or its batches."""
-    outcome = HcsOutcome()
-    with csv_file(path, HCS_COLUMNS) as file:
-        for batch in batches_of(runs):
-            accepted = _priceable(batch, outcome.left_out)
-            cells = (
-                _counts(accepted, outcome.changed) | _times(accepted, outcome.changed) | _details(accepted)
-            )
-            write_rows(file, [cells[name] for name in HCS_COLUMNS])
-            outcome.rows += accepted.num_rows
-    return HcsOutcome(outcome.rows, +outcome.left_out, +outcome.changed)
+    left_out, changed = Counter[str](), Counter[str]()
+
+    def columns(batch: pa.RecordBatch) -> list[pa.Array]:
+        accepted = _priceable(batch, left_out)
+        cells = _counts(accepted, changed) | _times(accepted, changed) | _details(accepted)
+        return [cells[name] for name in HCS_COLUMNS]
+
+    rows = write_csv(path, HCS_COLUMNS, map(columns, batches_of(runs)))
+    return HcsOutcome(rows, +left_out, +changed)
 
 
 def _priceable(runs: pa.RecordBatch, left_out: Counter[str]) -> pa.RecordBatch:
@@ -123,7 +112,7 @@ def _details(runs: pa.RecordBatch) -> dict[str, pa.Array]:
 
 
 def _durations(seconds: np.ndarray) -> pa.Array:
-    """From 24 hours on with the days first: 50 hours are 02-2:00:00."""
+    """Formats durations as the simulator does, with days from 24 hours on: 50 hours are 02-2:00:00."""
     days, rest = np.divmod(np.where((seconds >= 0) & (seconds < 1e12), np.round(seconds, 6), np.nan), 86400)
     clocks = clock_cells(rest)
     with_days = pc.binary_join_element_wise(digits(np.nan_to_num(days).astype(np.int64), 2), clocks, "-")

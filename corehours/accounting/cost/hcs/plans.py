@@ -17,7 +17,7 @@ class Plans:
     core_rates: np.ndarray
     offers: Offers
     best: Commitments
-    # Over all hours, with spot.
+    # The cost of all hours with those commitments, including spot.
     best_cost: float
 
 

@@ -1,4 +1,4 @@
-"""The jobs of each source, as rows of job_runs."""
+"""Gets the jobs from each source that the simulator supports, as rows of job_runs."""
 
 import shlex
 import shutil
@@ -44,7 +44,7 @@ def reading_settings(**options: str | None) -> ReadingSettings:
 
 
 def read_runs(paths: list[Path], zone: str, settings: ReadingSettings, progress: Progress) -> pa.Table:
-    """Says what was rejected or repeated."""
+    """Reads and merges the files, and reports the records that were rejected or repeated."""
     readings = [_read(path, zone, settings) for path in paths]
     for reading in readings:
         rejected = reading.batch.rejected
@@ -70,13 +70,13 @@ def _merged(readings: list[FileReading]) -> pa.Table:
         or len(records["job_id"].unique()) < len(records)
     ):
         return merge_readings(readings)
-    # Rows of a job CSV with an id each are runs as they stand, and merging is a quarter of all the work.
+    # Merging takes a quarter of the time, and is needless for one job CSV in which no ID repeats.
     columns = {name: records[name] for name in contract("job_runs").names if name in records.column_names}
     return conform("job_runs", columns | {"run_seconds": run_seconds(records)})
 
 
 def _read(path: Path, zone: str, settings: ReadingSettings) -> FileReading:
-    # Importing Great Expectations takes longer than all the rest, so only a file with a fault waits for it.
+    # Importing Great Expectations takes longer than all the rest, so do it only if a file looks faulty.
     reading = read_file(path, zone, settings, validate=False)
     return reading if looks_valid(reading.reader, reading.table()) else read_file(path, zone, settings)
 
@@ -106,7 +106,7 @@ def save_sacct(target: Path, slurm_root: Path | None, window: tuple[float, float
             f"{program} was not found; give --slurm-root, or --sacct-input-file with its output"
         )
     command = [program, "--allusers", "--parsable2", "--noheader", "--duplicates", "--format", _SACCT_FIELDS]
-    # Two days after the epoch is after it in every zone.
+    # Two days after the epoch is a valid local time in every zone.
     for flag, instant in (("--starttime", max(window[0], 2 * 86400)), ("--endtime", window[1])):
         if np.isfinite(instant):
             command += [flag, datetime.fromtimestamp(instant, ZoneInfo(zone)).strftime("%Y-%m-%dT%H:%M:%S")]

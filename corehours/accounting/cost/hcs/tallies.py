@@ -30,7 +30,7 @@ JOBS = pa.schema(
 
 @dataclass(frozen=True)
 class Hours:
-    """An entry for each relative hour."""
+    """Costs by hour, counted from the first hour of the analysis."""
 
     families: list[str]
     # On-demand cost, by hour and family.
@@ -53,12 +53,12 @@ class Hours:
 class Bins:
     memory_labels: list[str]
     time_labels: list[str]
-    # Count, run minutes and wait minutes; then by memory; then by run time.
+    # The axes are the measure (count, run minutes, wait minutes), the memory bin and the run-time bin.
     sums: np.ndarray
 
 
 def by_hour(jobs: pa.Table, window: tuple[float, float]) -> Hours:
-    """An hour is kept whole if its first second lies in the closed window."""
+    """Adds up costs by hour. A whole hour is kept if it starts within the window, ends included."""
     start, hours = jobs["start"].to_numpy(), np.round(jobs["minutes"].to_numpy(), 4) / 60
     end = start + np.round(jobs["minutes"].to_numpy(), 4) * 60
     first = np.maximum(start // 3600, np.ceil(window[0] / 3600))
@@ -83,18 +83,13 @@ def by_hour(jobs: pa.Table, window: tuple[float, float]) -> Hours:
 
 
 def by_size(jobs: pa.Table, mapping: InstanceMapping) -> Bins:
-    """A bin includes its upper edge."""
+    """Counts jobs in bins of memory and run time. A bin includes its upper edge."""
     minutes, memory = jobs["minutes"].to_numpy(), jobs["memory"].to_numpy() / jobs["hosts"].to_numpy()
     edges = mapping.ram_ranges_GB, mapping.runtime_ranges_minutes
     shape = len(edges[0]) + 1, len(edges[1]) + 1
     cells = np.searchsorted(edges[0], memory) * shape[1] + np.searchsorted(edges[1], minutes)
     weights = np.ones(len(cells)), minutes, np.nan_to_num(jobs["wait_minutes"].to_numpy())
     sums = np.array([np.bincount(cells, weight, shape[0] * shape[1]).reshape(shape) for weight in weights])
-    labels = [
-        [
-            f"{low:.12g}-{high:.12g}"
-            for low, high in pairwise((mapping.range_minimum, *some, mapping.range_maximum))
-        ]
-        for some in edges
-    ]
+    ranges = (pairwise((mapping.range_minimum, *some, mapping.range_maximum)) for some in edges)
+    labels = [[f"{low:.12g}-{high:.12g}" for low, high in pairs] for pairs in ranges]
     return Bins(labels[0], labels[1], sums)

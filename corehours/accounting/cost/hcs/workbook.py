@@ -1,4 +1,4 @@
-"""hourly_stats.xlsx: the simulator's ten sheets. Commitments typed into the first flow through formulas."""
+"""Writes the ten sheets of hourly_stats.xlsx. Formulas apply the commitments typed into the first."""
 
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,7 @@ def _sum(cells: list[str]) -> str:
 
 
 class _CostSheets:
-    """The values stored beside the formulas are those for no commitment."""
+    """Writes the sheets about cost. Each formula's stored result is its value with no commitments."""
 
     def __init__(self, book: Book, hours: Hours, plans: Plans) -> None:
         self.book, self.hours, self.plans, self.names = book, hours, plans, hours.families
@@ -127,29 +127,19 @@ class _CostSheets:
         put_row(sheet, 0, _RATE_TITLES, self.book.heading)
         offers = self.plans.offers
         for index, (family, rate) in enumerate(zip(self.names, self.plans.core_rates, strict=True)):
-            line, esp = index + 2, f"CostSummary!$B${_FIRST_COMMITMENT + index}"
-            put_row(sheet, index + 1, [family, rate])
-            for column, ratio, money in (
-                (2, offers.family[index], esp),
-                (5, offers.compute[index], self.csp),
-            ):
+            row, line, esp = index + 1, index + 2, f"CostSummary!$B${_FIRST_COMMITMENT + index}"
+            put_row(sheet, row, [family, rate])
+            plans = (2, offers.family[index], esp), (5, offers.compute[index], self.csp)
+            for column, ratio, money in plans:
                 own = f"{xl_col_to_name(column)}{line}"
                 if np.isnan(ratio):
-                    put_row(sheet, index + 1, ["no rate", None, 0], None, column)
+                    put_row(sheet, row, ["no rate", None, 0], None, column)
                 else:
-                    put_row(
-                        sheet, index + 1, [rate * ratio, None, Formula(f"{money}/{own}", 0)], None, column
-                    )
-                    put_row(
-                        sheet,
-                        index + 1,
-                        [Formula(f"1-{own}/B{line}", 1 - ratio)],
-                        self.book.share,
-                        column + 1,
-                    )
+                    put_row(sheet, row, [rate * ratio, None, Formula(f"{money}/{own}", 0)], None, column)
+                    put_row(sheet, row, [Formula(f"1-{own}/B{line}", 1 - ratio)], self.book.share, column + 1)
 
     def hourly_formulas(self) -> dict[str, str]:
-        """By column title, with # for the row's number."""
+        """Returns each column's formula by its title, with # in place of the row number."""
         cell = {title: f"{letter}#" for title, letter in self.letters.items()}
         order = [self.names[index] for index in self.plans.offers.compute_order]
         formulas = {}
@@ -180,7 +170,7 @@ class _CostSheets:
         formulas = self.hourly_formulas()
         for column, (title, values) in enumerate(zip(self.titles, columns, strict=True)):
             formula = formulas.get(title)
-            # Where a family is not used, no commitment can change its cells.
+            # In an hour in which a family is unused, no commitment can change its cells, so they are numbers.
             is_live = (
                 used[:, (column - 2) // len(_PER_FAMILY)] > 0 if title not in _PER_HOUR and formula else None
             )

@@ -1,4 +1,4 @@
-"""What to buy: commitments, and cores of one's own."""
+"""Advises which commitments to buy, and how many cores to keep on premises."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ OWN_COLUMNS = (
     *("scenario", "cores", "note", "own_utilization", "cloud_core_hours", "own_cost", "cloud_cost"),
     *("total_cost", "annual_cost"),
 )
-# Over the whole period. Less is the solver's rounding.
+# A commitment of less than this over the whole period is only the solver's rounding error.
 _LEAST_COMMITMENT = 1e-6
 
 
@@ -30,16 +30,16 @@ class _Plan(NamedTuple):
     family: str | None
     years: int
     payment: str
-    # By the hour.
+    # The amount committed per hour.
     money: float
-    # Over the period: the on-demand cost that it replaces, and how much of the money that takes.
+    # Over the period: the on-demand cost that the plan replaces, and how much of the commitment that uses.
     value: float
     used: float
 
 
 def terms_of(scenario: Scenario) -> list[tuple[int, str]]:
-    """Years and payment, for plans of one family and for the compute plan."""
-    terms: list[tuple[int, str]] = [(1, "all_upfront")] * 2
+    """Returns (years, payment) for the plans that cover one family, and then for the compute plan."""
+    terms: list[tuple[int, str]] = [(1, "all_upfront"), (1, "all_upfront")]
     if scenario.hcs_config:
         model = load_config(scenario.hcs_config).consumption_model_mapping
         terms = [
@@ -53,7 +53,7 @@ def terms_of(scenario: Scenario) -> list[tuple[int, str]]:
 
 
 def commitment_rows(study: CostStudy) -> list[Row]:
-    """A row for each plan of the cheapest mix, and last their total. Empty if nothing is on offer."""
+    """Returns a row for each plan in the cheapest mix and a total, or nothing if no plan is on offer."""
     demand, (family_term, compute_term) = study.demand, terms_of(study.scenario)
     if not demand.on_demand.any():
         return []
@@ -88,7 +88,7 @@ def commitment_rows(study: CostStudy) -> list[Row]:
 
 
 def proposal(study: CostStudy) -> str:
-    """The cheapest mix in words."""
+    """Describes the cheapest mix of commitments in words."""
     *plans, total = commitment_rows(study) or [{}]
     if not plans:
         return f"{study.name}: no commitment pays for itself."

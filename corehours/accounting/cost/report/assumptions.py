@@ -1,4 +1,4 @@
-"""A scenario's assumptions in words, and what its reader should be warned of."""
+"""Describes a scenario's assumptions, and warns of what makes its figures doubtful."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from corehours.accounting.cost.rules import PricingRules
 from corehours.core.words import counted
 
 _LEAST_DAYS_FOR_A_YEAR = 28
-# So long without a start looks like missing records, and matters from this share of the period on.
+# A gap of this many days between starts suggests missing records. Gaps matter above this share of the period.
 _QUIET_DAYS, _NOTABLE_SHARE = 7, 0.1
 
 
@@ -28,6 +28,10 @@ def assumptions(study: CostStudy) -> dict[str, str]:
     terms = " and ".join(
         f"{years}-year {payment}" for years, payment in dict.fromkeys(terms_of(study.scenario))
     )
+    wide = "spread over instances" if rules.spread_wide_jobs else "unpriced if no type holds a host"
+    network = "the network is not checked"
+    if fleet.regroups_hosts:
+        network = "several instances have a fast network"
     return {
         "prices": study.prices.describe() + (f", less {rules.discount * 100:g}%" if rules.discount else ""),
         "runs": "finished runs, failed ones too" + "".join(f"; {entry}" for entry in chosen),
@@ -35,14 +39,7 @@ def assumptions(study: CostStudy) -> dict[str, str]:
         "sizing": f"by {used}; a core is a {'vCPU' if rules.hyperthreading else 'physical core'}; "
         f"{rules.system_memory:.0%} of memory is kept for the system",
         "gpus": "ignored" if rules.match_gpus == "ignore" else f"matched by {rules.match_gpus}",
-        "wide runs": (
-            "spread over instances" if rules.spread_wide_jobs else "unpriced if no type holds a host"
-        )
-        + (
-            "; several instances have a fast network"
-            if fleet.regroups_hosts
-            else "; the network is not checked"
-        ),
+        "wide runs": f"{wide}; {network}",
         "sharing": "runs share instances" if rules.packing else "each run has its own instances",
         "billed time": f"{rules.boot_seconds:g} s of boot, {rules.idle_seconds:g} s idle, "
         f"at least {rules.minimum_seconds:g} s",
@@ -62,11 +59,9 @@ def _spot(rules: PricingRules) -> str:
         f"queues {', '.join(rules.spot_queues)}": rules.spot_queues,
     }
     allowed = " or ".join(way for way, is_on in ways.items() if is_on)
-    return (
-        f"for {allowed}; {rules.spot_interruptions_per_hour:g} interruptions an hour"
-        if allowed
-        else "not used"
-    )
+    if not allowed:
+        return "not used"
+    return f"for {allowed}; {rules.spot_interruptions_per_hour:g} interruptions an hour"
 
 
 def cautions(study: CostStudy) -> list[str]:
@@ -109,7 +104,7 @@ def cautions(study: CostStudy) -> list[str]:
 
 
 def _thin_history(study: CostStudy) -> Iterator[str]:
-    """Parts of the period for which records may be missing. They count as hours with no demand."""
+    """Warns of parts of the period whose records may be missing, as they count as hours with no demand."""
     days, effect = study.hours / 24, "so the annual figures and the advice on what to buy may be too low"
     lengths = {name: (high - low) / 86400 for name, (low, high) in sorted(study.cluster_spans.items())}
     if short := [f"{name} {own:,.1f}" for name, own in lengths.items() if own < days * (1 - _NOTABLE_SHARE)]:

@@ -1,4 +1,4 @@
-"""Why a job got its instances and its cost."""
+"""Explains how a job's instances were chosen and what they cost."""
 
 from collections.abc import Iterator
 
@@ -54,10 +54,8 @@ def _steps(run: pa.Table, cost: Row, fleet: Fleet, currency: str) -> Iterator[tu
         yield "run", f"{needs.seconds[0] / 3600:,.4f} h from {cost['start_time']:%Y-%m-%dT%H:%M:%SZ}"
         gpus = f", {needs.gpus[0]:g} GPUs" if needs.gpus[0] else ""
         size = f"{needs.cores[0]:g} cores, {needs.memory[0]:.4g} GiB{gpus} on {needs.hosts[0]:g} host(s)"
-        yield (
-            "needs",
-            f"{size} (sizing: {rules.sizing}; {rules.system_memory:.0%} of memory is for the system)",
-        )
+        sizing = f"sizing: {rules.sizing}; {rules.system_memory:.0%} of memory is for the system"
+        yield "needs", f"{size} ({sizing})"
     if cost["status"] != "priced":
         yield "unpriced", _REASONS[cost["status"]]
         return
@@ -65,21 +63,14 @@ def _steps(run: pa.Table, cost: Row, fleet: Fleet, currency: str) -> Iterator[tu
     yield "spot", _spot(fleet, quotes)
     chosen = f"{cost['instances']} x {cost['instance_type']} {cost['purchase']}"
     if rules.packing:
-        yield (
-            "packing",
-            f"placed on {chosen}; on instances of its own it would cost {cost['cost_alone']:,.4f}",
-        )
+        alone = f"on instances of its own it would cost {cost['cost_alone']:,.4f}"
+        yield "packing", f"placed on {chosen}; {alone}"
         yield "billed", f"{cost['instance_hours']:,.4f} instance-hours, its share of their lives"
     else:
         yield "chosen", chosen
-        yield (
-            "billed",
-            (
-                f"{cost['instances']} x ({rules.boot_seconds:g} s boot + {quotes.seconds[0]:,.0f} s run + "
-                f"{rules.idle_seconds:g} s idle, at least {rules.minimum_seconds:g} s) = "
-                f"{cost['instance_hours']:,.4f} instance-hours"
-            ),
-        )
+        time = f"{rules.boot_seconds:g} s boot + {quotes.seconds[0]:,.0f} s run + "
+        time += f"{rules.idle_seconds:g} s idle, at least {rules.minimum_seconds:g} s"
+        yield "billed", f"{cost['instances']} x ({time}) = {cost['instance_hours']:,.4f} instance-hours"
     rate = f"{cost['hourly_rate']:.6g}"
     rate = f"({rate} + {rules.disk_per_instance_hour:g} for disk)" if rules.disk_per_instance_hour else rate
     lost = f" + {cost['interruption_cost']:.4g} for interruptions" if cost["interruption_cost"] else ""

@@ -51,7 +51,7 @@ _DETAILS = {
     "cost_alone": "sum(cost_alone * share)",
 }
 _SCOPE = "scenario = $scenario AND cluster = coalesce($cluster, cluster)"
-# A row for each run and month that it touches, with the share of the run that lies there and in the window.
+# This gives a row for each run and month that it touches, with the share of it in that month and the window.
 _PIECES = f"""
     WITH timed AS NOT MATERIALIZED (
         SELECT *, epoch(start_time) AS began, coalesce(epoch(end_time), epoch(start_time)) AS ended
@@ -79,11 +79,11 @@ _PIECES = f"""
 
 @dataclass(frozen=True)
 class Demand:
-    """An entry for each clock hour that lies wholly within the period."""
+    """Each array has an entry for each clock hour that lies wholly within the period."""
 
     hours: np.ndarray
     families: list[str]
-    # What commitments can replace, by hour and family: on-demand cost without disks.
+    # The on-demand cost without disks, by hour and family. Only this can be replaced by commitments.
     on_demand: np.ndarray
     cost: np.ndarray
     core_hours: np.ndarray
@@ -110,13 +110,9 @@ class CostStudy:
         self.warnings: list[str] = []
 
     def query(self, sql: str, **more: Any) -> pa.Table:
-        """`$scenario`, `$cluster`, `$start` and `$end` are filled in."""
-        known = {
-            "scenario": self.name,
-            "cluster": self.cluster,
-            "start": self.window[0],
-            "end": self.window[1],
-        }
+        """Runs SQL, in which `$scenario`, `$cluster`, `$start` and `$end` are filled in."""
+        start, end = self.window
+        known = {"scenario": self.name, "cluster": self.cluster, "start": start, "end": end}
         parameters = {name: value for name, value in known.items() if f"${name}" in sql}
         return self.connection.sql(sql, params=parameters | more).to_arrow_table()
 
@@ -144,7 +140,7 @@ class CostStudy:
 
     @cached_property
     def spans(self) -> list[tuple[float, float]]:
-        """The period: the time in which any cluster has history."""
+        """The intervals in which any cluster has history. Together they are the study's period."""
         spans: list[tuple[float, float]] = []
         for low, high in sorted(self.cluster_spans.values()):
             if spans and low <= spans[-1][1]:
@@ -162,14 +158,15 @@ class CostStudy:
 
     @cached_property
     def fixed_by_month(self) -> dict[str, float]:
-        """A month that is partly in the period pays its part."""
+        """The fixed items' cost by month. A month that is partly in the period pays that part."""
         monthly, costs = sum(self.scenario.fixed_monthly.values()), dict[str, float]()
-        for low, high in self.spans if monthly else ():
+        if not monthly:
+            return costs
+        for low, high in self.spans:
             for month in months_between(month_of(low, self.zone), month_of(high - 1e-3, self.zone)):
                 start, end = month_span(month, self.zone)
-                costs[month] = costs.get(month, 0) + monthly * (min(end, high) - max(start, low)) / (
-                    end - start
-                )
+                seconds = min(end, high) - max(start, low)
+                costs[month] = costs.get(month, 0) + monthly * seconds / (end - start)
         return costs
 
     @property
@@ -197,16 +194,19 @@ class CostStudy:
 
     @property
     def is_priced(self) -> bool:
-        """Whether any run is. If none is, there is no cost, not even that of the fixed items."""
+        """Whether any run is priced. If none is, there is no cost, not even for the fixed items."""
         return self.totals["cost"] is not None
 
     def breakdown(self, by: Sequence[str]) -> list[Row]:
-        """The rows add up to the total, so fixed items that belong to no one have rows of their own."""
+        """Splits the cost by these dimensions. Fixed items get rows of their own, so that all add up."""
         if unknown := [name for name in by if name not in DIMENSIONS]:
             raise ConfigError(f"--by has {unknown[0]!r}; choose from {', '.join(DIMENSIONS)}")
         rows, others = self._sums(by, _MEASURES), [name for name in by if name != "month"]
-        for month, cost in self.fixed_by_month.items() if self.is_priced else ():
-            key = {name: month if name == "month" else FIXED if name == others[0] else None for name in by}
+        fixed_costs = self.fixed_by_month if self.is_priced else {}
+        for month, cost in fixed_costs.items():
+            key: Row = {name: month if name == "month" else None for name in by}
+            if others:
+                key[others[0]] = FIXED
             row = next((row for row in rows if key.items() <= row.items()), None)
             if row is None:
                 rows.append(row := key | dict.fromkeys(_MEASURES, 0))
@@ -233,26 +233,25 @@ class CostStudy:
         return Demand(hours * 3600, families.tolist(), on_demand, *sums)
 
     def peaks(self, by: Sequence[str] = ()) -> list[Row]:
-        """The most instances, cores and vCPUs alive at one moment, with boot and idle time."""
+        """Finds the most instances, cores and vCPUs that run at once, counting boot and idle time."""
         sizes = [(row.instance_type, row.physical_cores, row.vcpus) for row in self.prices.types]
         self.connection.register(
             "sizes", pa.table(list(zip(*sizes, strict=True)), ["instance_type", "cores", "vcpus"])
         )
         if self.rules.packing:
-            lives = (
-                "1 AS instances, epoch(launch_time) AS began, epoch(end_time) AS ended FROM packed_instances"
-            )
+            times = "1 AS instances, epoch(launch_time) AS began, epoch(end_time) AS ended"
+            times += " FROM packed_instances"
         else:
-            lives = f"""instances, epoch(start_time) - {self.rules.boot_seconds} AS began,
+            times = f"""instances, epoch(start_time) - {self.rules.boot_seconds} AS began,
                 began + instance_hours / instances * 3600 AS ended FROM job_costs"""
         keys = "".join(f"{name}, " for name in by)
         rows = self.query(f"""
-            WITH lives AS (SELECT instance_type, family, purchase, {lives} WHERE {_SCOPE}),
+            WITH lifetimes AS (SELECT instance_type, family, purchase, {times} WHERE {_SCOPE}),
             changes AS (
                 SELECT {keys} round(if(sign > 0, greatest(began, $start), ended), 1) AS time,
                     sum(sign * instances) AS instances, sum(sign * instances * cores) AS cores,
                     sum(sign * instances * vcpus) AS vcpus
-                FROM lives JOIN sizes USING (instance_type), (VALUES (1), (-1)) AS signs(sign)
+                FROM lifetimes JOIN sizes USING (instance_type), (VALUES (1), (-1)) AS signs(sign)
                 WHERE began < $end AND ended > $start GROUP BY ALL
             ), levels AS (
                 SELECT {keys} sum(COLUMNS(['instances', 'cores', 'vcpus'])) OVER so_far FROM changes
@@ -269,7 +268,7 @@ class CostStudy:
 def open_studies(
     site: Site, names: Sequence[str], cluster: str | None, window: tuple[float, float]
 ) -> Iterator[list[CostStudy]]:
-    """These scenarios, or all, on one published state."""
+    """Opens the named scenarios, or all if none is named, on one version of the published tables."""
     known = scenarios_of(site.settings)
     if unknown := [name for name in names if name not in known]:
         raise ConfigError(f"{site.config_file} has no scenario {unknown[0]!r}; it has: {', '.join(known)}")

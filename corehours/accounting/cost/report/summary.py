@@ -1,4 +1,4 @@
-"""Scenarios side by side, and idle reserved time."""
+"""Summarises a scenario's costs, and prices idle reserved time."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -20,7 +20,7 @@ def require_history(study: CostStudy) -> None:
 
 
 def summary_row(study: CostStudy) -> Row:
-    """A scenario that priced nothing has no cost, not a cost of 0."""
+    """Returns a scenario's headline figures. If it priced no run, its costs are null and not 0."""
     totals, zone, is_priced = study.totals, ZoneInfo(study.zone), study.is_priced
     total = totals["cost"] + study.fixed_cost if is_priced else None
     plans, load = commitment_rows(study), load_of(study)
@@ -63,7 +63,7 @@ def _core_hour_rate(study: CostStudy) -> float | None:
 
 
 def _idle_costs(study: CostStudy, core_hours: float | None) -> list[float | None]:
-    """On one's own machines, and at the scenario's average price of a core-hour."""
+    """Prices idle core-hours on premises, and at the scenario's average cloud price of a core-hour."""
     rates = study.scenario.on_premises_core_hour, _core_hour_rate(study)
     return [None if rate is None or core_hours is None else rate * core_hours for rate in rates]
 

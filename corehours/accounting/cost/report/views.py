@@ -1,4 +1,4 @@
-"""The report's tables, each over all scenarios."""
+"""Builds the tables of the cost report. Each covers all the scenarios."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ def summaries(studies: list[CostStudy]) -> View:
 
 
 def side_by_side(view: View) -> View:
-    """A column for each scenario, without the rows that are empty in all."""
+    """Turns the table so that each scenario is a column, and drops rows that are empty for all."""
     names, *rows = ([name, *values] for name, *values in zip(view.columns, *view.rows, strict=True))
     return View(names, [row for row in rows if any(cell is not None for cell in row[1:])])
 
@@ -57,7 +57,7 @@ def reservations(studies: list[CostStudy]) -> View:
 
 
 def peaks(studies: list[CostStudy]) -> View:
-    """A row with no family is for all families at once."""
+    """Lists the peaks by purchase and family. A row with no family covers all families together."""
 
     def rows(study: CostStudy) -> list[Row]:
         found = study.peaks(["purchase"]) + study.peaks(["purchase", "family"])
@@ -79,9 +79,10 @@ def explanation(studies: list[CostStudy], job: str) -> View:
 
 
 def warnings(studies: list[CostStudy]) -> list[str]:
-    """Those raised so far, each once, with its scenarios unless it holds for all."""
-    currencies = dict.fromkeys(study.prices.currency for study in studies)
-    found = [f"the scenarios are in {' and '.join(currencies)}; nothing is converted"] * (len(currencies) > 1)
+    """Lists each warning raised so far once, naming its scenarios unless it applies to all."""
+    currencies, found = dict.fromkeys(study.prices.currency for study in studies), []
+    if len(currencies) > 1:
+        found.append(f"the scenarios are in {' and '.join(currencies)}; nothing is converted")
     for warning in dict.fromkeys(warning for study in studies for warning in study.warnings):
         names = [study.name for study in studies if warning in study.warnings]
         found.append(warning if len(names) == len(studies) else f"{', '.join(names)}: {warning}")

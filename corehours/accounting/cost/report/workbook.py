@@ -59,11 +59,13 @@ def _table(book: Book, name: str, view: View, width: int = 18) -> Any:
         has_numbers = any(isinstance(cell, int | float) for cell in cells)
         put_row(sheet, 0, [title], book.right_heading if has_numbers else book.heading, column)
         for row, cell in enumerate(cells, 1):
-            style = book.whole if isinstance(cell, int) else book.right_text if has_numbers else None
+            style = book.right_text if has_numbers else None
             if title.endswith(("coverage", "utilization")):
                 style = book.share
             elif isinstance(cell, float):
                 style = book.rate if 0 < cell < 1 else book.number
+            elif isinstance(cell, int):
+                style = book.whole
             put_row(sheet, row, [cell], style, column)
     return sheet
 

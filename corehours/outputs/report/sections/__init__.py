@@ -1,4 +1,4 @@
-"""The report's sections, in order. Each is a module whose `section(scope)` gives a Section, or None."""
+"""The report's sections, in order. Each module's `section(scope)` returns a ReportSection or None."""
 
 from corehours.outputs.report.sections import (
     budgets,

@@ -1,4 +1,4 @@
-"""Budgets whose period touches these days, as they stand now."""
+"""Shows the current state of the budgets whose period overlaps the report's days."""
 
 from corehours.core import words
 from corehours.outputs.report import plots

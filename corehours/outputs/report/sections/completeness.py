@@ -48,12 +48,9 @@ def section(scope: Scope) -> ReportSection:
         FROM input_files WHERE {scope.in_cluster}
     """)
     read, refused, records, *_, rejected = numbers = [number or 0 for number in files]
-    result.note = (
-        f"In all, {words.counted(read, 'file')} gave {words.counted(records, 'record')}. "
-        + (f"{rejected:,} of them could not be read." if rejected else "All could be read.")
-        if records
-        else ""
-    )
+    if records:
+        result.note = f"In all, {words.counted(read, 'file')} gave {words.counted(records, 'record')}. "
+        result.note += f"{rejected:,} of them could not be read." if rejected else "All could be read."
     if refused or rejected > records / 100:
         result.cautions.append(
             f"{words.counted(refused, 'file')} and {words.counted(rejected, 'record')} could not "

@@ -11,7 +11,7 @@ _COLLECT = "CPU time is not measured: have the scheduler account it, and collect
 
 
 def section(scope: Scope) -> ReportSection:
-    # The views' own queries, over these runs alone.
+    # Run the views' own SQL, but over these runs only.
     these_runs = f"WITH job_runs AS {scope.runs.replace('job_runs', 'main.job_runs', 1)}"
     users = scope.rows(f"""
         {these_runs} SELECT user_name, sum(wasted_core_hours) AS wasted,

@@ -1,4 +1,4 @@
-"""The starts that the scheduler promised, against the real ones."""
+"""Compares the start times that the scheduler promised with the real ones."""
 
 from corehours.core import words
 from corehours.outputs.report import plots
@@ -50,10 +50,8 @@ def section(scope: Scope) -> ReportSection:
     if kept < jobs:
         finding += f" The latest was {words.duration(latest)} late."
     axes = (plots.value_axis(f"{which} wait ({unit})", fixedrange=False) for which in ("Promised", "Real"))
-    return ReportSection(
-        TITLE,
-        findings=[finding],
-        note="Both waits count from the first promise. Jobs over a minute above the line started late."
-        + f" The plot has a sample of {_MOST_POINTS:,}." * (jobs > _MOST_POINTS),
-        plots=[Plot("Promised against real starts", plots.figure(traces, *axes))],
-    )
+    note = "Both waits count from the first promise. Jobs over a minute above the line started late."
+    if jobs > _MOST_POINTS:
+        note += f" The plot has a sample of {_MOST_POINTS:,}."
+    plot = Plot("Promised against real starts", plots.figure(traces, *axes))
+    return ReportSection(TITLE, findings=[finding], note=note, plots=[plot])

@@ -34,17 +34,18 @@ def section(scope: Scope) -> ReportSection:
             missing="No reservation is known to have been held in these days. To follow them, collect "
             "`scontrol show reservation`, `pbs_rstat -f` or `qrstat` regularly.",
         )
-    # The name of one that others share may be another group's.
+    # A shared reservation's name may identify another group, so it is hidden.
     names = [_name(*row[:3]) if row[3] else f"Shared reservation {n}" for n, row in enumerate(rows, 1)]
     result = ReportSection(
         TITLE, note="Each bar is one occurrence, split by how much of it jobs used, not by when."
     )
     covered, idle = (sum(row[index] or 0 for row in rows if row[6] is not None) for index in (4, 6))
     if idle and covered:
-        result.findings = [
-            f"Reservations left {words.amount(idle)} core-hours idle, {words.percent(idle / covered)} of "
-            "what they held." + f" Of those, {words.amount(rows[0][6])} were in {names[0]}." * (len(rows) > 1)
-        ]
+        finding = f"Reservations left {words.amount(idle)} core-hours idle, "
+        finding += f"{words.percent(idle / covered)} of what they held."
+        if len(rows) > 1:
+            finding += f" Of those, {words.amount(rows[0][6])} were in {names[0]}."
+        result.findings = [finding]
     top, shown = rows[:_SHOWN], names[:_SHOWN]
     series = {"Used": [row[5] for row in top], "Idle": [row[6] for row in top]}
     if any(rest := [max(0, round((row[4] or 0) - (row[5] or 0) - (row[6] or 0), 6)) for row in top]):
@@ -69,7 +70,7 @@ def _timeline(scope: Scope, keys: list[tuple[str, int]], names: list[str]) -> di
     traces: list[dict[str, Any]] = [
         {"type": "bar", "orientation": "h", "name": name, "base": [], "x": [], "y": [], "customdata": []}
         | {"hovertemplate": "%{customdata}<extra></extra>"}
-        # The outline keeps an hour visible within a year.
+        # The outline keeps a bar of one hour visible on an axis of a year.
         | {"marker": plots.fill(index) | {"line": {"color": plots.SERIES[index], "width": 0.7}}}
         for index, name in enumerate(_PARTS)
     ]

@@ -1,4 +1,4 @@
-"""Entitled against delivered share, over time."""
+"""Compares each node's entitled share with its delivered share, over time."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ from corehours.outputs.report.model import Plot, ReportSection, Scope, Table
 
 TITLE = "Fair share"
 _PANELS, _RANKED, _LISTED = 6, 10, 50
+# A panel's width in sixths of the page, by the number of panels.
+_PANEL_WIDTHS = {1: 6, 2: 3, 3: 2, 4: 3, 5: 2, 6: 2}
 _COLLECT = "Collect the share tree (`sshare`, `qconf -sstree`, `resource_group`), or set shares in the site."
 
 
@@ -46,9 +48,10 @@ def section(scope: Scope) -> ReportSection:
         result.note += f" No shares are known, so equal ones are assumed. {_COLLECT}"
     elif known := [(n, name) for n, name in zip(shown, names, strict=True) if None not in n]:
         node, name = max(known, key=lambda pair: abs((pair[0].actual or 0) - (pair[0].entitled or 0)))
+        widest = ", the widest gap" if len(known) > 1 else ""
         result.findings = [
             f"On {words.day(last)}, {name} had {words.percent(node.actual)} of recent usage and was entitled "
-            f"to {words.percent(node.entitled)}{', the widest gap' * (len(known) > 1)}."
+            f"to {words.percent(node.entitled)}{widest}."
         ]
     series = {
         "Delivered": [_percent(node.actual) for node in shown[:_RANKED]],
@@ -73,7 +76,7 @@ def _percent(share: float | None) -> float | None:
 
 
 def _branches(nodes: list[_Node]) -> list[_Node]:
-    """The first level at which the tree divides."""
+    """Returns the nodes of the highest level that has more than one."""
     levels = defaultdict(list)
     for node in nodes:
         levels[node.path.count("/")].append(node)
@@ -103,5 +106,5 @@ def _over_time(scope: Scope, days: str, nodes: dict[str, _Node]) -> list[Plot]:
             plots.value_axis("Share (%)", range=[0, 1.08 * top]),
         )
         figure = plots.figure(traces, *axes, height=210, hovermode="x unified")
-        panels.append(Plot(name, figure, 6 if len(nodes) == 1 else 3 if len(nodes) in (2, 4) else 2))
+        panels.append(Plot(name, figure, _PANEL_WIDTHS[len(nodes)]))
     return panels

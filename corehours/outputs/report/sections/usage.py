@@ -1,4 +1,4 @@
-"""Who used the cluster: accounts, or on a group's page its users."""
+"""Shows who used the cluster: by account, or by user in one account's report."""
 
 from collections import Counter, defaultdict
 from datetime import date
@@ -81,7 +81,7 @@ def _over_time(scope: Scope, days: str, column: str, largest: list[str | None]) 
 
 
 def _by_unit(scope: Scope) -> list[Plot]:
-    # The view's own query, over these days alone.
+    # Run the view's own SQL, but over these days only.
     rows = scope.rows(f"""
         WITH usage_daily AS (FROM main.usage_daily WHERE {scope.in_days})
         SELECT unit, sum(core_hours) AS hours FROM ({contract("usage_by_organisation").sql}) WHERE level = 1

@@ -1,4 +1,4 @@
-"""Cores in use against capacity."""
+"""Compares the cores in use with the capacity."""
 
 from corehours.core import words
 from corehours.outputs.report import plots
@@ -55,7 +55,8 @@ def section(scope: Scope) -> ReportSection:
     if share is not None:
         result.figures = [Figure(words.percent(share), "of capacity used")]
         result.note = "Capacity counts every core, those down or drained included."
-        result.note += " Some of it is estimated from a later listing of the nodes." * bool(is_estimate)
+        if is_estimate:
+            result.note += " Some of it is estimated from a later listing of the nodes."
         peak, when = max(
             (u / c, t) for t, u, c in zip(times, used, capacity, strict=True) if c and u is not None
         )
@@ -64,15 +65,16 @@ def section(scope: Scope) -> ReportSection:
             f"Jobs used {words.percent(share)} of the cluster's capacity. The busiest {unit}, "
             f"{'' if unit == 'day' else 'from '}{busiest}, reached {words.percent(peak)}."
         ]
-        # On a group's page the whole cluster would flatten its own bars.
+        # In a small account's report, the capacity line would flatten the account's own bars.
         is_hidden = scope.account is not None and peak < 0.2
         traces.append(
             plots.line("Capacity", times, capacity, plots.INK, dash="dash", shape="hvh")
             | {"visible": "legendonly" if is_hidden else True}
         )
-    for trace in traces if unit != "day" else ():
-        # A bar spans its hour or week, and is not centred on the start.
-        trace |= {"xperiod": 3_600_000 * (1 if unit == "hour" else 168), "xperiod0": str(times[0])}
+    if unit != "day":
+        # Make each bar span its hour or week, instead of being centred on the start of it.
+        for trace in traces:
+            trace |= {"xperiod": 3_600_000 * (1 if unit == "hour" else 168), "xperiod0": str(times[0])}
     axes = plots.time_axis(unit, scope.zone), plots.value_axis("Cores, on average")
     gap = 0.15 if len(times) < 60 else 0
     figure = plots.figure(traces, *axes, barmode="stack", bargap=gap, hovermode="x unified")

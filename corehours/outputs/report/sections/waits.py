@@ -28,7 +28,7 @@ def section(scope: Scope) -> ReportSection:
     sizes = [(_SIZES[row[2]], row[3], *row[4]) for row in rows if row[0] == 0b10 and row[2] is not None]
     finding = f"Half of the runs started within {words.duration(median)}, "
     finding += f"and nine in ten within {words.duration(slow)}."
-    # A queue with a handful of runs is no finding.
+    # A queue with only a few runs is not worth mentioning.
     busy = [queue for queue in queues if queue[1] >= max(10, runs / 100)]
     if len(busy) > 1 and (worst := max(busy, key=lambda queue: queue[3]))[3] > 1.5 * slow:
         finding += f" In the queue {worst[0]}, nine in ten took up to {words.duration(worst[3])}."

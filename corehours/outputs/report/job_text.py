@@ -1,4 +1,4 @@
-"""One job's records in words."""
+"""Describes one job's records in words."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.core import words
 from corehours.core.cells import display_value
-from corehours.outputs.report.job import Record, Story
+from corehours.outputs.report.job import JobDetails, Record
 
-_TOLD_IN_FULL = 10
+_SHOWN_IN_FULL = 10
 _BLOCKERS_NAMED = 3
 _BLOCKERS = {
     "running": "job {} to end",
@@ -22,42 +22,35 @@ _BLOCKERS = {
 }
 
 
-def tell(story: Story) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """Headings, each with its labelled lines."""
-    zone, runs = ZoneInfo(story.zone), story.records["job_runs"]
+def describe_job(details: JobDetails) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Yields each heading with its (label, text) lines."""
+    zone, runs = ZoneInfo(details.zone), details.records["job_runs"]
 
     def clock(time: datetime | None) -> str | None:
         return words.moment(time, zone) if time else None
 
     def about(table: str, run: Record) -> list[Record]:
-        return [record for record in story.records[table] if record["run_id"] == run["run_id"]]
+        return [record for record in details.records[table] if record["run_id"] == run["run_id"]]
 
-    for run in runs[:_TOLD_IN_FULL]:
-        lines = _run_lines(run, clock) + [
-            ("Efficiency", _efficiency(e, run)) for e in about("job_efficiency", run)
-        ]
+    for run in runs[:_SHOWN_IN_FULL]:
+        lines = _run_lines(run, clock)
+        lines += [("Efficiency", _efficiency(record, run)) for record in about("job_efficiency", run)]
         lines += [
-            ("Cloud cost", _cost(cost, story.currencies[cost["scenario"]]))
+            ("Cloud cost", _cost(cost, details.currencies[cost["scenario"]]))
             for cost in about("job_costs", run)
         ]
         lines += [("Charge", _charge(charge)) for charge in about("job_charges", run)]
         heading = f"Job {run['job_id']}{_task(run)} on {run['cluster']}: {run['state']}"
         yield heading, [(label, text) for label, text in lines if text]
     if len(runs) > 1:
-        yield f"All {len(runs):,} runs", _totals(story)
-    yield from _promises(story, clock)
-    for held in story.records["reservation_occurrences"][:_TOLD_IN_FULL]:
+        yield f"All {len(runs):,} runs", _totals(details)
+    yield from _promises(details, clock)
+    for held in details.records["reservation_occurrences"][:_SHOWN_IN_FULL]:
         hours = (words.amount(held[f"{part}_core_hours"]) for part in ("reserved", "used", "idle"))
-        yield (
-            f"Reservation {held['name'] or held['reservation_id']} on {held['cluster']}",
-            [
-                (
-                    f"Occurrence {held['occurrence']}",
-                    f"{clock(held['start_time'])} to {clock(held['end_time'])}",
-                ),
-                ("Core-hours", "{} reserved, {} used by all jobs, {} idle".format(*hours)),
-            ],
-        )
+        times = f"{clock(held['start_time'])} to {clock(held['end_time'])}"
+        lines = [(f"Occurrence {held['occurrence']}", times)]
+        lines.append(("Core-hours", "{} reserved, {} used by all jobs, {} idle".format(*hours)))
+        yield f"Reservation {held['name'] or held['reservation_id']} on {held['cluster']}", lines
 
 
 def _task(run: Record) -> str:
@@ -79,33 +72,24 @@ def _listed(run: Record, **patterns: str) -> str:
 
 def _run_lines(run: Record, clock: Any) -> list[tuple[str, Any]]:
     ran = "ran {}" if run["finish_time"] else "had run {} when last reported"
+    where = _listed(run, queue="queue {}", qos="QOS {}", reservation_id="reservation {}", node_list="on {}")
+    given = _listed(run, num_cores="cores {}", num_hosts="hosts {}", num_gpus="GPUs {}", max_mem_gb="{} GiB")
+    ending = _listed(
+        run, scheduler_state="scheduler's state {}", exit_status="exit status {}", exit_signal="signal {}"
+    )
     return [
         ("Name", run["job_name"]),
         ("Whose", _listed(run, user_name="{}", account="account {}", project="project {}")),
-        (
-            "Where",
-            _listed(run, queue="queue {}", qos="QOS {}", reservation_id="reservation {}", node_list="on {}"),
-        ),
+        ("Where", where),
         ("Submitted", clock(run["submit_time"])),
         ("Eligible", clock(run["eligible_time"])),
         ("Started", clock(run["start_time"])),
         ("Finished", clock(run["finish_time"])),
         ("Time", _listed(run, wait_seconds="waited {}", run_seconds=ran, time_limit_seconds="limit {}")),
-        (
-            "Given",
-            _listed(run, num_cores="cores {}", num_hosts="hosts {}", num_gpus="GPUs {}", max_mem_gb="{} GiB"),
-        ),
+        ("Given", given),
         ("Licences", run["licenses"]),
         ("Used", _listed(run, cpu_seconds="{} of CPU", peak_mem_gb="{} GiB at its peak")),
-        (
-            "Ending",
-            _listed(
-                run,
-                scheduler_state="scheduler's state {}",
-                exit_status="exit status {}",
-                exit_signal="signal {}",
-            ),
-        ),
+        ("Ending", ending),
         ("Record", _listed(run, source_file="{}", source_line="line {}", run_id="run {}")),
     ]
 
@@ -138,25 +122,26 @@ def _charge(charge: Record) -> str:
         price = f"{charge['amount'].normalize():f} {charge['currency']}"
         if charge["quantity"] is not None and charge["rate"] is not None:
             unit = RESOURCE_NAMES.get(charge["resource"], charge["resource"])
-            price += f" for {charge['quantity'].normalize():f} {unit}{'s' * (charge['quantity'] != 1)}"
+            plural = "" if charge["quantity"] == 1 else "s"
+            price += f" for {charge['quantity'].normalize():f} {unit}{plural}"
             price += f" at {charge['rate'].normalize():f}"
     notes = _listed(charge, kind="{}", corrects_month="corrects {}", note="{}")
     return f"{charge['month']}, {charge['account'] or 'no account'}: {price} ({notes})"
 
 
-def _promises(story: Story, clock: Any) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """For each task, a line for each stretch of promises that waited for the same jobs."""
+def _promises(details: JobDetails, clock: Any) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Describes each task's promised starts. Consecutive ones that waited for the same jobs share a line."""
     pairs = sorted(
-        zip(story.records["job_promises"], story.blockers, strict=True),
+        zip(details.records["job_promises"], details.blockers, strict=True),
         key=lambda pair: (pair[0]["cluster"], pair[0]["task_id"] or 0, pair[0]["first_seen"]),
     )
     tasks = [list(some) for _, some in groupby(pairs, lambda pair: (pair[0]["cluster"], pair[0]["task_id"]))]
-    for task in tasks[:_TOLD_IN_FULL]:
+    for task in tasks[:_SHOWN_IN_FULL]:
         first, last = task[0][0], task[-1][0]
         lines = [
-            (clock(promises[0]["first_seen"]), _stretch(promises, blockers, clock))
-            for blockers, stretch in groupby(task, lambda pair: pair[1])
-            if (promises := [promise for promise, _ in stretch])
+            (clock(promises[0]["first_seen"]), _promise_line(promises, blockers, clock))
+            for blockers, group in groupby(task, lambda pair: pair[1])
+            if (promises := [promise for promise, _ in group])
         ]
         if began := last["actual_start"]:
             late = (began - first["promised_start"]).total_seconds()
@@ -166,18 +151,19 @@ def _promises(story: Story, clock: Any) -> Iterator[tuple[str, list[tuple[str, s
         yield f"Promised starts on {first['cluster']}{which}", lines
 
 
-def _stretch(promises: list[Record], blockers: list[tuple[str, str]], clock: Any) -> str:
+def _promise_line(promises: list[Record], blockers: list[tuple[str, str]], clock: Any) -> str:
     text = f"promised {clock(promises[0]['promised_start'])}"
     if count := sum(one["promised_start"] != other["promised_start"] for one, other in pairwise(promises)):
         moves = "once" if count == 1 else f"{count:,} times"
         text += f", then moved {moves}, to {clock(promises[-1]['promised_start'])}"
     named = [_BLOCKERS[kind].format(job) for job, kind in blockers[:_BLOCKERS_NAMED]]
-    named += [f"{len(blockers) - len(named):,} more"] * (len(blockers) > len(named))
+    if len(blockers) > len(named):
+        named.append(f"{len(blockers) - len(named):,} more")
     return f"{text}; waiting for {', and '.join(named)}" if named else text
 
 
-def _totals(story: Story) -> list[tuple[str, str]]:
-    runs = story.records["job_runs"]
+def _totals(details: JobDetails) -> list[tuple[str, str]]:
+    runs = details.records["job_runs"]
     states = Counter(run["state"] for run in runs)
     hours = sum((run["num_cores"] or 0) * (run["run_seconds"] or 0) for run in runs) / 3600
     lines = [("States", ", ".join(f"{n:,} {state}" for state, n in states.most_common()))]
@@ -187,12 +173,12 @@ def _totals(story: Story) -> list[tuple[str, str]]:
         ("Charged", "job_charges", "currency", "amount"),
     ):
         sums: Counter[str] = Counter()
-        for record in story.records[table]:
+        for record in details.records[table]:
             if record[column] is not None:
                 sums[record[key]] += record[column]
         lines += [(label, f"{display_value(float(total))} ({name})") for name, total in sorted(sums.items())]
-    if len(runs) > _TOLD_IN_FULL:
+    if len(runs) > _SHOWN_IN_FULL:
         lines.append(
-            ("Shown", f"the first {_TOLD_IN_FULL}; name one task, or use --format csv or json for all")
+            ("Shown", f"the first {_SHOWN_IN_FULL}; name one task, or use --format csv or json for all")
         )
     return lines
