@@ -10,7 +10,7 @@ fields:
     description: Runs that have a price.
   - name: unpriced_runs
     type: integer
-    description: Runs that started and have none. job_costs.status says why.
+    description: Runs that started and have no price. job_costs.status says why.
   - name: instance_hours
     type: number
     unit: h

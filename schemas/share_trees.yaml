@@ -1,6 +1,6 @@
 description: >
   The scheduler's share tree over time: one row for each node, for as long as it stays unchanged.
-  A snapshot holds until the next one, and the earliest also holds backwards.
+  A snapshot is taken to apply until the next one, and the first also to the time before it.
 primaryKey: [cluster, path, valid_from]
 orderings:
   - {earlier: valid_from, later: valid_until}
@@ -28,7 +28,7 @@ fields:
     description: The partition that a Slurm user's association is for.
   - name: valid_from
     type: datetime
-    description: When this began to hold. Null if it is the earliest that is known, which holds backwards.
+    description: When this came into force. Null for the earliest that is known, which is also used for the time before it.
   - name: valid_until
     type: datetime
     description: When it ceased to hold. Null while it does.

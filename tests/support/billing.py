@@ -80,7 +80,7 @@ class Centre:
         with writing(site), patch("corehours.engine.build.checked_columns", return_value=[]):
             state = State(site)
             vars(state)["_latest_times"] = {self.cluster: self.now}
-            state.staged.outputs["job_runs"] = self._run_slices()
+            state.staged.outputs["job_runs"] = self._run_outputs()
             tables = ("pending_corrections", "charges", *more_tables)
             built = {
                 name: sorted(k.month or "" for k in build_step(step_of(name), state).keys) for name in tables
@@ -89,8 +89,8 @@ class Centre:
             state.staged.save(site, published_file(site))
         return built
 
-    def _run_slices(self):
-        by_month, slices = defaultdict(list), {}
+    def _run_outputs(self):
+        by_month, outputs = defaultdict(list), {}
         for one in sorted(self.runs, key=lambda one: one["run_id"]):
             by_month[month_of(one["start_time"], ZONE)].append(one)
         for month, own in by_month.items():
@@ -99,8 +99,8 @@ class Centre:
             part = write_part(
                 self.folder / "warehouse/tables", "job_runs", key, [conform("job_runs", columns)]
             )
-            slices[key] = TaskOutput("", (part,))
-        return slices
+            outputs[key] = TaskOutput("", (part,))
+        return outputs
 
     def close(self, month):
         self.build()

@@ -16,7 +16,7 @@ def packed(folder, *runs, **settings):
     """Each run's cost, and each instance's type, first and last second, and count of runs."""
     fleet = Fleet(*resolve(paper_scenario(folder, packing=True, **settings)))
     costs, instances = price(table_of(runs), fleet, "paper")
-    lives = [
+    lifetimes = [
         (
             row["instance_type"],
             *(row[end].timestamp() - MARCH_1 for end in ("launch_time", "end_time")),
@@ -24,12 +24,12 @@ def packed(folder, *runs, **settings):
         )
         for row in instances.to_pylist()
     ]
-    return costs["cost"].to_pylist(), lives
+    return costs["cost"].to_pylist(), lifetimes
 
 
 def test_two_runs_share_an_instance_and_a_third_needs_its_own(tmp_path):
-    costs, lives = packed(tmp_path, run(), run(), run())
-    assert lives == [("c.small", 0, HOUR, 2), ("c.small", 0, HOUR, 1)]
+    costs, lifetimes = packed(tmp_path, run(), run(), run())
+    assert lifetimes == [("c.small", 0, HOUR, 2), ("c.small", 0, HOUR, 1)]
     assert costs == [0.5, 0.5, 1]
 
 
@@ -39,14 +39,17 @@ def test_memory_limits_sharing_too(tmp_path):
 
 def test_an_idle_instance_is_taken_over_until_its_idle_time_is_up(tmp_path):
     runs = [run(start, num_cores=2) for start in (0, HOUR + 600, 2 * HOUR + 1201)]
-    costs, lives = packed(tmp_path, *runs, boot_seconds=300, idle_seconds=600)
-    assert lives == [("c.small", -300, 2 * HOUR + 1200, 2), ("c.small", 2 * HOUR + 901, 3 * HOUR + 1801, 1)]
+    costs, lifetimes = packed(tmp_path, *runs, boot_seconds=300, idle_seconds=600)
+    assert lifetimes == [
+        ("c.small", -300, 2 * HOUR + 1200, 2),
+        ("c.small", 2 * HOUR + 901, 3 * HOUR + 1801, 1),
+    ]
     assert costs == approx([4350 / HOUR, 4350 / HOUR, 4500 / HOUR])
 
 
 def test_a_long_small_run_keeps_a_big_instance_alive(tmp_path):
-    costs, lives = packed(tmp_path, run(num_cores=7), run(seconds=10 * HOUR))
-    assert lives == [("c.large", 0, 10 * HOUR, 2)]
+    costs, lifetimes = packed(tmp_path, run(num_cores=7), run(seconds=10 * HOUR))
+    assert lifetimes == [("c.large", 0, 10 * HOUR, 2)]
     assert costs == approx([40 * 7 / 17, 40 * 10 / 17])
 
 
