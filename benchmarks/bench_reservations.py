@@ -6,7 +6,7 @@ from time import asctime, gmtime
 
 from benchmarks.harness import Result, measure
 from corehours.accounting.jobs.direct import read_file
-from corehours.accounting.reservations.worksheets import build_timelines
+from corehours.accounting.reservations.monthly_timelines import build_timelines
 from corehours.readers.registry import readers
 from corehours.store.catalogue import Key
 from corehours.store.parquet import read_parts, write_part

@@ -5,7 +5,7 @@ import gzip
 import json
 from datetime import datetime
 
-from corehours.accounting.reservations.worksheets import build_timelines
+from corehours.accounting.reservations.monthly_timelines import build_timelines
 from corehours.core.errors import InputError
 from corehours.engine.validation.quarantine import quarantine
 from corehours.readers.driver import file_source, read_batches

@@ -1,6 +1,6 @@
 """Turns the rows of a scheduler's history into statements made as each period began and ended."""
 
-from corehours.accounting.reservations.statements import in_order
+from corehours.accounting.reservations.observations import in_order
 from corehours.readers.reservations import Statement
 
 

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from corehours.accounting.reservations.worksheets import columns_of
+from corehours.accounting.reservations.monthly_timelines import columns_of
 from corehours.core.database import connect
 from corehours.core.months import days_of
 from corehours.core.notations.host_lists import host_names

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from corehours.accounting.reservations.generations import added_up
 from corehours.accounting.reservations.history import replay_history
-from corehours.accounting.reservations.lives import added_up
 from corehours.accounting.reservations.sizes import Size
 from corehours.accounting.reservations.timeline import Occurrence, Timeline
 from corehours.readers.reservations import Statement

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from corehours.accounting.reservations.worksheets import Row, columns_of
+from corehours.accounting.reservations.monthly_timelines import Row, columns_of
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
 from corehours.store.parquet import read_parts

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from corehours.accounting.reservations.hourly import build_hourly
+from corehours.accounting.reservations.monthly_timelines import Row, build_timelines
 from corehours.accounting.reservations.occurrences import build_changes, build_occurrences
-from corehours.accounting.reservations.worksheets import Row, build_timelines
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
 from corehours.store.catalogue import Key, Part

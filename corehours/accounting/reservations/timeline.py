@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from corehours.accounting.reservations.lives import is_logged
+from corehours.accounting.reservations.generations import is_logged
 from corehours.accounting.reservations.sizes import Size
 from corehours.core.notations.recurrence import HORIZON_SECONDS, planned_starts
 from corehours.readers.reservations import Statement

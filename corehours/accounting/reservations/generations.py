@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from corehours.accounting.reservations.statements import LOGGED, in_order
+from corehours.accounting.reservations.observations import LOGGED, in_order
 from corehours.readers.reservations import Allocation, Statement
 
 # A log's stamp and the scheduler's own note of the same moment may differ by this much.

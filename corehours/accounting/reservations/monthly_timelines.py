@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from corehours.accounting.reservations.lives import lives
+from corehours.accounting.reservations.generations import lives
 from corehours.accounting.reservations.model import ClusterFacts, Reservation
+from corehours.accounting.reservations.observations import load_statements
 from corehours.accounting.reservations.sizes import NodeSizes
-from corehours.accounting.reservations.statements import load_statements
 from corehours.accounting.reservations.timeline import Occurrence
 from corehours.core.months import month_of, month_span, months_between
 from corehours.engine.step import Outputs
