@@ -1,15 +1,15 @@
 kind: record
 description: >
-  One statement about one reservation at one moment: a block of a snapshot, a line of a log or a row of a
+  One observation about one reservation at one moment: a block of a snapshot, a line of a log or a row of a
   history. Give what the record says and leave the rest null; an empty text says that an attribute is
-  not set. Statements are joined by reservation_id and
+  not set. Observations are joined by reservation_id and
   created_time, across files and formats, and exact repeats count once, so a reader joins nothing itself.
   `corehours.readers.reservations` builds these rows.
 fields:
   - name: event
     type: string
     description: >
-      What the statement is.
+      What the observation is.
       `listing`: a snapshot of all the cluster's reservations was taken; it has a time and nothing else. Give
       one for every snapshot, an empty one too, since a reservation that it lacks has gone. Give none if the
       command named the reservations to show, or if a block was lost whose id is not known.
@@ -20,13 +20,13 @@ fields:
       `changed`: a log gives another change of state (Grid Engine ar_log W, E, w).
       `ended`: a log says that the reservation is gone, whether it ran out or was deleted (PBS K, k, F, Grid
       Engine ar_log x, d). What had not begun by then is cancelled.
-      `granted`: part of what it held throughout, one statement a queue and node, in queue and allocation; the
+      `granted`: part of what it held throughout, one observation a queue and node, in queue and allocation; the
       parts add up, and say nothing of whether it began (Grid Engine ar_acct).
       `recorded`: a history gives a period over which its size did not change; time is when the history was
       written, and a period that had ended by then is final (sacctmgr, a finished LSF reservation).
       `history`: a history was taken at time, and lacks no row that overlaps start_time to end_time.
       `booked`, `released`: an amount was set aside or given back for a period, with no id (job 0 of Grid
-      Engine's schedule file). One statement a line, with queue, the period, and an allocation of one node and
+      Engine's schedule file). One observation a line, with queue, the period, and an allocation of one node and
       one resource whose amount is positive in both. Give the Q lines' slots as cores, the H lines' other
       resources, and the G lines under the node ""; leave out H slots and P and L lines. They are matched to
       named reservations by period, and make a reservation of their own only where none matches.
@@ -45,7 +45,7 @@ fields:
     description: True where the file does not state that time.
   - name: saved_time
     type: datetime
-    description: The file's modification time, where time is an estimate. It orders statements of equal time.
+    description: The file's modification time, where time is an estimate. It orders observations of equal time.
   - name: reservation_id
     type: string
     description: >

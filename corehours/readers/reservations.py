@@ -13,7 +13,7 @@ from corehours.readers.snapshots import SnapshotReader
 from corehours.readers.times import possible_instants
 
 # Columns of the contract. Times are epoch seconds; those of `_JSON_COLUMNS` are given as dictionaries.
-Statement = dict[str, Any]
+Observation = dict[str, Any]
 # By node, then by resource.
 Allocation = dict[str, dict[str, float | None]]
 
@@ -21,29 +21,31 @@ _JSON_COLUMNS = ("allocation", "resources", "other_attributes")
 _JSON = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 
 
-def keep_statements(batch: Batch, statements: Sequence[Statement], records: int | None = None) -> None:
+def keep_observations(batch: Batch, observations: Sequence[Observation], records: int | None = None) -> None:
     """Counts them as kept, one record each unless `records` is given. The caller adds to `batch.records`."""
-    names = {name for statement in statements for name in statement}
-    columns = {name: [statement.get(name) for statement in statements] for name in names}
+    names = {name for observation in observations for name in observation}
+    columns = {name: [observation.get(name) for observation in observations] for name in names}
     columns |= {name: list(map(_as_json, columns[name])) for name in names.intersection(_JSON_COLUMNS)}
     batch.keep("reservation_records", columns, records)
 
 
 class ReservationSnapshots(SnapshotReader):
-    """Makes one table of a chunk's statements, as a chunk may hold thousands of small snapshots."""
+    """Makes one table of a chunk's observations, as a chunk may hold thousands of small snapshots."""
 
     def parse(self, chunk: Chunk) -> Batch:
-        self._statements: list[Statement] = []
+        self._observations: list[Observation] = []
         batch = super().parse(chunk)
-        keep_statements(batch, self._statements, sum("reservation_id" in own for own in self._statements))
+        keep_observations(
+            batch, self._observations, sum("reservation_id" in own for own in self._observations)
+        )
         return batch
 
-    def keep(self, statements: Iterable[Statement], when: Statement) -> None:
+    def keep(self, observations: Iterable[Observation], when: Observation) -> None:
         """Each that names a reservation is one of the file's records."""
-        self._statements += [statement | when for statement in statements]
+        self._observations += [observation | when for observation in observations]
 
 
-def stated_at(taken: Moment) -> Statement:
+def stated_at(taken: Moment) -> Observation:
     return {"time": float(taken.epoch), "time_is_estimate": taken.is_estimate}
 
 
@@ -62,12 +64,12 @@ def time_within(taken: Moment, after: Iterable[float | None], before: Iterable[f
     return taken if earliest is None else Moment(max(taken.epoch, earliest), True)
 
 
-def dated_by_content(taken: Moment, statements: Sequence[Statement], batch: Batch) -> Statement:
-    """The time columns of a snapshot's statements, which also bound that time where it is an estimate."""
-    started = [own.get("start_time") for own in statements if own.get("state") == "running"]
-    noted = [own.get(name) for own in statements for name in ("created_time", "modified_time")]
-    waiting = [own.get("start_time") for own in statements if own.get("state") == "confirmed"]
-    ends = [own.get("end_time") for own in statements]
+def dated_by_content(taken: Moment, observations: Sequence[Observation], batch: Batch) -> Observation:
+    """The time columns of a snapshot's observations, which also bound that time where it is an estimate."""
+    started = [own.get("start_time") for own in observations if own.get("state") == "running"]
+    noted = [own.get(name) for own in observations for name in ("created_time", "modified_time")]
+    waiting = [own.get("start_time") for own in observations if own.get("state") == "confirmed"]
+    ends = [own.get("end_time") for own in observations]
     if not taken.is_estimate:
         return stated_at(taken)
     past = [time for time in started + noted if time is not None and is_plausible(time)]

@@ -1,14 +1,14 @@
-"""Turns the rows of a scheduler's history into statements made as each period began and ended."""
+"""Turns the rows of a scheduler's history into observations made as each period began and ended."""
 
 from corehours.accounting.reservations.observations import in_order
-from corehours.readers.reservations import Statement
+from corehours.readers.reservations import Observation
 
 
-def replay_history(statements: list[Statement]) -> list[Statement]:
-    """Each `recorded` statement then has `written_time`, and a `closed` one follows a finished occurrence."""
-    others = [statement for statement in statements if statement["event"] != "recorded"]
-    by_start: dict[float, Statement] = {}
-    for row in statements:
+def replay_history(observations: list[Observation]) -> list[Observation]:
+    """Adds `written_time` to each `recorded` observation, and a `closed` one after a finished occurrence."""
+    others = [observation for observation in observations if observation["event"] != "recorded"]
+    by_start: dict[float, Observation] = {}
+    for row in observations:
         if row["event"] == "recorded" and "start_time" in row:
             by_start[row["start_time"]] = by_start.get(row["start_time"], {}) | row
     for parts in _occurrences([row for _, row in sorted(by_start.items())]):
@@ -22,9 +22,9 @@ def replay_history(statements: list[Statement]) -> list[Statement]:
     return in_order(others)
 
 
-def _occurrences(rows: list[Statement]) -> list[list[Statement]]:
+def _occurrences(rows: list[Observation]) -> list[list[Observation]]:
     """A resize splits an occurrence into rows that abut."""
-    found: list[list[Statement]] = []
+    found: list[list[Observation]] = []
     for row in rows:
         last = found[-1][-1] if found else {}
         overlaps = row["start_time"] < last.get("end_time", 0)
@@ -39,7 +39,7 @@ def _occurrences(rows: list[Statement]) -> list[list[Statement]]:
     return found
 
 
-def _is_resize(before: Statement, after: Statement) -> bool:
+def _is_resize(before: Observation, after: Observation) -> bool:
     if "occurrence_id" in before and "occurrence_id" in after:
         return bool(before["occurrence_id"] == after["occurrence_id"])
     return before.get("resources") != after.get("resources")

@@ -1,4 +1,4 @@
-"""Follows one reservation through its statements: its attributes, their changes and its occurrences."""
+"""Follows one reservation through its observations: its attributes, their changes and its occurrences."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from corehours.accounting.reservations.generations import added_up
 from corehours.accounting.reservations.history import replay_history
 from corehours.accounting.reservations.sizes import Size
 from corehours.accounting.reservations.timeline import Occurrence, Timeline
-from corehours.readers.reservations import Statement
+from corehours.readers.reservations import Observation
 from corehours.schemas import contract
 
 _FIELDS = {field.name: field for field in contract("reservations").fields}
@@ -33,11 +33,13 @@ class Change(NamedTuple):
 class ClusterFacts:
     """What the records say of the cluster as a whole."""
 
-    def __init__(self, statements: list[Statement], now: float | None, zone: str) -> None:
+    def __init__(self, observations: list[Observation], now: float | None, zone: str) -> None:
         self.zone = zone
-        self.now = now or max((statement.get("time", 0) for statement in statements), default=0)
-        self.listings = [statement["time"] for statement in statements if statement["event"] == "listing"]
-        histories = (statement for statement in statements if statement["event"] == "history")
+        self.now = now or max((observation.get("time", 0) for observation in observations), default=0)
+        self.listings = [
+            observation["time"] for observation in observations if observation["event"] == "listing"
+        ]
+        histories = (observation for observation in observations if observation["event"] == "history")
         self._histories = np.array([[h["time"], h["start_time"], h["end_time"]] for h in histories])
 
     def first_listing_after(self, time: float) -> float:
@@ -55,15 +57,15 @@ class ClusterFacts:
 
 
 class Reservation:
-    def __init__(self, statements: list[Statement], cluster: ClusterFacts) -> None:
+    def __init__(self, observations: list[Observation], cluster: ClusterFacts) -> None:
         self.attributes: dict[str, Any] = {}
         self.changes: list[Change] = []
         self._cluster = cluster
         self._timeline = Timeline(cluster.now, cluster.zone)
-        times = [statement["time"] for statement in statements]
-        if granted := [statement for statement in statements if statement["event"] == "granted"]:
+        times = [observation["time"] for observation in observations]
+        if granted := [observation for observation in observations if observation["event"] == "granted"]:
             self._timeline.size = Size(json.dumps(added_up(granted), sort_keys=True))
-        self._follow(replay_history([own for own in statements if own["event"] != "granted"]))
+        self._follow(replay_history([own for own in observations if own["event"] != "granted"]))
         self.occurrences = self._timeline.finish()
         self.first_number, self.size = self._timeline.first_number, self._timeline.size
         for occurrence in self.occurrences:
@@ -72,59 +74,62 @@ class Reservation:
         self._bring_state_up_to_date()
         self.attributes |= {"first_seen": min(times), "last_seen": max(times)}
 
-    def _follow(self, statements: list[Statement]) -> None:
+    def _follow(self, observations: list[Observation]) -> None:
         # A logged removal needs no snapshot to show it, and a snapshot that lags does not undo it.
-        ends = [place for place, statement in enumerate(statements) if statement["event"] == "ended"]
-        if ends and any("created_time" in statement for statement in statements):
-            statements = statements[: ends[0] + 1]
-        for statement, following in zip(statements, [*statements[1:], None], strict=False):
-            if statement["event"] == "ended":
+        ends = [place for place, observation in enumerate(observations) if observation["event"] == "ended"]
+        if ends and any("created_time" in observation for observation in observations):
+            observations = observations[: ends[0] + 1]
+        for observation, following in zip(observations, [*observations[1:], None], strict=False):
+            if observation["event"] == "ended":
                 self._note(
-                    statement, {n: statement[n] for n in ("removed_by", "scheduler_state") if n in statement}
+                    observation,
+                    {n: observation[n] for n in ("removed_by", "scheduler_state") if n in observation},
                 )
-                self._remove(statement)
+                self._remove(observation)
                 continue
-            if statement["event"] != "closed":
-                self._note(statement, self._stated(statement))
-            self._timeline.tell(statement, self.attributes)
-            if vanished := self._vanishing(statement, following):
+            if observation["event"] != "closed":
+                self._note(observation, self._stated(observation))
+            self._timeline.tell(observation, self.attributes)
+            if vanished := self._vanishing(observation, following):
                 self._remove(vanished)
 
-    def _stated(self, statement: Statement) -> dict[str, Any]:
+    def _stated(self, observation: Observation) -> dict[str, Any]:
         # An empty text says that the attribute is not set.
-        stated = {n: None if statement[n] == "" else statement[n] for n in _ATTRIBUTES if n in statement}
-        event, state = statement["event"], self.attributes.get("state")
+        stated = {
+            n: None if observation[n] == "" else observation[n] for n in _ATTRIBUTES if n in observation
+        }
+        event, state = observation["event"], self.attributes.get("state")
         if "removed_time" in self.attributes:
             del self.attributes["removed_time"], self.attributes["removed_time_is_estimate"]
             state = None
         if event == "listed" and "state" in stated:
             stated.setdefault("retry_time", None)
         elif event == "recorded":
-            stated["state"] = "running" if statement["time"] >= statement["start_time"] else "confirmed"
-            if statement["start_time"] == self.attributes.get("start_time"):
+            stated["state"] = "running" if observation["time"] >= observation["start_time"] else "confirmed"
+            if observation["start_time"] == self.attributes.get("start_time"):
                 # The end that it came to is no change made at its start.
                 stated = {n: v for n, v in stated.items() if n not in ("end_time", "duration_seconds")}
         elif event == "confirmed":
-            is_running = state == "running" and statement.get("start_time", 0) <= statement["time"]
+            is_running = state == "running" and observation.get("start_time", 0) <= observation["time"]
             stated.setdefault("state", "running" if is_running else "confirmed")
         elif event in _STATE_AFTER:
             stated.setdefault("state", _STATE_AFTER[event])
         return stated
 
-    def _note(self, statement: Statement, stated: dict[str, Any]) -> None:
+    def _note(self, observation: Observation, stated: dict[str, Any]) -> None:
         for name, new in stated.items():
             old = self.attributes.get(name)
             # Learning an attribute from a fuller record is no change.
             if old != new and name not in _UNTRACKED and (name in self.attributes or name == "state"):
-                is_estimate = statement["event"] == "listed" or bool(statement.get("time_is_estimate"))
+                is_estimate = observation["event"] == "listed" or bool(observation.get("time_is_estimate"))
                 self.changes += [
-                    Change(statement["time"], is_estimate, *d) for d in _differences(name, old, new)
+                    Change(observation["time"], is_estimate, *d) for d in _differences(name, old, new)
                 ]
             self.attributes[name] = new
 
-    def _vanishing(self, statement: Statement, following: Statement | None) -> Statement | None:
-        """Its removal, if a snapshot taken between these two statements lacks it."""
-        seen = statement["time"]
+    def _vanishing(self, observation: Observation, following: Observation | None) -> Observation | None:
+        """Its removal, if a snapshot taken between these two observations lacks it."""
+        seen = observation["time"]
         missed = self._cluster.first_listing_after(seen)
         if missed >= (following["time"] if following else math.inf):
             return None
@@ -132,11 +137,11 @@ class Reservation:
             "created_time" in self.attributes
             or following["event"] == "closed"
             or following.get("start_time") in (None, self.attributes.get("start_time"))
-            or following.get("occurrence_id", "") == statement.get("occurrence_id")
+            or following.get("occurrence_id", "") == observation.get("occurrence_id")
             or (
                 following["event"] == "listed"
-                and statement["event"] == "listed"
-                and _is_same(statement, following)
+                and observation["event"] == "listed"
+                and _is_same(observation, following)
             )
         ):
             return None
@@ -145,18 +150,18 @@ class Reservation:
         return {
             "event": "vanished",
             "time": time,
-            "time_is_estimate": statement["event"] != "closed" or end > missed,
+            "time_is_estimate": observation["event"] != "closed" or end > missed,
         }
 
-    def _remove(self, statement: Statement) -> None:
-        is_early = self._timeline.remove(statement)
+    def _remove(self, observation: Observation) -> None:
+        is_early = self._timeline.remove(observation)
         was_confirmed = self.attributes.get("state") != "requested"
         state = "refused" if not was_confirmed else "deleted" if is_early else "finished"
         if not self._timeline.occurrences and was_confirmed:
-            state = statement.get("state", "finished")
-        self._note(statement, {"state": state})
-        self.attributes["removed_time"] = statement["time"]
-        self.attributes["removed_time_is_estimate"] = bool(statement.get("time_is_estimate"))
+            state = observation.get("state", "finished")
+        self._note(observation, {"state": state})
+        self.attributes["removed_time"] = observation["time"]
+        self.attributes["removed_time_is_estimate"] = bool(observation.get("time_is_estimate"))
 
     def _bring_state_up_to_date(self) -> None:
         """For a reservation whose records stop before the cluster's do."""
@@ -175,7 +180,7 @@ class Reservation:
             self.attributes["state"] = "confirmed"
 
 
-def _is_same(one: Statement, other: Statement) -> bool:
+def _is_same(one: Observation, other: Observation) -> bool:
     return one.get("end_time") == other.get("end_time")
 
 

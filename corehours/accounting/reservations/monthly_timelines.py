@@ -7,7 +7,7 @@ from typing import Any
 
 from corehours.accounting.reservations.generations import lives
 from corehours.accounting.reservations.model import ClusterFacts, Reservation
-from corehours.accounting.reservations.observations import load_statements
+from corehours.accounting.reservations.observations import load_observations
 from corehours.accounting.reservations.sizes import NodeSizes
 from corehours.accounting.reservations.timeline import Occurrence
 from corehours.core.months import month_of, month_span, months_between
@@ -35,12 +35,12 @@ def columns_of(rows: list[Row], names: list[str] | None = None) -> dict[str, lis
 def build_timelines(
     records: list[Part], node_records: list[Part], now: float | None, cluster_zone: str, site_zone: str
 ) -> Outputs:
-    statements = load_statements(records)
-    cluster = ClusterFacts(statements, now, cluster_zone)
+    observations = load_observations(records)
+    cluster = ClusterFacts(observations, now, cluster_zone)
     sizes = NodeSizes(node_records)
     sheets = _Sheets(cluster.now, site_zone, sizes)
     rows = []
-    for reservation_id, generation, own in lives(statements):
+    for reservation_id, generation, own in lives(observations):
         reservation = Reservation(own, cluster)
         identity = {"reservation_id": reservation_id, "generation": generation}
         rows.append(reservation.attributes | _unstated_size(reservation, sizes) | identity)

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from corehours.core.database import connect, identifier
-from corehours.readers.reservations import Statement
+from corehours.readers.reservations import Observation
 from corehours.schemas import contract
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
-# Of statements made in one second. A history is the last word on a period, and removal the last of all.
+# Of observations made in one second. A history is the last word on a period, and removal the last of all.
 _ORDER = ("requested", "confirmed", "begun", "changed", "granted", "listed", "recorded", "closed", "ended")
 _RANK = {event: rank for rank, event in enumerate(_ORDER)}
 _WHEN = ("time", "time_is_estimate", "saved_time")
 LOGGED = ("requested", "confirmed", "begun", "changed", "granted", "ended")
 
 
-def load_statements(records: Sequence[Part]) -> list[Statement]:
+def load_observations(records: Sequence[Part]) -> list[Observation]:
     """Times are epoch seconds and nulls are left out.
 
     Of successive snapshots that say the same of a reservation, only the first and the last are given, so
@@ -52,12 +52,16 @@ def load_statements(records: Sequence[Part]) -> list[Statement]:
             SEMI JOIN wanted
               ON wanted.content = record.content AND wanted."time" IS NOT DISTINCT FROM record."time"
         """).fetchall()
-    statements = [{n: v for n, v in zip(names, row, strict=True) if v is not None} for row in rows]
-    return in_order(sorted(statements, key=lambda statement: (len(statement), json.dumps(statement))))
+    observations = [{n: v for n, v in zip(names, row, strict=True) if v is not None} for row in rows]
+    return in_order(sorted(observations, key=lambda observation: (len(observation), json.dumps(observation))))
 
 
-def in_order(statements: list[Statement]) -> list[Statement]:
-    def key(statement: Statement) -> tuple[Any, ...]:
-        return statement.get("time", 0), _RANK.get(statement["event"], 0), statement.get("saved_time", 0)
+def in_order(observations: list[Observation]) -> list[Observation]:
+    def key(observation: Observation) -> tuple[Any, ...]:
+        return (
+            observation.get("time", 0),
+            _RANK.get(observation["event"], 0),
+            observation.get("saved_time", 0),
+        )
 
-    return sorted(statements, key=key)
+    return sorted(observations, key=key)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from corehours.core.database import connect
-from corehours.readers.reservations import Allocation, Statement
+from corehours.readers.reservations import Allocation, Observation
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
@@ -20,14 +20,14 @@ class Size(NamedTuple):
     gpus: float | None = None
     exclusive: str | None = None
 
-    def updated(self, statement: Statement) -> "Size":
-        cores = statement.get("num_cores", self.cores)
+    def updated(self, observation: Observation) -> "Size":
+        cores = observation.get("num_cores", self.cores)
         is_resized = self.cores is not None and cores != self.cores
-        allocation = statement.get("allocation", None if is_resized else self.allocation)
+        allocation = observation.get("allocation", None if is_resized else self.allocation)
         if not is_resized and _says_less(allocation, self.allocation):
             allocation = self.allocation
-        gpus = statement.get("num_gpus", None if is_resized else self.gpus)
-        return Size(allocation, cores, gpus, statement.get("exclusive", self.exclusive))
+        gpus = observation.get("num_gpus", None if is_resized else self.gpus)
+        return Size(allocation, cores, gpus, observation.get("exclusive", self.exclusive))
 
     def is_refined_by(self, other: "Size") -> bool:
         """Whether the other only adds what was not known, which is no change of size."""

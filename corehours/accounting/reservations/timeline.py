@@ -1,4 +1,4 @@
-"""One reservation's occurrences: the past from its statements, the future from its rule."""
+"""One reservation's occurrences: the past from its observations, the future from its rule."""
 
 import math
 from bisect import bisect_left
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from corehours.accounting.reservations.generations import is_logged
 from corehours.accounting.reservations.sizes import Size
 from corehours.core.notations.recurrence import HORIZON_SECONDS, planned_starts
-from corehours.readers.reservations import Statement
+from corehours.readers.reservations import Observation
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Plan:
 
 
 class Timeline:
-    """Is told a reservation's statements in order of time, each with its attributes as known by then."""
+    """Is told a reservation's observations in order of time, each with its attributes as known by then."""
 
     def __init__(self, now: float, zone: str) -> None:
         self.now, self.zone = now, zone
@@ -60,50 +60,50 @@ class Timeline:
         self.size = Size()
         self._plan = Plan()
         self._current: Occurrence | None = None
-        self._known: Statement = {}
+        self._known: Observation = {}
 
-    def tell(self, statement: Statement, known: Statement) -> None:
+    def tell(self, observation: Observation, known: Observation) -> None:
         self._known = known
-        if statement["event"] == "closed":
-            self._close(statement)
+        if observation["event"] == "closed":
+            self._close(observation)
             return
-        size = self.size.updated(statement)
-        if "start_time" in statement and not self._take_period(statement):
+        size = self.size.updated(observation)
+        if "start_time" in observation and not self._take_period(observation):
             return
         self.size = size
-        if (current := self._current) and not (current.end_is_final and statement["time"] >= current.end):
-            self._update(current, statement)
+        if (current := self._current) and not (current.end_is_final and observation["time"] >= current.end):
+            self._update(current, observation)
 
-    def _close(self, statement: Statement) -> None:
+    def _close(self, observation: Observation) -> None:
         for occurrence in reversed(self.occurrences):
-            if occurrence.has_begun and occurrence.start <= statement["time"]:
-                occurrence.end, occurrence.end_is_estimate = statement["time"], False
+            if occurrence.has_begun and occurrence.start <= observation["time"]:
+                occurrence.end, occurrence.end_is_estimate = observation["time"], False
                 occurrence.end_is_final = occurrence.is_over = True
                 return
 
-    def _take_period(self, statement: Statement) -> bool:
+    def _take_period(self, observation: Observation) -> bool:
         """Makes the stated period the current occurrence. False if it is out of date."""
-        start, time = statement["start_time"], statement["time"]
-        end = max(start, statement.get("end_time", start + statement.get("duration_seconds", math.inf)))
+        start, time = observation["start_time"], observation["time"]
+        end = max(start, observation.get("end_time", start + observation.get("duration_seconds", math.inf)))
         current = self._current
         if current and current.has_begun and start < current.start and end <= current.start:
             return False
-        if current and self._is_same(current, statement, end):
+        if current and self._is_same(current, observation, end):
             current.start = min(start, current.start) if current.has_begun else start
             current.end = current.end if current.end_is_final else end
         else:
             if current:
                 self._pass(current, min(time, start))
             if not self.occurrences:
-                self.first_number = max(statement.get("occurrence_index", 1), 1)
-            slot = self._take_slot(start, statement)
+                self.first_number = max(observation.get("occurrence_index", 1), 1)
+            slot = self._take_slot(start, observation)
             self._current = current = Occurrence(start, end, [], time, "snapshot", slot)
             self.occurrences.append(current)
-        self._replan(current, statement)
+        self._replan(current, observation)
         return True
 
-    def _is_same(self, current: Occurrence, statement: Statement, end: float) -> bool:
-        start, own_id = statement["start_time"], statement.get("occurrence_id")
+    def _is_same(self, current: Occurrence, observation: Observation, end: float) -> bool:
+        start, own_id = observation["start_time"], observation.get("occurrence_id")
         if start == current.start:
             return True
         if own_id and current.occurrence_id and own_id != current.occurrence_id and current.has_begun:
@@ -112,7 +112,7 @@ class Timeline:
             return True
         if current.has_begun:
             return False
-        if statement["time"] < current.end:
+        if observation["time"] < current.end:
             return True
         if current.slot is not None and self._plan.next < math.inf:
             return abs(start - current.slot) < abs(start - self._plan.next)
@@ -125,21 +125,21 @@ class Timeline:
         if time < occurrence.end and not occurrence.end_is_final:
             occurrence.end, occurrence.end_is_estimate = max(time, occurrence.start), True
 
-    def _take_slot(self, start: float, statement: Statement) -> float | None:
+    def _take_slot(self, start: float, observation: Observation) -> float | None:
         """The planned start that this one stands for. Earlier ones went by unseen."""
         plan = self._plan
-        while plan.next + plan.length <= statement["time"] and plan.next < start:
+        while plan.next + plan.length <= observation["time"] and plan.next < start:
             following = plan.starts[plan.taken + 1 :][:1] or [start]
             if abs(start - plan.next) < abs(start - following[0]):
                 break
-            self._presume(is_over=True, is_missed=self._log_would_show(statement))
+            self._presume(is_over=True, is_missed=self._log_would_show(observation))
         if (slot := plan.next) == math.inf:
             return None
         plan.taken += 1
         return slot
 
-    def _log_would_show(self, statement: Statement) -> bool:
-        return is_logged(statement) and self._current is not None and self._current.was_logged
+    def _log_would_show(self, observation: Observation) -> bool:
+        return is_logged(observation) and self._current is not None and self._current.was_logged
 
     def _presume(self, is_over: bool = False, is_missed: bool = False) -> Occurrence:
         start = self._plan.next
@@ -154,27 +154,29 @@ class Timeline:
         self.occurrences.append(occurrence)
         return occurrence
 
-    def _replan(self, current: Occurrence, statement: Statement) -> None:
+    def _replan(self, current: Occurrence, observation: Observation) -> None:
         rule, plan = self._known.get("recurrence_rule"), self._plan
         if not rule:
             self._plan = Plan()
             return
-        first = statement.get("rule_start_time")
+        first = observation.get("rule_start_time")
         if rule != plan.rule or (first is not None and not plan.has(first)):
             first = float(first or current.start)
             zone = self._known.get("recurrence_zone") or self.zone
             horizon = max(self.now, first) + HORIZON_SECONDS
-            starts = planned_starts(rule, zone, first, horizon, max(statement.get("occurrence_index", 1), 1))
+            starts = planned_starts(
+                rule, zone, first, horizon, max(observation.get("occurrence_index", 1), 1)
+            )
             place = min(range(len(starts)), key=lambda n: abs(starts[n] - current.start))
             self._plan = plan = Plan(rule, starts, current.end - current.start, place + 1)
             current.slot = starts[place]
-        if "rule_start_time" in statement:
-            plan.length = statement.get("rule_duration_seconds") or current.end - current.start
+        if "rule_start_time" in observation:
+            plan.length = observation.get("rule_duration_seconds") or current.end - current.start
 
-    def _update(self, current: Occurrence, statement: Statement) -> None:
-        time, event = float(statement["time"]), statement["event"]
+    def _update(self, current: Occurrence, observation: Observation) -> None:
+        time, event = float(observation["time"]), observation["event"]
         # A change is dated by the scheduler's own note of it, else by the first record that shows it.
-        noted = max(float(statement.get(name) or 0) for name in ("modified_time", "start_time"))
+        noted = max(float(observation.get(name) or 0) for name in ("modified_time", "start_time"))
         since = noted if event == "listed" and current.stated_at < noted <= time else time
         if since <= current.start or not current.sizes or current.sizes[-1][1] == Size():
             current.sizes = [(current.start, self.size)]
@@ -184,12 +186,12 @@ class Timeline:
                 current.sizes[-1] = (before, self.size)
             else:
                 current.sizes.append((max(since, before), self.size))
-        current.stated_at = max(current.stated_at, statement.get("written_time", time))
+        current.stated_at = max(current.stated_at, observation.get("written_time", time))
         current.kind = self._known.get("kind")
-        current.occurrence_id = statement.get("occurrence_id", current.occurrence_id)
+        current.occurrence_id = observation.get("occurrence_id", current.occurrence_id)
         current.is_confirmed = self._known.get("state") != "requested"
-        is_running = statement.get("state") == "running" and event == "listed" and time >= current.start
-        is_on_record = event == "recorded" and statement["written_time"] >= current.start
+        is_running = observation.get("state") == "running" and event == "listed" and time >= current.start
+        is_on_record = event == "recorded" and observation["written_time"] >= current.start
         current.has_begun |= event == "begun" or is_running or is_on_record
         current.was_logged |= event == "begun"
         if event in ("confirmed", "begun", "recorded"):
@@ -201,15 +203,15 @@ class Timeline:
             return self._plan.starts[-1] + self._plan.length
         return self._current.end if self._current else math.inf
 
-    def remove(self, statement: Statement) -> bool:
+    def remove(self, observation: Observation) -> bool:
         """Ends the reservation. True if that took anything away."""
-        time, is_estimate = statement["time"], bool(statement.get("time_is_estimate"))
+        time, is_estimate = observation["time"], bool(observation.get("time_is_estimate"))
         remaining = [self._current] if self._current else []
         is_endless = self._plan.rule and not any(end in self._plan.rule.upper() for end in ("COUNT", "UNTIL"))
         is_early = time < self.planned_end()
         while self._plan.next < (time if is_endless else math.inf):
             is_past = self._plan.next + self._plan.length <= time
-            remaining.append(self._presume(is_missed=is_past and self._log_would_show(statement)))
+            remaining.append(self._presume(is_missed=is_past and self._log_would_show(observation)))
         for occurrence in remaining:
             occurrence.is_over = True
             if occurrence.end_is_final:

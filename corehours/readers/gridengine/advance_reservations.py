@@ -9,7 +9,7 @@ import numpy as np
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.quantities import GIB, amount, epoch_seconds, named_values
 from corehours.readers.gridengine.schedule_lines import period
-from corehours.readers.reservations import Statement, keep_statements
+from corehours.readers.reservations import Observation, keep_observations
 
 # The fields after time and type, by the names that the JSON form gives them.
 _LAYOUTS = {
@@ -36,16 +36,16 @@ def colon_record(text: str) -> dict[str, Any]:
 
 def keep_logged(batch: Batch, records: Mapping[int, Mapping[str, Any]], ids: dict[str, str]) -> None:
     """`records` are by line. `ids` keeps ids by submit time, since early JSON `ar_acct` has none."""
-    statements = []
+    observations = []
     for line, record in records.items():
         try:
-            statements.append(_statement(record, ids) | {"source_line": line})
+            observations.append(_observation(record, ids) | {"source_line": line})
         except ValueError as error:
             batch.reject(line, str(error))
-    keep_statements(batch, statements)
+    keep_observations(batch, observations)
 
 
-def _statement(record: Mapping[str, Any], ids: dict[str, str]) -> Statement:
+def _observation(record: Mapping[str, Any], ids: dict[str, str]) -> Observation:
     def text(name: str) -> str | None:
         value = str(record.get(name) or "").encode(errors="replace").decode()
         return None if value in ("", "NONE") else value
@@ -96,8 +96,8 @@ def _statement(record: Mapping[str, Any], ids: dict[str, str]) -> Statement:
     }
 
 
-def bookings(lines: list[bytes], first_line: int) -> list[Statement]:
-    """From job 0's lines in one scheduling run. Equal statements count once, so they are added up here."""
+def bookings(lines: list[bytes], first_line: int) -> list[Observation]:
+    """From job 0's lines in one scheduling run. Equal observations count once, so they are added up here."""
     totals: dict[tuple[Any, ...], float] = defaultdict(float)
     places: dict[tuple[Any, ...], int] = {}
     for number, line in enumerate(lines, first_line):
@@ -111,15 +111,15 @@ def bookings(lines: list[bytes], first_line: int) -> list[Statement]:
         key = (float(size) > 0, *period(start, fifth), queue or None, node, resource)
         totals[key] += abs(float(size))
         places.setdefault(key, number)
-    statements = []
+    observations = []
     for key, total in totals.items():
         is_booked, start_time, end_time, queue_name, node, resource = key
         column, unit = {"slots": ("cores", 1), "h_vmem": ("memory_gb", GIB)}.get(resource, (resource, 1))
-        statements.append(
+        observations.append(
             {
                 "event": "booked" if is_booked else "released",
                 **{"start_time": start_time, "end_time": end_time, "source_line": places[key]},
                 **{"queue": queue_name, "allocation": {node: {column: total / unit}}},
             }
         )
-    return statements
+    return observations

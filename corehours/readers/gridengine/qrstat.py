@@ -12,8 +12,8 @@ from corehours.readers.gridengine.quantities import named_values, seconds
 from corehours.readers.gridengine.xml_output import elements, has_root, is_xml
 from corehours.readers.reservations import (
     Allocation,
+    Observation,
     ReservationSnapshots,
-    Statement,
     stated_at,
     time_within,
 )
@@ -57,21 +57,21 @@ class Qrstat(ReservationSnapshots):
             is_whole = any("</qrstat>" in text for _, text in snapshot.lines[-5:])
         else:
             found, is_whole = list(_from_text(snapshot, batch)), True
-        statements = []
+        observations = []
         for line, attributes in found:
             try:
-                statements.append(
-                    _statement(attributes, ZoneInfo(self.source.timezone)) | {"source_line": line}
+                observations.append(
+                    _observation(attributes, ZoneInfo(self.source.timezone)) | {"source_line": line}
                 )
             except ValueError as error:
                 batch.reject(line, str(error))
-        begun = [s for s in statements if s["scheduler_state"] in ("r", "E")]
-        waiting = [s for s in statements if s["scheduler_state"] in ("w", "W")]
-        after = [s["start_time"] for s in begun] + [s["created_time"] for s in statements]
+        begun = [s for s in observations if s["scheduler_state"] in ("r", "E")]
+        waiting = [s for s in observations if s["scheduler_state"] in ("w", "W")]
+        after = [s["start_time"] for s in begun] + [s["created_time"] for s in observations]
         before = [s["start_time"] for s in waiting] + [s["end_time"] for s in begun]
         taken = time_within(snapshot.taken, after, before)
         when = stated_at(taken) | {"saved_time": float(snapshot.taken.epoch) if taken.is_estimate else None}
-        self.keep(statements, when)
+        self.keep(observations, when)
         is_detailed = any("submission_time" in attributes for _, attributes in found)
         if is_whole and len(batch.rejected) == rejected and not is_detailed and _lists_all(snapshot.command):
             self.keep([{"event": "listing", "source_line": snapshot.first_line}], when)
@@ -120,7 +120,7 @@ def _from_xml(summary: Element) -> Attributes:
     return attributes
 
 
-def _statement(attributes: Attributes, zone: ZoneInfo) -> Statement:
+def _observation(attributes: Attributes, zone: ZoneInfo) -> Observation:
     rest = {name: value for name, value in attributes.items() if value and value != "NONE"}
     identity = rest.pop("id", "")
     if not re.fullmatch(r"[0-9]{1,12}", identity):
@@ -163,7 +163,7 @@ def _statement(attributes: Attributes, zone: ZoneInfo) -> Statement:
     }
 
 
-def _access(details: Attributes) -> Statement:
+def _access(details: Attributes) -> Observation:
     """Takes the lists out of the details. Where none allows anyone, only the owner may submit."""
     allowed = details.pop("acl_list", details.get("owner", "")).replace(",", " ").split()
     denied = details.pop("xacl_list", "").replace(",", " ").split()

@@ -14,7 +14,7 @@ import zstandard
 from corehours.readers.base import EARLIEST_TIME, LATEST_TIME, Batch, Chunk, LineReader, Source, is_plausible
 from corehours.readers.gridengine.advance_reservations import bookings
 from corehours.readers.gridengine.schedule_lines import LINE, LINES, Run, fault, period
-from corehours.readers.reservations import Statement, keep_statements
+from corehours.readers.reservations import Observation, keep_observations
 from corehours.schemas import contract
 
 _MARKER = re.compile(rb"\n::::::::[ \t]*(?=\n|\Z)")
@@ -64,7 +64,7 @@ class ScheduleReader(LineReader):
             self.state["number"] += 1
             line += 1 + self._run(found, block, line + 1, is_edge=chunk.is_last and place == len(blocks))
         if chunk.is_last:
-            found.statements += self._dated_bookings()
+            found.observations += self._dated_bookings()
         self.state["previous"] = base64.b64encode(zstandard.compress(self._previous.block, 1)).decode()
         return found.finished(len(blocks), self.source.taken.epoch if chunk.is_last else None)
 
@@ -91,19 +91,19 @@ class ScheduleReader(LineReader):
         if run.has_bookings:
             self.state["bookings"] += [[number, booking] for booking in bookings(run.lines, marker_line + 1)]
         if self.state["bookings"] and len(self.state["anchors"]) == 2:
-            found.statements += self._dated_bookings()
+            found.observations += self._dated_bookings()
         facts = (len(run.lines), run.checksum, starting, *_bounds(added))
         found.add(number, max(1, marker_line), facts, changes)
         return size
 
-    def _dated_bookings(self) -> list[Statement]:
+    def _dated_bookings(self) -> list[Observation]:
         """Gives out those that wait. What qrdel or an expiry writes comes after a run and before the next."""
         waiting, self.state["bookings"] = self.state["bookings"], []
         anchors, released = self.state["anchors"], self.state["released"]
-        statements = []
-        for number, statement in waiting:
-            times = [statement["start_time"], statement["end_time"]]
-            if statement["event"] == "released" and times not in released:
+        observations = []
+        for number, observation in waiting:
+            times = [observation["start_time"], observation["end_time"]]
+            if observation["event"] == "released" and times not in released:
                 released[:] = [*released[-_REMEMBERED_RELEASES:], times]
             # A booking needs a time only to show that it came after a release.
             if anchors and times in released:
@@ -112,15 +112,15 @@ class ScheduleReader(LineReader):
                 estimate = float(
                     np.clip(round(time + (number + 1 - last) * spacing), EARLIEST_TIME, LATEST_TIME)
                 )
-                statement |= {"time": estimate, "time_is_estimate": True}
-            statements.append(statement)
-        return statements
+                observation |= {"time": estimate, "time_is_estimate": True}
+            observations.append(observation)
+        return observations
 
 
 class _Found:
     def __init__(self) -> None:
         self.batch = Batch()
-        self.statements: list[Statement] = []
+        self.observations: list[Observation] = []
         self._runs: list[tuple[Any, ...]] = []
         self._changes: list[tuple[bytes, int | None]] = []
         self._sizes: list[int] = []
@@ -143,7 +143,7 @@ class _Found:
             texts = pa.array([text for text, _ in self._changes], pa.binary()).view(pa.string())
             copies = pa.array([count for _, count in self._changes], pa.int64())
             batch.keep("schedule_line_records", {**lines, "text": texts, "copies": copies}, 0)
-        keep_statements(batch, self.statements, 0)
+        keep_observations(batch, self.observations, 0)
         batch.records = batch.kept + len(batch.rejected)
         return batch
 

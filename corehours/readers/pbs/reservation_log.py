@@ -6,7 +6,7 @@ from functools import partial
 
 from corehours.readers.base import EARLIEST_TIME, LATEST_TIME, Batch, is_plausible
 from corehours.readers.pbs import reservation_values as values
-from corehours.readers.reservations import Statement, keep_statements
+from corehours.readers.reservations import Observation, keep_observations
 
 _EVENTS = {"U": "requested", "Y": "confirmed", "B": "begun"}
 _PAIR = re.compile(r"""(?:^| )([\w.-]+)=(?:"([^"]*)"(?= |$)|'([^']*)'(?= |$)|([^ ]*))""")
@@ -16,19 +16,19 @@ def read_reservation_records(
     records: Iterable[tuple[int, float, str, str, str]], gpu_resource: str | None, batch: Batch
 ) -> None:
     """Each is a line's number, time, type, id and text. The caller has counted them in `batch.records`."""
-    statements = []
+    observations = []
     for line, time, letter, reservation_id, text in records:
         try:
-            statement = _statement(
+            observation = _observation(
                 time, letter, reservation_id, text, gpu_resource, partial(_warn, batch, line)
             )
         except ValueError as error:
             batch.reject(line, str(error))
         else:
-            statements.append(statement | {"source_line": line})
-            batch.vouch_for(statement["time"])
-    if statements:
-        keep_statements(batch, statements)
+            observations.append(observation | {"source_line": line})
+            batch.vouch_for(observation["time"])
+    if observations:
+        keep_observations(batch, observations)
 
 
 def _warn(batch: Batch, line: int, name: str, cause: str) -> None:
@@ -37,14 +37,14 @@ def _warn(batch: Batch, line: int, name: str, cause: str) -> None:
     )
 
 
-def _statement(
+def _observation(
     time: float,
     letter: str,
     reservation_id: str,
     text: str,
     gpu_resource: str | None,
     complain: values.Complain,
-) -> Statement:
+) -> Observation:
     if not values.RESERVATION_ID.fullmatch(reservation_id):
         raise ValueError("the reservation id is not R, S or M and a number")
     if not is_plausible(time):
@@ -52,10 +52,10 @@ def _statement(
     # The log's reader holds a blank inside a value as NUL.
     attributes = {name: "".join(forms).replace("\0", " ") for name, *forms in reversed(_PAIR.findall(text))}
     event = _EVENTS.get(letter, "ended")
-    statement: Statement = {"event": event, "time": time, "time_is_estimate": False}
-    statement |= {"reservation_id": reservation_id, "kind": values.kind_of(reservation_id)}
+    observation: Observation = {"event": event, "time": time, "time_is_estimate": False}
+    observation |= {"reservation_id": reservation_id, "kind": values.kind_of(reservation_id)}
     if event == "ended":
-        return statement | {"removed_by": attributes.get("requestor") or None}
+        return observation | {"removed_by": attributes.get("requestor") or None}
     columns: dict[str, tuple[str, Callable[[str], object]]] = {
         "start": ("start_time", _epoch),
         "end": ("end_time", _epoch),
@@ -68,23 +68,25 @@ def _statement(
         "account": ("account", str),
         "nodes": ("allocation", partial(values.allocation_of, gpu_resource=gpu_resource)),
     }
-    statement |= values.typed(attributes, columns, complain)
+    observation |= values.typed(attributes, columns, complain)
     if event == "requested":
-        return statement | values.owner_of(attributes.get("requestor", "")) | {"created_time": time}
-    if "allocation" in statement:
-        statement["nodes"] = attributes["nodes"]
-    if {"start_time", "end_time"} <= statement.keys() and statement["start_time"] <= statement["end_time"]:
-        statement["duration_seconds"] = statement["end_time"] - statement["start_time"]
+        return observation | values.owner_of(attributes.get("requestor", "")) | {"created_time": time}
+    if "allocation" in observation:
+        observation["nodes"] = attributes["nodes"]
+    if {"start_time", "end_time"} <= observation.keys() and observation["start_time"] <= observation[
+        "end_time"
+    ]:
+        observation["duration_seconds"] = observation["end_time"] - observation["start_time"]
     elif event == "begun" or {"start", "end"} & attributes.keys():
         raise ValueError("the record has no readable start and end, or they are in the wrong order")
     if event == "begun":
-        statement |= values.described(attributes, gpu_resource, complain)
-        statement |= values.owner_of(attributes.get("owner", ""))
-        statement["name"] = "" if attributes.get("name") == "NULL" else attributes.get("name")
+        observation |= values.described(attributes, gpu_resource, complain)
+        observation |= values.owner_of(attributes.get("owner", ""))
+        observation["name"] = "" if attributes.get("name") == "NULL" else attributes.get("name")
         # Maintenance has taken all its nodes.
-        if "nodes" not in attributes and statement["resources"]:
-            statement |= {"nodes": "", "allocation": {}}
-    return statement
+        if "nodes" not in attributes and observation["resources"]:
+            observation |= {"nodes": "", "allocation": {}}
+    return observation
 
 
 def _epoch(text: str) -> float:

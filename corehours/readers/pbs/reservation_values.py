@@ -1,4 +1,4 @@
-"""The attributes that `pbs_rstat -f` and the accounting log give of a reservation, as a statement."""
+"""The attributes that `pbs_rstat -f` and the accounting log give of a reservation, as an observation."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +10,7 @@ import pyarrow as pa
 from corehours.core.notations.recurrence import rule_parts
 from corehours.readers.pbs.allocation import gpu_resources
 from corehours.readers.pbs.attributes import size_bytes
-from corehours.readers.reservations import Allocation, Statement
+from corehours.readers.reservations import Allocation, Observation
 from corehours.readers.times import clock_seconds
 
 RESERVATION_ID = re.compile(r"[RSM][0-9]+(?:\.[\w.@:-]+)?")
@@ -65,24 +65,24 @@ def typed(
     attributes: Mapping[str, str],
     columns: Mapping[str, tuple[str, Callable[[str], object]]],
     complain: Complain,
-) -> Statement:
+) -> Observation:
     """Those of the attributes that `columns` names, each under its column and read by its function."""
-    statement: Statement = {}
+    observation: Observation = {}
     for name, (column, read) in columns.items():
         if name in attributes:
             try:
-                statement[column] = read(attributes[name])
+                observation[column] = read(attributes[name])
             except ValueError as error:
                 complain(name, str(error))
-    return statement
+    return observation
 
 
-def owner_of(text: str) -> Statement:
+def owner_of(text: str) -> Observation:
     user, _, host = text.partition("@")
     return {"owner": user or None, "owner_host": host or None}
 
 
-def described(attributes: Mapping[str, str], gpu_resource: str | None, complain: Complain) -> Statement:
+def described(attributes: Mapping[str, str], gpu_resource: str | None, complain: Complain) -> Observation:
     """Access lists and Resource_List, from a record that gives them all."""
     resources = {name[len(_RESOURCE) :]: value for name, value in attributes.items() if is_resource(name)}
     gpus = next((name for name in gpu_resources(gpu_resource) if name in resources), "ngpus")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from corehours.readers.base import Batch
 from corehours.readers.pbs import reservation_values as values
 from corehours.readers.reservations import (
+    Observation,
     ReservationSnapshots,
-    Statement,
     dated_by_content,
     instants,
     settle_period,
@@ -105,25 +105,25 @@ class ReservationDump(ReservationSnapshots):
                 "this form of pbs_rstat lacks whole ids and dates; collect `pbs_rstat -f`", lines[0][0]
             )
             return
-        statements, is_complete = [], not any(values.RESERVATION_ID.fullmatch(word) for word in words)
+        observations, is_complete = [], not any(values.RESERVATION_ID.fullmatch(word) for word in words)
         for block in _blocks(lines, batch):
             batch.records += 1
             try:
-                statements.append(self._statement(block, snapshot, batch))
+                observations.append(self._observation(block, snapshot, batch))
             except ValueError as error:
                 batch.reject(block.line, str(error))
                 is_complete = False
-        when = dated_by_content(snapshot.taken, statements, batch)
-        if any(own.get("modified_time", 0) > when["time"] + 600 for own in statements):
+        when = dated_by_content(snapshot.taken, observations, batch)
+        if any(own.get("modified_time", 0) > when["time"] + 600 for own in observations):
             message = (
                 "the dump's times lie after it was taken; give its files the timezone that it was printed in"
             )
             batch.warn(message, snapshot.first_line)
-        self.keep(statements, when)
-        if is_complete and (statements or not lines):
+        self.keep(observations, when)
+        if is_complete and (observations or not lines):
             self.keep([{"event": "listing", "source_line": snapshot.first_line}], when)
 
-    def _statement(self, block: _Block, snapshot: Snapshot, batch: Batch) -> Statement:
+    def _observation(self, block: _Block, snapshot: Snapshot, batch: Batch) -> Observation:
         attributes, faults = block.attributes, []
         reservation_id = block.reservation_id or attributes.get("reserve_ID")
         if not reservation_id:
@@ -146,7 +146,7 @@ class ReservationDump(ReservationSnapshots):
             )
         owner = attributes.get("Reserve_Owner", "")
         is_altered = "rule_start_time" in found
-        statement = {
+        observation = {
             "event": "listed",
             "reservation_id": reservation_id,
             "kind": values.kind_of(reservation_id),
@@ -178,15 +178,15 @@ class ReservationDump(ReservationSnapshots):
             "source_line": block.line,
         }
         if "recurrence_rule" in found and not is_altered:
-            statement["rule_start_time"] = period.get("start_time")
+            observation["rule_start_time"] = period.get("start_time")
         if "scheduler_substate" in found:
-            statement["substate_number"] = list(_STATES).index(found["scheduler_substate"])
+            observation["substate_number"] = list(_STATES).index(found["scheduler_substate"])
         for line, name, cause in faults:
             batch.records += 1
             batch.reject(
                 line, f"{name} was left out: {cause}", f"{name} = {(dict(variables) | attributes)[name]}"
             )
-        return statement
+        return observation
 
     @cached_property
     def _columns(self) -> dict[str, tuple[str, Callable[[str], object]]]:
@@ -268,7 +268,7 @@ def _state_name(text: str) -> str:
     return _STATE_NAMES[text]
 
 
-def _period(found: Statement, taken: float | None) -> Statement:
+def _period(found: Observation, taken: float | None) -> Observation:
     starts, ends, duration = found.get("start_time"), found.get("end_time"), found.get("duration_seconds")
     if duration is not None:
         starts = starts or [end - duration for end in ends or ()]
@@ -280,7 +280,7 @@ def _period(found: Statement, taken: float | None) -> Statement:
     return {"start_time": start, "end_time": end, "duration_seconds": end - start} if start <= end else {}
 
 
-def _state(found: Statement, period: Statement, snapshot: Snapshot) -> str | None:
+def _state(found: Observation, period: Observation, snapshot: Snapshot) -> str | None:
     """While it is being changed or deleted, the substate says what it was doing."""
     named = (_STATES[found[name]][1] for name in ("scheduler_state", "scheduler_substate") if name in found)
     state = next(filter(None, named), None)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from corehours.readers.base import LATEST_TIME, Batch
 from corehours.readers.reservations import (
+    Observation,
     ReservationSnapshots,
-    Statement,
     settle_period,
     stated_at,
 )
@@ -38,7 +38,7 @@ class ReservationHistory(ReservationSnapshots):
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         names: list[str] = []
         split: Callable[[str], list[str]] = _at_bars
-        statements, unused, clusters = [], [], set()
+        observations, unused, clusters = [], [], set()
         is_complete = not _FILTER.search(snapshot.command or "")
         for number, line in snapshot.lines:
             if header := _header(line):
@@ -59,7 +59,7 @@ class ReservationHistory(ReservationSnapshots):
                     ):
                         batch.skip(OTHER_CLUSTER)
                         continue
-                    statements.append(self._statement(row) | {"source_line": number})
+                    observations.append(self._observation(row) | {"source_line": number})
                 except ValueError as error:
                     batch.reject(number, str(error))
                     is_complete = False
@@ -71,17 +71,17 @@ class ReservationHistory(ReservationSnapshots):
                 "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
             )
             batch.warn(message, snapshot.first_line)
-        if not statements:
+        if not observations:
             return
-        when = _when(snapshot, statements, unused, batch)
-        self.keep(statements, when)
+        when = _when(snapshot, observations, unused, batch)
+        self.keep(observations, when)
         if is_complete:
             # The window that was asked for is not printed, but every row overlaps it.
-            span = {"start_time": min(own["end_time"] for own in statements)}
-            span["end_time"] = max(own["start_time"] for own in statements)
+            span = {"start_time": min(own["end_time"] for own in observations)}
+            span["end_time"] = max(own["start_time"] for own in observations)
             self.keep([{"event": "history", "source_line": snapshot.first_line} | span], when)
 
-    def _statement(self, row: dict[str, str]) -> Statement:
+    def _observation(self, row: dict[str, str]) -> Observation:
         if not row["name"] or row["name"].endswith("+"):
             raise ValueError("the name is missing or cut short; run sacctmgr with -P")
         starts = values.time_of(row["timestart"], "TimeStart", self.source.timezone)
@@ -120,13 +120,15 @@ def _row(names: list[str], fields: list[str]) -> dict[str, str]:
     return {name: field.strip() for name, field in zip(names, fields, strict=True)}
 
 
-def _when(snapshot: Snapshot, statements: list[Statement], unused: list[bool], batch: Batch) -> Statement:
+def _when(
+    snapshot: Snapshot, observations: list[Observation], unused: list[bool], batch: Batch
+) -> Observation:
     """A history with no time of its own is dated by the last thing in it that must have happened."""
     if not snapshot.taken.is_estimate:
         return stated_at(snapshot.taken)
-    past = [own["start_time"] for own, has_idled in zip(statements, unused, strict=True) if has_idled]
+    past = [own["start_time"] for own, has_idled in zip(observations, unused, strict=True) if has_idled]
     # A row is followed by another of its name only once it has ended.
-    rows = sorted((own["name"], own["start_time"], own["end_time"]) for own in statements)
+    rows = sorted((own["name"], own["start_time"], own["end_time"]) for own in observations)
     past += [min(row[2], later[1]) for row, later in pairwise(rows) if row[0] == later[0]]
     known = max((time for time in past if time < LATEST_TIME), default=None)
     batch.vouch_for(known)

@@ -10,7 +10,7 @@ from corehours.core.errors import InputError
 from corehours.core.notations.host_lists import numbers_in
 from corehours.readers.base import Batch
 from corehours.readers.keyvalue import blocks, pairs
-from corehours.readers.reservations import ReservationSnapshots, Statement, dated_by_content, settle_period
+from corehours.readers.reservations import Observation, ReservationSnapshots, dated_by_content, settle_period
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
 from corehours.readers.snapshots import Snapshot, without_labels
@@ -75,22 +75,22 @@ class ReservationList(ReservationSnapshots):
         # With none to show it still prints a line, so silence means that it failed.
         is_complete = bool(lines) and not _NAMES_ONE.search(snapshot.command or "")
         is_json = bool(lines) and lines[0][1].lstrip().startswith("{")
-        statements = []
+        observations = []
         for line, attributes, cores in _json_blocks(lines) if is_json else _text_blocks(lines, batch):
             batch.records += 1
             try:
-                statements.append(self._statement(attributes, cores, snapshot) | {"source_line": line})
+                observations.append(self._observation(attributes, cores, snapshot) | {"source_line": line})
             except ValueError as error:
                 batch.reject(line, str(error))
                 is_complete = False
-        when = dated_by_content(snapshot.taken, statements, batch)
-        self.keep(statements, when)
-        if is_complete and (statements or not batch.rejected or batch.rejected[-1].line < lines[0][0]):
+        when = dated_by_content(snapshot.taken, observations, batch)
+        self.keep(observations, when)
+        if is_complete and (observations or not batch.rejected or batch.rejected[-1].line < lines[0][0]):
             self.keep([{"event": "listing", "source_line": snapshot.first_line}], when)
 
-    def _statement(
+    def _observation(
         self, found: dict[str, str], cores: list[tuple[str, str]], snapshot: Snapshot
-    ) -> Statement:
+    ) -> Observation:
         given = {name: "" if value in _UNSET else value for name, value in found.items()}
         if not (name := given.get("ReservationName")):
             raise ValueError("the block does not begin with ReservationName=")
@@ -115,7 +115,7 @@ class ReservationList(ReservationSnapshots):
             key: value for key, value in given.items() if value and key not in (*_AS_TEXT, *_READ_APART)
         }
         others |= {f"CoreIDs.{node}": ids for node, ids in cores}
-        statement: Statement = {
+        observation: Observation = {
             "event": "listed",
             "reservation_id": name,
             "name": name,
@@ -132,8 +132,8 @@ class ReservationList(ReservationSnapshots):
         }
         # A floating reservation keeps its distance from the present, and so never begins.
         if "TIME_FLOAT" not in given["Flags"]:
-            statement |= {"start_time": start, "end_time": end, "rule_start_time": start}
-        return statement
+            observation |= {"start_time": start, "end_time": end, "rule_start_time": start}
+        return observation
 
 
 def _text_blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:

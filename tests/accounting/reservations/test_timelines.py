@@ -3,7 +3,7 @@ import pytest
 from corehours.core.notations.recurrence import MOST_OCCURRENCES, planned_starts
 from corehours.readers.base import Batch
 from corehours.readers.pbs.rstat import ReservationDump
-from corehours.readers.reservations import keep_statements
+from corehours.readers.reservations import keep_observations
 from tests.support.reservations import (
     CEDAR,
     FIRST_DUMP,
@@ -82,9 +82,9 @@ def test_a_huge_rule_is_capped():
 
 @pytest.fixture
 def follow(tmp_path):
-    def follow(*statements, now=T + 30 * DAY):
+    def follow(*observations, now=T + 30 * DAY):
         batch = Batch()
-        keep_statements(batch, [statement | {"source_line": 1} for statement in statements])
+        keep_observations(batch, [observation | {"source_line": 1} for observation in observations])
         return Followed([batch], tmp_path, now)
 
     return follow

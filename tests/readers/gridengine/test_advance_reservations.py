@@ -10,7 +10,7 @@ from tests.support.reading import read, read_in_chunks
 PERIODS = {"1": (1773186900, 1773188100), "2": (1773188400, 1773189000), "3": (1773187500, 1773188100)}
 
 
-def statements(path, event, timezone="UTC"):
+def observations(path, event, timezone="UTC"):
     return [
         row for row in read(path, timezone).table("reservation_records").to_pylist() if row["event"] == event
     ]
@@ -22,9 +22,9 @@ def period(row):
 
 def test_reporting():
     assert {
-        row["reservation_id"]: period(row) for row in statements(BIRCH / "reporting", "confirmed")
+        row["reservation_id"]: period(row) for row in observations(BIRCH / "reporting", "confirmed")
     } == PERIODS
-    ended = {row["reservation_id"]: row["state"] for row in statements(BIRCH / "reporting", "ended")}
+    ended = {row["reservation_id"]: row["state"] for row in observations(BIRCH / "reporting", "ended")}
     assert ended == {"1": "finished", "2": "deleted", "3": "finished"}
 
 
@@ -45,9 +45,9 @@ def test_text_and_xml_say_the_same():
     def facts(row):
         return {name: value for name, value in row.items() if name not in ("time", "source_line")}
 
-    text = statements(BIRCH / "qrstat.txt", "listed")
-    xml = [*statements(GRIDENGINE / "qrstat_1773186450.xml", "listed")]
-    xml += statements(GRIDENGINE / "qrstat_ar_1773186450.xml", "listed")
+    text = observations(BIRCH / "qrstat.txt", "listed")
+    xml = [*observations(GRIDENGINE / "qrstat_1773186450.xml", "listed")]
+    xml += observations(GRIDENGINE / "qrstat_ar_1773186450.xml", "listed")
     assert list(map(facts, text[:6])) == list(map(facts, xml))
     assert {row["reservation_id"]: period(row) for row in text} == PERIODS
     assert json.loads(text[3]["allocation"]) == {"ge-node1": {"cores": 2}, "ge-node2": {"cores": 2}}
@@ -75,17 +75,17 @@ xacl_list                      cy,@guests""",
     ids=["text", "xml"],
 )
 def test_access_lists_and_the_newer_name_for_granted_slots(tmp_path, details):
-    (row,) = statements(written(tmp_path / "details", details), "listed")
+    (row,) = observations(written(tmp_path / "details", details), "listed")
     assert (row["num_cores"], row["num_hosts"], row["other_attributes"]) == (5, 2, None)
     # Whether bob is among the guests is not known.
     assert [decide(row, Applicant(user)).allowed for user in ("ann", "bob", "cy")] == [False, None, False]
 
 
 def test_only_a_list_of_all_shows_that_one_has_gone(tmp_path):
-    assert len(statements(GRIDENGINE / "qrstat_1773187600.xml", "listing")) == 1
-    assert not statements(GRIDENGINE / "qrstat_ar_1773187600.xml", "listing")
+    assert len(observations(GRIDENGINE / "qrstat_1773187600.xml", "listing")) == 1
+    assert not observations(GRIDENGINE / "qrstat_ar_1773187600.xml", "listing")
     path = written(tmp_path / "none", f"### {T} qrstat -u '*'", f"### {T + 9} qrstat -u ann")
-    assert [row["time"].timestamp() for row in statements(path, "listing")] == [T]
+    assert [row["time"].timestamp() for row in observations(path, "listing")] == [T]
 
 
 def test_the_duration_settles_a_repeated_hour(tmp_path):
@@ -93,7 +93,7 @@ def test_the_duration_settles_a_repeated_hour(tmp_path):
     path = written(
         tmp_path / "qrstat", f"### {T} qrstat -u '*'", "ar-id   name       owner        state start at", row
     )
-    (listed,) = statements(path, "listed", "America/New_York")
+    (listed,) = observations(path, "listed", "America/New_York")
     assert period(listed) == (1793507400, 1793507400 + 7200)
     assert listed["name"] is None  # The list cuts names at ten characters.
 
@@ -112,7 +112,7 @@ def test_mutated_listings(tmp_path, path):
 @pytest.mark.parametrize("first_line", [0, 2530])
 def test_a_release_is_dated_by_the_next_run_wherever_the_file_begins(tmp_path, first_line):
     path = written(tmp_path / "schedule", *(BIRCH / "schedule").read_text().splitlines()[first_line:])
-    times = {period(row): row["time"].timestamp() for row in statements(path, "released")}
+    times = {period(row): row["time"].timestamp() for row in observations(path, "released")}
     # Runs 127 and 155.
     assert times == {PERIODS["2"]: 1773187271, PERIODS["1"]: 1773188111, PERIODS["3"]: 1773188111}
 
@@ -123,5 +123,5 @@ def test_a_period_that_is_booked_again_comes_after_its_release(tmp_path):
         lines += ["::::::::", f"{run + 1}:1:STARTING:{T + 30 * run}:60:Q:q@h:slots:1"]
         lines += [f"0:0:RESERVING:{T + 9000}:600:Q:q@h:slots:{slots}"]
     path = written(tmp_path / "schedule", *lines)
-    (released,), (_, again) = statements(path, "released"), statements(path, "booked")
+    (released,), (_, again) = observations(path, "released"), observations(path, "booked")
     assert again["time"] > released["time"]
