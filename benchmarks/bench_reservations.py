@@ -1,10 +1,10 @@
-"""Synthetic hourly `pbs_rstat -f` dumps of 20 daily reservations: reading them, and following them."""
+"""Reading and following 20 daily PBS reservations, and nights of one large Slurm one. All are synthetic."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from time import asctime, gmtime
+from time import asctime, gmtime, strftime
 
-from benchmarks.harness import Result, measure
+from benchmarks.harness import Measure, Result, measure, measure_command
 from corehours.accounting.jobs.direct import read_file
 from corehours.accounting.reservations.monthly_timelines import build_timelines
 from corehours.readers.registry import readers
@@ -32,6 +32,12 @@ reserve_rrule = FREQ=DAILY;COUNT=1000
 reserve_index = {index}
 
 """
+_SNAPSHOT = """### {taken} scontrol show reservation
+ReservationName=large StartTime={day}T00:00:00 EndTime={day}T00:30:00 Duration=00:30:00
+   Nodes=n[1-{nodes}] NodeCnt={nodes} Flags={flags}
+   TRES=cpu={cores}
+   Users=ann State=ACTIVE
+"""
 
 
 def _dump(taken: int) -> str:
@@ -43,6 +49,23 @@ def _dump(taken: int) -> str:
         state = "RESV_RUNNING" if start <= taken else "RESV_CONFIRMED"
         blocks.append(_BLOCK.format(number=number, state=state, index=index + 1, **times))
     return "".join(blocks)
+
+
+def _nights(site: Path, flags: str, nodes: int) -> list[Measure]:
+    """Measures `corehours run` on 28 January, on the night after, and on 1 February.
+
+    Late in a month the last planned month is nearly full, so an ordinary night is at its slowest.
+    """
+    (site / "in").mkdir(parents=True)
+    (site / "corehours.toml").write_text('[clusters.c]\nscheduler = "slurm"\nfiles = ["in"]\n')
+    measures = []
+    for days in (27, 28, 31):
+        taken = _FIRST + days * _DAY + 600
+        day = strftime("%Y-%m-%d", gmtime(taken))
+        text = _SNAPSHOT.format(taken=taken, day=day, nodes=nodes, cores=64 * nodes, flags=flags)
+        (site / "in" / f"{taken}.txt").write_text(text)
+        measures.append(measure_command("run", "--site", site))
+    return measures
 
 
 def run(scratch: Path, quick: bool) -> Iterator[Result]:
@@ -60,3 +83,10 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     following = measure(lambda: build_timelines([part], [], _FIRST + hours * _HOUR, "UTC", "UTC"))
     loading = measure(lambda: read_parts("reservation_records", [part]).to_pylist())
     yield Result("Follow reservations", following, hours * _RESERVATIONS, "loading every record", loading)
+
+    nodes = 10 if quick else 1000
+    _, night, new_month = _nights(scratch / "hourly", "HOURLY", nodes)
+    _, small_night, small_new_month = _nights(scratch / "once", "", 1)
+    name, baseline = f"an HOURLY reservation on {nodes:,} nodes", "a one-off reservation on 1 node"
+    yield Result(f"A night with {name}", night, None, baseline, small_night, "2 s more than the baseline")
+    yield Result(f"A month's first night with {name}", new_month, None, baseline, small_new_month)

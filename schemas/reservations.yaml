@@ -11,7 +11,7 @@ fields:
   - name: generation
     type: integer
     description: >
-      1, unless the id was given out again: then 2 for the second reservation to bear it, and so on.
+      1, unless the id was given out again: then 2 for the second reservation with that id, and so on.
     constraints: {required: true, minimum: 1}
   - name: name
     type: string
@@ -190,7 +190,7 @@ fields:
   - name: created_time
     type: datetime
     description: >
-      When it was submitted. It tells apart reservations that bore one id, so records give it wherever they
+      When it was submitted. It tells apart reservations that had the same id, so records give it wherever they
       can.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: modified_time

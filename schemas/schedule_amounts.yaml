@@ -17,7 +17,7 @@ fields:
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: When they ceased to.
+    description: When they stopped holding.
     constraints: {required: true}
   - name: in_use
     type: number

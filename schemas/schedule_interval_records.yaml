@@ -7,16 +7,16 @@ fields:
   - {from: schedule_intervals, names: [entries]}
   - name: checksum
     type: integer
-    description: Of its lines, to find where files overlap.
+    description: A checksum of its lines, which shows where files overlap.
   - name: starting_time
     type: datetime
     description: The start of its STARTING lines, which is its own time.
   - name: latest_start
     type: datetime
-    description: The latest start among its new lines of running jobs. It took place after that.
+    description: The latest start among its new lines of running jobs. The run took place after that.
   - name: earliest_end
     type: datetime
-    description: The earliest planned end among those lines. It took place before that.
+    description: The earliest planned end among those lines. The run took place before that.
   - name: saved_time
     type: datetime
     description: On a file's last row, the time in the file's path, else its modification time.

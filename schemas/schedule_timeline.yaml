@@ -1,6 +1,7 @@
 kind: internal
 description: Every scheduling run of a cluster, in order and dated.
 fields:
+  - {from: job_runs, names: [month]}
   - name: serial
     type: integer
     description: Its place in the order. A number is left out where runs are missing.

@@ -11,7 +11,7 @@ fields:
     constraints: {minimum: 0}
   - name: capacity_is_estimate
     type: boolean
-    description: True where capacity is carried back from a later snapshot, or rests on one dated by its file's modification time.
+    description: True before the first snapshot, and where the snapshot is dated only by its file's modification time.
   - name: used_core_hours
     type: number
     unit: core-hours

@@ -9,7 +9,7 @@ from corehours.engine.build import stale_keys
 from corehours.engine.registry import step_of, steps
 from corehours.engine.state import State
 from corehours.engine.step import Step
-from corehours.schemas import contract
+from corehours.schemas import contract, published_contracts
 from corehours.store.catalogue import Key, staged_file
 
 
@@ -85,7 +85,10 @@ def data_months(state: State, cluster: str | None = None) -> set[str]:
     """Months with a record or a task's output, and those that a job runs into."""
     keys = (key for built in state.staged.outputs.values() for key in built)
     months = {key.month for key in keys if key.month and cluster in (None, key.cluster)}
-    months |= {part.month for part in state.staged.parts() if part.month and cluster in (None, part.cluster)}
+    # An internal table may hold plans for months that have not come.
+    public = {table.name for table in published_contracts()}
+    parts = (part for part in state.staged.parts() if part.table in public)
+    months |= {part.month for part in parts if part.month and cluster in (None, part.cluster)}
     for reading in state.readings.values():
         if cluster not in (None, reading.cluster):
             continue

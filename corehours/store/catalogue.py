@@ -36,6 +36,14 @@ class Part:
         return cls(**{**entry, "path": warehouse / entry["path"]})
 
 
+def parts_by_month(parts: list[Part]) -> dict[str, list[Part]]:
+    """Groups the files of a monthly table, and keeps their order."""
+    found: dict[str, list[Part]] = {}
+    for part in parts:
+        found.setdefault(part.month or "", []).append(part)
+    return found
+
+
 class Key(NamedTuple):
     cluster: str | None = None
     month: str | None = None

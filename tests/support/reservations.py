@@ -2,8 +2,9 @@
 
 import csv
 import gzip
-import json
+from collections import defaultdict
 from datetime import datetime
+from operator import itemgetter
 
 from corehours.accounting.reservations.monthly_timelines import build_timelines
 from corehours.core.errors import InputError
@@ -45,6 +46,11 @@ def rows_of(batches):
     return [row for table in tables if table for row in table.to_pylist()]
 
 
+def _rows(outputs, table):
+    columns = outputs.get(table, {})
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 class Followed:
     """The reservations, occurrences and changes that these batches give."""
 
@@ -55,12 +61,11 @@ class Followed:
         part = write_part(scratch, "reservation_records", Key(), tables)
         now = now or max(batch.latest_time or 0 for batch in batches) or None
         outputs = build_timelines([part], [], now, ZONE, ZONE)
-        self.reservations = conform("reservations", outputs["reservations"]).to_pylist()
-        sheets = outputs["reservation_worksheets"]
-        self.occurrences = [
-            row for text in sheets.get("occurrences", ()) if text for row in json.loads(text)[0]
-        ]
-        self.changes = [row for text in sheets.get("changes", ()) if text for row in json.loads(text)]
+        self.reservations = conform("reservations", outputs.get("reservations", {})).to_pylist()
+        self.occurrences = _rows(outputs, "reservation_timeline")
+        self.changes = _rows(outputs, "reservation_changes")
+        self.parts = _rows(outputs, "reservation_periods")
+        self.held_parts = _rows(outputs, "reservation_held_periods")
 
     def periods(self, *statuses):
         wanted = (row for row in self.occurrences if row["status"] in statuses)
@@ -80,7 +85,12 @@ def follow_mutants(reader, data, scratch, count=250):
     assert sum(batch.kept for batch in batches) > sum(len(batch.rejected) for batch in batches) > 0
     followed = Followed(batches, scratch)
     assert followed.occurrences
+    key, ends = itemgetter("reservation_id", "generation", "occurrence"), defaultdict(list)
+    for part in followed.parts:
+        ends[key(part)].append(part["end_time"])
     for row in followed.occurrences:
-        edges = [row["start_time"], *(part["end"] for part in row["parts"])]
-        assert edges == sorted(edges) and edges[-1] == row["end_time"]
-        assert all((part[name] or 0) >= 0 for part in row["parts"] for name in ("cores", "gpus"))
+        edges = [row["start_time"], *ends[key(row)]]
+        assert edges == sorted(edges)
+        assert row["status"] == "cancelled" or edges[-1] == row["end_time"]
+        assert all((row[name] or 0) >= 0 for name in ("num_cores", "num_gpus"))
+    assert all((part[name] or 0) >= 0 for part in followed.held_parts for name in ("cores", "gpus"))

@@ -1,6 +1,5 @@
-"""node_events and utilization_hourly."""
+"""Plans and builds node_events and utilization_hourly."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +13,7 @@ from corehours.core.months import month_of, month_span, months_between
 from corehours.core.spreading import hour_edges, spread
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.store.catalogue import Key, Part
+from corehours.store.catalogue import Key, Part, parts_by_month
 from corehours.store.parquet import scan_parts
 
 _HOUR = 3600
@@ -23,7 +22,7 @@ _RESERVED = {"maintenance_core_hours": "down_core_hours", "reserved_idle_core_ho
 
 
 def merge_events(records: list[Part]) -> Outputs:
-    """Listings overlap. Of an event's copies, one that has ended stands."""
+    """Overlapping listings repeat an event. A copy that gives its end replaces those that do not."""
     with connect() as connection:
         events = connection.sql(f"""
             SELECT node, state, min(scheduler_state) AS scheduler_state, start_time,
@@ -36,7 +35,7 @@ def merge_events(records: list[Part]) -> Outputs:
 
 def _plan_events(state: State) -> Iterator[Task]:
     for cluster in state.settings.clusters:
-        for month, records in sorted(_by_month(state.records("node_event_records", cluster)).items()):
+        for month, records in sorted(parts_by_month(state.records("node_event_records", cluster)).items()):
             yield Task(Key(cluster, month), merge_events, {"records": records})
 
 
@@ -64,10 +63,8 @@ def hourly_utilization(
         for name, source in _RESERVED.items():
             # Reservations may overlap each other and running jobs, but a core is lost only once.
             held = np.minimum(_sum(reserved, source, hours), np.where(np.isnan(room), np.inf, room).clip(0))
-            columns[name], room = (
-                np.where(edges[1:] > reserved_from, held, np.nan),
-                room - np.nan_to_num(held),
-            )
+            columns[name] = np.where(edges[1:] > reserved_from, held, np.nan)
+            room = room - np.nan_to_num(held)
     return {"utilization_hourly": columns}
 
 
@@ -86,7 +83,7 @@ def _from_nodes(snapshots: list[Part], events: list[Part], edges: np.ndarray) ->
 
 
 def _core_hours(periods: pa.Table, edges: np.ndarray) -> np.ndarray:
-    """For each hour. NaN where a period of unknown size falls into it."""
+    """Adds up the periods by hour. An hour is NaN if a period of unknown size falls into it."""
     start, finish = (np.clip(periods[name].to_numpy(), edges[0], edges[-1]) for name in ("start", "finish"))
     cores = periods["cores"].to_numpy()
     amounts = {"known": cores * (finish - start), "unknown": np.isnan(cores) * (finish - start)}
@@ -98,7 +95,7 @@ def _core_hours(periods: pa.Table, edges: np.ndarray) -> np.ndarray:
 
 
 def _sum(parts: list[Part], column: str, hours: np.ndarray) -> np.ndarray:
-    """Zero for an hour with no rows, and NaN for one whose rows are all unknown."""
+    """Adds up a column by hour. An hour with no rows is 0, and one whose rows are all unknown is NaN."""
     total, known, rows = np.zeros((3, len(hours)))
     for table in scan_parts(parts, ["hour", column]):
         times = epochs(table["hour"])
@@ -110,15 +107,8 @@ def _sum(parts: list[Part], column: str, hours: np.ndarray) -> np.ndarray:
     return np.where((rows > 0) & (known == 0), np.nan, total)
 
 
-def _by_month(parts: list[Part]) -> dict[str, list[Part]]:
-    found = defaultdict(list)
-    for part in parts:
-        found[part.month or ""].append(part)
-    return dict(found)
-
-
 def _snapshots_for(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
-    """The month's own and the one in force as it began, else the earliest. Later ones do not touch it."""
+    """Picks the month's own snapshots and the last one before it. With neither, it picks the earliest."""
     own = by_month.get(month, [])
     if earlier := [other for other in by_month if other < month]:
         parts = by_month[max(earlier)]
@@ -134,7 +124,7 @@ def _snapshots_for(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
 def _hours_with_data(
     usage: list[Part], snapshots: list[Part], reserved: list[Part], now: float | None
 ) -> tuple[float, float] | None:
-    # A snapshot dated by its file's modification time may lie after "now", and then starts nothing.
+    # A snapshot dated by its file's modification time may lie after "now", and then gives no hours.
     firsts = [part.bounds["hour"][0] for part in usage] + [part.bounds["time"][0] for part in snapshots]
     # A history of reservations may reach back to months whose jobs are not known.
     firsts += [part.bounds["hour"][0] for part in reserved if usage and part.month == usage[0].month]
@@ -158,11 +148,9 @@ def _plan_utilization(state: State) -> Iterator[Task]:
         reserved = state.parts("reservation_hourly", name)
         if not (hours := _hours_with_data(usage, snapshots, reserved, state.now(name))):
             continue
-        reserved_by_month, reserved_from = (
-            _by_month(reserved),
-            _reservations_known_from(state, name, reserved),
-        )
-        usage_by_month, snapshots_by_month = _by_month(usage), _by_month(snapshots)
+        reserved_by_month = parts_by_month(reserved)
+        reserved_from = _reservations_known_from(state, name, reserved)
+        usage_by_month, snapshots_by_month = parts_by_month(usage), parts_by_month(snapshots)
         for month in months_between(month_of(hours[0], state.zone), month_of(hours[1] - 1, state.zone)):
             start, end = month_span(month, state.zone)
             arguments = {

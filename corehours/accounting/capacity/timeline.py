@@ -16,7 +16,7 @@ class CapacityTimeline:
         self._connection = connection
         attach_parts(connection, "node_records", snapshots)
         attach_parts(connection, "node_events", events)
-        # Two files may hold one snapshot. Where they disagree, the worse state stands.
+        # Two files may hold one snapshot. Where they disagree, the worse state is kept.
         connection.execute(f"""
             CREATE TEMP TABLE nodes AS
                 SELECT epoch(time) AS time, node, max(cores) AS cores, min(state) AS state,
@@ -32,7 +32,7 @@ class CapacityTimeline:
         """)
 
     def sizes(self) -> pa.Table:
-        """The cluster's cores from each observation to the next. The earliest also holds backwards."""
+        """Gives the cluster's cores between observations. Before the first, that one is an estimate."""
         return self._query(f"""
             WITH seen AS (
                 FROM (

@@ -34,10 +34,9 @@ def decide(reservation: Mapping[str, Any], applicant: Applicant) -> Verdict:
     if method == "most_specific":
         if not lists["users"] and reservation.get("owner"):
             lists["users"] = ["@".join(filter(None, (reservation["owner"], reservation.get("owner_host"))))]
-        judge = _most_specific
+        verdicts = [_most_specific(name, entries, applicant) for name, entries in lists.items() if entries]
     else:
-        judge = _membership
-    verdicts = [judge(name, entries, applicant) for name, entries in lists.items() if entries]
+        verdicts = [_membership(name, entries, applicant) for name, entries in lists.items() if entries]
     if not verdicts:
         return Verdict(None, "no record gives its access lists")
     for outcome in (False, None):
@@ -56,7 +55,7 @@ def _by_entry(name: str, entry: str) -> Verdict:
 
 
 def _host_order(host: str) -> list[int]:
-    """From the last character back. A longer name comes before its own suffix, and `*` last."""
+    """Hosts sort from their last character. A name comes before its own suffix, and `*` comes last."""
     return [0x110001 if char == "*" else ord(char) for char in reversed(host.lower())] + [0x110000]
 
 
@@ -93,7 +92,9 @@ def _most_specific(name: str, entries: list[str], applicant: Applicant) -> Verdi
 
 def _membership(name: str, entries: list[str], applicant: Applicant) -> Verdict:
     given = {"users": applicant.user, "hosts": applicant.host, "accounts": applicant.account}
-    own = applicant.groups if name == "groups" else None if given[name] is None else [given[name]]
+    own = applicant.groups
+    if name != "groups":
+        own = None if (value := given[name]) is None else [value]
     if own is None:
         option = "--groups" if name == "groups" else f"--{name[:-1]}"
         return Verdict(None, f"{name}: {','.join(entries)} decides; give {option}")

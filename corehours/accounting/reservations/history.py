@@ -15,7 +15,8 @@ def replay_history(observations: list[Observation]) -> list[Observation]:
         start, end = parts[0]["start_time"], parts[-1].get("end_time")
         written = max(part["time"] for part in parts)
         whole = {"start_time": start, "written_time": written, "rule_start_time": start}
-        whole |= {} if end is None else {"end_time": end, "duration_seconds": end - start}
+        if end is not None:
+            whole |= {"end_time": end, "duration_seconds": end - start}
         others += [part | whole | {"time": min(part["start_time"], written)} for part in parts]
         if end is not None and end <= written:
             others.append({"event": "closed", "time": end, "start_time": start, "written_time": written})
@@ -23,13 +24,13 @@ def replay_history(observations: list[Observation]) -> list[Observation]:
 
 
 def _occurrences(rows: list[Observation]) -> list[list[Observation]]:
-    """A resize splits an occurrence into rows that abut."""
+    """Groups the rows by occurrence. A resize ends one row and begins another at the same time."""
     found: list[list[Observation]] = []
     for row in rows:
         last = found[-1][-1] if found else {}
         overlaps = row["start_time"] < last.get("end_time", 0)
         if overlaps and row["time"] < min(last["time"], row["start_time"]):
-            continue  # A plan that a later history moved.
+            continue  # This row was only a plan, which a later history has moved.
         if overlaps and last["time"] < min(row["time"], last["start_time"]):
             found[-1] = [row]
         elif overlaps or (row["start_time"] == last.get("end_time") and _is_resize(last, row)):

@@ -1,25 +1,24 @@
-"""Sets the jobs that ran in each held occurrence against what it reserved, hour by hour."""
+"""Compares what each held occurrence reserved with what its jobs used, hour by hour."""
 
-import json
 from functools import cache
-from itertools import compress
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corehours.accounting.reservations.monthly_timelines import columns_of
+from corehours.core.columns import epochs, flags
 from corehours.core.database import connect
 from corehours.core.months import days_of
 from corehours.core.notations.host_lists import host_names
 from corehours.core.spreading import day_edges, hour_edges, spread
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import attach_parts
+from corehours.store.parquet import attach_parts, read_parts
 
 _KEY = ("reservation_id", "generation", "occurrence", "part")
 _UNITS = {"core": "cores", "gpu": "gpus"}
-_TEXT = ("job_reservation_id", "name", "queue")
+_LINKS = ("job_reservation_id", "name", "queue")
 
 _RUNS_INSIDE = """
     WITH runs AS MATERIALIZED (
@@ -56,35 +55,34 @@ _RUNS_INSIDE = """
 """.format(overlap='started < "end" AND stopped > "start"')
 
 
-def build_hourly(held: str, runs: list[Part], has_jobs: bool, month: str, zone: str) -> Outputs:
-    """`has_jobs`: whether the cluster's job records go back as far as this month."""
-    columns = columns_of(json.loads(held))
-    watched_nodes = columns.pop("watched_nodes")
-    types = dict.fromkeys(_TEXT, pa.string()) | dict.fromkeys(
-        ("start", "end", "begin", *_UNITS.values()), pa.float64()
-    )
-    parts = pa.table({name: pa.array(values, types.get(name)) for name, values in columns.items()})
-    parts = parts.append_column("place", pa.array(np.arange(parts.num_rows)))
+def build_hourly(
+    held: list[Part], allocations: list[Part], runs: list[Part], has_jobs: bool, month: str, zone: str
+) -> Outputs:
+    """`has_jobs` says whether the cluster's job records go back as far as this month."""
+    parts = read_parts("reservation_held_periods", held)
+    for name, column in {"start": "start_time", "end": "end_time", "begin": "occurrence_start"}.items():
+        parts = parts.append_column(name, [epochs(parts[column])])
+    parts = parts.append_column("place", [np.arange(parts.num_rows)])
     edges = hour_edges(month, zone)
     reserved = _by_hour(parts, edges)
     with connect() as connection:
         attach_parts(connection, "job_runs", runs)
+        attach_parts(connection, "reservation_allocations", allocations)
         connection.register("held", parts)
-        queues = sorted(set(filter(None, columns["queue"])))
+        queues = parts["queue"].drop_null().unique().to_pylist()
         inside = connection.sql(_RUNS_INSIDE, params={"queues": queues})
         used = _by_hour(inside.to_arrow_table(), edges)
-        doubtful = _may_hide_jobs(connection, watched_nodes)
-    occurrences = list(zip(*(columns[name] for name in _KEY[:-1]), strict=True))
-    in_doubt = set(compress(occurrences, doubtful))
+        in_doubt = _occurrences_that_may_hide_jobs(connection)
+    occurrences = zip(*(parts[name].to_pylist() for name in _KEY[:-1]), strict=True)
     may_hide_jobs = np.array([occurrence in in_doubt for occurrence in occurrences])
 
     place, period = reserved["place"].to_numpy(), reserved["period"].to_numpy()
     cells = np.searchsorted(
         place * len(edges) + period, used["place"].to_numpy() * len(edges) + used["period"].to_numpy()
     )
-    can_link = np.array([any(names) for names in zip(*(columns[name] for name in _TEXT), strict=True)])
-    is_known = (can_link & ~may_hide_jobs & (has_jobs | np.array(columns["was_logged"])))[place]
-    is_maintenance = np.array(columns["is_maintenance"])[place]
+    can_link = np.any([flags(pc.not_equal(parts[name], "")) for name in _LINKS], axis=0)
+    is_known = (can_link & ~may_hide_jobs & (has_jobs | flags(parts["was_logged"])))[place]
+    is_maintenance = flags(parts["is_maintenance"])[place]
     begins = np.maximum(edges[period], parts["start"].to_numpy()[place])
     hourly = {name: parts[name].take(place) for name in _KEY} | {
         "hour": edges[period] // 3600 * 3600,
@@ -103,26 +101,27 @@ def build_hourly(held: str, runs: list[Part], has_jobs: bool, month: str, zone: 
     return {"reservation_hourly": hourly}
 
 
-def _may_hide_jobs(connection: duckdb.DuckDBPyConnection, nodes: list[list[str] | None]) -> np.ndarray:
-    """The parts in which a job may have started, if the month's records never name a reservation.
+def _occurrences_that_may_hide_jobs(connection: duckdb.DuckDBPyConnection) -> set[tuple[str, int, int]]:
+    """Finds the occurrences on whose nodes a job may have started, if no job names a reservation.
 
-    Such records most likely lack the field, and a reservation in full use must not pass for an idle one.
+    The month's records then most likely lack that field, and a busy reservation must not pass for idle.
     """
-    found = np.zeros(len(nodes), bool)
-    watched = {place: set(own) for place, own in enumerate(nodes) if own is not None}
     named = "SELECT 1 FROM job_runs WHERE coalesce(reservation_id, reservation_name) IS NOT NULL LIMIT 1"
-    if not watched or connection.execute(named).fetchone():
-        return found
-    started = connection.execute(
-        """SELECT place, list(DISTINCT coalesce(node_list, '')) FROM job_runs
-           JOIN held ON epoch(start_time) >= "begin" AND epoch(start_time) < "end"
-           WHERE list_contains(?, place) AND epoch(counted_until) > "start" GROUP BY place""",
-        [list(watched)],
-    )
-    expanded = cache(host_names)
-    for place, host_lists in started.fetchall():
-        own = watched[place]
-        found[place] = not own or any(not h or not own.isdisjoint(h) for h in map(expanded, host_lists))
+    if connection.execute(named).fetchone():
+        return set()
+    listed = "SELECT allocation, list(node) FROM reservation_allocations WHERE node IS NOT NULL GROUP BY ALL"
+    nodes = {allocation: set(names) for allocation, names in connection.execute(listed).fetchall()}
+    started = connection.execute("""
+        SELECT held.reservation_id, generation, occurrence, allocation, list(DISTINCT coalesce(node_list, ''))
+        FROM (FROM held WHERE name != '' AND NOT is_maintenance AND cores IS DISTINCT FROM 0) AS held
+        JOIN job_runs ON epoch(job_runs.start_time) >= "begin" AND epoch(job_runs.start_time) < "end"
+        WHERE epoch(counted_until) > "start" GROUP BY ALL
+    """)
+    found, expanded = set(), cache(host_names)
+    for reservation_id, generation, occurrence, allocation, host_lists in started.fetchall():
+        own = nodes.get(allocation)
+        if not own or any(not hosts or not own.isdisjoint(hosts) for hosts in map(expanded, host_lists)):
+            found.add((reservation_id, generation, occurrence))
     return found
 
 

@@ -19,6 +19,7 @@ _FIELDS = {field.name: field for field in contract("reservations").fields}
 _ATTRIBUTES = [name for name in contract("reservation_records").names if name in _FIELDS]
 _UNTRACKED = ("reservation_id", "created_time", "modified_time", "substate_number", "removed_by")
 _OBJECTS = ("resources", "other_attributes")
+_STATED_AT_END = ("removed_by", "scheduler_state")
 _STATE_AFTER = {"requested": "requested", "begun": "running"}
 
 
@@ -47,12 +48,12 @@ class ClusterFacts:
         return self.listings[place] if place < len(self.listings) else math.inf
 
     def history_lacks(self, occurrence: Occurrence) -> bool:
-        """Whether a history that would have shown it was taken since it was last spoken of."""
+        """Whether a history that covers the occurrence's period was taken after its last observation."""
         if not len(self._histories):
             return False
         taken, start, end = self._histories.T
         return bool(
-            np.any((taken > occurrence.stated_at) & (start < occurrence.end) & (end > occurrence.start))
+            np.any((taken > occurrence.observed_at) & (start < occurrence.end) & (end > occurrence.start))
         )
 
 
@@ -75,21 +76,18 @@ class Reservation:
         self.attributes |= {"first_seen": min(times), "last_seen": max(times)}
 
     def _follow(self, observations: list[Observation]) -> None:
-        # A logged removal needs no snapshot to show it, and a snapshot that lags does not undo it.
+        # A logged removal is final, even if a snapshot that lags behind still lists the reservation.
         ends = [place for place, observation in enumerate(observations) if observation["event"] == "ended"]
         if ends and any("created_time" in observation for observation in observations):
             observations = observations[: ends[0] + 1]
         for observation, following in zip(observations, [*observations[1:], None], strict=False):
             if observation["event"] == "ended":
-                self._note(
-                    observation,
-                    {n: observation[n] for n in ("removed_by", "scheduler_state") if n in observation},
-                )
+                self._note(observation, {n: observation[n] for n in _STATED_AT_END if n in observation})
                 self._remove(observation)
                 continue
             if observation["event"] != "closed":
                 self._note(observation, self._stated(observation))
-            self._timeline.tell(observation, self.attributes)
+            self._timeline.observe(observation, self.attributes)
             if vanished := self._vanishing(observation, following):
                 self._remove(vanished)
 
@@ -107,7 +105,7 @@ class Reservation:
         elif event == "recorded":
             stated["state"] = "running" if observation["time"] >= observation["start_time"] else "confirmed"
             if observation["start_time"] == self.attributes.get("start_time"):
-                # The end that it came to is no change made at its start.
+                # A history gives the final end, which must not be noted as a change made at the start.
                 stated = {n: v for n, v in stated.items() if n not in ("end_time", "duration_seconds")}
         elif event == "confirmed":
             is_running = state == "running" and observation.get("start_time", 0) <= observation["time"]
@@ -119,7 +117,7 @@ class Reservation:
     def _note(self, observation: Observation, stated: dict[str, Any]) -> None:
         for name, new in stated.items():
             old = self.attributes.get(name)
-            # Learning an attribute from a fuller record is no change.
+            # An attribute that a fuller record gives for the first time has not changed.
             if old != new and name not in _UNTRACKED and (name in self.attributes or name == "state"):
                 is_estimate = observation["event"] == "listed" or bool(observation.get("time_is_estimate"))
                 self.changes += [
@@ -128,7 +126,7 @@ class Reservation:
             self.attributes[name] = new
 
     def _vanishing(self, observation: Observation, following: Observation | None) -> Observation | None:
-        """Its removal, if a snapshot taken between these two observations lacks it."""
+        """Gives the reservation's removal, if a snapshot taken between these two observations lacks it."""
         seen = observation["time"]
         missed = self._cluster.first_listing_after(seen)
         if missed >= (following["time"] if following else math.inf):
@@ -138,11 +136,7 @@ class Reservation:
             or following["event"] == "closed"
             or following.get("start_time") in (None, self.attributes.get("start_time"))
             or following.get("occurrence_id", "") == observation.get("occurrence_id")
-            or (
-                following["event"] == "listed"
-                and observation["event"] == "listed"
-                and _is_same(observation, following)
-            )
+            or _list_the_same_end(observation, following)
         ):
             return None
         end = self._timeline.planned_end()
@@ -155,33 +149,35 @@ class Reservation:
 
     def _remove(self, observation: Observation) -> None:
         is_early = self._timeline.remove(observation)
-        was_confirmed = self.attributes.get("state") != "requested"
-        state = "refused" if not was_confirmed else "deleted" if is_early else "finished"
-        if not self._timeline.occurrences and was_confirmed:
+        if self.attributes.get("state") == "requested":
+            state = "refused"
+        elif not self._timeline.occurrences:
             state = observation.get("state", "finished")
+        else:
+            state = "deleted" if is_early else "finished"
         self._note(observation, {"state": state})
         self.attributes["removed_time"] = observation["time"]
         self.attributes["removed_time_is_estimate"] = bool(observation.get("time_is_estimate"))
 
     def _bring_state_up_to_date(self) -> None:
-        """For a reservation whose records stop before the cluster's do."""
+        """Works out the present state of a reservation whose records stop before the cluster's do."""
         now, state = self._cluster.now, self.attributes.get("state")
-        standing = [occurrence for occurrence in self.occurrences if not occurrence.is_cancelled]
+        remaining = [occurrence for occurrence in self.occurrences if not occurrence.is_cancelled]
         if "removed_time" in self.attributes or state == "requested" or not self.occurrences:
             return
-        if not standing:
+        if not remaining:
             self.attributes["state"] = "deleted"
-        elif standing[-1].end <= now:
+        elif remaining[-1].end <= now:
             kind = self.attributes.get("kind")
             may_recur = kind in (None, "standing") or bool(self.attributes.get("recurrence_rule"))
-            self.attributes |= {"state": "finished", "removed_time": standing[-1].end}
-            self.attributes["removed_time_is_estimate"] = may_recur or not standing[-1].end_is_final
-        elif state == "running" and not any(own.has_begun and own.end > now for own in standing):
+            self.attributes |= {"state": "finished", "removed_time": remaining[-1].end}
+            self.attributes["removed_time_is_estimate"] = may_recur or not remaining[-1].end_is_final
+        elif state == "running" and not any(own.has_begun and own.end > now for own in remaining):
             self.attributes["state"] = "confirmed"
 
 
-def _is_same(one: Observation, other: Observation) -> bool:
-    return one.get("end_time") == other.get("end_time")
+def _list_the_same_end(one: Observation, other: Observation) -> bool:
+    return one["event"] == other["event"] == "listed" and one.get("end_time") == other.get("end_time")
 
 
 def _differences(name: str, old: Any, new: Any) -> list[tuple[str, str | None, str | None]]:

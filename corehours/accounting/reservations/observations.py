@@ -10,7 +10,7 @@ from corehours.schemas import contract
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
-# Of observations made in one second. A history is the last word on a period, and removal the last of all.
+# The order of observations within one second. A history overrides a snapshot, and a removal comes last.
 _ORDER = ("requested", "confirmed", "begun", "changed", "granted", "listed", "recorded", "closed", "ended")
 _RANK = {event: rank for rank, event in enumerate(_ORDER)}
 _WHEN = ("time", "time_is_estimate", "saved_time")
@@ -57,11 +57,7 @@ def load_observations(records: Sequence[Part]) -> list[Observation]:
 
 
 def in_order(observations: list[Observation]) -> list[Observation]:
-    def key(observation: Observation) -> tuple[Any, ...]:
-        return (
-            observation.get("time", 0),
-            _RANK.get(observation["event"], 0),
-            observation.get("saved_time", 0),
-        )
+    def key(row: Observation) -> tuple[Any, ...]:
+        return row.get("time", 0), _RANK.get(row["event"], 0), row.get("saved_time", 0)
 
     return sorted(observations, key=key)

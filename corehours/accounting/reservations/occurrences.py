@@ -1,55 +1,45 @@
-"""Writes out a month's occurrences with their sums, their nodes, and the changes."""
+"""Builds reservation_occurrences and reservation_nodes from the monthly timelines."""
 
-import json
 from collections.abc import Iterator
 
-from corehours.accounting.reservations.monthly_timelines import Row, columns_of
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.database import connect
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import read_parts
+from corehours.store.encoding import ROW_GROUP
+from corehours.store.parquet import attach_parts, read_parts
 
 _KEY = ["reservation_id", "generation", "occurrence"]
-_UNITS = {"core": "cores", "gpu": "gpus"}
-MEASURES = [f"{use}_{unit}_hours" for unit in _UNITS for use in ("reserved", "used", "idle", "down")]
+MEASURES = [f"{use}_{unit}_hours" for unit in ("core", "gpu") for use in ("reserved", "used", "idle", "down")]
+
+_NODES = """
+    SELECT reservation_id, generation, occurrence, node, resource, amount, start_time, end_time
+    FROM reservation_periods JOIN reservation_allocations USING (allocation) WHERE resource IS NOT NULL
+    ORDER BY reservation_id, generation, occurrence, start_time, node, resource
+"""
 
 
-def build_occurrences(occurrences: str, hourly: list[Part]) -> Outputs:
-    rows, allocations = json.loads(occurrences)
-    hours = read_parts("reservation_hourly", hourly, _KEY + MEASURES)
-    sums = hours.group_by(_KEY, use_threads=False).aggregate([(name, "sum") for name in MEASURES])
-    by_key = {tuple(row[name] for name in _KEY): row for row in sums.to_pylist()}
-    nodes = _nodes([dict(row) for row in rows if row["status"] != "cancelled"], allocations)
-    for row in rows:
-        parts = row.pop("parts")
-        row |= {"num_cores": parts[0]["cores"], "num_gpus": parts[0]["gpus"]}
-        if row["status"] == "planned":
-            for unit, name in _UNITS.items():
-                amount = parts[0][name]
-                row[f"reserved_{unit}_hours"] = (
-                    amount and amount * (row["end_time"] - row["start_time"]) / 3600
-                )
-        else:
-            found = by_key.get(tuple(row[name] for name in _KEY))
-            row |= {name: found[f"{name}_sum"] if found else 0.0 for name in MEASURES}
-    names = list(dict.fromkeys([*rows[0], *MEASURES]))
-    return {"reservation_occurrences": columns_of(rows, names), "reservation_nodes": nodes}
+def build_occurrences(timeline: list[Part], hourly: list[Part]) -> Outputs:
+    """Gives each held occurrence the sums of its hours."""
+    occurrences = read_parts("reservation_timeline", timeline)
+    hours = read_parts("reservation_hourly", hourly, [*_KEY, "hour", *MEASURES])
+    totals = [("hour", "count"), *((name, "sum") for name in MEASURES)]
+    rows = occurrences.join(hours.group_by(_KEY, use_threads=False).aggregate(totals), _KEY)
+    rows = rows.sort_by([(name, "ascending") for name in _KEY])
+    columns = {name: rows[name] for name in occurrences.column_names}
+    for name in MEASURES:
+        columns[name] = pc.if_else(rows["hour_count"].is_valid(), rows[f"{name}_sum"], rows[name])
+    return {"reservation_occurrences": columns}
 
 
-def _nodes(rows: list[Row], allocations: list[str]) -> Iterator[dict[str, list[object]]]:
-    flat = [
-        [(node or None, *amount) for node, held in json.loads(allocation).items() for amount in held.items()]
-        for allocation in allocations
-    ]
-    names = [*_KEY, "start_time", "end_time", "node", "resource", "amount"]
-    pending: list[tuple[object, ...]] = []
-    for row in rows:
-        for part in row["parts"]:
-            when = (*(row[name] for name in _KEY), part["start"], part["end"])
-            pending += [when + held for held in flat[part["allocation"]]]
-        if pending and (len(pending) > 100_000 or row is rows[-1]):
-            yield dict(zip(names, map(list, zip(*pending, strict=True)), strict=True))
-            pending = []
+def build_nodes(periods: list[Part], allocations: list[Part]) -> Outputs:
+    return {"reservation_nodes": _node_rows(periods, allocations)}
 
 
-def build_changes(changes: str) -> Outputs:
-    return {"reservation_changes": columns_of(json.loads(changes))}
+def _node_rows(periods: list[Part], allocations: list[Part]) -> Iterator[pa.RecordBatch]:
+    with connect() as connection:
+        attach_parts(connection, "reservation_periods", periods)
+        attach_parts(connection, "reservation_allocations", allocations)
+        yield from connection.sql(_NODES).to_arrow_reader(ROW_GROUP)

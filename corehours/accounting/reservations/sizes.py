@@ -13,7 +13,7 @@ from corehours.store.parquet import attach_parts
 
 
 class Size(NamedTuple):
-    """As the records state it. The allocation is JSON."""
+    """A reservation's size as its records state it. The allocation is JSON."""
 
     allocation: str | None = None
     cores: float | None = None
@@ -30,7 +30,7 @@ class Size(NamedTuple):
         return Size(allocation, cores, gpus, observation.get("exclusive", self.exclusive))
 
     def is_refined_by(self, other: "Size") -> bool:
-        """Whether the other only adds what was not known, which is no change of size."""
+        """Whether the other size only adds what was not known, which does not count as a resize."""
         own = self._replace(allocation=None) if _says_less(self.allocation, other.allocation) else self
         return all(old in (None, new) for old, new in zip(own, other, strict=True))
 
@@ -42,14 +42,25 @@ def _says_less(one: str | None, other: str | None) -> bool:
     return ": null" in one and json.loads(one).keys() == json.loads(other).keys()
 
 
+class NodeAmount(NamedTuple):
+    """A row of `reservation_allocations`."""
+
+    node: str | None
+    resource: str | None
+    amount: float | None
+
+
 class Holding(NamedTuple):
-    allocation: Allocation
+    """What a reservation holds, once the sizes of its nodes are filled in."""
+
+    # A frozenset remembers its hash, so thousands of occurrences can look up one large allocation cheaply.
+    amounts: frozenset[NodeAmount]
     cores: float | None
     gpus: float | None
 
 
 class NodeSizes:
-    """Each node's cores and GPUs, from the snapshot in force at a time. The earliest also holds backwards."""
+    """Each node's cores and GPUs by its latest snapshot. Before its first snapshot, that one is used."""
 
     def __init__(self, node_records: Sequence[Part]) -> None:
         self._sizes: dict[str, list[tuple[float, int, float | None]]] = defaultdict(list)
@@ -84,11 +95,11 @@ class NodeSizes:
 
     def _holding(self, size: Size, time: float) -> Holding:
         if size.allocation is None:
-            return Holding({}, size.cores, size.gpus)
+            return Holding(frozenset(), size.cores, size.gpus)
         allocation: Allocation = json.loads(size.allocation)
         nodes = [node for node in allocation if node]
         if allocation and not nodes:
-            return Holding(allocation, size.cores, size.gpus or (0 if size.cores == 0 else None))
+            return Holding(_amounts(allocation), size.cores, size.gpus or (0 if size.cores == 0 else None))
         if size.exclusive == "host":
             nodes += [other for node in nodes for other in self._nodes_of_host.get(_host(node), ())]
         whole = {node: amounts for node in nodes if (amounts := self._whole(node, time))}
@@ -105,7 +116,16 @@ class NodeSizes:
             gpus = size.gpus
         if cores is None or (unsized and size.cores is not None):
             cores = size.cores
-        return Holding(allocation, cores, gpus)
+        return Holding(_amounts(allocation), cores, gpus)
+
+
+def _amounts(allocation: Allocation) -> frozenset[NodeAmount]:
+    found = []
+    for node, held in allocation.items():
+        found += [NodeAmount(node or None, resource, amount) for resource, amount in held.items()]
+        if not held:
+            found.append(NodeAmount(node or None, None, None))
+    return frozenset(found)
 
 
 def _host(node: str) -> str:

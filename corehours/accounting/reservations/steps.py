@@ -1,15 +1,13 @@
 """The reservation tables. A cluster without reservation records has no tasks."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from corehours.accounting.reservations.hourly import build_hourly
-from corehours.accounting.reservations.monthly_timelines import Row, build_timelines
-from corehours.accounting.reservations.occurrences import build_changes, build_occurrences
+from corehours.accounting.reservations.monthly_timelines import build_timelines
+from corehours.accounting.reservations.occurrences import build_nodes, build_occurrences
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
-from corehours.store.catalogue import Key, Part
-from corehours.store.parquet import read_parts
+from corehours.store.catalogue import Key, parts_by_month
 
 
 def _plan_timelines(state: State) -> Iterator[Task]:
@@ -25,52 +23,55 @@ def _plan_timelines(state: State) -> Iterator[Task]:
             yield Task(Key(name), build_timelines, arguments)
 
 
-@lru_cache(32)
-def _read_sheets(part: Part) -> list[Row]:
-    return read_parts("reservation_worksheets", [part]).to_pylist()
-
-
-def _sheets(state: State, cluster: str, column: str) -> list[Row]:
-    parts = state.parts("reservation_worksheets", cluster)
-    return [sheet for part in parts for sheet in _read_sheets(part) if sheet[column]]
-
-
 def _plan_hourly(state: State) -> Iterator[Task]:
     for cluster in state.settings.clusters:
-        if sheets := _sheets(state, cluster, "held"):
-            runs = state.by_month_reached(state.parts("job_runs", cluster), "counted_until")
-            for sheet in sheets:
-                month = sheet["for_month"]
-                arguments = {
-                    "held": sheet["held"],
-                    "runs": runs.get(month, []),
-                    "month": month,
-                    "zone": state.zone,
-                }
-                arguments["has_jobs"] = any(first <= month for first in runs)
-                yield Task(Key(cluster, month), build_hourly, arguments)
+        if not (held := parts_by_month(state.parts("reservation_held_periods", cluster))):
+            continue
+        runs = state.by_month_reached(state.parts("job_runs", cluster), "counted_until")
+        allocations = parts_by_month(state.parts("reservation_allocations", cluster))
+        for month, periods in held.items():
+            arguments = {
+                "held": periods,
+                "allocations": allocations.get(month, []),
+                "runs": runs.get(month, []),
+                "has_jobs": any(first <= month for first in runs),
+                "month": month,
+                "zone": state.zone,
+            }
+            yield Task(Key(cluster, month), build_hourly, arguments)
 
 
 def _plan_occurrences(state: State) -> Iterator[Task]:
     for cluster in state.settings.clusters:
-        if sheets := _sheets(state, cluster, "occurrences"):
-            hours = state.parts("reservation_hourly", cluster)
-            for sheet in sheets:
-                own = [part for part in hours if sheet["for_month"] <= part.month <= sheet["last_month"]]
-                arguments = {"occurrences": sheet["occurrences"], "hourly": own}
-                yield Task(Key(cluster, sheet["for_month"]), build_occurrences, arguments)
+        hours = parts_by_month(state.parts("reservation_hourly", cluster))
+        for month, (timeline,) in parts_by_month(state.parts("reservation_timeline", cluster)).items():
+            # An occurrence is filed under the month of its start, and its hours may run on into later ones.
+            _, counted_until = timeline.bounds.get("counted_until", (0, 0))
+            since = [part for other, parts in hours.items() if other >= month for part in parts]
+            own = [part for part in since if part.bounds["hour"][0] < counted_until]
+            yield Task(Key(cluster, month), build_occurrences, {"timeline": [timeline], "hourly": own})
 
 
-def _plan_changes(state: State) -> Iterator[Task]:
+def _plan_nodes(state: State) -> Iterator[Task]:
+    """A year of plans is filed under the latest month. A task for each planned month keeps a night short."""
     for cluster in state.settings.clusters:
-        for sheet in _sheets(state, cluster, "changes"):
-            yield Task(Key(cluster, sheet["for_month"]), build_changes, {"changes": sheet["changes"]})
+        latest = max(parts_by_month(state.parts("reservation_timeline", cluster)), default="")
+        allocations = parts_by_month(state.parts("reservation_allocations", cluster))
+        for month, periods in parts_by_month(state.parts("reservation_periods", cluster)).items():
+            key = Key(cluster, month) if month <= latest else Key(cluster, latest, variant=month)
+            yield Task(key, build_nodes, {"periods": periods, "allocations": allocations.get(month, [])})
 
 
+_TIMELINES = (
+    "reservation_timeline",
+    "reservation_periods",
+    "reservation_held_periods",
+    "reservation_allocations",
+)
 STEPS = (
     Step(
         "reservations",
-        ("reservations", "reservation_worksheets"),
+        ("reservations", "reservation_changes", *_TIMELINES),
         (),
         _plan_timelines,
         monthly=False,
@@ -79,22 +80,22 @@ STEPS = (
     Step(
         "reservation_hourly",
         ("reservation_hourly",),
-        ("reservation_worksheets", "job_runs"),
+        ("reservation_held_periods", "reservation_allocations", "job_runs"),
         _plan_hourly,
         optional=True,
     ),
     Step(
         "reservation_occurrences",
-        ("reservation_occurrences", "reservation_nodes"),
-        ("reservation_worksheets", "reservation_hourly"),
+        ("reservation_occurrences",),
+        ("reservation_timeline", "reservation_hourly"),
         _plan_occurrences,
         optional=True,
     ),
     Step(
-        "reservation_changes",
-        ("reservation_changes",),
-        ("reservation_worksheets",),
-        _plan_changes,
+        "reservation_nodes",
+        ("reservation_nodes",),
+        ("reservation_timeline", "reservation_periods", "reservation_allocations"),
+        _plan_nodes,
         optional=True,
     ),
 )

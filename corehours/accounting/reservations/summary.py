@@ -16,7 +16,7 @@ _SHOWN = ("reserved_core_hours", "used_core_hours", "idle_core_hours", "down_cor
 def reservations_by_waste(
     site: Site, days: tuple[date, date], cluster: str | None, kind: str | None = None
 ) -> pa.Table:
-    """Those with an occurrence in these days, or made in them, with the hours that fall in these days."""
+    """Lists the reservations that occur or were made in these days, with their hours in these days."""
     start, end = (day_start(day, site.settings.timezone) for day in days)
     with open_published(site) as connection:
         return connection.sql(
@@ -63,7 +63,7 @@ def has_unknown_use(summary: pa.Table) -> bool:
 
 
 def access_lists(site: Site, cluster: str, kind: str | None, wanted: str | None) -> list[dict[str, Any]]:
-    """The latest reservation to bear each id, those that still exist first. `wanted` is an id or a name."""
+    """Lists the latest generation of each id, those that still exist first. `wanted` is an id or a name."""
     with open_published(site) as connection:
         table = connection.sql(
             """

@@ -16,8 +16,8 @@ class Occurrence:
     end: float
     # Each size with the time from which it holds.
     sizes: list[tuple[float, Size]]
-    # When a record last spoke of it.
-    stated_at: float
+    # The time of its last observation.
+    observed_at: float
     basis: str = "rule"
     # Its start by the rule, which an alteration does not move.
     slot: float | None = None
@@ -25,7 +25,7 @@ class Occurrence:
     occurrence_id: str | None = None
     is_confirmed: bool = True
     has_begun: bool = False
-    # The log that holds the jobs' records saw it begin.
+    # Whether its start is in the log that also holds the jobs' records.
     was_logged: bool = False
     is_over: bool = False
     is_cancelled: bool = False
@@ -51,7 +51,7 @@ class Plan:
 
 
 class Timeline:
-    """Is told a reservation's observations in order of time, each with its attributes as known by then."""
+    """Takes a reservation's observations in order of time, each with the attributes known by then."""
 
     def __init__(self, now: float, zone: str) -> None:
         self.now, self.zone = now, zone
@@ -62,7 +62,7 @@ class Timeline:
         self._current: Occurrence | None = None
         self._known: Observation = {}
 
-    def tell(self, observation: Observation, known: Observation) -> None:
+    def observe(self, observation: Observation, known: Observation) -> None:
         self._known = known
         if observation["event"] == "closed":
             self._close(observation)
@@ -82,7 +82,7 @@ class Timeline:
                 return
 
     def _take_period(self, observation: Observation) -> bool:
-        """Makes the stated period the current occurrence. False if it is out of date."""
+        """Makes the observed period the current occurrence. Returns False if the period is out of date."""
         start, time = observation["start_time"], observation["time"]
         end = max(start, observation.get("end_time", start + observation.get("duration_seconds", math.inf)))
         current = self._current
@@ -90,10 +90,11 @@ class Timeline:
             return False
         if current and self._is_same(current, observation, end):
             current.start = min(start, current.start) if current.has_begun else start
-            current.end = current.end if current.end_is_final else end
+            if not current.end_is_final:
+                current.end = end
         else:
             if current:
-                self._pass(current, min(time, start))
+                self._leave(current, min(time, start))
             if not self.occurrences:
                 self.first_number = max(observation.get("occurrence_index", 1), 1)
             slot = self._take_slot(start, observation)
@@ -119,20 +120,20 @@ class Timeline:
         # A one-off that no record saw begin was moved, unless its name may have been used again.
         return self._known.get("kind") != "standing" and "created_time" in self._known
 
-    def _pass(self, occurrence: Occurrence, time: float) -> None:
-        """The reservation has gone on to another occurrence by this time."""
+    def _leave(self, occurrence: Occurrence, time: float) -> None:
+        """Ends an occurrence, because the reservation has gone on to another by this time."""
         occurrence.is_over = True
         if time < occurrence.end and not occurrence.end_is_final:
             occurrence.end, occurrence.end_is_estimate = max(time, occurrence.start), True
 
     def _take_slot(self, start: float, observation: Observation) -> float | None:
-        """The planned start that this one stands for. Earlier ones went by unseen."""
+        """Finds the planned start that this start belongs to, and adds the earlier ones that nobody saw."""
         plan = self._plan
         while plan.next + plan.length <= observation["time"] and plan.next < start:
-            following = plan.starts[plan.taken + 1 :][:1] or [start]
-            if abs(start - plan.next) < abs(start - following[0]):
+            following = plan.starts[plan.taken + 1] if plan.taken + 1 < len(plan.starts) else start
+            if abs(start - plan.next) < abs(start - following):
                 break
-            self._presume(is_over=True, is_missed=self._log_would_show(observation))
+            self._add_from_rule(is_over=True, is_missed=self._log_would_show(observation))
         if (slot := plan.next) == math.inf:
             return None
         plan.taken += 1
@@ -141,15 +142,12 @@ class Timeline:
     def _log_would_show(self, observation: Observation) -> bool:
         return is_logged(observation) and self._current is not None and self._current.was_logged
 
-    def _presume(self, is_over: bool = False, is_missed: bool = False) -> Occurrence:
+    def _add_from_rule(self, is_over: bool = False, is_missed: bool = False) -> Occurrence:
         start = self._plan.next
         self._plan.taken += 1
         occurrence = Occurrence(start, start + self._plan.length, [(start, self.size)], start)
-        occurrence.kind, occurrence.is_over, occurrence.is_cancelled = (
-            self._known.get("kind"),
-            is_over,
-            is_missed,
-        )
+        occurrence.kind = self._known.get("kind")
+        occurrence.is_over, occurrence.is_cancelled = is_over, is_missed
         occurrence.is_confirmed = self._known.get("state") != "requested"
         self.occurrences.append(occurrence)
         return occurrence
@@ -177,7 +175,7 @@ class Timeline:
         time, event = float(observation["time"]), observation["event"]
         # A change is dated by the scheduler's own note of it, else by the first record that shows it.
         noted = max(float(observation.get(name) or 0) for name in ("modified_time", "start_time"))
-        since = noted if event == "listed" and current.stated_at < noted <= time else time
+        since = noted if event == "listed" and current.observed_at < noted <= time else time
         if since <= current.start or not current.sizes or current.sizes[-1][1] == Size():
             current.sizes = [(current.start, self.size)]
         elif self.size != current.sizes[-1][1]:
@@ -186,7 +184,7 @@ class Timeline:
                 current.sizes[-1] = (before, self.size)
             else:
                 current.sizes.append((max(since, before), self.size))
-        current.stated_at = max(current.stated_at, observation.get("written_time", time))
+        current.observed_at = max(current.observed_at, observation.get("written_time", time))
         current.kind = self._known.get("kind")
         current.occurrence_id = observation.get("occurrence_id", current.occurrence_id)
         current.is_confirmed = self._known.get("state") != "requested"
@@ -198,20 +196,20 @@ class Timeline:
             current.basis = "log"
 
     def planned_end(self) -> float:
-        """When it will have run out, if left alone."""
+        """Gives the time at which the reservation runs out, unless someone changes it."""
         if self._plan.next < math.inf:
             return self._plan.starts[-1] + self._plan.length
         return self._current.end if self._current else math.inf
 
     def remove(self, observation: Observation) -> bool:
-        """Ends the reservation. True if that took anything away."""
+        """Ends the reservation. Returns True if that is before its planned end."""
         time, is_estimate = observation["time"], bool(observation.get("time_is_estimate"))
         remaining = [self._current] if self._current else []
         is_endless = self._plan.rule and not any(end in self._plan.rule.upper() for end in ("COUNT", "UNTIL"))
         is_early = time < self.planned_end()
         while self._plan.next < (time if is_endless else math.inf):
             is_past = self._plan.next + self._plan.length <= time
-            remaining.append(self._presume(is_missed=is_past and self._log_would_show(observation)))
+            remaining.append(self._add_from_rule(is_missed=is_past and self._log_would_show(observation)))
         for occurrence in remaining:
             occurrence.is_over = True
             if occurrence.end_is_final:
@@ -226,12 +224,12 @@ class Timeline:
         return is_early
 
     def finish(self) -> list[Occurrence]:
-        """Adds what the rule has still to bring."""
+        """Adds the occurrences that the rule still plans, and returns them all."""
         if (last := self._current) and last.end <= self.now and not last.end_is_final:
             last.end_is_estimate = not last.was_logged
-        # A history gains the next row as one ends, so a finished row with none after it promises nothing.
+        # A history gains the next row as one ends. If a finished row is the last, nothing more is planned.
         while self._plan.next < math.inf and not (last and last.end_is_final):
-            self._presume()
+            self._add_from_rule()
         for occurrence in self.occurrences:
             if occurrence.end == math.inf:
                 occurrence.end = max(self.now, occurrence.start) + HORIZON_SECONDS

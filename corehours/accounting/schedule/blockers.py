@@ -31,8 +31,10 @@ _BLOCKERS = """
 def blockers(
     connection: duckdb.DuckDBPyConnection, promises: list[dict[str, Any]]
 ) -> list[list[tuple[str, str]]]:
-    """For each row of `job_promises`, the jobs planned to end just then, each with its kind: `running`,
-    `overrunning` (its plan was extended), `waiting` (promised an earlier start) or `reservation`."""
+    """For each row of `job_promises`, lists the jobs that were planned to end at the promised start.
+
+    Each has a kind: `running`, `overrunning` (its plan was extended), `waiting` or `reservation`.
+    """
     found: list[list[tuple[str, str]]] = [[] for _ in promises]
     if promises:
         names = ("cluster", "job_id", "task_id", "promised_start", "first_seen")

@@ -1,4 +1,4 @@
-"""Dates scheduling runs. A time rests on nearby runs only, so a growing file leaves old ones alone."""
+"""Dates scheduling runs. Each time depends on nearby runs only, so old times stay as a file grows."""
 
 from bisect import bisect_right
 
@@ -14,7 +14,7 @@ _TOLERANCE = 2
 
 
 def spacing(rates: np.ndarray) -> float:
-    """The usual seconds between runs, from those between dated runs."""
+    """Gives the usual seconds between runs. `rates` has the mean for each gap between two dated runs."""
     rates = rates[rates > 0]
     return float(np.sort(rates)[(len(rates) - 1) // 2]) if len(rates) else DEFAULT_SPACING
 
@@ -24,16 +24,16 @@ def is_regular(rates: np.ndarray) -> bool:
 
 
 def date_runs(starting: np.ndarray, earliest_end: np.ndarray, guess: float) -> tuple[np.ndarray, np.ndarray]:
-    """For runs with none missing: their times and that of the one after, and which times are estimates.
+    """Dates successive runs. Returns their times, with that of the next run, and which are estimates.
 
-    `guess` is the time of the last run, for where the runs tell nothing.
+    `guess` is taken as the time of the last run if no run gives a time.
     """
     exact = _in_order(np.flatnonzero(~np.isnan(starting)), starting)
     known = np.full(len(starting), np.nan)
     known[exact] = starting[exact]
     overrun = _overrun_times(starting, earliest_end)
     if len(exact) > 1:
-        # They add something only where the spacing broke, and must fit between the exact times.
+        # Times from overrunning jobs help only where the spacing is uneven, and must fit the exact ones.
         before = np.fmax.accumulate(known)
         after = np.fmin.accumulate(known[::-1])[::-1]
         is_idle = np.abs(overrun - _spread(known, guess)[:-1]) <= _TOLERANCE
@@ -46,9 +46,9 @@ def date_runs(starting: np.ndarray, earliest_end: np.ndarray, guess: float) -> t
 
 def _spread(known: np.ndarray, guess: float) -> np.ndarray:
     places = _in_order(np.flatnonzero(~np.isnan(known)), known)
-    places, times = (
-        (places, known[places]) if len(places) else (np.array([len(known) - 1]), np.array([guess]))
-    )
+    times = known[places]
+    if not len(places):
+        places, times = np.array([len(known) - 1]), np.array([guess])
     rates = np.diff(times) / np.diff(places)
     runs = np.arange(len(known) + 1)
     early = np.minimum(runs - places[0], 0) * spacing(rates[:NEARBY])
@@ -57,8 +57,8 @@ def _spread(known: np.ndarray, guess: float) -> np.ndarray:
 
 
 def _overrun_times(starting: np.ndarray, earliest_end: np.ndarray) -> np.ndarray:
-    """Each run extends a job that is past its plan to when the next run is due."""
-    # After a start, a new line of a running job is just that job.
+    """Dates runs by jobs that are past their planned end, which each run moves to when the next is due."""
+    # In the run after a start, the new RUNNING line is that of the started job, not of an overrunning one.
     ends = np.where(np.isnan(np.append(0, starting[:-1])), earliest_end, np.nan)
     steps = np.diff(ends)
     steady = np.flatnonzero((steps[1:] > 0) & (np.abs(steps[1:] - steps[:-1]) <= 1)) + 1
@@ -69,7 +69,7 @@ def _overrun_times(starting: np.ndarray, earliest_end: np.ndarray) -> np.ndarray
 
 
 def _in_order(places: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The most places whose times do not go back. A damaged digit or a clock that was reset dates nothing."""
+    """Keeps the most places whose times do not go back, which drops damaged digits and reset clocks."""
     values = times[places]
     if np.all(np.diff(values) >= 0):
         return places

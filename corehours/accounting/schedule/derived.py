@@ -1,7 +1,7 @@
 """Promises and amounts, as queries over a month's `spans` and `runs`."""
 
-# A promise stands while any line gives its start, even if the job is moved to other hosts. All of a job's
-# promises wait for its start and are filed together. After a month with no promise, none is expected.
+# A promise lasts while any line gives its start, even if the job is moved to other hosts. A job's promises
+# are all filed under the month in which it starts, or under the first month in which it has no promise.
 PROMISES = """
     CREATE TEMP TABLE promises AS
     WITH pieces AS (
@@ -12,7 +12,7 @@ PROMISES = """
             PARTITION BY job_id, task_id, start_time ORDER BY first, last
             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), true) AS opens
         FROM pieces
-    ), standing AS (
+    ), promised AS (
         SELECT job_id, task_id, start_time AS promised_start, min(first) AS first, max(last) AS last,
             min(first_seen) AS first_seen, max(last_seen) AS last_seen
         FROM (SELECT *, sum(opens::INT) OVER (PARTITION BY job_id, task_id, start_time
@@ -21,7 +21,7 @@ PROMISES = """
         GROUP BY job_id, task_id, start_time, n
     ), starts AS (
         SELECT job_id, task_id, first, min(start_time) AS actual_start FROM spans
-        SEMI JOIN standing USING (job_id, task_id) WHERE state != 'RESERVING' GROUP BY ALL
+        SEMI JOIN promised USING (job_id, task_id) WHERE state != 'RESERVING' GROUP BY ALL
     )
     SELECT p.job_id, p.task_id, first_seen, last_seen, promised_start, actual_start, p.first, p.last,
         epoch(promised_start) - epoch(lag(promised_start) OVER (
@@ -29,7 +29,7 @@ PROMISES = """
         actual_start IS NULL AND NOT $is_latest
             AND max(p.last) OVER (PARTITION BY p.job_id,
                 p.task_id) >= (SELECT min(serial) FROM runs) AS goes_on
-    FROM standing p ASOF LEFT JOIN starts s ON p.job_id = s.job_id AND p.task_id = s.task_id
+    FROM promised p ASOF LEFT JOIN starts s ON p.job_id = s.job_id AND p.task_id = s.task_id
         AND p.last <= s.first
 """
 

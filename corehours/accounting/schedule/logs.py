@@ -1,4 +1,4 @@
-"""One schedule file's runs as arrays, and what two files' content says of how they lie to each other."""
+"""One schedule file's runs as arrays, and how two files are compared to find their order and overlap."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ _COPYING_SECONDS = 10
 
 @dataclass(eq=False)
 class Log:
-    """Indexed by run. Run 0 is what precedes the first marker; it and the last run may be parts of runs."""
+    """The arrays are indexed by run. Run 0 precedes the first marker; it and the last may be incomplete."""
 
     document: int
     name: str
@@ -62,7 +62,7 @@ class Log:
         )
 
     def overlap(self, other: "Log") -> int | None:
-        """The shift, if both files show the same job start or the same change from one run to the next."""
+        """Finds the other file's run 0 in this file, by a job start or a change that both files show."""
         _, ours, theirs = np.intersect1d(
             self.starting[self.dated], other.starting[other.dated], return_indices=True
         )

@@ -7,7 +7,7 @@ from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.site import Site
 from corehours.store.views import open_published
 
-# Job numbers come round again, so the owner is that of the job's run nearest in time.
+# Job numbers are reused, so the owner is that of the job's run nearest in time.
 _LISTING = """
     WITH promised AS (
         SELECT job_id, task_id, start_time AS promised_start, max(end_time) AS promised_end,
@@ -44,7 +44,7 @@ class Listing(NamedTuple):
 
 
 def promises_at(site: Site, cluster: str | None, moment: float | None) -> Listing:
-    """By the last scheduling run at or before the moment, else by the last complete one."""
+    """Uses the last scheduling run at or before the moment. With no moment, it uses the last complete run."""
     with open_published(site) as connection:
         connection.execute("SET TimeZone = ?", [site.settings.timezone])
         known = dict(

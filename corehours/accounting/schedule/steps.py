@@ -1,14 +1,12 @@
 """Plans the schedule tables: first a cluster's whole timeline, which is small, then month after month."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
-from corehours.accounting.schedule.month import FileRange, MonthOfRuns, build_month
+from corehours.accounting.schedule.month import build_month
 from corehours.accounting.schedule.timeline import build_timeline
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
-from corehours.store.catalogue import Key
+from corehours.store.catalogue import Key, parts_by_month
 from corehours.store.parquet import read_parts
 
 
@@ -27,37 +25,31 @@ def _plan_timeline(state: State) -> Iterator[Task]:
 
 def _plan_months(state: State) -> Iterator[Task]:
     for cluster in state.settings.clusters:
-        by_month: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for row in read_parts("schedule_stretches", state.parts("schedule_stretches", cluster)).to_pylist():
-            by_month[row["for_month"]].append(row)
+        ranges = parts_by_month(state.parts("schedule_file_ranges", cluster))
+        runs = parts_by_month(state.parts("schedule_timeline", cluster))
+        line_files = parts_by_month(state.parts("schedule_line_files", cluster))
         previous = None
-        for month, rows in by_month.items():
-            names = {name for row in rows for name in row["files"].split()}
+        for month in ranges:
+            # Lines have no time, so only this short list can say which of their files a month needs.
+            names = set(read_parts("schedule_line_files", line_files.get(month, []))["file"].to_pylist())
             arguments = {
-                "runs": MonthOfRuns(rows[0]["digest"], state.parts("schedule_timeline", cluster)[0].path),
-                "sources": [FileRange(*(row[name] for name in FileRange._fields)) for row in rows],
+                "runs": runs[month],
+                "file_ranges": ranges[month],
                 "lines": [p for p in state.records("schedule_line_records", cluster) if p.path.name in names],
-                "carried": [p for p in state.parts("schedule_carry", cluster) if p.month == previous],
-                "is_latest": month == max(by_month),
+                "open_spans": [p for p in state.parts("schedule_open_spans", cluster) if p.month == previous],
+                "is_latest": month == max(ranges),
             }
             yield Task(Key(cluster, month), build_month, arguments)
             previous = month
 
 
-_MONTHLY = ("schedule_intervals", "schedule_spans", "job_promises", "schedule_amounts", "schedule_carry")
+_TIMELINE = ("schedule_timeline", "schedule_file_ranges", "schedule_line_files")
 STEPS = (
-    Step(
-        "schedule_timeline",
-        ("schedule_timeline", "schedule_stretches"),
-        (),
-        _plan_timeline,
-        monthly=False,
-        optional=True,
-    ),
+    Step("schedule_timeline", _TIMELINE, (), _plan_timeline, monthly=False, optional=True),
     Step(
         "schedule",
-        _MONTHLY,
-        ("schedule_stretches",),
+        ("schedule_intervals", "schedule_spans", "job_promises", "schedule_amounts", "schedule_open_spans"),
+        _TIMELINE,
         _plan_months,
         feeds_later_months=True,
         sequential=True,

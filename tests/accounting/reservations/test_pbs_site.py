@@ -58,10 +58,11 @@ def test_every_held_occurrence_to_the_second(site):
 def test_the_log_alone_gives_the_same_and_the_sizes(tmp_path):
     followed = Followed([batch for log in LOGS for batch in batches_of(AccountingLog, log)], tmp_path)
     assert followed.periods("held") == held_by_the_server()
-    sizes = {(row["reservation_id"], row["start_time"]): row["parts"][0] for row in followed.occurrences}
+    sizes = {(row["reservation_id"], row["start_time"]): row for row in followed.occurrences}
     for row in answers("occurrences-held.tsv"):
-        part = sizes[row["resv_id"], epoch(row["start_utc"])]
-        assert (part["cores"], part["gpus"]) == (int(row["ncpus_at_start"]), int(row["ngpus_at_start"]))
+        found = sizes[row["resv_id"], epoch(row["start_utc"])]
+        assert found["num_cores"] == int(row["ncpus_at_start"])
+        assert found["num_gpus"] == int(row["ngpus_at_start"])
     assert {row["reservation_id"][:2] for row in followed.reservations if row["state"] == "refused"} == {
         "R8",
         "S9",

@@ -90,7 +90,7 @@ def follow(tmp_path):
     return follow
 
 
-def said(event, time, start=None, length=HOUR, **more):
+def observed(event, time, start=None, length=HOUR, **more):
     period = {} if start is None else {"start_time": T + start, "end_time": T + start + length}
     is_named = event not in ("listing", "booked", "released")
     return {
@@ -107,12 +107,12 @@ def outline(followed):
     return [(row["status"], row["start_time"] - T, row["end_time"] - T) for row in rows]
 
 
-def test_an_id_that_comes_round_again_is_another_reservation(follow):
+def test_an_id_that_is_reused_is_another_reservation(follow):
     followed = follow(
-        said("listed", 0, HOUR, created_time=T, state="confirmed"),
-        said("ended", 2 * HOUR),
-        said("confirmed", 9 * DAY, 10 * DAY),
-        said("begun", 10 * DAY, 10 * DAY, created_time=T + 9 * DAY),
+        observed("listed", 0, HOUR, created_time=T, state="confirmed"),
+        observed("ended", 2 * HOUR),
+        observed("confirmed", 9 * DAY, 10 * DAY),
+        observed("begun", 10 * DAY, 10 * DAY, created_time=T + 9 * DAY),
     )
     assert [row["generation"] for row in followed.reservations] == [1, 2]
     assert outline(followed) == [("held", HOUR, 2 * HOUR), ("held", 10 * DAY, 10 * DAY + HOUR)]
@@ -120,9 +120,9 @@ def test_an_id_that_comes_round_again_is_another_reservation(follow):
 
 def test_a_name_used_again_is_another_occurrence(follow):
     followed = follow(
-        said("listed", 0, 0, 4 * HOUR, state="running"),
-        said("listing", 2 * HOUR),
-        said("listed", DAY, 2 * DAY, state="confirmed"),
+        observed("listed", 0, 0, 4 * HOUR, state="running"),
+        observed("listing", 2 * HOUR),
+        observed("listed", DAY, 2 * DAY, state="confirmed"),
     )
     assert outline(followed) == [("held", 0, HOUR), ("held", 2 * DAY, 2 * DAY + HOUR)]
     assert all(row["end_is_estimate"] for row in followed.occurrences)
@@ -130,22 +130,22 @@ def test_a_name_used_again_is_another_occurrence(follow):
 
 def test_a_one_off_moved_between_two_dumps_is_held_once(follow):
     known = {"created_time": T, "state": "confirmed", "kind": "one_off"}
-    followed = follow(said("listed", 0, HOUR, **known), said("listed", DAY, 2 * DAY, **known))
+    followed = follow(observed("listed", 0, HOUR, **known), observed("listed", DAY, 2 * DAY, **known))
     assert outline(followed) == [("held", 2 * DAY, 2 * DAY + HOUR)]
 
 
 def test_what_was_never_confirmed_is_never_held(follow):
-    followed = follow(said("listed", 0, HOUR, state="requested"), said("listing", DAY))
+    followed = follow(observed("listed", 0, HOUR, state="requested"), observed("listing", DAY))
     assert outline(followed) == [("cancelled", HOUR, 2 * HOUR)]
     assert followed.reservations[0]["state"] == "refused"
 
 
 def test_an_occurrence_that_the_log_skips_was_not_held(follow):
     followed = follow(
-        said("requested", -HOUR, recurrence_rule="FREQ=DAILY;COUNT=4", created_time=T - HOUR),
-        said("confirmed", -HOUR, 0),
-        said("begun", 0, 0),
-        said("begun", 2 * DAY, 2 * DAY),
+        observed("requested", -HOUR, recurrence_rule="FREQ=DAILY;COUNT=4", created_time=T - HOUR),
+        observed("confirmed", -HOUR, 0),
+        observed("begun", 0, 0),
+        observed("begun", 2 * DAY, 2 * DAY),
         now=T + 2 * DAY + 60,
     )
     assert [status for status, *_ in outline(followed)] == ["held", "cancelled", "held", "planned"]
@@ -154,18 +154,21 @@ def test_an_occurrence_that_the_log_skips_was_not_held(follow):
 
 def test_a_rule_first_seen_midway_keeps_its_numbers(follow):
     followed = follow(
-        said("listed", 0, HOUR, recurrence_rule="FREQ=DAILY;COUNT=5", occurrence_index=4), now=T
+        observed("listed", 0, HOUR, recurrence_rule="FREQ=DAILY;COUNT=5", occurrence_index=4), now=T
     )
     assert [row["occurrence"] for row in followed.occurrences] == [4, 5]
 
 
 def test_bookings_count_once_with_or_without_a_name(follow):
     lines = [
-        said(event, time, DAY, queue="q", allocation={node: {"cores": 2}})
+        observed(event, time, DAY, queue="q", allocation={node: {"cores": 2}})
         for event, time in (("booked", 0), ("booked", 60), ("released", DAY + 600))
         for node in ("a", "b")
     ]
-    for followed, name in ((follow(*lines), "unnamed-"), (follow(*lines, said("confirmed", 0, DAY)), "r")):
+    for followed, name in (
+        (follow(*lines), "unnamed-"),
+        (follow(*lines, observed("confirmed", 0, DAY)), "r"),
+    ):
         assert outline(followed) == [("held", DAY, DAY + 600)]
-        assert followed.occurrences[0]["parts"][0]["cores"] == 4
+        assert followed.occurrences[0]["num_cores"] == 4
         assert [row["reservation_id"][:8] for row in followed.reservations] == [name]

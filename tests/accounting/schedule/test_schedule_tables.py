@@ -158,7 +158,8 @@ def test_an_overrunning_job_dates_the_runs_around_a_restart(tmp_path):
     lines = []
     for run, time in enumerate(times):
         lines += [MARKER, f"1:1:RUNNING:{T - 900}:{time + 30 - T + 900}:Q:q@h:slots:1\n"]
-        lines += [f"{run + 2}:1:STARTING:{time}:60:Q:q@h:slots:1\n"] * (run in (0, 24))
+        if run in (0, 24):
+            lines.append(f"{run + 2}:1:STARTING:{time}:60:Q:q@h:slots:1\n")
     rows = schedule_tables(tmp_path, {"schedule": lines}, TIMELINE)["schedule_timeline"]
     assert [row["time"] for row in rows] == times
 
