@@ -1,10 +1,9 @@
 kind: record
 description: >
   One observation about one reservation at one moment: a block of a snapshot, a line of a log or a row of a
-  history. Give what the record says and leave the rest null; an empty text says that an attribute is
-  not set. Observations are joined by reservation_id and
-  created_time, across files and formats, and exact repeats count once, so a reader joins nothing itself.
-  `corehours.readers.reservations` builds these rows.
+  history. Give what the record says and leave the rest null; an empty text says that an attribute is not set.
+  Observations are joined by reservation_id and created_time, across files and formats, and exact repeats count
+  once, so a reader joins nothing itself. `corehours.readers.reservations` builds these rows.
 fields:
   - name: event
     type: string

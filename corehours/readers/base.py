@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, BinaryIO, ClassVar, NamedTuple
@@ -18,8 +18,12 @@ EARLIEST_TIME, LATEST_TIME = 315_532_800, 2_840_140_800
 
 
 def is_plausible(epoch: Any) -> Any:
-    """For one time or an array of them."""
+    """Takes one time or an array of them."""
     return (epoch >= EARLIEST_TIME) & (epoch < LATEST_TIME)
+
+
+def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [row.get(name) for row in rows] for name in set().union(*rows)}
 
 
 class Moment(NamedTuple):
@@ -62,13 +66,13 @@ class Chunk(NamedTuple):
 class Rejection(NamedTuple):
     line: int
     reason: str
-    # Where the record is not just that line. Otherwise the text is looked up.
+    # The record's text, if that is not just this line. Otherwise the line is looked up.
     text: str | None = None
 
 
 @dataclass
 class Batch:
-    """What became of some records. `records` must equal kept + skipped + rejected.
+    """Some records, and what became of them. `records` must equal kept + skipped + rejected.
 
     Headers, comments and blank lines are not records.
     """
@@ -78,7 +82,7 @@ class Batch:
     tables: dict[str, pa.Table] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
     rejected: list[Rejection] = field(default_factory=list)
-    # Message to (count, first line).
+    # For each message, its count and its first line.
     warnings: dict[str, tuple[int, int]] = field(default_factory=dict)
     # The latest instant that the records vouch for. That of job records is worked out from them.
     latest_time: float | None = None
@@ -116,7 +120,7 @@ class Reader(ABC):
     scheduler: ClassVar[str]
     # Raise it when the same bytes would give other records. Sites then read their archives again.
     version: ClassVar[int] = 1
-    # Equal bytes taken at another time are another snapshot, not a copy.
+    # If true, a file with the same bytes but another time is another snapshot, not a copy.
     is_snapshot: ClassVar[bool] = False
     # A contract whose rules also hold for this format's job records.
     input_contract: ClassVar[str | None] = None
@@ -150,7 +154,7 @@ class LineReader(Reader):
     def parse(self, chunk: Chunk) -> Batch: ...
 
     def boundary(self, data: bytes) -> int:
-        """The start of the lines that later ones may still belong to. They come again with the next chunk."""
+        """Gives the offset of the last record if later lines may continue it. It goes into the next chunk."""
         return len(data)
 
     def is_whole(self, last_line: bytes) -> bool:

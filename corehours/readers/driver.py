@@ -1,4 +1,4 @@
-"""Feeds a file to its reader in chunks, and keeps the place for the day that the file grows."""
+"""Feeds a file to its reader in chunks, and notes where to go on if the file grows."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -39,7 +39,7 @@ def file_source(
 def read_batches(
     reader_type: type[Reader], source: Source, start: Checkpoint = START, chunk_bytes: int = CHUNK_BYTES
 ) -> Iterator[tuple[Batch, Checkpoint | None]]:
-    """Each batch with the place after it. A batch with none is provisional: growth replaces it."""
+    """Yields each batch with the checkpoint after it. A batch without one is replaced if the file grows."""
     reader = reader_type(source)
     if isinstance(reader, DocumentReader):
         batches: Iterator[tuple[Batch, Checkpoint | None]] = ((batch, None) for batch in reader.read())
@@ -103,7 +103,7 @@ def _check_line_lengths(data: bytes, longest: int, first_line: int) -> None:
 
 
 def texts_of_lines(source: Source, numbers: Collection[int], start: Checkpoint = START) -> dict[int, str]:
-    """The beginnings of these lines, in one pass."""
+    """Reads the beginnings of these lines, in one pass."""
     texts: dict[int, str] = {}
     if not numbers:
         return texts
@@ -112,7 +112,8 @@ def texts_of_lines(source: Source, numbers: Collection[int], start: Checkpoint =
         while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
             if line in wanted and line not in texts:
                 texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]
-            line += data.endswith(b"\n")
+            if data.endswith(b"\n"):
+                line += 1
     return texts
 
 

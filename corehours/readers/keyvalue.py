@@ -7,7 +7,7 @@ _KEY = re.compile(r"(?:^|(?<=\s))([A-Za-z][\w:/.]*)=")
 
 
 def pairs(text: str) -> dict[str, str]:
-    """Each value runs up to the next key. Of a repeated key the first stands."""
+    """Each value runs up to the next key. If a key is repeated, the first value is kept."""
     parts = _KEY.split(text)
     return {key: value.strip() for key, value in reversed(list(zip(parts[1::2], parts[2::2], strict=True)))}
 

@@ -33,7 +33,7 @@ def readers() -> dict[str, type[Reader]]:
 
 
 def recognise(source: Source, scheduler: str | None = None) -> type[Reader] | None:
-    """The reader for this content. The named scheduler's are asked first."""
+    """Finds the reader for this content. The named scheduler's readers are asked first."""
     ordered = sorted(readers().values(), key=lambda reader: reader.scheduler != scheduler)
     if not source.head.strip():
         own = (reader for reader in ordered if scheduler in (None, reader.scheduler))

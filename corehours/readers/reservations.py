@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from corehours.readers.base import Batch, Chunk, Moment, is_plausible
+from corehours.readers.base import Batch, Chunk, Moment, as_columns, is_plausible
 from corehours.readers.snapshots import SnapshotReader
 from corehours.readers.times import possible_instants
 
@@ -23,9 +23,8 @@ _JSON = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 
 def keep_observations(batch: Batch, observations: Sequence[Observation], records: int | None = None) -> None:
     """Counts them as kept, one record each unless `records` is given. The caller adds to `batch.records`."""
-    names = {name for observation in observations for name in observation}
-    columns = {name: [observation.get(name) for observation in observations] for name in names}
-    columns |= {name: list(map(_as_json, columns[name])) for name in names.intersection(_JSON_COLUMNS)}
+    columns = as_columns(observations)
+    columns |= {name: list(map(_as_json, columns[name])) for name in _JSON_COLUMNS if name in columns}
     batch.keep("reservation_records", columns, records)
 
 
@@ -41,7 +40,7 @@ class ReservationSnapshots(SnapshotReader):
         return batch
 
     def keep(self, observations: Iterable[Observation], when: Observation) -> None:
-        """Each that names a reservation is one of the file's records."""
+        """Each observation that names a reservation counts as one of the file's records."""
         self._observations += [observation | when for observation in observations]
 
 
@@ -65,7 +64,7 @@ def time_within(taken: Moment, after: Iterable[float | None], before: Iterable[f
 
 
 def dated_by_content(taken: Moment, observations: Sequence[Observation], batch: Batch) -> Observation:
-    """The time columns of a snapshot's observations, which also bound that time where it is an estimate."""
+    """Gives a snapshot's time columns. An estimated time is corrected to fit the observations."""
     started = [own.get("start_time") for own in observations if own.get("state") == "running"]
     noted = [own.get(name) for own in observations for name in ("created_time", "modified_time")]
     waiting = [own.get("start_time") for own in observations if own.get("state") == "confirmed"]
@@ -83,14 +82,14 @@ def _as_json(value: Any) -> Any:
 
 @lru_cache(4096)
 def instants(wall: float, zone: str) -> list[float]:
-    """What a wall-clock time may mean, the earlier first."""
+    """Lists the instants that a wall-clock time may mean, the earlier first."""
     return sorted({float(times[0]) for times in possible_instants(np.array([wall]), zone)})
 
 
 def settle_period(
     starts: Sequence[float], ends: Sequence[float], duration: float | None, is_running_at: float | None = None
 ) -> tuple[float, float]:
-    """Chooses among `instants` in a repeated hour. What stays open takes the earlier."""
+    """Chooses among `instants` in a repeated hour. If nothing decides, the earlier is taken."""
 
     def faults(period: tuple[float, float]) -> tuple[bool, ...]:
         start, end = period

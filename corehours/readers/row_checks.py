@@ -1,11 +1,13 @@
 """Rejections, warnings and limits for readers that hold their records as columns."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from corehours.core.errors import limit_error
 from corehours.readers.base import Batch
+from corehours.schemas.arrow import conform
 
 
 def reject_faulty(
@@ -18,6 +20,11 @@ def reject_faulty(
             batch.reject(lines[row], reason, texts[int(row)] if texts else None)
         keep &= ~is_faulty
     return keep
+
+
+def keep_jobs_where(batch: Batch, columns: Mapping[str, Any], keep: np.ndarray) -> None:
+    table = conform("job_records", columns)
+    batch.keep("job_records", table if keep.all() else table.filter(keep))
 
 
 def warn_where(batch: Batch, message: str, mask: np.ndarray, lines: np.ndarray) -> None:

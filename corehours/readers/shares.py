@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import MOST_SHARES, Entry, Node, tree_of
-from corehours.readers.base import Batch, Chunk, Moment, Source, is_plausible
+from corehours.readers.base import Batch, Chunk, Moment, Source, as_columns, is_plausible
 from corehours.readers.snapshots import LABEL, Snapshot, SnapshotReader
 from corehours.readers.text import HEAD_BYTES
 from corehours.readers.times import clock_seconds
@@ -31,7 +31,7 @@ class Output:
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
 
     def dated(self, epoch: float) -> None:
-        """By a time inside the text, which yields only to a label."""
+        """Takes a time from inside the text, unless a label has given one."""
         if self.command is None:
             self.taken = Moment(epoch, False)
 
@@ -52,7 +52,7 @@ class Output:
 
 
 class OutputKind(NamedTuple):
-    # Is given the output without blank lines, perhaps cut short, and its label's command.
+    # It is called with the start of the output, without blank lines, and with its label's command.
     matches: Callable[[str, str], object]
     read: Callable[[Output], None]
 
@@ -114,12 +114,8 @@ class ShareReader(SnapshotReader):
             batch.vouch_for(output.taken.epoch)
 
 
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    return {name: [row.get(name) for row in rows] for name in set().union(*rows)}
-
-
 def starts_with(pattern: str) -> Callable[[str, str], object]:
-    """After any comment lines."""
+    """Matches an output that begins with the pattern, after any comment lines."""
     compiled = re.compile(rf"(?>(?:[ \t]*#[^\n]*\n)*)(?:{pattern})")
     return lambda text, _command: compiled.match(text)
 
@@ -131,7 +127,7 @@ def setting_text(value: object) -> str:
 
 
 def quantity(text: str | None, what: str, line: int, most: float = MOST_SHARES) -> float:
-    """A number that is not negative."""
+    """Reads a number that is not negative."""
     try:
         if 0 <= (value := float(text or "")) <= most:
             return value

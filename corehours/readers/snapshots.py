@@ -1,4 +1,4 @@
-"""When a snapshot was taken: a label line says, else its path, else its modification time."""
+"""Snapshots and their times, which come from a label line, else the path, else the modification time."""
 
 import re
 from abc import abstractmethod
@@ -13,7 +13,7 @@ _TIME_IN_PATH = re.compile(r"(?<![0-9A-Za-z])(?:(\d{8}T\d{6})Z|([12]\d{9}))(?![0
 
 
 class Snapshot(NamedTuple):
-    # The label's time. With no label it is `Source.taken`, to which a time inside the text is preferred.
+    # The label's time, else `Source.taken`. A reader prefers a time inside the text to the latter.
     taken: Moment
     command: str | None
     first_line: int

@@ -1,4 +1,4 @@
-"""Local times without an offset to UTC. All times are float seconds, with NaN for none.
+"""Converts local times that have no offset to UTC. All times are float seconds, with NaN for none.
 
 A wall-clock time is held as the epoch that it would have in UTC.
 """
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import Column, epochs
 
+MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?$"
 _CLOCK = re.compile(r"(?:(\d{1,6})-)?(?:(\d{1,10}):)?(\d{1,10}):(\d{1,9})", re.ASCII)
 # Zones are consulted for the years 1900 to 2200 only. Validation rejects times beyond them.
@@ -96,7 +97,7 @@ def settle_job_times(
 ) -> JobTimes:
     """Chooses among `possible_instants` by the order of the times and by `span`, finish minus start.
 
-    What stays open takes the earlier instant and is flagged. An exact time is given as (time, time).
+    A time that is still ambiguous takes the earlier instant and is flagged. An exact one is (time, time).
     """
     pairs = (submit, eligible, start, finish)
     chosen = np.array([earlier for earlier, _ in pairs])
@@ -118,6 +119,7 @@ _FOLDS = list(product((0, 1), repeat=4))
 
 
 def _faults(options: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """Scores each choice of instants by the rules that it breaks. The lowest score is best."""
     submit, eligible, start, finish = options.transpose(1, 0, 2)
     return (
         16 * (finish < start)

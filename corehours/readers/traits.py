@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 
 class Traits(NamedTuple):
-    # Then the submit time tells a job's runs apart, and a resize may change a run's start.
+    # If true, the submit time tells a job's runs apart, and a resize may change a run's start.
     requeue_resets_submit: bool = False
-    # Its fair share goes by `account`, which must therefore outlive a cluster's `account_field`.
+    # Its fair share goes by `account`, which is therefore kept even if the cluster sets `account_field`.
     has_own_accounts: bool = False
     # A workload trace, whose lines are in the order of arrival.
     is_trace: bool = False

@@ -1,11 +1,11 @@
-"""Files that are no input, though they resemble one or are easily taken for one."""
+"""Files that corehours does not read, but that are easily taken for an input."""
 
 import re
 from collections.abc import Callable, Sequence
 
 _UNKNOWN = "its format is unknown"
 _TAR = r"\A[^\n]{1,260}ustar(?:00|  )"
-# By how `Source.head` looks, which has lost its NULs.
+# The patterns are matched against `Source.head`, from which NULs have been removed.
 _HINTS = {
     _TAR: "it is a tar archive; unpack it",
     r"\Aa zip file or workbook without": "it is a zip file (unpack it) or a workbook with no job table",
@@ -23,7 +23,7 @@ _HINTS = {
 
 
 def is_tar(head: str) -> bool:
-    """Its members' lines would pass for one log, with the first of each spoilt."""
+    """A tar archive could pass for one log, in which the first line of each member is damaged."""
     return bool(re.match(_TAR, head))
 
 
@@ -35,7 +35,7 @@ def why_unknown(head: str) -> str:
 
 
 def only_mentions_header(above: Sequence[str], below: Sequence[str], is_row: Callable[[str], bool]) -> bool:
-    """Whether a header stands in a README or a script. Empty lines are left out of both lists."""
+    """Whether the header is only quoted, as in a README or a script. Neither list has empty lines."""
     if any(line.startswith(("```", "#!")) for line in above):
         return True
     return bool(above and below) and not any(map(is_row, below))

@@ -28,8 +28,10 @@ def epoch(text):
 
 
 def answers(name):
-    with (gzip.open if name.endswith(".gz") else open)(PBS / name, "rt") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+    data = (PBS / name).read_bytes()
+    if name.endswith(".gz"):
+        data = gzip.decompress(data)
+    return list(csv.DictReader(data.decode().splitlines(), delimiter="\t"))
 
 
 def held_by_the_server():

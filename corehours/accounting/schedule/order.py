@@ -53,7 +53,9 @@ def put_in_order(logs: list[Log]) -> list[FileRange]:
 
 
 def _compare_ages(one: Log, other: Log) -> int:
-    return other.was_saved_before(one) - one.was_saved_before(other)
+    if one.was_saved_before(other):
+        return -1
+    return 1 if other.was_saved_before(one) else 0
 
 
 def _contains(log: Log, other: Log) -> bool:

@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags, lines_of, null_if, numbers
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.row_checks import check_field_counts, reject_faulty, warn_unreadable
-from corehours.schemas.arrow import conform
+from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty, warn_unreadable
 
 _BEFORE = ("id", "submittime", "starttime", "endtime")
 _AFTER = ("exitstatus", "maxram", "maxvm", "cputime", "susptime")
@@ -106,7 +105,7 @@ def _keep_rows(rows: pa.StructArray, lines: np.ndarray, batch: Batch) -> None:
         "source_line": lines,
         **dict(zip(_RESOURCES.names, resources.flatten(), strict=True)),
     }
-    batch.keep("job_records", conform("job_records", columns).filter(keep))
+    keep_jobs_where(batch, columns, keep)
 
 
 def _resources(word: str) -> dict[str, object] | None:
@@ -115,7 +114,7 @@ def _resources(word: str) -> dict[str, object] | None:
     if text is None:
         return None
     amounts: dict[str, float] = {}
-    # Of alternatives, the export does not say which was granted.
+    # The export does not say which of several alternatives was granted, so the first is taken.
     for item in re.split(r" OR |\|", text)[0].replace("{", " ").replace("}", " ").split():
         match = _COUNTED.fullmatch(item.strip("()"))
         if match and (match[2] or match[1].startswith("License:")):
@@ -137,7 +136,10 @@ def _tcl_word(word: str) -> str | None:
         return re.sub(r"\\(.)", r"\1", word) if is_one else None
     depth = 0
     for mark in re.finditer(r"\\.|[{}]", word):
-        depth += (mark[0] == "{") - (mark[0] == "}")
+        if mark[0] == "{":
+            depth += 1
+        elif mark[0] == "}":
+            depth -= 1
         if depth == 0:
             return word[1:-1] if mark.end() == len(word) else None
     return None

@@ -32,7 +32,7 @@ def assemble(records: pa.Table) -> pa.Table:
 
 
 class _Task:
-    """Follows one id in one queue. It comes again after a restart, and old versions reuse numbers."""
+    """Follows one id in one queue. An id recurs after a restart, and old versions reuse numbers."""
 
     def __init__(self) -> None:
         self.done: list[Row] = []
@@ -72,7 +72,7 @@ class _Task:
         self._take(line)["state"] = "pending"
 
     def _on_foreign(self, line: Row) -> None:
-        # A parent queue's task, which that queue's own lines count.
+        # This is a parent queue's task, which is counted from that queue's own lines.
         self._close()
         self.inherited, self.is_foreign = {}, True
 
@@ -95,7 +95,7 @@ class _Task:
             self._take(line)
 
     def _on_delete(self, line: Row) -> None:
-        # Only a request: if the task starts after all, it was refused.
+        # A deletion is only a request. If the task starts after all, the request was refused.
         self.is_deleted = self._is_running()
         if self.open and not self.is_deleted:
             self._take(line).update(state="cancelled", finish_time=line["event_time"])
@@ -106,8 +106,10 @@ class _Task:
         was_withdrawn = bool(self.open and self.open["state"] in ("cancelled", "failed"))
         run, status, signal = self._take(line), line.get("exit_status"), line.get("exit_signal")
         if not was_withdrawn:
-            failure = "cancelled" if self.is_deleted else "failed"
-            run["state"] = failure if status or signal else "unknown" if status is None else "completed"
+            if status or signal:
+                run["state"] = "cancelled" if self.is_deleted else "failed"
+            else:
+                run["state"] = "unknown" if status is None else "completed"
         run.update(finish_time=line["event_time"], exit_status=status, exit_signal=signal)
         self.inherited = {"submit_time": run.get("submit_time"), "eligible_time": line["event_time"]}
         self._close()

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.times import possible_instants
+from corehours.readers.base import Batch, Chunk, LineReader, as_columns
+from corehours.readers.times import MONTH_NAMES, possible_instants
 
-_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _LINE = re.compile(r"\[\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})\] ([^\s:]*) *:(.*)")
 _VERB = re.compile(r"(\w*):? ?(request\b)? ?(.*)")
 _DATED_ID = re.compile(r".+-(\d{9,10})-(\d+)")
@@ -25,11 +24,6 @@ _MESSAGES = {
     "RUN_NOT_OWN": ("foreign", ("id",)),
 }
 _REPEATS = ("END_TASK0", "END_TASK_NODES")
-_COLUMNS = (
-    *("job_id", "queue", "user_name", "job_name", "state", "scheduler_state", "event", "event_time"),
-    *("submit_time", "start_time", "time_is_ambiguous", "num_cores", "num_hosts", "node_list"),
-    *("exit_status", "exit_signal", "source_line"),
-)
 # Queues are processes of their own, so their lines can be a little out of order.
 _DISORDER_SECONDS = 60
 _MOST_OPEN_TASKS = 100_000
@@ -69,9 +63,7 @@ class CleoShortLogReader(LineReader):
                 rows.append(
                     row | {"event_time": time, "time_is_ambiguous": is_ambiguous, "source_line": line}
                 )
-        if rows:
-            columns = {name: [row.get(name) for row in rows] for name in _COLUMNS}
-            batch.keep("job_records", columns | {"state": "unknown"})
+        batch.keep("job_records", as_columns(rows) | {"state": "unknown"})
         return batch
 
     def _settle(self, earlier: float, later: float) -> tuple[float, bool]:
@@ -112,12 +104,15 @@ class CleoShortLogReader(LineReader):
         dated = _DATED_ID.fullmatch(fields["id"])
         if dated:
             self._remember(f"{queue} {dated[2]}", None if event == "end" else fields["id"])
-        row["submit_time"] = time if event == "added" else min(time, float(dated[1])) if dated else None
+        if event == "added":
+            row["submit_time"] = time
+        elif dated:
+            row["submit_time"] = min(time, float(dated[1]))
         row["start_time"] = time if event == "run" else None
         return row
 
     def _remember(self, number: str, task: str | None) -> None:
-        """A request names a task by its number alone."""
+        """Notes the task's full id, since a request names it by its number alone."""
         tasks = self.state.setdefault("tasks", {})
         tasks.pop(number, None)
         if task:
@@ -140,7 +135,7 @@ def _entry(text: str) -> tuple[float, str, str]:
         raise ValueError("the line does not begin with [time] queue:")
     day, hour, minute, second, year = map(int, found.group(2, 3, 4, 5, 6))
     try:
-        time = datetime(year, _MONTHS.index(found[1]) + 1, day, hour, minute, second, tzinfo=UTC)
+        time = datetime(year, MONTH_NAMES.index(found[1]) + 1, day, hour, minute, second, tzinfo=UTC)
     except ValueError:
         raise ValueError(f"{text[1 : text.index(']')]!r} is no date") from None
     return time.timestamp(), found[7], found[8]
@@ -157,9 +152,11 @@ def _integer(text: str) -> int | None:
 
 
 def _program(command: str) -> str | None:
-    """Only the program's name: arguments and variables may hold secrets."""
+    """Keeps only the program's name, since arguments and variables may hold secrets."""
     first = command.split(None, 1)[0] if command else ""
-    return first.rpartition("/")[2] or None if "=" not in first else None
+    if "=" in first:
+        return None
+    return first.rpartition("/")[2] or None
 
 
 def _hosts(processors: str) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The colon-separated `accounting` and `reporting` files of every product and version."""
 
 import re
-from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -42,9 +41,8 @@ _REPORT = re.compile(
 )
 
 
-def _kinds_of_line(head: str) -> Counter[str]:
-    lines = (line.strip() for line in head.split("\n")[:200])
-    return Counter("report" if _REPORT.match(n) else "account" if _ACCOUNT.match(n) else "" for n in lines)
+def _has_line(head: str, pattern: re.Pattern[str]) -> bool:
+    return any(pattern.match(line.strip()) for line in head.split("\n")[:200])
 
 
 class GridEngineAccounting(LineReader):
@@ -53,8 +51,7 @@ class GridEngineAccounting(LineReader):
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        kinds = _kinds_of_line(head)
-        return not kinds["report"] and bool(kinds["account"] or _HEADER.match(head))
+        return not _has_line(head, _REPORT) and (_has_line(head, _ACCOUNT) or bool(_HEADER.match(head)))
 
     def is_whole(self, last_line: bytes) -> bool:
         line = last_line.decode().strip()
@@ -112,7 +109,7 @@ class Reporting(GridEngineAccounting):
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        return _kinds_of_line(head)["report"] > 0
+        return _has_line(head, _REPORT)
 
 
 def _long_enough(
@@ -125,7 +122,7 @@ def _long_enough(
 
 
 def _category_ends(split: ColonLines, rows: np.ndarray, shift: int) -> np.ndarray:
-    """The position of `iow`, or 0. Versions append fields, so it cannot be counted from the right."""
+    """Finds the position of `iow`, or 0. Versions append fields, so it cannot be counted from the right."""
     first = _CATEGORY + shift + 1
     ends, unsettled = np.zeros(len(rows), np.int64), np.arange(len(rows))
     for position in range(first, first + _MOST_COLONS_IN_CATEGORY):
@@ -136,7 +133,7 @@ def _category_ends(split: ColonLines, rows: np.ndarray, shift: int) -> np.ndarra
         fits = _is_task_name(task) & ~np.isnan(numbers(iow)) & ~np.isnan(numbers(maxvmem))
         ends[unsettled[fits]] = position
         unsettled = unsettled[~fits]
-    # Where only iow or maxvmem is damaged, pe_taskid still stands in its usual place.
+    # Where only iow or maxvmem is damaged, pe_taskid is still in its usual place.
     unsettled = np.flatnonzero(ends == 0)
     ends[unsettled[_is_task_name(split.field(rows[unsettled], first + 1))]] = first
     return ends

@@ -35,7 +35,7 @@ def colon_record(text: str) -> dict[str, Any]:
 
 
 def keep_logged(batch: Batch, records: Mapping[int, Mapping[str, Any]], ids: dict[str, str]) -> None:
-    """`records` are by line. `ids` keeps ids by submit time, since early JSON `ar_acct` has none."""
+    """`records` is keyed by line. `ids` keeps ids by submit time, since early JSON `ar_acct` has none."""
     observations = []
     for line, record in records.items():
         try:
@@ -84,20 +84,20 @@ def _observation(record: Mapping[str, Any], ids: dict[str, str]) -> Observation:
     start, end = time("ar_start_time"), time("ar_end_time")
     environment = text("ar_granted_pe")
     return common | {
-        **{
-            "event": "confirmed",
-            "state": "confirmed",
-            "name": text("ar_name"),
-            "account": text("ar_account"),
-        },
-        **{"start_time": start, "end_time": end, "duration_seconds": end - start},
+        "event": "confirmed",
+        "state": "confirmed",
+        "name": text("ar_name"),
+        "account": text("ar_account"),
+        "start_time": start,
+        "end_time": end,
+        "duration_seconds": end - start,
         "resources": (asked if isinstance(asked, dict) else named_values(str(asked))) or None,
         "other_attributes": {"granted_parallel_environment": environment} if environment else None,
     }
 
 
 def bookings(lines: list[bytes], first_line: int) -> list[Observation]:
-    """From job 0's lines in one scheduling run. Equal observations count once, so they are added up here."""
+    """Reads job 0's lines in one scheduling run. Equal lines are added up, or they would count only once."""
     totals: dict[tuple[Any, ...], float] = defaultdict(float)
     places: dict[tuple[Any, ...], int] = {}
     for number, line in enumerate(lines, first_line):
@@ -115,11 +115,7 @@ def bookings(lines: list[bytes], first_line: int) -> list[Observation]:
     for key, total in totals.items():
         is_booked, start_time, end_time, queue_name, node, resource = key
         column, unit = {"slots": ("cores", 1), "h_vmem": ("memory_gb", GIB)}.get(resource, (resource, 1))
-        observations.append(
-            {
-                "event": "booked" if is_booked else "released",
-                **{"start_time": start_time, "end_time": end_time, "source_line": places[key]},
-                **{"queue": queue_name, "allocation": {node: {column: total / unit}}},
-            }
-        )
+        held = {"queue": queue_name, "allocation": {node: {column: total / unit}}}
+        when = {"start_time": start_time, "end_time": end_time, "source_line": places[key]}
+        observations.append({"event": "booked" if is_booked else "released", **when, **held})
     return observations

@@ -21,7 +21,7 @@ from corehours.readers.gridengine.colon_lines import record_lines
 from corehours.readers.gridengine.records import RUSAGE, keep_accounts, keep_job_logs
 from corehours.readers.gridengine.reporting import skip_others, vouch_for_log_times
 
-# As text, so that a value which is no number can be told from one that is left out.
+# These are read as text, so that a value which is not a number can be told from a missing one.
 _JOB = dict.fromkeys(
     (
         *("time", "job_number", "task_number", "submission_time", "pe_taskid"),
@@ -93,7 +93,8 @@ class JsonAccounting(LineReader):
             if rows.any():
                 fields, kept = _fields(self._connection, batch, texts.filter(rows), lines[rows], _ACCOUNT)
                 time = fields.pop("time")
-                fields |= {"time": time} if logged else {}
+                if logged:
+                    fields["time"] = time
                 keep_accounts(batch, _with_usage(fields), kept, self.source.settings.gridengine_gpu_resource)
         if is_log.any():
             fields, kept = _fields(self._connection, batch, texts.filter(is_log), lines[is_log], _JOB_LOG)
@@ -154,7 +155,8 @@ def _fields(
     for row in np.flatnonzero(~is_object):
         if _object(batch, int(lines[row]), texts[row].as_py()) is not None:
             batch.reject(lines[row], "the line is not valid JSON")
-    objects = objects if is_object.all() else objects.filter(is_object)
+    if not is_object.all():
+        objects = objects.filter(is_object)
     return dict(zip(shape, objects.flatten(), strict=True)), lines[is_object]
 
 

@@ -22,7 +22,7 @@ class _Host:
     values: dict[str, str]
     # Each queue's slots and state letters.
     queues: list[tuple[float, str]] = field(default_factory=list)
-    # Not the consumables: of those qhost prints what is left.
+    # Consumables are left out, since qhost prints only what remains of them.
     fixed_resources: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -57,12 +57,10 @@ class Qrstat(ReservationSnapshots):
             is_whole = any("</qrstat>" in text for _, text in snapshot.lines[-5:])
         else:
             found, is_whole = list(_from_text(snapshot, batch)), True
-        observations = []
+        observations, zone = [], ZoneInfo(self.source.timezone)
         for line, attributes in found:
             try:
-                observations.append(
-                    _observation(attributes, ZoneInfo(self.source.timezone)) | {"source_line": line}
-                )
+                observations.append(_observation(attributes, zone) | {"source_line": line})
             except ValueError as error:
                 batch.reject(line, str(error))
         begun = [s for s in observations if s["scheduler_state"] in ("r", "E")]
@@ -134,7 +132,8 @@ def _observation(attributes: Attributes, zone: ZoneInfo) -> Observation:
     # In a repeated hour, the duration says which of the two each time is.
     periods = [(start, end) for start in starts for end in ends]
     start, end = min(periods, key=lambda p: abs(p[1] - p[0] - (duration or 0)), default=(starts[0], None))
-    duration = duration if end is None else end - start
+    if end is not None:
+        duration = end - start
     # Open Cluster Scheduler renamed the list.
     renamed = rest.pop("exec_queue_list", "")
     granted = named_values(rest.pop("granted_slots_list", renamed))
@@ -148,11 +147,16 @@ def _observation(attributes: Attributes, zone: ZoneInfo) -> Observation:
         rest["granted_parallel_environment"] = environment.split()[0]
     letter = rest.pop("state", None)
     return {
-        **{"event": "listed", "reservation_id": identity, "kind": "one_off"},
+        "event": "listed",
+        "reservation_id": identity,
+        "kind": "one_off",
         **(_access(rest) if created else {}),
         **{column: rest.pop(name, None) for name, column in _COLUMNS.items()},
-        **{"state": STATES.get(letter or ""), "scheduler_state": letter},
-        **{"start_time": start, "end_time": end, "duration_seconds": duration},
+        "state": STATES.get(letter or ""),
+        "scheduler_state": letter,
+        "start_time": start,
+        "end_time": end,
+        "duration_seconds": duration,
         "created_time": created[0] // 1 if created else None,
         "resources": named_values(rest.pop("resource_list", "")) or None,
         "allocation": allocation or None,

@@ -69,7 +69,7 @@ def gpu_count(values: dict[str, str], gpu_resource: str | None) -> float | None:
 
 @lru_cache(65536)
 def request(hard_resources: str, gpu_resource: str | None) -> Request:
-    """From the list after -l."""
+    """Reads the list of resources that follows -l."""
     values = named_values(hard_resources)
     limit = next((seconds(values[name]) for name in ("h_rt", "s_rt") if name in values), None)
     memory = next((size for name in _MEMORY if name in values and (size := amount(values[name]))), None)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import flags, null_if, numbers, positive
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.quantities import GIB, Request, epoch_seconds, request
+from corehours.readers.row_checks import keep_jobs_where, warn_where
 
 # Columns by Grid Engine's own names, as text or numbers. `time` is when `reporting` logged the record.
 Fields = Mapping[str, pa.Array]
@@ -36,7 +37,7 @@ _ESSENTIAL = ("job_number", "task_number", "submission_time", "start_time", "end
 _LOGGED_EVENTS = pa.array(["pending", "sent", "restart", "deleted"])
 _RESCHEDULED = (24, 25)
 _KILLED = (37, 44, 46, 100)
-# Accounting names the master's host only. Sites call the environments that stay on it by these names.
+# Accounting names the master's host only. These are the usual names of environments that use one host.
 _ONE_HOST = r"(?i)^(smp|shm|shared|sharedmem|threads?|threaded|openmp|omp|serial|local)([._-]?\w+)?$"
 _HARD_RESOURCES = r"(?:^| )-l (?P<list>\S+)"
 _REQUEST_TYPE = pa.struct(
@@ -45,14 +46,14 @@ _REQUEST_TYPE = pa.struct(
 
 
 def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource: str | None) -> None:
-    """Records of `accounting`, or with `time`, the `acct` records of `reporting`."""
+    """Keeps records of `accounting`. With a field `time`, they are the `acct` records of `reporting`."""
     logged = "time" in fields
     values = {name: numbers(fields[name]) for name in (*_ESSENTIAL, *(["time"] if logged else []))}
     wanted = _readable(batch, fields, values, lines)
     for name in ("failed", "exit_status", "ru_wallclock", "maxvmem", "arid", *_USAGE):
         values[name] = numbers(fields[name])
-        if (bad := np.isnan(values[name]) & flags(fields[name].is_valid()) & wanted).any():
-            batch.warn(f"{name} is not a number and was left empty", lines[bad][0], int(bad.sum()))
+        is_bad = np.isnan(values[name]) & flags(fields[name].is_valid()) & wanted
+        warn_where(batch, f"{name} is not a number and was left empty", is_bad, lines)
 
     submit, start, finish = (epoch_seconds(values[f"{n}_time"]) for n in ("submission", "start", "end"))
     failed, status, wallclock = values["failed"], values["exit_status"], values["ru_wallclock"]
@@ -67,10 +68,9 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     is_erased = rescheduled & ~started
     timeless = wanted & ~started & np.isnan(submit) & np.isnan(finish) & ~(values["cpu"] > 0) & (not logged)
     batch.skip(TIMELESS_ATTEMPT, int((timeless & ~is_erased).sum()))
-    if (lost := timeless & is_erased).any():
-        batch.skip(ERASED_RUN, int(lost.sum()))
-        message = "a rescheduled run has no times or usage here; the reporting file, if read, restores it"
-        batch.warn(message, lines[lost][0], int(lost.sum()))
+    batch.skip(ERASED_RUN, int((timeless & is_erased).sum()))
+    message = "a rescheduled run has no times or usage here; the reporting file, if read, restores it"
+    warn_where(batch, message, timeless & is_erased, lines)
 
     slots = values["slots"]
     asked = _requests(fields["category"], gpu_resource)
@@ -114,19 +114,19 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
         "reservation_id": _integers_as_text(positive(values["arid"])),
         "source_line": lines,
     }
-    _keep(batch, columns, wanted & ~timeless)
+    keep_jobs_where(batch, columns, wanted & ~timeless)
 
 
 def keep_job_logs(batch: Batch, fields: Fields, lines: np.ndarray) -> None:
-    """The `job_log` records that tell of a job which no accounting record covers."""
+    """Keeps the `job_log` records that can describe a job which no accounting record covers."""
     # A job that ends normally is also logged as deleted, by the scheduler.
-    telling = (
+    is_useful = (
         flags(pc.is_in(fields["event"], _LOGGED_EVENTS))
         & ~flags(pc.equal(fields["user"], "scheduler"))
         & flags(_text(fields["pe_taskid"]).is_null())
     )
-    batch.skip(ROUTINE_EVENT, int((~telling).sum()))
-    fields, lines = {name: column.filter(telling) for name, column in fields.items()}, lines[telling]
+    batch.skip(ROUTINE_EVENT, int((~is_useful).sum()))
+    fields, lines = {name: column.filter(is_useful) for name, column in fields.items()}, lines[is_useful]
     values = {
         name: numbers(fields[name]) for name in ("job_number", "task_number", "submission_time", "time")
     }
@@ -141,7 +141,7 @@ def keep_job_logs(batch: Batch, fields: Fields, lines: np.ndarray) -> None:
         "start_time": np.where(flags(pc.equal(fields["event"], "sent")), time, np.nan),
         "source_line": lines,
     }
-    _keep(batch, columns, wanted)
+    keep_jobs_where(batch, columns, wanted)
 
 
 def _readable(batch: Batch, fields: Fields, values: dict[str, np.ndarray], lines: np.ndarray) -> np.ndarray:
@@ -155,14 +155,6 @@ def _readable(batch: Batch, fields: Fields, values: dict[str, np.ndarray], lines
             batch.reject(lines[row], f"{name} is {str(fields[name][row].as_py())[:40]!r}, not a number")
         good &= ~bad
     return good
-
-
-def _keep(batch: Batch, columns: dict[str, Any], wanted: np.ndarray) -> None:
-    if not wanted.all():
-        for name, column in columns.items():
-            if isinstance(column, np.ndarray | pa.Array):
-                columns[name] = column[wanted] if isinstance(column, np.ndarray) else column.filter(wanted)
-    batch.keep("job_records", columns)
 
 
 def _identity(fields: Fields, values: dict[str, np.ndarray]) -> dict[str, Any]:

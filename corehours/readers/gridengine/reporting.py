@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import flags, numbers
 from corehours.readers.base import Batch, is_plausible
 from corehours.readers.gridengine.quantities import epoch_seconds
+from corehours.readers.row_checks import warn_where
 
 _UNUSED = ("new_job", "job_done", "sharelog", "host", "host_consumable", "queue", "queue_consumable")
 _UNKNOWN = "reporting record of an unknown type"
@@ -16,9 +17,8 @@ def skip_others(batch: Batch, kinds: pa.Array, lines: np.ndarray) -> None:
     is_known = flags(pc.is_in(kinds, pa.array(_UNUSED)))
     for entry in kinds.filter(is_known).value_counts().to_pylist():
         batch.skip(f"{entry['values']} record", entry["counts"])
-    if unknown := int((~is_known).sum()):
-        batch.skip(_UNKNOWN, unknown)
-        batch.warn(f"a {_UNKNOWN} was skipped", lines[~is_known][0], unknown)
+    batch.skip(_UNKNOWN, (~is_known).sum())
+    warn_where(batch, f"a {_UNKNOWN} was skipped", ~is_known, lines)
 
 
 def vouch_for_log_times(batch: Batch, column: pa.Array) -> None:

@@ -1,6 +1,6 @@
 """The `schedule` file. Each scheduling run repeats nearly all of the last, so only the differences are kept.
 
-Runs carry no time, and a run may go on in the next file. A later step joins the files and dates them.
+Runs have no time, and a run may continue in the next file. A later step joins the files and dates them.
 """
 
 import base64
@@ -39,9 +39,8 @@ class ScheduleReader(LineReader):
     @classmethod
     def recognises(cls, head: str) -> bool:
         lines = [line.strip().encode() for line in head.split("\n")[:200] if line.strip()]
-        return 2 * sum(line == b"::::::::" or bool(LINE.fullmatch(line)) for line in lines) >= max(
-            1, len(lines)
-        )
+        matching = [line for line in lines if line == b"::::::::" or LINE.fullmatch(line)]
+        return 2 * len(matching) >= max(1, len(lines))
 
     def boundary(self, data: bytes) -> int:
         start = len(data)
@@ -55,7 +54,7 @@ class ScheduleReader(LineReader):
             packed = base64.b64decode(self.state["previous"])
             self._previous = Run.of(zstandard.decompress(packed) if packed else b"")
         found = _Found()
-        # In a block, each line follows its line end.
+        # In a block, the line end comes before each line.
         head, *blocks = _MARKER.split(b"\n" + chunk.data[:-1]) if chunk.data else [b""]
         line = chunk.first_line - 1
         if chunk.first_line == 1:
@@ -75,13 +74,13 @@ class ScheduleReader(LineReader):
         run = self._previous if block == self._previous.block else Run.of(block)
         size, added = len(run.lines), b""
         if is_edge:
-            run = Run.of(added := _sound(block, marker_line, found.batch))
+            run = Run.of(added := _valid_lines(block, marker_line, found.batch))
             changes = [(line, None) for line in run.lines]
         elif run is not self._previous:
             differences = run.since(self._previous)
             # Only new lines need checking, since no run with a bad line is kept to compare with.
             if not LINES.fullmatch(added := _added(differences)):
-                run = Run.of(_sound(block, marker_line, found.batch))
+                run = Run.of(_valid_lines(block, marker_line, found.batch))
                 added = _added(differences := run.since(self._previous))
             changes, self._previous = [*differences], run
         number = self.state["number"]
@@ -97,7 +96,7 @@ class ScheduleReader(LineReader):
         return size
 
     def _dated_bookings(self) -> list[Observation]:
-        """Gives out those that wait. What qrdel or an expiry writes comes after a run and before the next."""
+        """Dates and returns the waiting bookings. qrdel or an expiry writes its lines between two runs."""
         waiting, self.state["bookings"] = self.state["bookings"], []
         anchors, released = self.state["anchors"], self.state["released"]
         observations = []
@@ -152,8 +151,8 @@ def _added(differences: list[tuple[bytes, int]]) -> bytes:
     return b"\n".join([b"", *(line for line, copies in differences if copies)])
 
 
-def _sound(block: bytes, marker_line: int, batch: Batch) -> bytes:
-    """Without blank lines, comments, and the lines that are rejected."""
+def _valid_lines(block: bytes, marker_line: int, batch: Batch) -> bytes:
+    """Removes blank lines and comments, and rejects malformed lines."""
     if LINES.fullmatch(block):
         return block
     kept = [b""]

@@ -28,7 +28,7 @@ NEAR = 3600
 
 
 def fault(line: bytes) -> str:
-    """Why a line does not match."""
+    """Says why a line does not match."""
     values = line.split(b":")
     if len(values) != len(_FIELDS):
         return f"a schedule line has {len(_FIELDS)} fields, and this has {len(values)}"
@@ -67,7 +67,7 @@ def with_fields(table: str) -> str:
 class Run(NamedTuple):
     """The lines of one scheduling run."""
 
-    # Each line follows its line end.
+    # The lines, each with a line end before it.
     block: bytes
     lines: list[bytes]
     # The lines that count, and those of them that count more than once.

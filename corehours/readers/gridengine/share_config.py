@@ -38,7 +38,7 @@ def _fields(lines: Lines, separator: str = r"\s+") -> Fields:
 
 
 def _field(fields: Fields, name: str, line: int) -> tuple[str, str, int]:
-    """Its value, name and line."""
+    """Gives the field's value, name and line."""
     if name not in fields:
         raise InputError(f"{name} is missing; is the output cut short?", line)
     return fields[name][1].strip(), name, fields[name][0]
@@ -66,10 +66,12 @@ def _tree(output: Output) -> None:
     parents = _by_id(ids, children, names, lines) if is_numbered else _by_order(children, names, lines)
     entries = []
     for index, (fields, line) in enumerate(nodes):
-        is_project = _field(fields, "type", line)[0] == "1"
-        kind = "project" if is_project else "group" if children[index] else "user"
+        kind = "group" if children[index] else "user"
+        if _field(fields, "type", line)[0] == "1":
+            kind = "project"
+        if names[index] == "default" and not children[index]:
+            kind = "default"
         shares = quantity(_field(fields, "shares", line)[0], f"the share of {names[index]!r}", line)
-        kind = "default" if names[index] == "default" and not children[index] else kind
         entries.append(Entry(index, parents.get(index), names[index], kind, shares, line))
     for seen, what in (
         (Counter((e.name,) for e in entries if e.kind == "project"), ""),
@@ -123,9 +125,9 @@ def _scheduler(output: Output) -> None:
     weights = _list(fields, name)
     values |= {f"usage_weight.{key}": quantity(weights.get(key, "0"), name, line) for key in _USAGE}
     for key, minutes in _list(fields, name := "halflife_decay_list").items():
-        # A negative one forgets usage at once.
-        life = 1 if minutes.startswith("-") else 60 * quantity(minutes, name, fields[name][0])
-        values[f"half_life_seconds.{key}"] = life
+        # A negative half-life forgets usage at once.
+        half_life = 1 if minutes.startswith("-") else 60 * quantity(minutes, name, fields[name][0])
+        values[f"half_life_seconds.{key}"] = half_life
     output.add_settings("scheduler", values)
 
 
@@ -171,7 +173,7 @@ def _users(output: Output) -> None:
         when = in_seconds(quantity(*_field(fields, "delete_time", first), most=4e15))
         output.add(
             "share_user_records",
-            evidence="permanent" if when == 0 else "active" if when == 1 else "expiring",
+            evidence={0.0: "permanent", 1.0: "active"}.get(when, "expiring"),
             user_name=fields["name"][1],
             delete_time=when if when not in (0, 1) else None,
             default_project=_name(fields, "default_project"),

@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from corehours.core.errors import InputError
-from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
+from corehours.readers.base import Batch, Chunk, LineReader, as_columns, is_plausible
 from corehours.readers.gridengine.quantities import in_seconds
-from corehours.readers.shares import MOST_USAGE, as_columns, optional_quantity, quantity
+from corehours.readers.shares import MOST_USAGE, optional_quantity, quantity
 from corehours.readers.snapshots import without_labels
 
-# As printed by default. A header names those of the lines after it.
+# The default columns. A header line replaces them for the lines after it.
 _COLUMNS = (
     *("curr_time", "usage_time", "node_name", "user_name", "project_name", "shares", "job_count", "level%"),
     *("total%", "long_target_share", "short_target_share", "actual_share", "usage", "cpu", "mem", "io"),
@@ -41,8 +41,7 @@ class ShareMonitorReader(LineReader):
                     batch.vouch_for(rows[-1]["time"])
                 except InputError as error:
                     batch.reject(number, error.cause)
-        if rows:
-            batch.keep("reported_share_records", as_columns(rows))
+        batch.keep("reported_share_records", as_columns(rows))
         return batch
 
     def _row(self, line: str, number: int) -> dict[str, Any]:

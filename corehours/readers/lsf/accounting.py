@@ -12,17 +12,16 @@ from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.lsf.fields import FieldCursor
 from corehours.readers.lsf.jobs import job_columns
 from corehours.readers.lsf.layout import job_finish
-from corehours.readers.row_checks import check_field_counts, reject_faulty
-from corehours.schemas.arrow import conform
+from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty
 
 _OPENING = re.compile(rb'^[ \t]*"([A-Z][A-Z0-9_]+)" +"\d', re.MULTILINE)
 _TYPES = (b"JOB_FINISH", b"JOB_RESIZE", b"EVENT_ADRSV_FINISH")
-# Type to the rule that skips it, and the warning.
+# For each type, the rule that skips it and the warning.
 _SKIPPED = {
     "JOB_RESIZE": ("job resize", "a job was resized; it is charged at its last size throughout"),
     "EVENT_ADRSV_FINISH": ("end of an advance reservation", None),
 }
-# The records that a chunk is split into at a time. Splitting takes many times their size.
+# Records are split into fields this many bytes at a time, since splitting takes far more memory.
 _SLICE_BYTES = 2**22
 _PADDING = bytes(range(33))
 
@@ -33,7 +32,7 @@ class LsfAccounting(LineReader):
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        """lsb.events and lsb.stream have the same frame, but mostly other types."""
+        """lsb.events and lsb.stream have records of the same form, but mostly of other types."""
         types = _OPENING.findall(head.encode())
         return 2 * sum(kind in _TYPES for kind in types) > len(types)
 
@@ -87,11 +86,11 @@ class LsfAccounting(LineReader):
         }
         keep = reject_faulty(batch, faults, lines)
         columns = job_columns(job | {"line": lines, "is_kept": keep}, self.source.settings, batch)
-        batch.keep("job_records", conform("job_records", columns).filter(keep))
+        keep_jobs_where(batch, columns, keep)
 
 
 def _records(chunk: Chunk) -> Iterator[tuple[int, bytes | None]]:
-    """Each record on one line, or None where its quotes do not pair. A string may hold line ends."""
+    """Yields each record as one line, or None where its quotes do not pair. A string may hold line ends."""
     held: list[bytes] = []
     first = 0
     for number, line in enumerate(chunk.data.split(b"\n")[:-1], chunk.first_line):

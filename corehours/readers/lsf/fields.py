@@ -1,4 +1,4 @@
-"""The fields of many lsb.acct records, walked together: there are no fixed positions after the first list."""
+"""Reads the fields of many lsb.acct records in step. After the first list, no position is fixed."""
 
 import re
 from functools import cached_property
@@ -62,14 +62,14 @@ class FieldCursor:
         return values
 
     def count(self, width: int = 1) -> np.ndarray:
-        """The length of the list that follows. A record in which it cannot be that is read no further."""
+        """Reads the length of the next list. A record with an impossible length is read no further."""
         values = self.number()
         fits = (values >= 0) & (values <= self.remaining() / width)
         self.stop(~fits)
         return np.where(fits, values, 0).astype(np.int64)
 
     def items(self, counts: np.ndarray) -> pa.ListArray:
-        """The next fields as they are written, so many of each record."""
+        """Takes this many fields from each record, as they are written."""
         offsets = np.concatenate([[0], np.cumsum(counts)])
         positions = np.arange(offsets[-1]) + np.repeat(self.cursor - offsets[:-1], counts)
         self.skip(counts)

@@ -30,7 +30,7 @@ _STATES = {
     **dict.fromkeys(("MEMLIMIT", "SWAP"), "out_of_memory"),
     **dict.fromkeys(("ZOMBIE", "REMOVE_HUNG_JOB"), "node_fail"),
 }
-# A run time of 0 also means "not known". It is believed of a job that was gone within this.
+# A run time of 0 also means "not known". It is believed only if the job ended this soon after its start.
 _SHORT_SECONDS = 60
 
 

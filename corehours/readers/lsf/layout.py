@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import flags
 from corehours.readers.lsf.fields import FieldCursor
 
-# Null marks a figure that no column holds.
+# None marks a figure that no column holds.
 RUSAGE = (
     *("ru_utime", "ru_stime", "ru_maxrss", None, None, None, None, "ru_minflt", "ru_majflt", "ru_nswap"),
     *("ru_inblock", "ru_oublock", None, "ru_msgsnd", "ru_msgrcv", None, None, None, None),
@@ -17,11 +17,11 @@ RUSAGE = (
 
 
 def job_finish(fields: FieldCursor) -> dict[str, Any]:
-    """Columns by the names of IBM's reference, from cursors that stand after the record's type."""
+    """Reads columns under the names of IBM's reference. The cursors must be just past the record's type."""
     job: dict[str, Any] = {}
 
     def read(names: str) -> None:
-        """`name$` is text, `name` a number, and a digit so many fields that are passed over."""
+        """`name$` is text, `name` a number, and a digit skips that many fields."""
         for name in names.split():
             if name.isdigit():
                 fields.skip(int(name))
@@ -66,7 +66,7 @@ def job_finish(fields: FieldCursor) -> dict[str, Any]:
 
 
 def _pass_asked_hosts(fields: FieldCursor) -> np.ndarray:
-    """LSF writes no leading zeros, so `02` is `0 2` less a blank: no asked hosts, and two execution hosts."""
+    """LSF writes no leading zeros, so `02` has lost a blank. It means 0 asked and 2 execution hosts."""
     count: pa.Array = fields.peek(~fields.is_text())
     lost_blank = flags(pc.match_substring_regex(count, r"^0\d"))
     before = fields.cursor

@@ -45,7 +45,7 @@ _SCOPES = {"job": 0, "host": 1, "slot": 2, "task": 2}
 def requested(
     requests: pa.Array, hosts: np.ndarray, slots: np.ndarray, settings: ReadingSettings
 ) -> dict[str, Any]:
-    """Columns of job_records. A job that reserved no memory has none that is known."""
+    """Gives columns of job_records. If a job reserved no memory, its memory is unknown."""
     # Requests differ mostly in their other sections, so few remain to be parsed once those are gone.
     distinct = (
         pc.if_else(pc.match_substring(requests, "rusage"), requests, "").fill_null("").dictionary_encode()
@@ -72,10 +72,10 @@ def requested(
 def _parse(
     request: str, usual_unit: str, usual_scope: str
 ) -> tuple[list[float], list[float], str | None, str | None]:
-    """GiB and GPUs, each for the job, a host and a slot; then the licences, and every amount as written."""
+    """Gives GiB and GPUs, each per job, host and slot, then the licences and every amount as written."""
     memory, gpus = [0.0] * 3, [0.0] * 3
     written: dict[str, float] = defaultdict(float)
-    # A compound requirement, `1*{...} + 8*{...}`, has a term for so many slots. Of alternatives, the first.
+    # In `1*{...} + 8*{...}` each term is for that many slots. Of alternatives, the first is taken.
     for slots, term in _TERM.findall(re.split(r"(?<=\})\s*\|\|", request)[0]) or [("", request)]:
         amounts = _amounts(term)
         if "mem" in amounts:

@@ -23,9 +23,14 @@ from corehours.readers.pbs.jobs import (
     warn_of_quantities,
 )
 from corehours.readers.pbs.reservation_log import read_reservation_records
-from corehours.readers.row_checks import check_field_counts, reject_faulty, warn_unreadable, warn_where
+from corehours.readers.row_checks import (
+    check_field_counts,
+    keep_jobs_where,
+    reject_faulty,
+    warn_unreadable,
+    warn_where,
+)
 from corehours.readers.times import possible_instants, wall_clocks
-from corehours.schemas.arrow import conform
 
 RESERVATION_TYPES = "UYBKkF"
 _JOB_TYPES = "QSERDAMzruce"
@@ -38,7 +43,7 @@ _WITHOUT_USAGE = {
 }
 _RECORD = re.compile(r"^[ \t]*\d\d/\d\d/\d{4} \d\d:\d\d:\d\d(?:\.\d+)?;[A-Za-z];[^;\n]*;", re.MULTILINE)
 _STAMP = r"^(\d\d)/(\d\d)/(\d{4}) "
-# A last line that ends like this holds all that is taken from it.
+# A last line that ends like this already holds every attribute that is used.
 _WHOLE = re.compile(
     rb";[ER];.* resources_used\.walltime=\d+:\d\d:\d\d(?: .*run_count=\d+| account=\S+)? *$"
     rb"|;E;\d+\[\].* run_count=\d+ *$|^[^;]*;[DAKkLr];[^;]+;"
@@ -105,7 +110,7 @@ class AccountingLog(LineReader):
         read_reservation_records(rows, self.source.settings.pbs_gpu_resource, batch)
 
     def _records(self, chunk: Chunk, batch: Batch) -> Records:
-        """Counts the chunk's records, and rejects those without the frame."""
+        """Counts the chunk's records, and rejects those that lack the three semicolons."""
         text = pa.array([protect_blanks(chunk.data.decode())])
         lines = pc.ascii_trim(pc.split_pattern(text, "\n").flatten()[:-1], _PADDING)
         numbers = chunk.first_line + np.arange(len(lines))
@@ -116,10 +121,10 @@ class AccountingLog(LineReader):
         batch.records += int(is_record.sum())
 
         parts = pc.split_pattern(lines, ";", max_splits=3)
-        is_framed = is_record & (pc.list_value_length(parts).to_numpy() == 4)
-        for line in numbers[is_record & ~is_framed]:
+        has_four_fields = is_record & (pc.list_value_length(parts).to_numpy() == 4)
+        for line in numbers[is_record & ~has_four_fields]:
             batch.reject(line, "not an accounting record, which is date and time;type;id;text")
-        parts, numbers = parts.filter(is_framed), numbers[is_framed]
+        parts, numbers = parts.filter(has_four_fields), numbers[has_four_fields]
         stamps, types, ids, texts = (pc.list_element(parts, index) for index in range(4))
         wall = wall_clocks(pc.replace_substring_regex(stamps, _STAMP, r"\3-\1-\2T"))
         return Records(numbers, self._instants(wall, types, texts), types, ids, texts)
@@ -158,12 +163,11 @@ class AccountingLog(LineReader):
         is_waiting = of_type("Q") & ~np.isnan(submit)
         is_fragment = ~(has_ended | is_waiting | of_type("S"))
 
+        is_cut_short = of_type("E") & ~jobs.has("end") & np.isnan(walltime)
         faults = {
             NO_JOB_ID: flags(ids.job.is_null()),
             "two records run together on this line": jobs.has_name_like(r"^[\d:]+;\w;"),
-            "the record is cut short: it has no end time": of_type("E")
-            & ~jobs.has("end")
-            & np.isnan(walltime),
+            "the record is cut short: it has no end time": is_cut_short,
             "the record has no start time": of_type("Suce") & ~started & ~ids.is_array,
             "the date and time at the start of the line cannot be read": is_fragment & np.isnan(stamp),
         }
@@ -203,8 +207,7 @@ class AccountingLog(LineReader):
             ),
             "source_line": lines,
         }
-        table = conform("job_records", columns)
-        batch.keep("job_records", table if keep.all() else table.filter(keep))
+        keep_jobs_where(batch, columns, keep)
 
 
 def _epochs(jobs: Attributes, name: str, lines: np.ndarray, batch: Batch) -> np.ndarray:

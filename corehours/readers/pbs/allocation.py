@@ -22,7 +22,7 @@ def gpu_resources(own: str | None) -> tuple[str, ...]:
 
 
 def allocation(jobs: Attributes, started: np.ndarray, gpu_resource: str | None) -> dict[str, Any]:
-    """For a job that has not started, what it asked for."""
+    """A job that has not started gets what it asked for."""
     hosts, vnodes = (pc.if_else(started, jobs.text(name), None) for name in ("exec_host", "exec_vnode"))
     nodes = pc.coalesce(jobs.text("Resource_List.nodes"), jobs.text("Resource_List.neednodes"))
     select, place = jobs.text("Resource_List.select"), jobs.text("Resource_List.place")
@@ -93,7 +93,10 @@ def _slot_count(exec_host: str) -> float | None:
     total = 0
     for entry in exec_host.split("+"):
         for first, last, times in _SLOTS.findall(entry.partition("/")[2]):
-            total += int(times) if times else abs(int(last) - int(first)) + 1 if last else 1
+            if times:
+                total += int(times)
+            else:
+                total += abs(int(last or first) - int(first)) + 1
     return float(total) or None
 
 

@@ -1,35 +1,23 @@
 """Joins deletions, suspensions, phases and bare Q and R records to the runs that they belong to."""
 
-from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corehours.core.columns import epochs, flags
+from corehours.readers.fragments import whole_jobs
 from corehours.readers.pbs.history import HistoryRecord, job_rows
 from corehours.schemas.arrow import conform
 
+# This bounds the number of Python objects.
 _SLICE_ROWS = 100_000
 _TIMES = ("submit_time", "start_time", "finish_time", "event_time")
 _FIELDS = [name for name in HistoryRecord.__dataclass_fields__ if name != "index"]
 
 
 def assemble(records: pa.Table) -> pa.Table:
-    return pa.concat_tables(_assembled(piece) for piece in _whole_jobs(records))
-
-
-def _whole_jobs(records: pa.Table) -> Iterator[pa.Table]:
-    """Slices that keep each job id's records together. They bound the number of Python objects."""
-    ids = records["job_id"]
-    firsts = np.append(np.flatnonzero(flags(pc.not_equal(ids[1:], ids[:-1]))) + 1, len(ids))
-    start = 0
-    while start < len(ids):
-        end = int(firsts[min(int(np.searchsorted(firsts, start + _SLICE_ROWS)), len(firsts) - 1)])
-        yield records.slice(start, end - start)
-        start = end
+    return pa.concat_tables(_assembled(piece) for piece in whole_jobs(records, _SLICE_ROWS))
 
 
 def _assembled(records: pa.Table) -> pa.Table:

@@ -45,7 +45,7 @@ def size_bytes(values: pa.Array) -> np.ndarray:
 
 
 class Attributes:
-    """Work is done once for each distinct pair. Where a record repeats a name, the first stands."""
+    """Each distinct pair is parsed once. Where a record repeats a name, the first value is kept."""
 
     def __init__(self, records: pa.ListArray) -> None:
         """Each record is a list of `name=value`."""
@@ -53,7 +53,7 @@ class Attributes:
         self._rows = pc.list_parent_indices(records).to_numpy()
         encoded = records.flatten().dictionary_encode()
         self._pairs = encoded.indices.to_numpy()
-        # The added sign gives a word that has none an empty value.
+        # A word with no equals sign gets one, and so an empty value.
         distinct = encoded.dictionary
         has_sign = pc.match_substring(distinct, "=")
         distinct = pc.if_else(has_sign, distinct, pc.binary_join_element_wise(distinct, "=", ""))

@@ -1,4 +1,4 @@
-"""One job id's records, put in order as the story of one job or, where the number came round again, more."""
+"""Turns one job id's records into runs. If the id was reused, each job that had it is a generation."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from corehours.core.notations.task_ranges import without_tasks
 # The event of a whole row from qstat whose times fall in a repeated hour.
 AMBIGUOUS = "ambiguous"
 _REMOVALS = ("D", "A", "M")
-# A record with no ctime belongs to a job that existed within this of its stamp, whatever the stamp's zone.
+# A record with no ctime belongs to a job that existed this near to its stamp, which allows for any zone.
 _REACH_SECONDS = 86400
 # Usage is polled every two minutes at most, so a phase's walltime is this close to its length.
 _POLL_SECONDS = 300
@@ -44,40 +44,48 @@ class HistoryRecord:
 
 
 def job_rows(records: list[HistoryRecord]) -> list[HistoryRecord]:
-    """Whole runs. Several rows of one run may remain, for the merge to choose from."""
+    """Gives whole runs. Several rows of one run may remain, for the merge to choose from."""
     by_task: dict[float | None, list[HistoryRecord]] = defaultdict(list)
     for record in records:
         by_task[record.task_id].append(record)
-    rows = [row for own in by_task.values() for life in _lives(own) for row in _life_rows(life)]
+    rows = [
+        row
+        for own in by_task.values()
+        for generation in _generations(own)
+        for row in _generation_rows(generation)
+    ]
     return list(_with_arrays_settled(rows)) if len(by_task) > 1 else rows
 
 
-def _lives(records: list[HistoryRecord]) -> list[list[HistoryRecord]]:
-    """A task's records, by the submission that they belong to."""
-    lives: dict[float, list[HistoryRecord]] = defaultdict(list)
+def _generations(records: list[HistoryRecord]) -> list[list[HistoryRecord]]:
+    """Groups a task's records by the submission that they belong to."""
+    generations: dict[float, list[HistoryRecord]] = defaultdict(list)
     undated = []
     for record in records:
         if record.event == AMBIGUOUS:
             _settle_times(record, records)
         if record.submit_time is not None:
-            lives[record.submit_time].append(record)
+            generations[record.submit_time].append(record)
         elif record.event:
             undated.append(record)
         else:
-            lives[record.start_time or record.finish_time or 0].append(record)
+            generations[record.start_time or record.finish_time or 0].append(record)
     for record in undated:
         time = record.event_time
         distance, latest = min(
-            ((max(submit - time, time - _end_of(life), 0), -submit) for submit, life in lives.items()),
+            (
+                (max(submit - time, time - _end_of(generation), 0), -submit)
+                for submit, generation in generations.items()
+            ),
             default=(math.inf, 0),
         )
-        lives[-latest if distance <= _REACH_SECONDS else time].append(record)
-    return list(lives.values())
+        generations[-latest if distance <= _REACH_SECONDS else time].append(record)
+    return list(generations.values())
 
 
-def _end_of(life: list[HistoryRecord]) -> float:
-    ends = [row.finish_time for row in life if row.finish_time and row.state != "requeued"]
-    return max(ends or [row.event_time for row in life if row.event in _REMOVALS] or [math.inf])
+def _end_of(generation: list[HistoryRecord]) -> float:
+    ends = [row.finish_time for row in generation if row.finish_time and row.state != "requeued"]
+    return max(ends or [row.event_time for row in generation if row.event in _REMOVALS] or [math.inf])
 
 
 def _settle_times(row: HistoryRecord, records: list[HistoryRecord]) -> None:
@@ -98,20 +106,20 @@ def _settle_times(row: HistoryRecord, records: list[HistoryRecord]) -> None:
                     row.finish_time += shift
 
 
-def _life_rows(life: list[HistoryRecord]) -> list[HistoryRecord]:
-    starts = sorted({row.start_time for row in life if row.start_time is not None and row.event != "u"})
+def _generation_rows(generation: list[HistoryRecord]) -> list[HistoryRecord]:
+    starts = sorted({row.start_time for row in generation if row.start_time is not None and row.event != "u"})
     if not starts:
-        return _never_started(life)
-    events = [row for row in life if row.event and row.event != "Q"]
+        return _never_started(generation)
+    events = [row for row in generation if row.event and row.event != "Q"]
     if not events:
-        return [row for row in life if row.event is None]
+        return [row for row in generation if row.event is None]
     runs: dict[float, list[HistoryRecord]] = defaultdict(list)
-    for row in life:
+    for row in generation:
         if row.start_time is not None and row.event != "u":
             runs[row.start_time].append(row)
         elif row.event and row.event != "Q":
             # A bare R ends the run before the one that may start in the same second.
-            time = row.event_time - (row.event == "R")
+            time = row.event_time - 1 if row.event == "R" else row.event_time
             runs[max((start for start in starts if start <= time), default=starts[0])].append(row)
     following = [*starts[1:], None]
     return [
@@ -119,11 +127,11 @@ def _life_rows(life: list[HistoryRecord]) -> list[HistoryRecord]:
     ]
 
 
-def _never_started(life: list[HistoryRecord]) -> list[HistoryRecord]:
-    rows = [row for row in life if row.event is None]
-    if not rows and (queued := [row for row in life if row.event == "Q"]):
+def _never_started(generation: list[HistoryRecord]) -> list[HistoryRecord]:
+    rows = [row for row in generation if row.event is None]
+    if not rows and (queued := [row for row in generation if row.event == "Q"]):
         rows = [replace(queued[-1], submit_time=queued[0].event_time)]
-    removal = next((row for row in life if row.event in _REMOVALS), None)
+    removal = next((row for row in generation if row.event in _REMOVALS), None)
     if removal is None:
         return rows
     for row in rows or [removal]:
@@ -138,7 +146,7 @@ def _run(records: list[HistoryRecord], start: float, next_start: float | None) -
     whole = [row for row in records if row.event is None] or [
         row for row in events if row.start_time == start
     ]
-    run = replace(max(whole, key=lambda row: (row.finish_time is not None, *_standing(row))))
+    run = replace(max(whole, key=lambda row: (row.finish_time is not None, *_rank(row))))
     ending = next((row for row in events if row.event in (*_REMOVALS, "R")), None)
     pauses = _pauses(events)
 
@@ -164,7 +172,7 @@ def _run(records: list[HistoryRecord], start: float, next_start: float | None) -
     return [run]
 
 
-def _standing(row: HistoryRecord) -> tuple[float, float]:
+def _rank(row: HistoryRecord) -> tuple[float, float]:
     elapsed, authority = row.run_seconds or 0, row.authority or 0
     return (elapsed, authority) if row.finish_time is None else (authority, elapsed)
 
@@ -192,7 +200,7 @@ def _phases(
     run: HistoryRecord, start: float, events: list[HistoryRecord], pauses: list[tuple[float, float]]
 ) -> Iterator[HistoryRecord]:
     """A row for each set of nodes that the run held. u and e give a phase's walltime, but the run's cput."""
-    # Of releases within one second, the first ends the phase that lasted.
+    # Of several releases within one second, the one with the most walltime ends the phase.
     releases: dict[float, HistoryRecord] = {}
     for row in sorted((row for row in events if row.event == "u"), key=lambda row: row.run_seconds or 0):
         releases[row.event_time] = row
@@ -238,7 +246,7 @@ def _with_arrays_settled(rows: list[HistoryRecord]) -> Iterator[HistoryRecord]:
         if row.task_id is not None:
             earlier = [time for time in arrays if time <= (row.finish_time or 0)]
             if row.submit_time is None and row.start_time is None and earlier:
-                # A task that was deleted while it waited has no record but that.
+                # A task that was deleted while it waited has no other record, so it takes the array's.
                 row.index, row.submit_time = arrays[max(earlier)].index, max(earlier)
             tasks[row.submit_time].add(int(row.task_id))
             yield row

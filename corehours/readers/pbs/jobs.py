@@ -70,7 +70,7 @@ def job_columns(jobs: Attributes, started: np.ndarray, gpu_resource: str | None)
 
 
 def end_states(jobs: Attributes, started: np.ndarray) -> np.ndarray:
-    """How each job ended, supposing that it has."""
+    """Gives the state that each job is in if it has ended."""
     status = jobs.number("Exit_status")
     is_pbs = jobs.has("exec_vnode") | jobs.has("project")
     overran = jobs.quantity("resources_used.walltime") > jobs.quantity("Resource_List.walltime")

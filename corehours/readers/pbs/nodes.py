@@ -118,7 +118,9 @@ def _torque_memory(node: PbsNode) -> str | None:
 
 def _state(text: str) -> str:
     words = {word.strip().lower() for word in text.split(",")}
-    return "down" if words & _DOWN else "drained" if words & _DRAINED else "up"
+    if words & _DOWN:
+        return "down"
+    return "drained" if words & _DRAINED else "up"
 
 
 READERS = (NodesText, NodesJson)

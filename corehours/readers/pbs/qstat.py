@@ -24,14 +24,13 @@ from corehours.readers.pbs.jobs import (
     warn_of_quantities,
 )
 from corehours.readers.pbs.listings import is_json_listing, json_attributes, repaired_json, text_attributes
-from corehours.readers.row_checks import reject_faulty, warn_unreadable
+from corehours.readers.row_checks import keep_jobs_where, reject_faulty, warn_unreadable
 from corehours.readers.snapshots import LABEL, labelled_commands, without_labels
-from corehours.readers.times import possible_instants, settle_job_times, wall_clocks
-from corehours.schemas.arrow import conform
+from corehours.readers.times import MONTH_NAMES, possible_instants, settle_job_times, wall_clocks
 
 _OPENING = re.compile(r"Job Id:|### ")
 _JOBS_PER_BATCH = 10_000
-# To the accounting log's names, or from Torque's to PBS's.
+# Attributes are renamed to the accounting log's names, and Torque's to those of PBS.
 _NAMES = {
     "euser": "user",
     "egroup": "group",
@@ -50,7 +49,6 @@ _STATES = {
     **dict.fromkeys("FCXM", "ended"),
 }
 _TERMINATED = 91
-_MONTHS = pa.array(["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"])
 _TIME = r"^\w{3} +(?P<month>\w{3}) +(?P<day>\d\d?) (?P<clock>\d\d:\d\d:\d\d) (?P<year>\d{4})$"
 
 
@@ -162,13 +160,12 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
     submit, eligible, start_pair, finish_pair = ((pair[0], pair[1]) for pair in pairs)
     times = settle_job_times(submit, eligible, start_pair, finish_pair, walltime)
 
+    lacks_start = (walltime > 0) & ~is_waiting & np.isnan(start[0])
     faults = {
         NO_JOB_ID: flags(ids.job.is_null()),
         "the job has no job_state; its listing may be cut short": ~jobs.has("job_state"),
         "the job has no ctime of the form Fri Oct 30 09:00:00 2026": np.isnan(times.submit),
-        "the job has run, but has no stime that can be read": (walltime > 0)
-        & ~is_waiting
-        & np.isnan(start[0]),
+        "the job has run, but has no stime that can be read": lacks_start,
     }
     keep = reject_faulty(batch, faults, lines, [f"Job Id: {job.id}" for job in listed])
     task_range = pc.if_else(
@@ -194,11 +191,11 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
         "time_is_ambiguous": times.is_ambiguous,
         "run_seconds": np.where(started & ~has_ended, np.nan_to_num(walltime), walltime),
         "event": pa.array(np.full(len(lines), AMBIGUOUS), mask=~times.is_ambiguous),
-        # Of a waiting job, the later statement stands. Of a run, the log's does.
+        # The latest record of a waiting job wins. For a run, the accounting log wins.
         "authority": np.where(is_waiting, modified[0], np.nan),
         "source_line": lines,
     }
-    batch.keep("job_records", conform("job_records", columns).filter(keep & ~is_parent))
+    keep_jobs_where(batch, columns, keep & ~is_parent)
 
 
 def _renamed(attributes: dict[str, str]) -> dict[str, str]:
@@ -207,9 +204,9 @@ def _renamed(attributes: dict[str, str]) -> dict[str, str]:
 
 
 def _instants(texts: pa.Array, zone: str, exact: np.ndarray | None) -> np.ndarray:
-    """The earlier and later reading of each time. An epoch that lies near one of them settles it."""
+    """Gives the earlier and later instant of each time. An exact epoch near one of them decides."""
     month, day, clock, year = pc.extract_regex(texts, _TIME).flatten()
-    month = pc.add(pc.index_in(month, _MONTHS), 1).cast(pa.string())
+    month = pc.add(pc.index_in(month, pa.array(MONTH_NAMES)), 1).cast(pa.string())
     date = pc.binary_join_element_wise(year, pc.utf8_lpad(month, 2, "0"), pc.utf8_lpad(day, 2, "0"), "-")
     pair = np.array(possible_instants(wall_clocks(pc.binary_join_element_wise(date, clock, "T")), zone))
     pair = np.where(np.isnan(pair), numbers(texts), pair)

@@ -15,7 +15,7 @@ _PAIR = re.compile(r"""(?:^| )([\w.-]+)=(?:"([^"]*)"(?= |$)|'([^']*)'(?= |$)|([^
 def read_reservation_records(
     records: Iterable[tuple[int, float, str, str, str]], gpu_resource: str | None, batch: Batch
 ) -> None:
-    """Each is a line's number, time, type, id and text. The caller has counted them in `batch.records`."""
+    """A record is a line's number, time, type, id and text. The caller counts them in `batch.records`."""
     observations = []
     for line, time, letter, reservation_id, text in records:
         try:
@@ -27,8 +27,7 @@ def read_reservation_records(
         else:
             observations.append(observation | {"source_line": line})
             batch.vouch_for(observation["time"])
-    if observations:
-        keep_observations(batch, observations)
+    keep_observations(batch, observations)
 
 
 def _warn(batch: Batch, line: int, name: str, cause: str) -> None:
@@ -43,7 +42,7 @@ def _observation(
     reservation_id: str,
     text: str,
     gpu_resource: str | None,
-    complain: values.Complain,
+    on_error: values.OnError,
 ) -> Observation:
     if not values.RESERVATION_ID.fullmatch(reservation_id):
         raise ValueError("the reservation id is not R, S or M and a number")
@@ -68,22 +67,21 @@ def _observation(
         "account": ("account", str),
         "nodes": ("allocation", partial(values.allocation_of, gpu_resource=gpu_resource)),
     }
-    observation |= values.typed(attributes, columns, complain)
+    observation |= values.typed(attributes, columns, on_error)
     if event == "requested":
         return observation | values.owner_of(attributes.get("requestor", "")) | {"created_time": time}
     if "allocation" in observation:
         observation["nodes"] = attributes["nodes"]
-    if {"start_time", "end_time"} <= observation.keys() and observation["start_time"] <= observation[
-        "end_time"
-    ]:
-        observation["duration_seconds"] = observation["end_time"] - observation["start_time"]
+    start, end = observation.get("start_time"), observation.get("end_time")
+    if start is not None and end is not None and start <= end:
+        observation["duration_seconds"] = end - start
     elif event == "begun" or {"start", "end"} & attributes.keys():
         raise ValueError("the record has no readable start and end, or they are in the wrong order")
     if event == "begun":
-        observation |= values.described(attributes, gpu_resource, complain)
+        observation |= values.described(attributes, gpu_resource, on_error)
         observation |= values.owner_of(attributes.get("owner", ""))
         observation["name"] = "" if attributes.get("name") == "NULL" else attributes.get("name")
-        # Maintenance has taken all its nodes.
+        # A reservation that begins with no nodes has lost them all to maintenance.
         if "nodes" not in attributes and observation["resources"]:
             observation |= {"nodes": "", "allocation": {}}
     return observation

@@ -20,8 +20,8 @@ _RESOURCE = "Resource_List."
 _NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]+)?")
 _VNODE = re.compile(r"[\w.@\[\]-]+")
 
-# Is told an attribute's name and why its value cannot be read.
-Complain = Callable[[str, str], None]
+# It is called with an attribute's name and the reason why its value cannot be read.
+OnError = Callable[[str, str], None]
 
 
 def kind_of(reservation_id: str) -> str:
@@ -64,16 +64,16 @@ def checked_zone(text: str) -> str:
 def typed(
     attributes: Mapping[str, str],
     columns: Mapping[str, tuple[str, Callable[[str], object]]],
-    complain: Complain,
+    on_error: OnError,
 ) -> Observation:
-    """Those of the attributes that `columns` names, each under its column and read by its function."""
+    """Reads the attributes that `columns` names. It maps each name to a column and a parsing function."""
     observation: Observation = {}
     for name, (column, read) in columns.items():
         if name in attributes:
             try:
                 observation[column] = read(attributes[name])
             except ValueError as error:
-                complain(name, str(error))
+                on_error(name, str(error))
     return observation
 
 
@@ -82,8 +82,8 @@ def owner_of(text: str) -> Observation:
     return {"owner": user or None, "owner_host": host or None}
 
 
-def described(attributes: Mapping[str, str], gpu_resource: str | None, complain: Complain) -> Observation:
-    """Access lists and Resource_List, from a record that gives them all."""
+def described(attributes: Mapping[str, str], gpu_resource: str | None, on_error: OnError) -> Observation:
+    """Reads the access lists and Resource_List, from a record that gives them all."""
     resources = {name[len(_RESOURCE) :]: value for name, value in attributes.items() if is_resource(name)}
     gpus = next((name for name in gpu_resources(gpu_resource) if name in resources), "ngpus")
     columns: dict[str, tuple[str, Callable[[str], object]]] = {
@@ -93,13 +93,16 @@ def described(attributes: Mapping[str, str], gpu_resource: str | None, complain:
         f"{_RESOURCE}{gpus}": ("num_gpus", whole_number),
     }
     place = resources.get("place", "").split(":")
+    exclusive = "node" if "excl" in place else None
+    if "exclhost" in place:
+        exclusive = "host"
     return {
         "access_method": "most_specific",
         **{name.lower(): attributes.get(name, "") for name in _LISTS},
         "resources": resources,
-        "exclusive": "host" if "exclhost" in place else "node" if "excl" in place else None,
+        "exclusive": exclusive,
         **({"num_gpus": 0} if resources and gpus not in resources else {}),
-        **typed(attributes, columns, complain),
+        **typed(attributes, columns, on_error),
     }
 
 
@@ -131,7 +134,7 @@ def allocation_of(nodes: str, gpu_resource: str | None) -> Allocation:
 
 
 def _amount(name: str, value: str) -> float | None:
-    """None for a resource that is no amount, such as a host name."""
+    """Returns None for a resource that is not an amount, such as a host name."""
     if name == "ncpus":
         return abs(whole_number(value))
     if name != "mem" and _NUMBER.fullmatch(value):

@@ -18,6 +18,7 @@ from corehours.readers.reservations import (
     settle_period,
 )
 from corehours.readers.snapshots import Snapshot, labelled_commands, without_labels
+from corehours.readers.times import MONTH_NAMES
 
 SHORT_FORM = "short form of pbs_rstat"
 # In the order of their numbers, each with its short form and the state that it stands for.
@@ -41,7 +42,6 @@ _STATE_NAMES = {
     for number, (name, (short, _)) in enumerate(_STATES.items())
     for spelling in (name, short, str(number))
 }
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIME = re.compile(r"\w{3} +(\w{3}) +(\d\d?) +(\d\d?):(\d\d):(\d\d) +(\d{4})", re.ASCII)
 _OPENING = re.compile(r"\s*(?:Resv ID:|Name:\s+(?=[RSM]\d))\s*(.*?)\s*$")
 _ATTRIBUTE = re.compile(r"\s*([A-Za-z][\w.-]*) =(?: (.*))?$")
@@ -61,7 +61,7 @@ _AS_TEXT = {
     "hashname": "hash_name",
     "reserve_type": "reservation_type",
 }
-_READ_APART = ("Reserve_Name", "Reserve_Owner", "reserve_ID", "Variable_List")
+_READ_SEPARATELY = ("Reserve_Name", "Reserve_Owner", "reserve_ID", "Variable_List")
 
 
 class _Block(NamedTuple):
@@ -81,14 +81,10 @@ class ReservationDump(ReservationSnapshots):
         if not text.strip():
             return any("pbs_rstat" in command for command in labelled_commands(head))
         lines = [line for line in text.split("\n", 200)[:200] if line.strip()]
-        return (
-            bool(_OPENING.match(lines[0]) or _SHORT_HEADER.search(text, 0, 2000))
-            or sum(
-                line.lstrip().startswith(("Resv ID:", "Reserve_Owner = ", "reserve_state = "))
-                for line in lines
-            )
-            > 1
-        )
+        if _OPENING.match(lines[0]) or _SHORT_HEADER.search(text, 0, 2000):
+            return True
+        typical = ("Resv ID:", "Reserve_Owner = ", "reserve_state = ")
+        return sum(line.lstrip().startswith(typical) for line in lines) > 1
 
     @classmethod
     def recognises_empty(cls, name: str) -> bool:
@@ -131,12 +127,12 @@ class ReservationDump(ReservationSnapshots):
         if not values.RESERVATION_ID.fullmatch(reservation_id):
             raise ValueError("the reservation id is not R, S or M and a number")
 
-        def complain(name: str, cause: str) -> None:
+        def on_error(name: str, cause: str) -> None:
             faults.append((block.lines.get(name, block.lines.get("Variable_List", block.line)), name, cause))
 
         columns = self._columns
         variables = re.findall(r"(?:^|,)(PBS_\w+)=((?:[^,\\]|\\.)*)", attributes.get("Variable_List", ""))
-        found = values.typed(dict(variables) | attributes, columns, complain)
+        found = values.typed(dict(variables) | attributes, columns, on_error)
         period = _period(found, None if snapshot.taken.is_estimate else snapshot.taken.epoch)
         state = _state(found, period, snapshot)
         if not period and state != "requested":
@@ -164,10 +160,10 @@ class ReservationDump(ReservationSnapshots):
                 name: value
                 for name, value in attributes.items()
                 if (name not in columns or "_revert." in name)
-                and name not in _READ_APART
+                and name not in _READ_SEPARATELY
                 and not values.is_described(name)
             },
-            **values.described(attributes, self.source.settings.pbs_gpu_resource, complain),
+            **values.described(attributes, self.source.settings.pbs_gpu_resource, on_error),
             **{name: value for name, value in found.items() if not isinstance(value, list)},
             **{
                 name: found[name][0]
@@ -235,7 +231,8 @@ def _blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:
             continue
         # An attribute that comes again belongs to a block whose first line is lost.
         if opening or not block or (name in block.attributes and name != previous):
-            yield from [block] if block else []
+            if block:
+                yield block
             block = _Block(number, opening[1] if opening else None, {}, {})
         if attribute and name in block.attributes:
             batch.records += 1
@@ -243,18 +240,19 @@ def _blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:
             name = None
         elif attribute and name:
             block.attributes[name], block.lines[name] = (attribute[2] or "").strip(), number
-    yield from [block] if block else []
+    if block:
+        yield block
 
 
 @lru_cache(4096)
 def _instants(text: str, zone: str) -> list[float]:
-    """None of them where it is unset, which PBS prints as the epoch's own date."""
+    """Lists the possible instants. There are none for an unset time, which PBS prints as 1969 or 1970."""
     if re.fullmatch(r"0|[0-9]{9,10}", text):
         return [float(text)] if int(text) else []
     with suppress(ValueError):
         if match := _TIME.fullmatch(text):
             day, hour, minute, second, year = map(int, match.groups()[1:])
-            wall = datetime(year, _MONTHS.index(match[1]) + 1, day, hour, minute, second, tzinfo=UTC)
+            wall = datetime(year, MONTH_NAMES.index(match[1]) + 1, day, hour, minute, second, tzinfo=UTC)
             if year in (1969, 1970):
                 return []
             if _FIRST_YEAR <= year <= _LAST_YEAR:

@@ -60,9 +60,8 @@ def _resource_group(output: Output) -> None:
 
 def _is_sched_config(text: str, _command: str) -> bool:
     lines = _uncommented(text)
-    return bool(_SHARE_SETTING.search(text)) and 2 * sum(bool(_SETTING.match(line)) for line in lines) > len(
-        lines
-    )
+    settings = [line for line in lines if _SETTING.match(line)]
+    return bool(_SHARE_SETTING.search(text)) and 2 * len(settings) > len(lines)
 
 
 def _sched_config(output: Output) -> None:

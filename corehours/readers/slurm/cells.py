@@ -59,7 +59,7 @@ def byte_counts(column: pa.Array) -> np.ndarray:
 
 
 def instants(column: pa.Array, zone: str) -> Instants:
-    """The earlier and later reading of local times, epochs and times with an offset."""
+    """Reads local times, epochs and times with an offset. Gives the earlier and later instant of each."""
     exact = _whole_numbers(column)
     is_spelt = np.isnan(exact) & (_lengths(column) >= len("2026-01-31T23:59:59"))
     exact[np.isin(exact, [int(text) for text in NO_TIME if text.isdecimal()])] = np.nan

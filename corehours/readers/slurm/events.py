@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, first_known, flags
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
+from corehours.readers.row_checks import reject_faulty
 from corehours.readers.slurm.fields import Fields, text_table
 from corehours.readers.slurm.layout import is_rule
 from corehours.readers.slurm.nodes import node_state
@@ -22,7 +23,6 @@ _HEADINGS = frozenset(
     {"cluster", "clusternodes", "cpucount", "duration", "event", "eventraw", "nodename", "reason", "state"}
     | {"stateraw", "timeend", "timestart", "tres", "user"}
 )
-# As in the contract: a time that validation will reject must not become the cluster's "now".
 _NEEDED = {"nodename", "timestart", "timeend"}
 
 
@@ -83,7 +83,7 @@ class NodeEvents(LineReader):
         end, later_end = events.instants("timeend", self.source.timezone)
         end = np.where(end < start, later_end, end)
         node, word = events.text("nodename"), events.text("state")
-        # Slurm records only nodes that cannot work, whatever it calls that.
+        # Slurm records an event only for a node that cannot take work, so an unknown state means down.
         state = by_distinct(pc.fill_null(word, "DOWN"), _outage, pa.string())
         columns: dict[str, Any] = {
             "node": node,
@@ -97,13 +97,13 @@ class NodeEvents(LineReader):
         is_bad = np.isnan(start) | events.unreadable("timeend", end, *NO_TIME)
         # Without its name, a node's outage would pass for the size of the cluster.
         is_bad |= flags(node.is_null()) & flags(word.is_valid())
-        for line in events.lines[is_bad]:
-            batch.reject(line, "NodeName, TimeStart or TimeEnd cannot be read")
+        reject_faulty(batch, {"NodeName, TimeStart or TimeEnd cannot be read": is_bad}, events.lines)
         is_future = ~is_bad & flags(pc.starts_with(word, "FUTUR"))
         batch.skip("future node", is_future.sum())
         arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
         batch.keep("node_event_records", pa.table(arrays).filter(~is_bad & ~is_future))
         times = np.concatenate([start[~is_bad], end[~is_bad]])
+        # A time that validation will reject must not become the cluster's "now".
         if len(plausible := times[is_plausible(times)]):
             batch.vouch_for(plausible.max())
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags, single
 from corehours.readers.base import Batch
+from corehours.readers.row_checks import warn_where
 from corehours.readers.slurm import cells
 from corehours.readers.slurm.vocabulary import NO_TIME
 
@@ -68,17 +69,18 @@ class Fields:
         return self._checked(name, earlier, *NO_TIME), later
 
     def parts(self, name: str, convert: Callable[[str], Any]) -> dict[str, Any]:
-        """The members of the named tuple that `convert` gives: numbers for NumPy, text for Arrow."""
+        """Gives a column for each member of the tuple that `convert` returns. Numbers are NumPy arrays."""
         encoded = pc.fill_null(self.raw(name), "").dictionary_encode()
         values = [convert(text) for text in encoded.dictionary.to_pylist()]
         rows = encoded.indices.to_numpy()
         kinds = type(convert("")).__annotations__
-        return {
-            member: pa.array([value[at] for value in values], pa.string()).take(rows)
-            if kind == str | None
-            else np.array([value[at] for value in values], float)[rows]
-            for at, (member, kind) in enumerate(kinds.items())
-        }
+        columns = {}
+        for at, (member, kind) in enumerate(kinds.items()):
+            if kind == str | None:
+                columns[member] = pa.array([value[at] for value in values], pa.string()).take(rows)
+            else:
+                columns[member] = np.array([value[at] for value in values], float)[rows]
+        return columns
 
     def unreadable(self, name: str, values: np.ndarray, *nothing: str) -> np.ndarray:
         missing = np.isnan(values) & self.has(name)
@@ -89,5 +91,4 @@ class Fields:
         return values
 
     def warn(self, message: str, where: np.ndarray) -> None:
-        if where.any():
-            self.batch.warn(message, self.lines[where][0], int(where.sum()))
+        warn_where(self.batch, message, where, self.lines)

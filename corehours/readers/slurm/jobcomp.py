@@ -65,7 +65,7 @@ class JobCompletions(LineReader):
         return batch
 
     def _after_resizes(self, row: dict[str, Any], line: int, batch: Batch) -> dict[str, Any]:
-        """sacct has each size as a run, submitted at the resize. The log gives the last resize as start."""
+        """Makes each size a run that is submitted and starts at the resize, which is how sacct shows it."""
         resized, job = self.state.setdefault("resized", {}), f"{row['jobid']} {row['submit']}"
         if earlier := resized.pop(job, None):
             row |= dict.fromkeys(("submit", "eligible", "start"), earlier)
@@ -90,7 +90,7 @@ def _records(chunk: Chunk) -> Iterator[tuple[int, str]]:
 
 
 def _length(lines: list[str]) -> int:
-    """How many of these lines the record takes. A name or a directory may hold line ends."""
+    """Counts the lines that the record takes, since a name or a directory may hold line ends."""
     middle = next((at for at, line in enumerate(lines) if _MIDDLE.search(line)), 0)
     tails = (at for at, line in enumerate(lines[middle:], middle) if " ReservationName=" in line)
     tail = next(tails, middle)
@@ -100,7 +100,7 @@ def _length(lines: list[str]) -> int:
 
 def _row(text: str) -> dict[str, Any] | None:
     head = _HEAD.match(text)
-    # The last match, as a name can hold anything.
+    # A job name can hold anything, so the last match is the real one.
     middles = list(_MIDDLE.finditer(text))
     if not head or not middles:
         return None
@@ -114,7 +114,8 @@ def _row(text: str) -> dict[str, Any] | None:
         row["nodelist"] = "None assigned"
     else:
         row["alloctres"] = _allocation(row["reqtres"], row["ncpus"], row["nnodes"])
-    row["cluster"] = None if row["cluster"] == "unknown" else row["cluster"]
+    if row["cluster"] == "unknown":
+        row["cluster"] = None
     return {
         "alloctres": None,
         **row,
@@ -126,7 +127,7 @@ def _row(text: str) -> dict[str, Any] | None:
 
 
 def _allocation(tres: str | None, cpus: str, nodes: str) -> str | None:
-    """Tres can be the request, which an exclusive or resized job's allocation differs from."""
+    """Corrects Tres, which may be the request. An exclusive or resized job was allocated something else."""
     if not tres or "=" not in tres:
         return None
     amounts = dict(item.partition("=")[::2] for item in tres.split(","))

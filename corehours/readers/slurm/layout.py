@@ -24,7 +24,7 @@ class Layout:
     # A trailing delimiter gives a last column with no name.
     names: tuple[str, ...]
     delimiter: str = "|"
-    # Only for fixed width.
+    # Only a dump of fixed width has these.
     widths: tuple[int, ...] = ()
 
     @cached_property
@@ -50,7 +50,7 @@ class Layout:
         return {at: shaped[at] for at in (self.id_position, max(shaped))}
 
     def split(self, text: str) -> list[str] | None:
-        """The fields of a whole record, else None."""
+        """Gives the fields of a whole record, or None if the text is not one."""
         if self.widths:
             fields = self._sliced(text.encode())
         else:
@@ -85,7 +85,8 @@ class Layout:
             if not data[start:end].isascii():
                 ends = range(end, start + 3 * width)
                 end = next((at for at in ends if data[at : at + 1] == b" " and data[at - 1] != 32), end)
-                end = start + width if data[start + width - 1 : start + width + 1] == b"  " else end
+                if data[start + width - 1 : start + width + 1] == b"  ":
+                    end = start + width
             if data[end : end + 1].strip(b" "):
                 return []
             fields.append(data[start:end].decode(errors="ignore").strip(" "))
@@ -93,11 +94,11 @@ class Layout:
         return [] if data[start:].strip() else fields
 
     def _realigned(self, tokens: list[str]) -> list[str] | None:
-        """Gives the surplus delimiters to the columns that can hold them, so that every field suits."""
+        """Assigns surplus delimiters to the columns that can hold them, so that every field fits."""
         surplus = len(tokens) - len(self.names)
         if surplus > _MOST_SURPLUS:
             return None
-        # For each column: the surplus used up by its end, to the least and most that was used before it.
+        # Each column maps the surplus that may be used by its end to the least and most used before it.
         steps: list[dict[int, tuple[int, int]]] = []
         shifts = [0]
         for at in range(len(self.names)):
@@ -120,7 +121,8 @@ class Layout:
         if name in FREE_TEXT:
             most, possible = shifts[0], set(shifts)
             for end in range(most, surplus + 1):
-                most = end if end in possible else most
+                if end in possible:
+                    most = end
                 reached[end] = (shifts[0], most)
             return reached
         reach = _LONGEST_LIST if self.delimiter == "," and name in LISTS else 0
@@ -150,7 +152,7 @@ def _suits(name: str, shape: re.Pattern[str] | None, tokens: list[str]) -> bool:
     if len(tokens) == 1:
         return bool(shape.fullmatch(tokens[0])) if shape else "\n" not in tokens[0]
     text = ",".join(tokens)
-    # Two TRES lists side by side part where a name comes again.
+    # A repeated name shows that these are two TRES lists side by side.
     if "tres" in name and len({token.partition("=")[0] for token in tokens}) < len(tokens):
         return False
     if name == "jobid" and not text.endswith("]"):
@@ -187,14 +189,14 @@ def header_layout(line: str, next_line: str) -> Layout | None:
 
 
 def _column_name(cell: str, at: int) -> str:
-    """A column that somebody added to the dump goes by its place."""
+    """A column that somebody added to the dump is named after its position."""
     if match := _NAME.fullmatch(cell):
         return match[1].lower()
     return f"column {at}" if cell or not at else ""
 
 
 def _completed(cell: str) -> str:
-    """A narrow column cuts its heading too."""
+    """Completes a heading that a narrow column has cut short."""
     if cell in KNOWN or " " in cell:
         return cell.strip()
     return min((name for name in KNOWN if name.startswith(cell)), key=lambda n: (len(n), n), default=cell)

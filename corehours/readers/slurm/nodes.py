@@ -2,7 +2,7 @@
 
 import re
 
-from corehours.readers.base import Batch
+from corehours.readers.base import Batch, as_columns
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.splitting import is_no_record
@@ -62,10 +62,8 @@ class Nodes(SnapshotReader):
                         "source_line": line,
                     }
                 )
-        if rows:
-            columns = {name: [row[name] for row in rows] for name in rows[0]}
-            taken = {"time": snapshot.taken.epoch, "time_is_estimate": snapshot.taken.is_estimate}
-            batch.keep("node_records", columns | taken)
+        taken = {"time": snapshot.taken.epoch, "time_is_estimate": snapshot.taken.is_estimate}
+        batch.keep("node_records", as_columns(rows) | taken)
 
 
 READERS = (Nodes,)

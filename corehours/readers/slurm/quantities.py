@@ -36,13 +36,13 @@ def state_of(text: str) -> str:
 
 
 def count(text: str) -> float | None:
-    """`1.50K` is 1536. Of a requested range such as `2-4`, the least."""
+    """`1.50K` is 1536. A requested range such as `2-4` gives its least."""
     match = _SIZE.fullmatch(text.strip().partition("-")[0])
     return float(round(float(match[1]) * 1024 ** _POWERS.get(match[2], 0))) if match else None
 
 
 def gigabytes(text: str, bare_unit: str = "M") -> float | None:
-    """GiB. A number with no suffix is in `bare_unit`; an empty one means bytes."""
+    """Reads a size in GiB. A number with no suffix is in `bare_unit`; an empty one means bytes."""
     match = _SIZE.fullmatch(text.strip())
     return float(match[1]) * 1024.0 ** (_POWERS.get(match[2] or bare_unit, 0) - 3) if match else None
 
@@ -61,7 +61,9 @@ def memory_request(text: str) -> MemoryRequest:
         return MemoryRequest()
     if _PER_CPU_FLAG_GB <= size < 2 * _PER_CPU_FLAG_GB:
         return MemoryRequest(per_cpu=size - _PER_CPU_FLAG_GB or None)
-    return MemoryRequest(**{{"c": "per_cpu", "n": "per_node", "": "per_job"}[scope]: size})
+    if scope == "c":
+        return MemoryRequest(per_cpu=size)
+    return MemoryRequest(per_node=size) if scope == "n" else MemoryRequest(per_job=size)
 
 
 class Tres(NamedTuple):
@@ -100,6 +102,6 @@ def gres_gpus(text: str) -> float | None:
 
 
 def licenses(text: str) -> str | None:
-    """`vcs:2,lint` as `lint=1,vcs=2`."""
+    """Turns `vcs:2,lint` into `lint=1,vcs=2`."""
     items = (item.partition(":") for item in text.split(",") if item)
     return ",".join(sorted(f"{name}={amount or 1}" for name, _, amount in items)) or None

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import by_distinct, first_known, flags, null_if, numbers
 from corehours.core.notations.host_lists import host_count
 from corehours.readers.base import Batch, Source
+from corehours.readers.row_checks import keep_jobs_where, reject_faulty
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count, tres
@@ -21,7 +22,7 @@ _ID = r"^(?P<job>\d+(?:\+\d+)?)(?:_(?P<task>\d+)|_\[(?P<range>[^\]%]*).*)?$"
 
 
 def missing_columns(names: Collection[str]) -> list[str]:
-    """What must be added before a run can be built from these columns."""
+    """Lists the columns that must be added before a run can be built from these."""
 
     def has(*wanted: str) -> bool:
         return any(name in names for name in wanted)
@@ -82,22 +83,7 @@ def add_jobs(
     }
     no_id = ~flags(identity["job_id"].is_valid())
     faults = {"the job id is cut short or damaged; sacct -P prints it whole": no_id, **when.faults}
-    is_sound = np.ones(len(jobs.lines), bool)
-    for reason, where in faults.items():
-        for line in jobs.lines[where & is_sound]:
-            batch.reject(line, reason)
-        is_sound &= ~where
-    if not is_sound.all():
-        columns = {
-            name: None if values is None else _selected(values, is_sound) for name, values in columns.items()
-        }
-    batch.keep("job_records", columns)
-
-
-def _selected(values: Any, where: np.ndarray) -> Any:
-    if isinstance(values, np.ndarray):
-        return values[where]
-    return values.filter(where) if isinstance(values, pa.Array) else values
+    keep_jobs_where(batch, columns, reject_faulty(batch, faults, jobs.lines))
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -166,7 +152,7 @@ def _times(jobs: Fields, when: Timing) -> dict[str, Any]:
 
 
 def _held(started: np.ndarray, allocated: np.ndarray, requested: np.ndarray) -> np.ndarray:
-    """The allocation if it started, else the request. Each stands in for the other."""
+    """Takes the allocation if the job started, else the request. If that is unknown, it takes the other."""
     return np.where(started, first_known(allocated, requested), first_known(requested, allocated))
 
 
@@ -203,7 +189,7 @@ def _resources(
 
 
 def _usage(rows: Fields, is_step: np.ndarray, is_own: np.ndarray, when: Timing) -> dict[str, Any]:
-    """What was measured, from the job's row and those of its steps."""
+    """Gives the measured usage, from the job's row and those of its steps."""
     if not rows.has("maxrss", "tresusageinmax", "totalcpu", "usercpu", "systemcpu"):
         return {}
     positions = np.arange(len(is_step))

@@ -27,7 +27,7 @@ _AS_TEXT = {
     "Groups": "authorized_groups",
     "Accounts": "authorized_accounts",
 }
-_READ_APART = (
+_READ_SEPARATELY = (
     "ReservationName",
     "StartTime",
     "EndTime",
@@ -72,7 +72,7 @@ class ReservationList(ReservationSnapshots):
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         lines = [(number, line) for number, line in snapshot.lines if line.strip()]
-        # With none to show it still prints a line, so silence means that it failed.
+        # scontrol prints a line even with no reservations, so empty output means that it failed.
         is_complete = bool(lines) and not _NAMES_ONE.search(snapshot.command or "")
         is_json = bool(lines) and lines[0][1].lstrip().startswith("{")
         observations = []
@@ -112,7 +112,7 @@ class ReservationList(ReservationSnapshots):
         with suppress(ValueError):
             cores_by_node = {node: len(numbers_in(ids)) for node, ids in cores}
         others = {
-            key: value for key, value in given.items() if value and key not in (*_AS_TEXT, *_READ_APART)
+            key: value for key, value in given.items() if value and key not in (*_AS_TEXT, *_READ_SEPARATELY)
         }
         others |= {f"CoreIDs.{node}": ids for node, ids in cores}
         observation: Observation = {
@@ -153,7 +153,9 @@ def _json_blocks(lines: list[tuple[int, str]]) -> Iterator[_Block]:
     def text(value: Any) -> str:
         if isinstance(value, dict):
             value = value.get("number")
-        return ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+        if isinstance(value, list):
+            return ",".join(map(str, value))
+        return "" if value is None else str(value)
 
     try:
         document = json.loads("\n".join(line for _, line in lines))

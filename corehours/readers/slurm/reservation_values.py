@@ -18,7 +18,7 @@ _RULES = {
 
 
 def time_of(text: str, name: str, zone: str) -> list[float]:
-    """Its possible instants."""
+    """Lists the instants that the text may mean."""
     try:
         if re.fullmatch(r"[0-9]{9,10}", text):
             found = [float(text)]
@@ -35,12 +35,14 @@ def time_of(text: str, name: str, zone: str) -> list[float]:
 def flagged(flags: str) -> Observation:
     words = sorted(filter(None, flags.split(",")))
     rule = next((_RULES[word] for word in words if word in _RULES), "")
-    kind = "maintenance" if "MAINT" in words else "standing" if rule else "one_off"
+    kind = "standing" if rule else "one_off"
+    if "MAINT" in words:
+        kind = "maintenance"
     return {"flags": ",".join(words), "recurrence_rule": rule, "kind": kind}
 
 
 def sized(tres: str, nodes: str | None, cores: float | None, cores_by_node: dict[str, int]) -> Observation:
-    """`cores` and `cores_by_node` count cores, where TRES counts threads as jobs do."""
+    """`cores` and `cores_by_node` count physical cores, whereas TRES counts threads, as jobs do."""
     amounts = quantities.tres(tres)
     resources = dict(item.partition("=")[::2] for item in (amounts.text or "").split(",") if item)
     threads = cores if amounts.cores is None else amounts.cores

@@ -16,7 +16,7 @@ from corehours.readers.snapshots import LABEL
 from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
-# A record that is cut within one of these is either seen to be cut or loses nothing that is counted.
+# If a record is cut within one of these columns, either the cut shows or no figure is lost.
 _SAFE_TO_END_WITH = FREE_TEXT | {"exitcode", "nodelist", "submit", "eligible", "start", "end", "maxrss"}
 # These show by their value that they are whole.
 _FINISHED_VALUES = {
@@ -60,10 +60,11 @@ class SacctText(LineReader):
         return not (has_header and only_mentions_header(above, below, is_row))
 
     def boundary(self, data: bytes) -> int:
-        """The start of the last job, as steps or more of its name may follow."""
+        """Holds back the last job, since its steps or more of its name may follow."""
         self._header_starts = _possible_headers(data)
         for layout, start, end, _ in reversed(list(self._sections(data))):
-            self._last_layout = layout if end == len(data) else self._last_layout
+            if end == len(data):
+                self._last_layout = layout
             while layout and end > start:
                 end, line_end = data.rfind(b"\n", 0, end - 1) + 1, end - 1
                 if missing_columns(layout.names):
@@ -103,7 +104,7 @@ class SacctText(LineReader):
     def _read(self, section: _Section, body: Chunk, batch: Batch) -> None:
         layout = section.layout
         if layout is None:
-            # Above the first header or record: a title, unless it looks like a damaged record.
+            # A line above the first header or record is a title, unless it looks like a damaged record.
             _reject_lines(body, "the line fits no known order of sacct's columns", batch, least_pipes=5)
             return
         if len(layout.names) > self.source.limits.max_fields:
@@ -113,7 +114,8 @@ class SacctText(LineReader):
         if missing := missing_columns(layout.names):
             cause = f"no run can be built from these sacct columns: add {', '.join(missing)} to --format"
             if is_first:
-                raise InputError(cause, max(1, body.first_line - section.has_header))
+                line = body.first_line - 1 if section.has_header else body.first_line
+                raise InputError(cause, max(1, line))
             _reject_lines(body, cause, batch)
         elif body.data:
             if is_first and not section.has_header and layout in XDMOD_LAYOUTS:
@@ -139,7 +141,8 @@ class SacctText(LineReader):
             if first := _first_layout(lines):
                 above, layout, has_header = first
                 yield _Section(None, 0, _size(lines[:above]))
-                current = _Section(layout, _size(lines[: above + has_header]), 0, has_header)
+                first_record = above + 1 if has_header else above
+                current = _Section(layout, _size(lines[:first_record]), 0, has_header)
         for start in (start for start in self._header_starts if start < len(data)):
             end = data.index(b"\n", start) + 1
             next_line = data[end : data.find(b"\n", end) + 1].decode().rstrip("\n")

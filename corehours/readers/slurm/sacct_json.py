@@ -15,8 +15,8 @@ _JOBS = re.compile(r'"jobs"\s*:\s*\[\s*(\]?)')
 _OWN_KEYS = re.compile(r'"(?:allocation_nodes|derived_exit_code|kill_request_user)"\s*:')
 _OWN_META = re.compile(r'"(?:openapi\\?/(?:db|slurmdbd)|sacct")')
 _OPENING = re.compile(r'^\s*\{\s*"', re.MULTILINE)
-# As flags, these say more than the base state beside them.
-_TELLING_FLAGS = ("REQUEUED", "RESIZING", "REVOKED")
+# These flags say more than the base state beside them, so they replace it.
+_STATE_FLAGS = ("REQUEUED", "RESIZING", "REVOKED")
 
 
 class SacctJson(DocumentReader):
@@ -61,7 +61,7 @@ def _at(value: Any, *path: str) -> Any:
 
 
 def _number(value: Any, *path: str) -> int | None:
-    """Plain, or wrapped as {set, infinite, number} since 23.02."""
+    """Reads a plain number, or one that is wrapped as {set, infinite, number} since 23.02."""
     value = _at(value, *path)
     if isinstance(value, dict):
         value = value.get("number") if value.get("set") and not value.get("infinite") else None
@@ -82,7 +82,9 @@ def _text(value: Any, *path: str) -> str | None:
 
 def _list(value: Any, *path: str) -> list[Any]:
     value = _at(value, *path)
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _rows(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -123,7 +125,7 @@ def _is_memory(item: Any) -> bool:
 
 
 def _shrunk(item: Any) -> Any:
-    """What is needed of a step, for jobs with very many."""
+    """Keeps only what is needed of a step, since a job may have very many."""
     if _at(item, "step") is None:
         return item
     peaks = [peak for peak in _list(item, "tres", "requested", "max") if _is_memory(peak)]
@@ -153,7 +155,7 @@ def _state(job: dict[str, Any]) -> str | None:
     words = [word for word in _list(job, "state", "current") if isinstance(word, str)]
     base = words[0] if words else None
     if base in ("PENDING", "RUNNING"):
-        return next((flag for flag in _TELLING_FLAGS if flag in words), base)
+        return next((flag for flag in _STATE_FLAGS if flag in words), base)
     return base
 
 

@@ -79,13 +79,15 @@ def _partitions(output: Output) -> None:
 
 
 def _weight(text: str, line: int) -> str:
-    """For one of the resource, which for memory is one MiB."""
+    """Gives the weight of one unit of the resource. For memory that is one MiB."""
     if not (match := _WEIGHT.fullmatch(text)):
         raise InputError(f"TRESBillingWeights has {text!r}; expected a name and a weight", line)
     name, weight = match[1].lower(), quantity(match[2], f"the billing weight of {match[1]}", line)
     if match[3]:
-        in_mebibytes = name == "mem" or name.startswith("bb/")
-        weight /= 1024.0 ** ("KMGTP".index(match[3].upper()) + 1 - 2 * in_mebibytes)
+        power = "KMGTP".index(match[3].upper()) + 1
+        if name == "mem" or name.startswith("bb/"):
+            power -= 2
+        weight /= 1024.0**power
     return f"{name}={weight!r}"
 
 

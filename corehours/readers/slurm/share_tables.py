@@ -31,7 +31,7 @@ def _has_columns(*names: str) -> Callable[[str, str], bool]:
 
 
 def _rows(output: Output) -> Iterator[tuple[int, Row]]:
-    """Of a table with `|` or of fixed width. `indent` holds the blanks before the account."""
+    """Reads a table with `|` or of fixed width. `indent` holds the blanks before the account."""
     (_, header), *body = output.lines
     spans = None if "|" in header else [match.span() for match in re.finditer("-+", body.pop(0)[1])]
 

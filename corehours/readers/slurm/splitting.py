@@ -1,4 +1,4 @@
-"""Lines of one layout to text columns: whole lines a column at a time, odd ones singly."""
+"""Splits lines into text columns. Regular lines are split all at once, and odd ones one by one."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from corehours.readers.snapshots import LABEL
 _MOST_LINES_IN_A_RECORD = 400
 _MOST_JOINS_TRIED = 8
 _LONG_LINE_FIELDS = 20
-# A prompt with its command, or its message.
-_CHATTER = re.compile(
+# A shell prompt with a Slurm command, or that command's message.
+_PROMPT_OR_MESSAGE = re.compile(
     r"(?:[^|]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: |$)|sacct(?:mgr)?: )"
 )
 _Records = Iterator[tuple[int, list[str]]]
@@ -32,7 +32,7 @@ def split_lines(layout: Layout, lines: pa.Array, first_line: int, batch: Batch) 
     is_odd = np.ones(len(lines), bool)
     is_odd[rows[fits]] = False
     if layout.names[-1] in FREE_TEXT:
-        # An odd line may go on with the text that ends the line before it.
+        # An odd line may continue the free text that ends the line before it.
         is_odd[:-1] |= is_odd[1:].copy()
     odd = np.flatnonzero(is_odd)
     texts = dict(zip((odd + first_line).tolist(), lines.take(odd).to_pylist(), strict=True))
@@ -88,7 +88,11 @@ def _sliced(layout: Layout, lines: pa.Array) -> tuple[dict[int, pa.Array], np.nd
 
 
 def is_no_record(line: str) -> bool:
-    return not line.strip(" \t\x1a,;") or is_rule(line) or bool(LABEL.match(line) or _CHATTER.match(line))
+    return (
+        not line.strip(" \t\x1a,;")
+        or is_rule(line)
+        or bool(LABEL.match(line) or _PROMPT_OR_MESSAGE.match(line))
+    )
 
 
 def whole_record(layout: Layout, line: str) -> list[str] | None:
@@ -132,7 +136,7 @@ def _odd_records(layout: Layout, texts: dict[int, str], batch: Batch) -> _Record
 def _joined(
     layout: Layout, texts: dict[int, str], whole: dict[int, list[str] | None], first: int
 ) -> tuple[list[str] | None, int]:
-    """A record with line ends in its text, and its last line. A whole record is never part of another."""
+    """Joins a record with line ends in its text, and gives its last line. Whole records stay apart."""
     parts, delimiters, tries = [texts[first]], texts[first].count(layout.delimiter), 0
     if not delimiters and layout.names[0] not in FREE_TEXT:
         return None, first
@@ -143,13 +147,14 @@ def _joined(
         added = texts[last].count(layout.delimiter)
         delimiters += added
         if added and delimiters >= len(layout.names) - 1:
-            tries += delimiters >= 2 * len(layout.names) or bool(layout.widths)
+            if layout.widths or delimiters >= 2 * len(layout.names):
+                tries += 1
             try:
                 if fields := layout.split_strictly("\n".join(parts)):
                     return fields, last
             except AmbiguousRecordError:
                 break
-            # Two long lines of one shape are records that do not suit the header, and so are the next.
+            # Two long lines with equally many fields are separate records that do not fit the header.
             if added == texts[first].count(layout.delimiter) >= _LONG_LINE_FIELDS:
                 break
     return None, first

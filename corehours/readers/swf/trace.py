@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags, lines_of, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
+from corehours.readers.row_checks import reject_faulty, warn_where
 from corehours.readers.swf.header import HEADER_LINE, leading_integer, origin_of
 
 FIELDS = (
@@ -32,7 +33,7 @@ FIELDS = (
 )
 JOB, SUBMIT, WAIT, RUN, ALLOCATED, CPU, USED_KB, REQUESTED, LIMIT, REQUESTED_KB = range(10)
 STATUS, USER, GROUP, PROGRAM, QUEUE = range(10, 15)
-# How the requested processors stand in `resource_request`. A replay schedules by them.
+# `resource_request` gives the requested processors after this prefix. A replay schedules by them.
 REQUEST_PREFIX = "processors="
 _STATES = ("failed", "completed", "preempted", "completed", "failed", "cancelled", "unknown")
 _PIECES = (2, 3, 4)
@@ -79,9 +80,7 @@ class SwfReader(LineReader):
         is_repeat = self._join_pieces(values)
         batch.skip("piece of a job that also has a line for the whole", is_repeat.sum())
         is_undated = np.isnan(values[SUBMIT]) & ~is_repeat
-        for line in lines[is_undated]:
-            batch.reject(line, "the submit time is unknown")
-        wanted = ~is_repeat & ~is_undated
+        wanted = reject_faulty(batch, {"the submit time is unknown": is_undated}, lines) & ~is_repeat
         values, lines = values[:, wanted], lines[wanted]
         if len(lines):
             if "origin" not in self.state:
@@ -119,7 +118,7 @@ class SwfReader(LineReader):
 
 
 def _values(batch: Batch, texts: pa.Array, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One row a field, with NaN for unknown, and the lines that they came from."""
+    """Gives an array with a row for each field and NaN for unknown, and the numbers of the lines kept."""
     split = pc.ascii_split_whitespace(texts, max_splits=len(FIELDS))
     counts = pc.list_value_length(split).to_numpy()
     is_short = counts < len(FIELDS)
@@ -134,10 +133,8 @@ def _values(batch: Batch, texts: pa.Array, lines: np.ndarray) -> tuple[np.ndarra
         text = cells[int(row * len(FIELDS) + field)].as_py()[:40]
         batch.reject(lines[row], f"field {field + 1} ({FIELDS[field]}) is {text!r}, not a usable number")
     for field in range(ALLOCATED + 1, QUEUE + 1):
-        if len(bad := lines[is_bad[field] & ~is_lost]):
-            batch.warn(
-                f"field {field + 1} ({FIELDS[field]}) is no number and was left empty", bad[0], len(bad)
-            )
+        message = f"field {field + 1} ({FIELDS[field]}) is no number and was left empty"
+        warn_where(batch, message, is_bad[field] & ~is_lost, lines)
     values[1:][is_bad[1:] | (values[1:] < 0)] = np.nan
     return values[:, ~is_lost], lines[~is_lost]
 
@@ -153,8 +150,7 @@ def _job_records(batch: Batch, values: np.ndarray, lines: np.ndarray, origin: fl
     has_started = (run > 0) | (~np.isnan(allocated) & (status != _CANCELLED) & ((run == 0) | (wait >= 0)))
     # With no wait, the line's one time stands for the start, so that the wait stays unknown and not 0.
     has_one_time = has_started & np.isnan(wait)
-    if len(marked := lines[has_one_time]):
-        batch.warn("the wait is unknown, so the submit time is taken as the start", marked[0], len(marked))
+    warn_where(batch, "the wait is unknown, so the submit time is taken as the start", has_one_time, lines)
     start = np.where(has_started, submit + np.nan_to_num(wait), np.nan)
     states = np.where(np.isin(status, range(len(_STATES))), status, len(_STATES) - 1).astype(np.int64)
     return {

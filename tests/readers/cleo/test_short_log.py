@@ -7,7 +7,7 @@ from tests.support.reading import read, read_in_chunks, read_on_two_nights, runs
 from tests.support.traces import check_mutations
 
 TASK = "regular-1275652500-17"
-LIFE = [
+ENTRIES = [
     ("11:55:00", "main", "ADD request ann; regular"),
     ("11:55:00", "regular", f"ADDED {TASK}; regular;0; ann; 3; /home/ann/sim -p secret; x"),
     ("11:55:01", "child", "ADDED child-1275652501-2; regular;17; ann; 3; ./sim"),
@@ -38,7 +38,7 @@ def pick(rows, *names):
 
 
 def test_a_task_counts_once_with_its_extra_processors(tmp_path):
-    deleted, run = runs(log(tmp_path, LIFE))
+    deleted, run = runs(log(tmp_path, ENTRIES))
     assert pick([run], "job_id", "queue", "user_name", "job_name") == [(TASK, "regular", "ann", "sim")]
     assert pick([run], "submit_time", "start_time", "run_seconds") == [(at(11, 55), at(12), 3600)]
     assert pick([run], "num_cores", "num_hosts", "node_list", "state") == [(4, 2, "n1,n2", "completed")]
@@ -48,15 +48,15 @@ def test_a_task_counts_once_with_its_extra_processors(tmp_path):
 
 def test_rotated_and_overlapping_logs(tmp_path):
     names = ("run_id", "state", "run_seconds", "num_cores")
-    parts = log(tmp_path, LIFE[6:], "new"), log(tmp_path, LIFE[:8], "old")
-    assert pick(runs(*parts), *names) == pick(runs(log(tmp_path, LIFE)), *names)
+    parts = log(tmp_path, ENTRIES[6:], "new"), log(tmp_path, ENTRIES[:8], "old")
+    assert pick(runs(*parts), *names) == pick(runs(log(tmp_path, ENTRIES)), *names)
 
 
 def test_a_log_that_begins_or_ends_within_a_run(tmp_path):
-    assert pick(runs(log(tmp_path, LIFE[5:7])), "state", "submit_time", "finish_time") == [
+    assert pick(runs(log(tmp_path, ENTRIES[5:7])), "state", "submit_time", "finish_time") == [
         ("running", at(11, 55), None)
     ]
-    assert pick(runs(log(tmp_path, LIFE[8:11])), "start_time", "finish_time") == [(None, at(13))]
+    assert pick(runs(log(tmp_path, ENTRIES[8:11])), "start_time", "finish_time") == [(None, at(13))]
 
 
 def test_restarts_reused_numbers_and_failed_starts(tmp_path):
@@ -89,7 +89,7 @@ def test_the_repeated_hour_is_settled_by_the_order_of_lines(tmp_path):
 
 
 def test_bad_lines(tmp_path):
-    entries = [*LIFE[:2], ("25:00:00", "q", "RUN 1; a; 1; x"), ("12:00:00", "q", "RUN 1")]
+    entries = [*ENTRIES[:2], ("25:00:00", "q", "RUN 1; a; 1; x"), ("12:00:00", "q", "RUN 1")]
     batch = read(log(tmp_path, [*entries, ("12:00:00", "q", "RUN 2; a; many; x")])).batch
     assert [rejection[:2] for rejection in batch.rejected] == [
         (3, "'Fri Jun  4 25:00:00 2010' is no date"),
@@ -103,11 +103,11 @@ def test_the_long_log_is_not_taken_for_the_short_one():
 
 
 def test_chunks_and_nights_change_nothing(tmp_path):
-    path = log(tmp_path, LIFE)
+    path = log(tmp_path, ENTRIES)
     whole = read_in_chunks(path, 2**20)
     assert all(read_in_chunks(path, size) == whole for size in (1, 100, 333))
     assert all(read_on_two_nights(path, cut, tmp_path) == whole for cut in range(5, path.stat().st_size, 41))
 
 
 def test_mutated_records(tmp_path):
-    check_mutations(log(tmp_path, LIFE))
+    check_mutations(log(tmp_path, ENTRIES))

@@ -166,7 +166,7 @@ def test_trap_task_lines_with_submit_time_zero_go_to_their_own_run(rows_for):
     assert [(row["cpu_seconds"], row["run_seconds"]) for row in rows] == [(150, 100), (130, 100), (100, 100)]
 
 
-def test_trap_job_numbers_come_round_again(rows_for):
+def test_trap_job_numbers_are_reused(rows_for):
     rows = rows_for(account(), account(), account(T + 10**7, submission_time=T + 10**7))
     assert len({row["run_id"] for row in rows}) == len(rows) == 2
 

@@ -187,7 +187,7 @@ def test_torques_bare_records(tmp_path):
     ]
 
 
-def test_a_number_that_comes_round_again(tmp_path):
+def test_a_number_that_is_reused(tmp_path):
     later = 90 * 86400
     path = log(
         tmp_path,

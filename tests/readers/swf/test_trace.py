@@ -86,7 +86,7 @@ def test_unknown_is_null(tmp_path):
 def test_no_unix_start_time(tmp_path, header, submit, epoch, warning):
     reading = read(trace(tmp_path, swf_line(1, submit, 10), header=header))
     assert reading.table()["submit_time"][0].as_py().timestamp() == epoch
-    assert [warning in message for message in reading.batch.warnings] == [True] * bool(warning)
+    assert [warning in message for message in reading.batch.warnings] == ([True] if warning else [])
 
 
 def test_joined_traces_keep_their_own_origins(tmp_path):
