@@ -15,7 +15,7 @@ import zstandard
 from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
 from corehours.core.streams import blocks_of, stream_of, without_first
-from corehours.readers.workbook import workbook_as_csv
+from corehours.readers.tables.workbook import workbook_as_csv
 
 HEAD_BYTES = 256 * 1024
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, gzip.BadGzipFile)

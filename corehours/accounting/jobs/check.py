@@ -7,10 +7,10 @@ from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.periods import parse_zone
 from corehours.core.settings.reading import ReadingSettings
-from corehours.readers.csv.header import REQUIRED
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import recognise
+from corehours.readers.tables.header import REQUIRED
 
 
 class RowProblem(NamedTuple):

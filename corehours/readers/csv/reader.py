@@ -6,13 +6,13 @@ from functools import cached_property
 
 from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.csv.conventions import Conventions
-from corehours.readers.csv.header import MOST_TITLE_LINES, Header, find_header, split_cells
 from corehours.readers.csv.records import job_records
 from corehours.readers.csv.rows import TIME_LIKE, Rows, Splitter
 from corehours.readers.csv.truncation import Endings
 from corehours.readers.csv.values import Values
 from corehours.readers.driver import read_batches
+from corehours.readers.tables.conventions import Conventions
+from corehours.readers.tables.header import MOST_TITLE_LINES, Header, find_header, split_cells
 from corehours.readers.unsupported import only_mentions_header
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags
-from corehours.readers.csv.header import CONTRACT
 from corehours.readers.csv.values import Values
+from corehours.readers.tables.header import CONTRACT
 from corehours.readers.times import settle_job_times
 from corehours.schemas import contract
 

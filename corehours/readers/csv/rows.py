@@ -13,8 +13,8 @@ from pyarrow import csv
 from corehours.core.columns import flags, single
 from corehours.core.errors import limit_error
 from corehours.readers.base import Batch, Chunk
-from corehours.readers.csv.header import Header, header_of, split_cells
 from corehours.readers.csv.truncation import Endings
+from corehours.readers.tables.header import Header, header_of, split_cells
 
 # Every job has a time. Headers and empty rows have none.
 TIME_LIKE = r"\d[-:/.]\d|\d{5}"

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from corehours.readers.csv.header import CONTRACT, Header, header_of, split_cells
+from corehours.readers.tables.header import CONTRACT, Header, header_of, split_cells
 
 _SAMPLE_ROWS = 200
 _CLOCKS = {field.name for field in CONTRACT.fields if field.type in ("datetime", "duration")}

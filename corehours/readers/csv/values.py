@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from corehours.core.cells import FORMULA_START
 from corehours.core.columns import flags, null_if
 from corehours.readers.base import Batch
-from corehours.readers.csv.conventions import Conventions
-from corehours.readers.csv.dates import read_times
-from corehours.readers.csv.durations import read_clocks
-from corehours.readers.csv.header import CONTRACT
-from corehours.readers.csv.numbers import read_numbers
 from corehours.readers.csv.rows import Rows
+from corehours.readers.tables.conventions import Conventions
+from corehours.readers.tables.dates import read_times
+from corehours.readers.tables.durations import read_clocks
+from corehours.readers.tables.header import CONTRACT
+from corehours.readers.tables.numbers import read_numbers
 from corehours.readers.times import possible_instants
 from corehours.schemas import Field
 

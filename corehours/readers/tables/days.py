@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.core.months import add_months, first_day
-from corehours.readers.csv.dates import YEAR_LAST, read_times
+from corehours.readers.tables.dates import YEAR_LAST, read_times
 
 _OPEN = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "now", "present", "open", "ongoing"}
 

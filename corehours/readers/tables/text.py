@@ -6,8 +6,8 @@ from typing import BinaryIO
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
 from corehours.core.streams import without_first
+from corehours.readers.tables.workbook import first_sheet_as_csv
 from corehours.readers.text import file_blocks, normalise, text_opener
-from corehours.readers.workbook import first_sheet_as_csv
 
 
 def open_bytes(path: Path, offset: int = 0) -> BinaryIO:

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from corehours.core.columns import by_distinct, flags, numbers
 from corehours.core.errors import InputError
 from corehours.readers.base import Source
-from corehours.readers.csv.dates import YEAR_LAST
-from corehours.readers.csv.header import CONTRACT
-from corehours.readers.csv.numbers import OPEN_NUMBER, mark_shown
 from corehours.readers.csv.rows import Rows
+from corehours.readers.tables.dates import YEAR_LAST
+from corehours.readers.tables.header import CONTRACT
+from corehours.readers.tables.numbers import OPEN_NUMBER, mark_shown
 
 
 class Example(NamedTuple):

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
-from corehours.readers.csv.header import CONTRACT, MOST_TITLE_LINES, Header, names_jobs
+from corehours.readers.tables.header import CONTRACT, MOST_TITLE_LINES, Header, names_jobs
 
 _NO_JOB_TABLE = b"a zip file or workbook without a job table\n"
 _MOST_ROWS = 2**20  # Excel's own limit
