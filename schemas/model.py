@@ -56,6 +56,8 @@ class Contract:
     month_by: tuple[str, ...] = ()
     # A view's query, in the SQL that DuckDB and PostgreSQL share.
     sql: str = ""
+    # Where a file has several aliases of one column, the first listed is read. Otherwise the leftmost is.
+    ranked_aliases: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -116,6 +118,7 @@ def contract(name: str) -> Contract:
         orderings=tuple(Ordering(**entry) for entry in spec.get("orderings", ())),
         month_by=tuple(spec.get("monthBy", ())),
         sql=spec.get("sql", "").strip(),
+        ranked_aliases=spec.get("rankedAliases", False),
     )
 
 

@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 from corehours.cli.output import Format, say
 from corehours.core.site import Site
+from corehours.core.text import as_text
 
 _SECTIONS = {
     "Set up and run": "demo init collector run ui",
@@ -81,7 +82,8 @@ def _options(
 
 def _names_in(section: str, context: typer.Context) -> list[str]:
     try:
-        return list(tomllib.loads(Site.locate(context.params.get("site")).config_file.read_text())[section])
+        data = Site.locate(context.params.get("site")).config_file.read_bytes()
+        return list(tomllib.loads(as_text(data))[section])
     except (OSError, ValueError, KeyError, TypeError):
         return []
 

@@ -1,16 +1,20 @@
 """Feeds a file to its reader in chunks, and notes where to go on if the file grows."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from corehours.core.errors import limit_error
 from corehours.core.settings.reading import Limits, ReadingSettings
-from corehours.core.streams import without_first
+from corehours.core.streams import stream_of
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Reader, Rejection, Source
 from corehours.readers.snapshots import time_taken
-from corehours.readers.text import file_blocks, normalise, text_opener
+from corehours.readers.tables.workbook import workbook_as_csv
+from corehours.readers.text import file_opener, normalise, transcoded
+from corehours.schemas import contract
 
 CHUNK_BYTES = 16 * 2**20
 TEXT_CHARACTERS = 4000
@@ -27,11 +31,17 @@ class Checkpoint(NamedTuple):
 START = Checkpoint()
 
 
+def text_opener(blocks_from: Callable[[int], Iterable[bytes]], limits: Limits) -> Callable[[int], BinaryIO]:
+    """Makes `Source.open_at` from a function that gives a file's decompressed bytes from an offset."""
+    from_zip = partial(workbook_as_csv, limits=limits, contract=contract("job_csv"))
+    return lambda offset: stream_of(transcoded(blocks_from, offset, from_zip))
+
+
 def file_source(
     path: Path, timezone: str = "UTC", settings: ReadingSettings | None = None, limits: Limits | None = None
 ) -> Source:
     bounds = limits or Limits()
-    open_at = text_opener(lambda offset: without_first(file_blocks(path, bounds), offset), bounds)
+    open_at = text_opener(file_opener(path, bounds), bounds)
     taken = time_taken(str(path), path.stat().st_mtime if path.exists() else 0)
     return Source(str(path), open_at, timezone, settings or ReadingSettings(), bounds, taken)
 
@@ -53,10 +63,25 @@ def read_batches(
         yield batch, checkpoint
 
 
+def _offset_of(source: Source, start: Checkpoint) -> int:
+    """Where to go on reading.
+
+    Release 0.1.0 stored other offsets for UTF-16 without a byte-order mark. Such a file is full of NULs, and
+    the place in it is found by counting lines.
+    """
+    if not start.offset:
+        return 0
+    with source.open_at(0) as stream:
+        if b"\0" not in stream.read(4096):
+            return start.offset
+    with source.open_at(0) as stream:
+        return sum(map(len, islice(stream, start.line - 1)))
+
+
 def _line_batches(
     reader: LineReader, start: Checkpoint, chunk_bytes: int
 ) -> Iterator[tuple[Batch, Checkpoint | None]]:
-    offset, line = start.offset, start.line
+    offset, line = _offset_of(reader.source, start), start.line
     if offset:
         reader.state = json.loads(start.state)
     longest = reader.source.limits.max_line_bytes
@@ -108,7 +133,7 @@ def texts_of_lines(source: Source, numbers: Collection[int], start: Checkpoint =
     if not numbers:
         return texts
     wanted, last, line = set(numbers), max(numbers), start.line
-    with source.open_at(start.offset) as stream:
+    with source.open_at(_offset_of(source, start)) as stream:
         while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
             if line in wanted and line not in texts:
                 texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]

@@ -1,17 +1,18 @@
 """The members of one large array or object in a JSON file, one at a time and with their lines."""
 
-import codecs
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
 from corehours.core.errors import limit_error
-from corehours.core.streams import BLOCK_BYTES
+from corehours.core.streams import BLOCK_BYTES, blocks_of, stream_of
 from corehours.readers.base import Source
 from corehours.readers.snapshots import LABEL
+from corehours.readers.text import utf8_blocks
 
 _DECODER = json.JSONDecoder(strict=False)
 _FILLER = re.compile(r"[\s,\x1a]*")
@@ -32,7 +33,7 @@ class Member(NamedTuple):
     document: dict[str, Any]
     # The time of the last line `### <epoch> <command>` above.
     label_time: int | None
-    # Why it could not be read, and how it begins. Its value is None then.
+    # If it could not be read: the reason and the start of its text. Its value is None then.
     fault: str | None = None
     text: str | None = None
 
@@ -45,13 +46,15 @@ def members(
 ) -> Iterator[Member]:
     """What each top-level object holds under `key`, or the items of a top-level array.
 
-    The file may hold several documents, with other lines between them. Bytes that are not UTF-8 are taken as
-    Latin-1. A member that is not valid JSON is tried again as `repair` rewrites its text, and otherwise comes
-    with a fault; those after it are still read. A member larger than `max_line_bytes` is read piece by piece,
-    and each item of its arrays is replaced by what `shrink` makes of it.
+    The file may hold several documents, with other lines between them. A member that is not valid JSON is
+    tried again as `repair` rewrites its text, and otherwise comes with a fault; those after it are still
+    read. A member larger than `max_line_bytes` is read piece by piece, and each item of its arrays is
+    replaced by what `shrink` makes of it.
     """
     with source.open_at(0) as stream:
-        yield from _Walker(stream, source, repair, shrink).documents(key)
+        blocks = utf8_blocks(blocks_of(stream), source.limits.max_line_bytes)
+        text = io.TextIOWrapper(stream_of(blocks), "utf-8", newline="")
+        yield from _Walker(text, source, repair, shrink).documents(key)
 
 
 class _BrokenError(Exception):
@@ -61,13 +64,12 @@ class _BrokenError(Exception):
 class _Walker:
     def __init__(
         self,
-        stream: BinaryIO,
+        stream: TextIO,
         source: Source,
         repair: Callable[[str], str] | None,
         shrink: Callable[[Any], Any] | None,
     ) -> None:
         self._stream, self._limits, self._repair, self._shrink = stream, source.limits, repair, shrink
-        self._decoder = codecs.getincrementaldecoder("utf-8")("corehours-1252")
         self._text, self._at, self._line, self._is_at_end = "", 0, 1, False
         self._indent: str | None = None
         self._document: dict[str, Any] = {}
@@ -92,14 +94,14 @@ class _Walker:
                 self._skip_document()
 
     def _top_object(self, key: str) -> Iterator[Member]:
-        for name in self._places():
+        for name in self._keys():
             if name == key and self._next() in ("[", "{"):
                 yield from self._members(2)
             else:
                 self._document[name or ""] = self._value(1)
 
-    def _places(self) -> Iterator[str | None]:
-        """Stops before each value of the array or object that opens here, and gives its key."""
+    def _keys(self) -> Iterator[str | None]:
+        """Moves to each value of the array or object that opens here, and yields its key, if any."""
         closing = "}" if self._next() == "{" else "]"
         self._move(self._at + 1)
         while (character := self._next()) != closing:
@@ -122,7 +124,7 @@ class _Walker:
         return str(name)
 
     def _members(self, depth: int) -> Iterator[Member]:
-        for name in self._places():
+        for name in self._keys():
             line, indent = self._line, self._indent
             try:
                 yield Member(line, name, self._value(depth), self._document, self._label_time)
@@ -176,7 +178,7 @@ class _Walker:
         if depth >= self._limits.max_json_depth:
             raise self._too_deep()
         pieces = []
-        for name in self._places():
+        for name in self._keys():
             value = self._value(depth + 1)
             pieces.append((name, self._shrink(value) if self._shrink and name is None else value))
             if len(pieces) > (most := self._limits.max_fields):
@@ -185,7 +187,7 @@ class _Walker:
 
     def _checked(self, value: Any, text: str, depth: int) -> Any:
         room = self._limits.max_json_depth - depth
-        # Brackets within strings count here too, so this only says when to look closely.
+        # This quick count includes brackets within strings, so `_depth` confirms it.
         steps = text.encode().translate(_NESTING, _NOT_BRACKETS)
         if len(steps) > room and np.frombuffer(steps, np.int8).cumsum().max() > room and _depth(value) > room:
             raise self._too_deep()
@@ -199,7 +201,7 @@ class _Walker:
         return limit_error(cause, "max_json_depth", self._line)
 
     def _end_of_broken(self, indent: str | None) -> int | None:
-        """Indentation shows where a member ends even if its quotes do not pair. Else brackets must."""
+        """Finds the end of an invalid member by its indentation, or in compact JSON by its brackets."""
         while True:
             if indent and self._ahead(3).replace("\r", "").startswith("{\n"):
                 closing = re.compile(rf"\n(?:{indent}\}}|(?=\{{|### ))").search(self._text, self._at)
@@ -208,7 +210,7 @@ class _Walker:
             elif self._text[self._at : self._at + 1] in ("{", "["):
                 depth = 0
                 for token in _STRING_OR_BRACKET.finditer(self._text, self._at):
-                    depth += (token[0] in "[{") - (token[0] in "]}")
+                    depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(token[0], 0)
                     if not depth:
                         return token.end()
             if self._is_at_end or not self._grow():
@@ -244,7 +246,8 @@ class _Walker:
     def _move(self, to: int, keeps_indent: bool = False) -> None:
         self._line += self._text.count("\n", self._at, to)
         self._at = to
-        self._indent = self._indent if keeps_indent else None
+        if not keeps_indent:
+            self._indent = None
 
     def _grow(self) -> bool:
         held = len(self._text) - self._at
@@ -254,9 +257,8 @@ class _Walker:
         return True
 
     def _read(self, size: int) -> None:
-        data = self._stream.read(size)
-        self._is_at_end = not data
-        more = self._decoder.decode(data, self._is_at_end).replace("\ufeff", "").replace("\0", "")
+        more = self._stream.read(size)
+        self._is_at_end = not more
         self._text, self._at = self._text[self._at :] + more, 0
 
 

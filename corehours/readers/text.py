@@ -1,24 +1,28 @@
-"""From a file as people save it to UTF-8 lines."""
+"""Turns a file into lines of UTF-8, whatever its compression, encoding and line ends."""
 
 import bz2
 import codecs
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import zstandard
+import pyarrow as pa
 
 from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
 from corehours.core.streams import blocks_of, stream_of, without_first
-from corehours.readers.tables.workbook import workbook_as_csv
+from corehours.core.text import as_text, decode
 
+ZipConverter = Callable[[Iterable[bytes]], Iterable[bytes]]
 HEAD_BYTES = 256 * 1024
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, gzip.BadGzipFile)
+_NON_ASCII = bytes(range(128, 256))
+_NON_ASCII_RUN = re.compile(rb"([\x80-\xff]+)")
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
 
 
 def file_blocks(path: Path, limits: Limits) -> Iterator[bytes]:
@@ -46,66 +50,83 @@ def _decompressed(file: io.BufferedReader) -> Iterator[bytes]:
     if magic.startswith(b"\xfd7zXZ\x00"):
         return blocks_of(lzma.LZMAFile(file))
     if magic.startswith(b"\x28\xb5\x2f\xfd") or magic[1:4] == b"\x2a\x4d\x18":
-        return zstd_blocks(file)
+        # Unlike the stream reader of zstandard, this one raises an error for a file that is cut short.
+        return blocks_of(pa.CompressedInputStream(file, "zstd"))
     return blocks_of(file)
 
 
-def zstd_blocks(file: BinaryIO) -> Iterator[bytes]:
-    # zstandard's stream reader ends silently on a cut frame. Small reads bound what one call can expand to.
-    frame = None
-    while data := file.read(4096):
-        while data:
-            frame = frame or zstandard.ZstdDecompressor().decompressobj()
-            yield frame.decompress(data)
-            data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    if frame:
-        raise EOFError("it ends within a frame")
+def transcoded(
+    blocks_from: Callable[[int], Iterable[bytes]], offset: int, from_zip: ZipConverter | None = None
+) -> Iterable[bytes]:
+    """The bytes from an offset, after converting UTF-16, old Mac line ends or a workbook."""
+    with stream_of(blocks_from(0)) as stream:
+        start = stream.read(4096)
+    if from_zip and start.startswith(b"PK\x03\x04"):
+        return without_first(from_zip(blocks_from(0)), offset)
+    # The block may end within a character, so only what its byte-order mark says is used. The library
+    # needs four bytes for that, and a file may be the mark alone.
+    encoding = None if start.isascii() else decode(start.ljust(4)).detector.sniffed_encoding
+    if encoding and encoding != "utf-8":
+        texts = codecs.iterdecode(blocks_from(0), encoding, "replace")
+        return without_first((text.encode() for text in texts), offset)
+    if b"\n" not in start and b"\r" in start[:-1]:
+        return (block.replace(b"\r", b"\n") for block in blocks_from(offset))
+    return blocks_from(offset)
 
 
-def text_opener(blocks_from: Callable[[int], Iterable[bytes]], limits: Limits) -> Callable[[int], BinaryIO]:
-    """Makes `Source.open_at` from a function that gives a file's decompressed bytes from an offset."""
-
-    def open_at(offset: int) -> BinaryIO:
-        with stream_of(blocks_from(0)) as stream:
-            start = stream.read(4096)
-        if start.startswith(b"PK\x03\x04"):
-            blocks = workbook_as_csv(blocks_from(0), limits)
-        elif encoding := _wide_encoding(start):
-            blocks = (text.encode() for text in codecs.iterdecode(blocks_from(0), encoding, "replace"))
-        elif b"\n" not in start and b"\r" in start[:-1]:
-            blocks = (block.replace(b"\r", b"\n") for block in blocks_from(0))
-        else:
-            return stream_of(blocks_from(offset))
-        return stream_of(without_first(blocks, offset))
-
-    return open_at
+def file_opener(path: Path, limits: Limits) -> Callable[[int], Iterable[bytes]]:
+    """A function that gives the file's decompressed bytes from an offset."""
+    return lambda offset: without_first(file_blocks(path, limits), offset)
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith(codecs.BOM_UTF16_LE):
-        return "utf-16-le"
-    if start.startswith(codecs.BOM_UTF16_BE):
-        return "utf-16-be"
-    even, odd = (start[first::2].count(0) / max(1, len(start) // 2) for first in (0, 1))
-    return "utf-16-le" if odd > 0.7 and even < 0.1 else "utf-16-be" if even > 0.7 and odd < 0.1 else None
+def open_utf8(path: Path, from_zip: ZipConverter | None = None) -> BinaryIO:
+    """Streams a file of any size as UTF-8."""
+    limits = Limits()
+    return stream_of(utf8_blocks(transcoded(file_opener(path, limits), 0, from_zip), limits.max_line_bytes))
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    byte = error.object[error.start : error.start + 1]
-    return byte.decode("cp1252", "ignore") or byte.decode("latin-1"), error.start + 1
+def read_text(path: Path, from_zip: ZipConverter | None = None) -> str:
+    with open_utf8(path, from_zip) as stream:
+        return normalise(stream.read()).decode()
 
 
-codecs.register_error("corehours-1252", _as_windows_1252)
+def utf8_blocks(blocks: Iterable[bytes], longest: int) -> Iterator[bytes]:
+    """Applies `_as_utf8` to blocks that may end anywhere."""
+    rest = b""
+    for block in blocks:
+        data = rest + block
+        whole = data.rstrip(_NON_ASCII)
+        rest = data[len(whole) :]
+        if len(rest) > longest:
+            raise limit_error(f"a text is longer than {longest:,} bytes", "max_line_bytes")
+        yield _as_utf8(whole)
+    yield _as_utf8(rest)
+
+
+def _as_utf8(data: bytes) -> bytes:
+    """Valid UTF-8, without byte-order marks and NULs.
+
+    One log may hold names in several encodings. Each run of non-ASCII bytes is therefore decoded by itself,
+    which also makes the result independent of where a chunk ends.
+    """
+    if not data.isascii():
+        if decode(data).original_encoding != "utf-8":
+            pieces = _NON_ASCII_RUN.split(data)
+            decoded = {run: as_text(run).encode() for run in set(pieces[1::2])}
+            pieces[1::2] = [decoded[run] for run in pieces[1::2]]
+            data = b"".join(pieces)
+        data = data.replace(codecs.BOM_UTF8, b"")
+    if b"\0" in data:
+        data = data.replace(b"\0", b"")
+    return data
 
 
 def normalise(data: bytes) -> bytes:
-    """Valid UTF-8 with the same number of lines. Other bytes are taken as Latin-1, as Windows extends it."""
-    if not data.isascii():
-        data = data.decode("utf-8", "corehours-1252").replace("\ufeff", "").encode()
-    if b"\0" in data:
-        data = data.replace(b"\0", b"")
+    """Valid UTF-8 with the same number of lines, and with LF in place of CRLF."""
+    # In small blocks, one byte of another encoding does not slow down a whole chunk of UTF-8.
+    blocks = (data[start : start + 2**16] for start in range(0, len(data), 2**16))
+    data = _as_utf8(data) if data.isascii() else b"".join(utf8_blocks(blocks, len(data)))
     if b"\r" in data:
-        # Text that was converted to CRLF twice has two.
+        # Text that was converted to CRLF twice has two CRs.
         data = data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
     return data

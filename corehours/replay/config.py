@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from corehours.core.errors import ConfigError, InputError
-from corehours.readers.driver import file_source
-from corehours.readers.text import normalise
+from corehours.readers.text import read_text
 from corehours.replay.clock import Recurrence, Window
 
 # These are Cleo's own defaults.
@@ -35,8 +34,7 @@ _WINDOW = re.compile(r"(?:(\S+):\s*)?(\d+)\s+(\d+)\s+(\d+)\s+(.+?)\s+-\s+(\d+:\d
 def text_of(path: Path) -> str:
     """Reads a hand-written file, whatever its encoding."""
     try:
-        with file_source(path).open_at(0) as stream:
-            return normalise(stream.read()).decode()
+        return read_text(path)
     except InputError as error:
         raise ConfigError(str(error.in_file(str(path)))) from None
 

@@ -11,18 +11,17 @@ from corehours.accounting.billing.money import to_cents
 from corehours.accounting.jobs.naming import is_job, possible_ids
 from corehours.core.errors import InputError
 from corehours.core.settings.site import Settings
-from corehours.readers.tables.days import DayReader
-from corehours.readers.tables.sheet import Sheet, in_order, read_sheet
+from corehours.readers.tables.dates import Days
+from corehours.readers.tables.reader import Row, read_table
+from corehours.schemas import contract
 
-_COLUMNS = ("action", "cluster", "job", "account", "amount", "month", "reason")
-_OTHER_TITLES = {"job_id": "job", "jobid": "job", "to_account": "account"}
-# What each action needs, and what it has no use for.
+# For each action, the cells that must be filled and those that must be empty.
 _CELLS = {
     "refund": (("job", "reason"), ("account", "amount")),
     "move": (("job", "account", "reason"), ("amount",)),
     "credit": (("account", "amount", "month", "reason"), ("job",)),
 }
-# Whether `adjustments` names a run of `runs`.
+# The SQL condition under which a row of `adjustments` applies to a row of `runs`.
 NAMES_RUN = f"""
     runs.cluster = adjustments.cluster AND {is_job("runs.job_id", "adjustments.job_id")}
     AND (adjustments.task_id IS NULL OR adjustments.task_id = runs.task_id)
@@ -37,7 +36,7 @@ class Adjustment:
     job: str | None
     account: str | None
     amount: Decimal | None
-    # Of a credit's statement, or in which the job started.
+    # The month of a credit's statement, or the month in which the job started.
     month: str | None
     reason: str
     line: int
@@ -53,7 +52,7 @@ class Adjustments:
 
 
 def job_adjustments(rows: list[Adjustment]) -> pa.Table:
-    """The table `adjustments` of NAMES_RUN."""
+    """The refunds and moves, as the table `adjustments` that NAMES_RUN refers to."""
     text = [(name, pa.string()) for name in ("action", "cluster", "job_id", "account", "month", "reason")]
     schema = pa.schema([*text, ("task_id", pa.int64()), ("line", pa.int64())])
     listed = [
@@ -73,67 +72,43 @@ def load_adjustments(settings: Settings) -> Adjustments:
         found = read_adjustments(path, list(settings.clusters))
     except InputError as error:
         found = Adjustments(problems=[error])
-    except OSError as error:
-        found = Adjustments(problems=[InputError(f"cannot be read: {error.strerror}")])
     return Adjustments(found.rows, [problem.in_file(str(path)) for problem in found.problems])
 
 
 def read_adjustments(path: Path, clusters: list[str]) -> Adjustments:
-    no_header = f"no header was found; begin the file with the line: {','.join(_COLUMNS)}"
-    sheet = read_sheet(path, lambda columns: "action" in columns, no_header)
-    found = Adjustments(problems=list(sheet.problems))
-    days = DayReader(cells.get("month", "") for _, cells in sheet.rows)
-    for line, written in sheet.rows:
-        cells = dict.fromkeys(_COLUMNS, "") | {_OTHER_TITLES.get(k, k): v for k, v in written.items()}
-        try:
-            found.rows.append(_adjustment(cells, line, sheet, days, clusters))
-        except InputError as error:
-            found.problems.append(error)
-    return Adjustments(found.rows, in_order(found.problems))
+    table = read_table(path, contract("adjustments_csv"))
+    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters)))
 
 
-def _adjustment(
-    cells: dict[str, str], line: int, sheet: Sheet, days: DayReader, clusters: list[str]
-) -> Adjustment:
-    action = cells["action"].lower()
-    if action not in _CELLS:
-        raise InputError(f"action is {cells['action']!r}; write refund, move or credit", line)
+def _adjustment(row: Row, clusters: list[str]) -> Adjustment:
+    action = row.values["action"]
+    cells = row.texts | {"account": row.texts["to_account"] or row.texts["account"]}
     needed, unused = _CELLS[action]
     if missing := [name for name in needed if not cells[name]]:
-        raise InputError(f"a {action} needs its {' and '.join(missing)}", line)
+        raise ValueError(f"a {action} needs its {' and '.join(missing)}")
     if extra := [name for name in unused if cells[name]]:
         hint = "a refund or move is for a whole job, and a credit is an amount for an account"
-        raise InputError(f"a {action} takes no {' or '.join(extra)}; {hint}", line)
+        raise ValueError(f"a {action} takes no {' or '.join(extra)}; {hint}")
     cluster = cells["cluster"] or (clusters[0] if len(clusters) == 1 and cells["job"] else None)
     if (cluster or cells["job"]) and cluster not in clusters:
-        raise InputError(f"cluster is {cells['cluster']!r}; write one of {', '.join(clusters)}", line)
-    return Adjustment(
-        action,
-        cluster,
-        cells["job"] or None,
-        cells["account"] or None,
-        _amount(cells["amount"], sheet, line) if cells["amount"] else None,
-        _month(cells["month"], days, line) if cells["month"] else None,
-        " ".join(cells["reason"].split()),
-        line,
-    )
+        raise ValueError(f"cluster is {cells['cluster']!r}; write one of {', '.join(clusters)}")
+    amount = _amount(cells["amount"], row.values["amount"]) if cells["amount"] else None
+    month = _month(cells["month"], row.values["month"]) if cells["month"] else None
+    job, account, reason = cells["job"] or None, cells["account"] or None, " ".join(cells["reason"].split())
+    return Adjustment(action, cluster, job, account, amount, month, reason, row.line)
 
 
-def _amount(text: str, sheet: Sheet, line: int) -> Decimal:
+def _amount(text: str, value: float | None) -> Decimal:
+    # A wrong guess would credit a thousand times too much, so the other rows do not get to decide.
     if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", text):
-        raise InputError(f"amount is {text!r}, which can be read two ways; write 1250 or 1.25", line)
-    value = sheet.number(text, "amount", line)
+        raise ValueError(f"amount is {text!r}, which can be read two ways; write 1250 or 1.25")
     if not value or value >= 1e12 or (amount := to_cents(value)) != Decimal(repr(value)):
-        raise InputError(f"amount is {text!r}; write what is credited, such as 25 or 12.50", line)
+        raise ValueError(f"amount is {text!r}; write what is credited, such as 25 or 12.50")
     return amount
 
 
-def _month(text: str, days: DayReader, line: int) -> str:
+def _month(text: str, days: Days | None) -> str:
     """A spreadsheet turns 2026-03 into a day, so any day of the month will do."""
-    try:
-        first, end = days.span(text, text)
-        if (end - first).days <= 31 and 1980 <= first.year < 2060:
-            return f"{first:%Y-%m}"
-    except ValueError:
-        pass
-    raise InputError(f"month is {text!r}; write a month as YYYY-MM, such as 2026-03", line)
+    if days and (days.end - days.first).days <= 31 and 1980 <= days.first.year < 2060:
+        return f"{days.first:%Y-%m}"
+    raise ValueError(f"month is {text!r}; write a month as YYYY-MM, such as 2026-03")

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, m
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.base import Section
 from corehours.core.settings.cost import Patterns, check_pattern
-from corehours.readers.tables.text import read_text
+from corehours.readers.text import read_text
 
 Edges = Annotated[
     tuple[NonNegativeFloat, ...], Field(min_length=1), AfterValidator(lambda e: tuple(sorted({*e})))
@@ -19,14 +19,14 @@ Edges = Annotated[
 Payment = Literal["All Upfront", "Partial Upfront", "No Upfront"]
 
 
-class _Part(Section):
+class _ConfigSection(Section):
     @model_validator(mode="before")
     @classmethod
     def _without_empty_keys(cls, given: Any) -> Any:
         return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
 
 
-class InstanceMapping(_Part):
+class InstanceMapping(_ConfigSection):
     region_name: str = "eu-west-1"
     hyperthreading: bool = False
     instance_prefix_list: tuple[str, ...] = Field(
@@ -38,23 +38,23 @@ class InstanceMapping(_Part):
     runtime_ranges_minutes: Edges = (1, 5, 20, 60, 240, 1440)
 
 
-class ConsumptionModel(_Part):
+class ConsumptionModel(_ConfigSection):
     minimum_cpu_speed: NonNegativeFloat = 2
     maximum_minutes_for_spot: NonNegativeFloat = 60
     ec2_savings_plan_duration: Literal[1, 3] = 3
     ec2_savings_plan_payment_option: Payment = "All Upfront"
     compute_savings_plan_duration: Literal[1, 3] = 3
     compute_savings_plan_payment_option: Payment = "All Upfront"
-    # Accepted, so that its files load. Jobs are not taken in batches here.
+    # This is accepted so that the simulator's files load, but it has no effect.
     job_file_batch_size: int = 1000
 
 
-class JobFilters(_Part):
+class JobFilters(_ConfigSection):
     QueueRegExps: Patterns = ()
     ProjectRegExps: Patterns = ()
 
 
-class HcsConfig(_Part):
+class HcsConfig(_ConfigSection):
     version: Literal[1] = 1
     instance_mapping: InstanceMapping = Field(default_factory=lambda: InstanceMapping.model_validate({}))
     consumption_model_mapping: ConsumptionModel = Field(default_factory=ConsumptionModel)
@@ -65,7 +65,7 @@ class HcsConfig(_Part):
 
 def load_config(path: Path) -> HcsConfig:
     try:
-        text = read_text(path)
+        text = read_text(path).replace("\xa0", " ")
         content = yaml.safe_load(text)
         if not isinstance(content, dict) or not content:
             raise InputError("it holds no settings; it should have a section instance_mapping", 1)
@@ -81,8 +81,9 @@ def load_config(path: Path) -> HcsConfig:
 
 
 def config_for(path: Path | None, queues: str | None, projects: str | None) -> HcsConfig:
-    """With the command line's filters in place of the file's."""
-    path = path or next((found for found in [Path("config.yml")] if found.exists()), None)
+    """Loads the file, and replaces its filters by those of the command line."""
+    if path is None and Path("config.yml").exists():
+        path = Path("config.yml")
     config = load_config(path) if path else HcsConfig()
     filters = dict(config.Jobs)
     for key, flag, listed in (
@@ -107,7 +108,7 @@ def _explain(path: Path, node: yaml.Node | None, error: Mapping[str, Any]) -> st
     if error["type"] == "extra_forbidden":
         parts = (HcsConfig, InstanceMapping, ConsumptionModel, JobFilters)
         close = difflib.get_close_matches(keys[-1], [name for part in parts for name in part.model_fields], 1)
-        cause = "no such setting here" + (
-            f"; did you mean {close[0]}?" if close and close != keys[-1:] else ""
-        )
+        cause = "no such setting here"
+        if close and close != keys[-1:]:
+            cause += f"; did you mean {close[0]}?"
     return str(InputError(f"{'.'.join(keys)}: {cause}", line, str(path)))

@@ -7,10 +7,11 @@ from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.periods import parse_zone
 from corehours.core.settings.reading import ReadingSettings
+from corehours.readers.csv import CONTRACT
 from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import recognise
-from corehours.readers.tables.header import REQUIRED
+from corehours.readers.tables.header import required_columns
 
 
 class RowProblem(NamedTuple):
@@ -54,8 +55,9 @@ def _require_job_csv(path: Path) -> None:
     if reader:
         cause = f"it is not a job CSV but {reader.format}, which `corehours run` reads as it is"
     elif source.head.strip():
+        required = ", ".join(required_columns(CONTRACT))
         cause = (
-            f"it is not a job CSV: no header names the required columns {', '.join(REQUIRED)}. "
+            f"it is not a job CSV: no header names the required columns {required}. "
             "Rename its columns so; docs/job-csv.md says what each means"
         )
     else:

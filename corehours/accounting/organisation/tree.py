@@ -30,11 +30,11 @@ class Organisation:
                 listed[None, row.account].append(row)
         self._rows = {member: self._without_overlaps(found) for member, found in listed.items()}
         for name in sorted(parents):
-            # A unit may stand in the user column. One with no row at all is at the top.
+            # A unit may be listed in the user column. A unit that has no row of its own is at the top.
             as_user = [row for row in self._rows.get((None, name), ()) if row.parent != name]
             top = Membership(name, None, None, date.min, date.max, 0)
             self._rows.setdefault((name, None), as_user or [top])
-        self._doubt_near_misses(rows, listed)
+        self._reject_misspelt_parents(rows, listed)
         self.placements = {member: list(self._place(member, date.min, date.max, ())) for member in self._rows}
         distinct = {(problem.line or 0, problem.cause): problem for problem in self.problems}
         self.problems = [distinct[key] for key in sorted(distinct)]
@@ -50,13 +50,15 @@ class Organisation:
                     return names
         return (UNMAPPED,)
 
-    def _doubt_near_misses(self, rows: list[Membership], listed: Mapping[Member, list[Membership]]) -> None:
+    def _reject_misspelt_parents(
+        self, rows: list[Membership], listed: Mapping[Member, list[Membership]]
+    ) -> None:
         """A misspelt parent would otherwise pass for a new unit at the top."""
         known = {_folded(account): account for account, user in listed if account and not user}
         for row in rows:
             if row.parent and (row.parent, None) not in listed and (None, row.parent) not in listed:
                 meant = known.get(_folded(row.parent))
-                # The account physics may well stand under the unit Physics.
+                # It is no misspelling if the account physics itself stands under the unit Physics.
                 if meant and all(own.parent != row.parent for own in listed[meant, None]):
                     hint = f"is {meant!r} meant? If not, give it a row with an empty parent"
                     self._note(row, f"is under {row.parent!r}, which has no row; {hint}")

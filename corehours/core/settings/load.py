@@ -1,6 +1,5 @@
 """Reads corehours.toml and explains its mistakes by line."""
 
-import codecs
 import difflib
 import re
 import tomllib
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from corehours.core.errors import ConfigError
 from corehours.core.settings.site import Settings
+from corehours.core.text import as_text
 
 
 def load_settings(path: Path) -> Settings:
@@ -26,9 +26,7 @@ def load_settings(path: Path) -> Settings:
 
 def _text(path: Path) -> str:
     try:
-        data = path.read_bytes()
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return as_text(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise ConfigError(
             f"{path} does not exist. Name the site with --site DIR, or make one with "
@@ -36,9 +34,6 @@ def _text(path: Path) -> str:
         ) from None
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise ConfigError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
 
 
 def _explain(path: Path, text: str, error: Mapping[str, Any]) -> str:
@@ -46,9 +41,10 @@ def _explain(path: Path, text: str, error: Mapping[str, Any]) -> str:
     cause = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         close = difflib.get_close_matches(str(location[-1]), sorted(set(_keys(Settings))), 1)
-        misplaced = close == [location[-1]]
-        cause = "this setting belongs in another section" if misplaced else "no such setting"
-        cause += f"; did you mean {close[0]}?" if close and not misplaced else ""
+        if close == [location[-1]]:
+            cause = "this setting belongs in another section"
+        else:
+            cause = f"no such setting; did you mean {close[0]}?" if close else "no such setting"
     elif error["type"] == "missing":
         cause = "this setting is required"
     elif (
@@ -72,7 +68,7 @@ def _keys(annotation: Any) -> Iterator[str]:
 
 
 def _line_of(text: str, location: Sequence[str | int]) -> int | None:
-    """The line whose table or key shares the longest beginning with the location."""
+    """The line of the setting, or else of the nearest table that holds it."""
     table: list[str | int] = []
     arrays: dict[str, int] = {}
     best_line, best_length = None, 0

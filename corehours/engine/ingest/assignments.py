@@ -10,9 +10,9 @@ from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.state import is_present
 from corehours.readers.base import Moment, Source
+from corehours.readers.driver import text_opener
 from corehours.readers.registry import readers
 from corehours.readers.snapshots import time_taken
-from corehours.readers.text import text_opener
 from corehours.schemas import contracts
 from corehours.store.archive import Segment, archived_blocks
 from corehours.store.ledger import Document

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import floats
 from corehours.core.csv_text import Runs, batches_of, clock_cells, text_cells, time_cells, write_csv
+from corehours.readers.csv import CONTRACT
 from corehours.readers.tables.durations import read_clocks
-from corehours.readers.tables.header import CONTRACT
 from corehours.schemas import Field
 
 _RENAMED = {"run_time": "run_seconds", "wait_time": "wait_seconds"}

@@ -6,13 +6,15 @@ from functools import cached_property
 
 from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
+from corehours.readers.csv import CONTRACT
 from corehours.readers.csv.records import job_records
-from corehours.readers.csv.rows import TIME_LIKE, Rows, Splitter
+from corehours.readers.csv.rows import TIME_LIKE, JobSplitter
 from corehours.readers.csv.truncation import Endings
 from corehours.readers.csv.values import Values
 from corehours.readers.driver import read_batches
 from corehours.readers.tables.conventions import Conventions
 from corehours.readers.tables.header import MOST_TITLE_LINES, Header, find_header, split_cells
+from corehours.readers.tables.rows import Rows
 from corehours.readers.unsupported import only_mentions_header
 
 
@@ -23,18 +25,18 @@ class JobCsvReader(LineReader):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        found = find_header(source.head)
+        found = find_header(CONTRACT, source.head.split("\n"))
         if found is None:
             raise InputError("it has no header that names the columns of the job CSV", 1)
         self._header_line, self._first_header = found
         self._first_header.check(self._header_line)
         self._endings = Endings(source.head, *found)
-        self._ahead: Splitter | None = None
+        self._ahead: JobSplitter | None = None
         self._is_inside_quotes = False
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        if not (found := find_header(head)):
+        if not (found := find_header(CONTRACT, head.split("\n"))):
             return False
         line, header = found
         lines = head.split("\n", line + MOST_TITLE_LINES)[: line + MOST_TITLE_LINES]
@@ -45,33 +47,37 @@ class JobCsvReader(LineReader):
 
     @property
     def _header(self) -> Header:
-        """Files that were joined together may each bring their own."""
+        """The latest header. Files that were joined together may each have their own."""
         if "titles" not in self.state:
             return self._first_header
-        return Header(self.state["delimiter"], tuple(self.state["titles"]))
+        return Header(CONTRACT, self.state["delimiter"], tuple(self.state["titles"]))
 
     @cached_property
     def _conventions(self) -> Conventions:
-        return Conventions(self.source, self._first_header.delimiter, self._all_rows)
+        return Conventions(
+            self._first_header.delimiter, self.source.head, self._all_rows, self.source.settings
+        )
 
     def _all_rows(self) -> Iterator[Rows]:
         found: list[Rows] = []
 
-        class Surveyor(JobCsvReader):
+        class RowCollector(JobCsvReader):
             def _read(self, rows: Rows, batch: Batch) -> None:
                 found.append(rows)
 
-        for _ in read_batches(Surveyor, self.source):
+        for _ in read_batches(RowCollector, self.source):
             yield from found
             found.clear()
 
-    def _split(self, chunk: Chunk) -> Splitter:
-        return Splitter(chunk, self._header, self._header_line, self._endings, self.source.limits.max_fields)
+    def _split(self, chunk: Chunk) -> JobSplitter:
+        return JobSplitter(
+            chunk, self._header, self.source.limits.max_fields, self._header_line, self._endings
+        )
 
     def boundary(self, data: bytes) -> int:
         chunk = Chunk(data, self.state.get("line", 1))
         splitter = self._split(chunk)
-        # Finding the boundary is most of the splitting, so `parse` takes it over.
+        # Finding the boundary is most of the splitting, so `parse` reuses this splitter.
         self._ahead = splitter if splitter.end else None
         self._is_inside_quotes = splitter.end < len(data)
         return splitter.end

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags
+from corehours.readers.csv import CONTRACT, is_exported
 from corehours.readers.csv.values import Values
-from corehours.readers.tables.header import CONTRACT
 from corehours.readers.times import settle_job_times
 from corehours.schemas import contract
 
@@ -31,7 +31,8 @@ def job_records(values: Values) -> dict[str, Any]:
     for field in CONTRACT.fields:
         is_wanted = values.has(field.name) or field.required_column
         if is_wanted and field.name in _RECORD.names and field.type != "datetime":
-            columns[field.name] = (values.text if field.type == "string" else values.number)(field.name)
+            is_text = field.type == "string"
+            columns[field.name] = values.text(field.name) if is_text else values.number(field.name)
     _add_times(values, columns)
     _add_defaults(values, columns)
     _add_state(values, columns)
@@ -70,7 +71,7 @@ def _is_in_other_unit(values: Values, run: np.ndarray, span: np.ndarray) -> np.n
     """A spreadsheet may save an hour and a half as 0.0625 or 1:30, which would be read as far less."""
     in_days = (run % 1 > 0) & (np.abs(run * 86400 - span) < 1) & (span >= 2)
     in_minutes = (run > 0) & (np.abs(run * 60 - span) < 60) & (span >= 60)
-    if not (suspect := in_days | in_minutes).any() or values.rows.header.is_exported:
+    if not (suspect := in_days | in_minutes).any() or is_exported(values.rows.header):
         return np.zeros(len(run), bool)
     colons = pc.count_substring(values.text("run_time"), ":").to_numpy(zero_copy_only=False)
     suspect = (in_days & (colons == 0)) | (in_minutes & (colons == 1))
@@ -144,12 +145,12 @@ def _warn_of_oddities(values: Values, columns: dict[str, Any]) -> None:
     values.warn(
         "rows have the same job_id, submit_time and start_time but end at different times, and only one of "
         "them counts; if they are tasks of an array, add the column task_id",
-        _rivals(columns),
+        _conflicting_rows(columns),
     )
 
 
-def _rivals(columns: dict[str, Any]) -> np.ndarray:
-    """Finished rows that will be merged with another, though they are no copy of it."""
+def _conflicting_rows(columns: dict[str, Any]) -> np.ndarray:
+    """Finished rows that will be merged with another row, although they end at a different time."""
     jobs = columns["job_id"].dictionary_encode()
     found = np.zeros(len(jobs), bool)
     if len(jobs.dictionary) < len(jobs):

@@ -4,14 +4,18 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from corehours.readers.tables.header import CONTRACT, Header, header_of, split_cells
+from corehours.readers.csv import CONTRACT
+from corehours.readers.tables.header import Header, header_of, split_cells
 
 _SAMPLE_ROWS = 200
 _CLOCKS = {field.name for field in CONTRACT.fields if field.type in ("datetime", "duration")}
 
 
 def _shape(cell: str) -> str:
-    """2025-03-03T00:37:11.5 is 0-0-0T0:00:00. Only minutes, seconds and epochs have a fixed length."""
+    """The cell with zeros for its digits, so that 2025-03-03T00:37:11.5 becomes 0-0-0T0:00:00.
+
+    Minutes, seconds and epochs keep their number of digits, because only theirs is fixed.
+    """
     zeros = re.sub(r"\d", "0", re.sub(r"(:\d\d)[.,]\d+", r"\1", cell.strip()))
     return re.sub(r"(?<![:0])0{1,4}(?!0)", "0", zeros).replace("PM", "AM")
 
@@ -23,7 +27,7 @@ class Endings:
     @cached_property
     def _sample(self) -> list[list[str]]:
         lines = self._head.split("\n")[self._header_line : -1][:_SAMPLE_ROWS]
-        rows = (split_cells(line, self._header.delimiter) for line in lines if not header_of(line))
+        rows = (split_cells(line, self._header.delimiter) for line in lines if not header_of(CONTRACT, line))
         return [cells for cells, is_open in rows if not is_open and len(cells) >= self._header.least_width]
 
     @cached_property
@@ -31,9 +35,11 @@ class Endings:
         shapes = defaultdict(set)
         for name in _CLOCKS.intersection(self._header.positions):
             index = self._header.positions[name]
-            # The last cell of a short row is what is in doubt, so it is no example.
-            rows = (row for row in self._sample if index < len(row) - (len(row) < self._header.width))
-            shapes[name] = {_shape(row[index]) for row in rows}
+            for row in self._sample:
+                # The last cell of a short row may itself be cut, so it is not used as an example.
+                usable = row[:-1] if len(row) < self._header.width else row
+                if index < len(usable):
+                    shapes[name].add(_shape(usable[index]))
         return shapes
 
     @cached_property

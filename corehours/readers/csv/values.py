@@ -1,4 +1,4 @@
-"""Cells of text to values of the contract's types, with a note of each cell that is none."""
+"""Reads the job CSV's columns, and keeps track of the rows to reject or to warn about."""
 
 from typing import Any
 
@@ -9,24 +9,12 @@ import pyarrow.compute as pc
 from corehours.core.cells import FORMULA_START
 from corehours.core.columns import flags, null_if
 from corehours.readers.base import Batch
-from corehours.readers.csv.rows import Rows
+from corehours.readers.csv import CONTRACT, is_exported
 from corehours.readers.tables.conventions import Conventions
 from corehours.readers.tables.dates import read_times
-from corehours.readers.tables.durations import read_clocks
-from corehours.readers.tables.header import CONTRACT
-from corehours.readers.tables.numbers import read_numbers
-from corehours.readers.times import possible_instants
+from corehours.readers.tables.rows import Rows
+from corehours.readers.tables.values import EXPECTED, is_null, read_quantities
 from corehours.schemas import Field
-
-_NOTHING = ("", "-", "none", "null", "unknown", "na", "n/a", "#n/a", "nan", "nat", "\\n")
-_EXPECTED = {
-    "integer": "a whole number",
-    "number": "a number",
-    "duration": "a duration such as 1:30:00",
-    "datetime": "a date and time such as 2026-03-10T14:30:00",
-    "boolean": "true or false",
-}
-_TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 
 
 class Values:
@@ -60,7 +48,7 @@ class Values:
 
     def text(self, name: str) -> pa.Array:
         cells = self._cells.get(name, pa.nulls(self._count, pa.string()))
-        if self.has(name) and not self.rows.header.is_exported:
+        if self.has(name) and not is_exported(self.rows.header):
             cells = null_if(pc.utf8_trim_whitespace(cells), "")
         if self.has(name) and pc.any(pc.starts_with(cells, "'")).as_py():
             cells = pc.replace_substring_regex(cells, f"^'({FORMULA_START})", r"\1")
@@ -74,10 +62,10 @@ class Values:
             encoded = self._cells[name].dictionary_encode()
             positions = pc.fill_null(encoded.indices, len(encoded.dictionary)).to_numpy()
             texts = pc.utf8_trim_whitespace(encoded.dictionary)
-            distinct = self._numbers(field, texts)
+            distinct = read_quantities(field, texts, self._conventions)
             is_bad = np.isnan(distinct)
             if not field.required_column:
-                is_bad[is_bad] = ~_is_among(texts.filter(is_bad), (*_NOTHING, "unlimited"))
+                is_bad[is_bad] = ~is_null(texts.filter(is_bad), "unlimited")
                 distinct = self._within_range(field, distinct, positions)
             values = np.append(distinct, np.nan)[positions]
             self._complain(field, np.append(is_bad, False)[positions])
@@ -85,19 +73,11 @@ class Values:
             self.reject(f"{name} is empty", np.isnan(values) & ~self.is_unknown(name))
         return values
 
-    def _numbers(self, field: Field, texts: pa.Array) -> np.ndarray:
-        if field.type == "boolean":
-            return np.array([_TRUTH.get(text.lower(), np.nan) for text in texts.to_pylist()])
-        values = read_clocks(texts) if _is_span(field) else np.full(len(texts), np.nan)
-        rest = np.isnan(values)
-        values[rest] = read_numbers(texts.filter(rest), self._conventions.mark_for)
-        return np.where(values % 1 == 0, values, np.nan) if field.type == "integer" else values
-
     def _within_range(self, field: Field, distinct: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        if (_is_span(field) or field.name.startswith("ru_")) and not self.rows.header.is_exported:
-            # LSF's way to say that it does not know.
+        if (field.unit == "s" or field.name.startswith("ru_")) and not is_exported(self.rows.header):
+            # LSF writes -1 for a value that it does not know.
             distinct = np.where(distinct == -1, np.nan, distinct)
-        # Validation sees the other columns, but these change their names or feed defaults first.
+        # Validation checks the other columns. Durations are renamed or used in defaults before it runs.
         if field.type != "duration":
             return distinct
         outside = (distinct < field.minimum) | (distinct > (field.maximum or np.inf))
@@ -109,19 +89,19 @@ class Values:
         if not self.has(name):
             return np.full(self._count, np.nan), np.full(self._count, np.nan)
         texts = pc.utf8_trim_whitespace(self._cells[name])
-        seconds, is_exact, is_day_number = read_times(texts, self._conventions.order_for)
+        times = read_times(texts, self._conventions.order_for)
+        seconds = times.seconds
         is_bad = np.isnan(seconds) & flags(texts.is_valid())
-        is_bad[is_bad] = ~_is_among(texts.filter(is_bad), (*_NOTHING, "0", "-1"))
+        is_bad[is_bad] = ~is_null(texts.filter(is_bad), "0", "-1")
         self._complain(CONTRACT.field(name), is_bad)
-        self.warn(f"{name} is a small number and was read as Excel's count of days", is_day_number)
+        self.warn(f"{name} is a small number and was read as Excel's count of days", times.is_day_number)
         if name in ("eligible_time", "start_time"):
             # A program wrote "no time", which is epoch 0, as a date in its own zone.
-            seconds = np.where((np.abs(seconds) <= 14 * 3600) & (seconds % 900 == 0), np.nan, seconds)
-        earlier, later = possible_instants(np.where(is_exact, np.nan, seconds), self._timezone)
-        return np.where(is_exact, seconds, earlier), np.where(is_exact, seconds, later)
+            seconds[(np.abs(seconds) <= 14 * 3600) & (seconds % 900 == 0)] = np.nan
+        return times.instants(self._timezone)
 
     def _complain(self, field: Field, is_bad: np.ndarray) -> None:
-        expected = _EXPECTED[field.type]
+        expected = EXPECTED[field.type]
         if not field.required_column:
             self._unreadable[field.name] = is_bad
             self.warn(f"{field.name} is not {expected} and was ignored", is_bad)
@@ -146,11 +126,3 @@ class Values:
             }
         batch.records += self._count
         batch.keep("job_records", columns)
-
-
-def _is_span(field: Field) -> bool:
-    return field.unit == "s"
-
-
-def _is_among(texts: pa.Array, words: tuple[str, ...]) -> np.ndarray:
-    return flags(pc.is_in(pc.utf8_lower(texts), pa.array(words)))

@@ -1,1 +1,1 @@
-"""Small files that people type or save from a spreadsheet: prices, the organisation, adjustments."""
+"""The one reader of tables that people type or save from a spreadsheet. A contract describes each table."""

@@ -1,4 +1,4 @@
-"""What 03/04/2026 and 1,234 mean in a file: by what the whole file shows, else by a setting."""
+"""Decides what 03/04/2026 and 1,234 mean, by the other values in the file or else by a setting."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags, numbers
 from corehours.core.errors import InputError
-from corehours.readers.base import Source
-from corehours.readers.csv.rows import Rows
+from corehours.core.settings.reading import ReadingSettings
 from corehours.readers.tables.dates import YEAR_LAST
-from corehours.readers.tables.header import CONTRACT
-from corehours.readers.tables.numbers import OPEN_NUMBER, mark_shown
+from corehours.readers.tables.numbers import AMBIGUOUS_NUMBER, mark_shown, without_currency
+from corehours.readers.tables.rows import Rows
+from corehours.schemas import Field
 
 
 class Example(NamedTuple):
@@ -28,48 +28,69 @@ class Example(NamedTuple):
 
 
 class Conventions:
-    """The file is gone through a second time only when a value needs it."""
+    """Goes through the file's rows a second time, but only when a value is ambiguous.
 
-    def __init__(self, source: Source, delimiter: str, all_rows: Callable[[], Iterable[Rows]]) -> None:
-        self._settings, self._delimiter, self._all_rows = source.settings, delimiter, all_rows
-        # Between commas a point is the contract's decimal point, unless quoted numbers hold commas.
-        self._trusts_points = delimiter == "," and not re.search(r'"[\d.]+,\d+"', source.head)
+    With `settings`, an ambiguity that they do not settle refuses the file, and the message names the setting.
+    Small tables have no such settings. There the answer is None, and `doubts` says why.
+    """
 
-    def order_for(self, text: str) -> str:
+    def __init__(
+        self,
+        delimiter: str,
+        head: str,
+        all_rows: Callable[[], Iterable[Rows]],
+        settings: ReadingSettings | None = None,
+    ) -> None:
+        self._delimiter, self._all_rows = delimiter, all_rows
+        self._settings, self._has_settings = settings or ReadingSettings(), settings is not None
+        # In a comma-separated file a point is the decimal mark, unless quoted numbers hold commas.
+        self._trusts_points = delimiter == "," and not re.search(r'"[\d.]+,\d+"', head)
+        self.doubts: dict[str, str] = {}
+
+    def order_for(self, text: str) -> str | None:
         seen, setting = self._date_examples, self._settings.date_order
         shown = [order for order in ("dmy", "mdy") if order in seen]
         remedy = _remedy("date_order", '"dmy" or "mdy"')
         if len(shown) == 1:
-            if setting not in (None, shown[0]) and "open" in seen:
+            if setting not in (None, shown[0]) and "ambiguous" in seen:
                 raise _contradiction(seen[shown[0]], "date_order", setting)
             return shown[0]
-        if shown and not setting:
-            first, second = sorted((seen["dmy"], seen["mdy"]))
-            cause = f"{second} has day and month the other way round than {first} on line {first.line}"
-            raise InputError(f"{cause}; correct it, or {remedy}", second.line)
         # No country writes month.day.year.
-        if not shown and ("." in text or "open" not in seen):
+        if not shown and ("." in text or "ambiguous" not in seen):
             return "dmy"
         if setting:
             return setting
-        cause = f"{seen['open']} may be day first or month first, and no date in the file shows which"
-        raise InputError(f"{cause}; {remedy}", seen["open"].line)
+        if not self._has_settings:
+            self.doubts[text] = "may have its day or its month first; write YYYY-MM-DD"
+            return None
+        if shown:
+            first, second = sorted((seen["dmy"], seen["mdy"]))
+            cause = f"{second} has day and month the other way round than {first} on line {first.line}"
+            raise InputError(f"{cause}; correct it, or {remedy}", second.line)
+        cause = f"{seen['ambiguous']} may be day first or month first, and no date in the file shows which"
+        raise InputError(f"{cause}; {remedy}", seen["ambiguous"].line)
 
-    def mark_for(self, text: str) -> str:
+    def mark_for(self, text: str) -> str | None:
         if "." in text and self._trusts_points:
             return "."
         seen, setting = self._number_examples, self._settings.decimal_mark
         shown = [mark for mark in ".," if mark in seen]
+        if not shown and self._delimiter == ";":
+            # The price of an hour is far more likely to have three decimals than to be in the thousands.
+            shown = [mark for mark in ".," if f"price{mark}" in seen]
         if len(shown) == 1:
             if setting not in (None, shown[0]):
                 raise _contradiction(seen[shown[0]], "decimal_mark", setting)
             return shown[0]
         if setting:
             return setting
-        # Spreadsheets use semicolons where the comma is taken, so there a point may group thousands.
-        if not shown and "open," not in seen and self._delimiter != ";":
+        # Spreadsheets use semicolons where the comma is the decimal mark, and then a point groups thousands.
+        if not shown and "ambiguous," not in seen and self._delimiter != ";":
             return "."
-        example = seen.get("open," if "," in text else "open.") or Example(0, "the number", text)
+        if not self._has_settings:
+            self.doubts[text] = "can be read two ways; leave out thousands marks, or add a fourth decimal"
+            return None
+        example = seen.get("ambiguous," if "," in text else "ambiguous.") or Example(0, "the number", text)
         doubt = "the file has both decimal marks" if shown else "no number in the file shows which"
         cause = f"{example} may have a decimal mark or a mark between thousands, and {doubt}"
         remedy = _remedy("decimal_mark", '"." or ","')
@@ -77,25 +98,26 @@ class Conventions:
 
     @cached_property
     def _date_examples(self) -> dict[str, Example]:
-        return self._first_examples(("datetime",), _date_kinds)
+        return self._first_examples(("date", "datetime"), _date_kinds)
 
     @cached_property
     def _number_examples(self) -> dict[str, Example]:
         return self._first_examples(("integer", "number", "duration"), _number_kinds)
 
     def _first_examples(
-        self, types: tuple[str, ...], kinds_of: Callable[[pa.Array, str], dict[str, np.ndarray]]
+        self, types: tuple[str, ...], kinds_of: Callable[[pa.Array, Field], dict[str, np.ndarray]]
     ) -> dict[str, Example]:
+        """For each kind of value that `kinds_of` tells apart, the first one in the file."""
         seen: dict[str, Example] = {}
         for rows in self._all_rows():
-            for field in CONTRACT.fields:
+            for field in rows.header.contract.fields:
                 if field.type not in types or field.name not in rows.cells:
                     continue
-                cells = pc.utf8_trim_whitespace(rows.cells[field.name])
-                # Of a time only the date matters, and there are far fewer of those.
+                cells = without_currency(field, pc.utf8_trim_whitespace(rows.cells[field.name]))
+                # Only the date of a time matters here, and dates repeat far more often.
                 keys = pc.utf8_slice_codeunits(cells, 0, 12) if field.type == "datetime" else cells
                 distinct = keys.unique().drop_null()
-                for kind, mask in kinds_of(distinct, field.type).items():
+                for kind, mask in kinds_of(distinct, field).items():
                     if mask.any():
                         row = keys.index(distinct[int(mask.argmax())]).as_py()
                         example = Example(int(rows.lines[row]), field.name, cells[row].as_py())
@@ -113,22 +135,27 @@ def _contradiction(example: Example, name: str, setting: str | None) -> InputErr
     return InputError(f"{cause}; correct the value or the setting", example.line)
 
 
-def _date_kinds(texts: pa.Array, _: str) -> dict[str, np.ndarray]:
+def _date_kinds(texts: pa.Array, field: Field) -> dict[str, np.ndarray]:
     parts = pc.extract_regex(texts, YEAR_LAST).flatten()
     first, second = numbers(parts[0]), numbers(parts[2])
     low, high = np.minimum(first, second), np.maximum(first, second)
     is_date = (low >= 1) & (low <= 12) & (high <= 31)
-    kinds = {
-        "dmy": first > 12,
-        "mdy": second > 12,
-        "open": (high <= 12) & (low < high) & flags(pc.not_equal(parts[1], ".")),
-    }
+    is_dotted = flags(pc.equal(parts[1], "."))
+    kinds = {"dmy": first > 12, "mdy": second > 12, "ambiguous": (high <= 12) & (low < high) & ~is_dotted}
+    if field.type == "date":
+        # People type these in several styles, and 01.06.2026 must not follow a 5/31/2026 above it.
+        kinds["dmy"] |= is_dotted
     return {kind: mask & is_date for kind, mask in kinds.items()}
 
 
-def _number_kinds(texts: pa.Array, column_type: str) -> dict[str, np.ndarray]:
+def _number_kinds(texts: pa.Array, field: Field) -> dict[str, np.ndarray]:
     marked = pc.if_else(pc.match_substring_regex(texts, "^[^:]*[.,][^:]*$"), texts, None)
-    shown = by_distinct(marked, lambda text: mark_shown(text, column_type == "integer"), pa.string())
-    is_open = flags(pc.match_substring_regex(marked, OPEN_NUMBER))
-    kinds = {mark: flags(pc.equal(shown, mark)) for mark in ".,"}
-    return kinds | {f"open{mark}": is_open & flags(pc.match_substring(marked, mark)) for mark in ".,"}
+    shown = by_distinct(marked, lambda text: mark_shown(text, field.type == "integer"), pa.string())
+    is_ambiguous = flags(pc.match_substring_regex(marked, AMBIGUOUS_NUMBER))
+    kinds = {}
+    for mark in ".,":
+        kinds[mark] = flags(pc.equal(shown, mark))
+        kinds[f"ambiguous{mark}"] = is_ambiguous & flags(pc.match_substring(marked, mark))
+        if field.unit == "currency/h":
+            kinds[f"price{mark}"] = kinds[f"ambiguous{mark}"]
+    return kinds

@@ -1,8 +1,8 @@
-"""Dates with times, in the spellings that programs and spreadsheets leave behind."""
+"""Dates and times, in the spellings that programs and spreadsheets leave behind."""
 
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, epochs, flags, null_if, numbers
+from corehours.core.months import add_months, first_day
+from corehours.readers.base import is_plausible
+from corehours.readers.times import possible_instants
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?"
 _ISO_OFFSET = r"(?:Z|[-+](?:0\d|1[0-4])(?::?[0-5]\d)?)$"
@@ -29,18 +32,58 @@ _MONTHS = "january february march april may june july august september october n
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 _EXCEL_DAY_OF_1970 = 25569
 _EXCEL_DAYS = (29221, 58441)  # 1980 to 2060
+# Says "dmy" or "mdy" for a date that ends in its year, or None if that is not known.
+DateOrder = Callable[[str], str | None]
 
 
 class Times(NamedTuple):
-    """Epoch seconds where `is_exact`; elsewhere wall-clock times. NaN for what is no time."""
+    """`seconds` holds epochs where `is_exact`, wall-clock times elsewhere, and NaN for unreadable cells."""
 
     seconds: np.ndarray
     is_exact: np.ndarray
     is_day_number: np.ndarray
 
+    def instants(self, timezone: str) -> tuple[np.ndarray, np.ndarray]:
+        """The earlier and the later instant that each time may mean."""
+        earlier, later = possible_instants(np.where(self.is_exact, np.nan, self.seconds), timezone)
+        return np.where(self.is_exact, self.seconds, earlier), np.where(self.is_exact, self.seconds, later)
 
-def read_times(cells: pa.Array, order_for: Callable[[str], str]) -> Times:
-    """`order_for` says dmy or mdy for a date that ends in its year."""
+
+class Days(NamedTuple):
+    """A day, a month or a year."""
+
+    first: date
+    # The day after the last.
+    end: date
+
+
+def read_days(cells: pa.Array, order_for: DateOrder) -> list[Days | None]:
+    seconds = read_times(cells, order_for).seconds.tolist()
+    return list(map(_days, cells.to_pylist(), seconds))
+
+
+def _days(text: str, seconds: float) -> Days | None:
+    try:
+        if re.fullmatch(r"(19|20)\d\d", text):
+            return Days(date(int(text), 1, 1), date(int(text) + 1, 1, 1))
+        if re.fullmatch(r"\d{4}-\d\d", text):
+            return Days(first_day(text), first_day(add_months(text, 1)))
+        if re.fullmatch(r"\d{8}|\d{4}-\d\d-\d\d([T ].*)?", text):
+            day = date.fromisoformat(text[:10])
+        else:
+            day = date(1970, 1, 1) + timedelta(seconds=seconds)
+    except (ValueError, OverflowError):
+        return None
+    return Days(day, day if day == date.max else day + timedelta(days=1))
+
+
+def read_instants(cells: pa.Array, order_for: DateOrder, timezone: str) -> list[datetime | None]:
+    """In the hour that repeats when clocks go back, a time without an offset means the earlier instant."""
+    earlier, _ = read_times(cells, order_for).instants(timezone)
+    return [datetime.fromtimestamp(epoch, UTC) if is_plausible(epoch) else None for epoch in earlier]
+
+
+def read_times(cells: pa.Array, order_for: DateOrder) -> Times:
     times = Times(np.full(len(cells), np.nan), np.zeros(len(cells), bool), np.zeros(len(cells), bool))
     rest = np.flatnonzero(flags(cells.is_valid()))
     for pattern, zone in ((_ISO + "$", None), (_ISO + _ISO_OFFSET, "UTC")):
@@ -67,11 +110,11 @@ def read_times(cells: pa.Array, order_for: Callable[[str], str]) -> Times:
     return times
 
 
-def _from_digits(texts: pa.Array, order_for: Callable[[str], str]) -> np.ndarray:
-    """What spreadsheets mostly write. Splitting is several times quicker than a pattern with groups."""
+def _from_digits(texts: pa.Array, order_for: DateOrder) -> np.ndarray:
+    """Reads times such as 14.03.2026 13:05. Splitting is several times quicker than a pattern with groups."""
     halves = pc.split_pattern(texts, " ")
     clocks = pc.list_element(halves, 1)
-    # As a time of 1 January 1970, the clock is something that Arrow can read.
+    # Arrow can read the time of day once it is padded and put after the date 1970-01-01.
     clocks = pc.if_else(
         pc.equal(pc.find_substring(clocks, ":"), 1), pc.binary_replace_slice(clocks, 0, 0, "0"), clocks
     )
@@ -87,7 +130,7 @@ def _from_numbers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.select([is_day, value >= 3e11, value >= 1e8], choices, np.nan), is_day
 
 
-def _from_spellings(texts: pa.Array, order_for: Callable[[str], str]) -> tuple[np.ndarray, np.ndarray]:
+def _from_spellings(texts: pa.Array, order_for: DateOrder) -> tuple[np.ndarray, np.ndarray]:
     for pattern, replacement in _REWRITES:
         if flags(pc.match_substring_regex(texts, pattern)).any():
             texts = pc.replace_substring_regex(texts, pattern, replacement)
@@ -97,7 +140,7 @@ def _from_spellings(texts: pa.Array, order_for: Callable[[str], str]) -> tuple[n
         np.nan_to_num(numbers(null_if(part, "")))
         for part in (hour, minute, pc.replace_substring(second, ",", "."))
     )
-    afternoon = _each(half, lambda text: 12 * (text[0] in "pP") if text else None)
+    afternoon = _each(half, lambda text: {"a": 0, "p": 12}.get(text[:1].lower()))
     has_half = ~np.isnan(afternoon)
     clock = np.where(has_half, hours % 12 + afternoon, hours) * 3600 + minutes * 60 + seconds
     is_valid = (minutes < 60) & (seconds < 61) & (clock <= 86400) & ~(has_half & (hours > 12))
@@ -113,15 +156,21 @@ def _offset(zone: str) -> float | None:
     if not (text := zone.upper().lstrip("ZUTCGM")):
         return 0
     match = re.fullmatch(r"([-+])(0?\d|1[0-4])(?::?([0-5]\d))?", text)
-    return int(match[1] + "1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60) if match else None
+    if not match:
+        return None
+    seconds = int(match[2]) * 3600 + int(match[3] or 0) * 60
+    return -seconds if match[1] == "-" else seconds
 
 
-def _day_number(text: str, order_for: Callable[[str], str]) -> float | None:
+def _day_number(text: str, order_for: DateOrder) -> float | None:
     if match := re.fullmatch(r"(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)\.?", text):
         year, month, day = match.groups()
     elif match := re.fullmatch(YEAR_LAST + r"\.?", text):
         day, month, year = match["first"], match["second"], match["year"]
-        if int(day) != int(month) and order_for(text) == "mdy":
+        order = "dmy" if int(day) == int(month) else order_for(text)
+        if order is None:
+            return None
+        if order == "mdy":
             day, month = month, day
     else:
         words = re.findall(r"[a-z]{3,}", text.lower())

@@ -1,4 +1,4 @@
-"""Durations on a clock face, in the spellings that programs and spreadsheets leave behind."""
+"""Durations such as 1:30:00, in the spellings that programs and spreadsheets leave behind."""
 
 import re
 
@@ -19,7 +19,7 @@ _ISO = re.compile(r"P(?=.*\d)(?:(\d{1,6})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?
 
 
 def read_clocks(cells: pa.Array) -> np.ndarray:
-    """Seconds, or NaN."""
+    """Each duration in seconds, or NaN if it cannot be read."""
     values = np.full(len(cells), np.nan)
     plain = flags(pc.match_substring_regex(cells, _PLAIN))
     parts = numbers(pc.split_pattern(cells.filter(plain), ":").flatten()).reshape(-1, 3)
@@ -48,8 +48,13 @@ def _seconds(text: str) -> float | None:
         pair = [int(part) for part in match.group(3, 4) if part]
         if pair and 1 not in pair:
             return None
-        days, text = pair[0] * pair[1] if pair else int(match[2] or 0), match[5]
+        days = int(match[2] or 0)
+        if pair:
+            days = pair[1] if pair[0] == 1 else pair[0]
+        text = match[5]
     if match := _TIME_OF_DAY.fullmatch(text):
-        hours = int(match[1]) % 12 + 12 * (match[4] in "pP") if match[4] else int(match[1])
+        hours = int(match[1])
+        if match[4]:
+            hours = hours % 12 + (12 if match[4] in "pP" else 0)
         return _total(str(days), str(hours), match[2], match[3])
     return None

@@ -1,60 +1,76 @@
-"""Finds the header, and says which of the contract's columns stands where."""
+"""Splits a line into cells, and finds a table's header, its delimiter and the place of each column."""
 
+import csv
 import difflib
 import re
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from corehours.core.errors import InputError
-from corehours.schemas import contract
+from corehours.schemas import Contract
 
-CONTRACT = contract("job_csv")
-REQUIRED = [field.name for field in CONTRACT.fields if field.required_column]
-_DELIMITERS = ",;\t|"
-# With this many of the required columns a file was meant as a job CSV. Cost and sacct tables have one or two.
-_NEAR_MISS = 4
 MOST_TITLE_LINES = 100
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
-
-
-_NAMES = {_key(field.name): field.name for field in CONTRACT.fields}
-_ALIASES = {_key(alias): field.name for field in CONTRACT.fields for alias in field.aliases}
-_REQUIRED_KEYS = frozenset(map(_key, REQUIRED))
-
-
-@cache
-def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    mark = re.escape(delimiter)
-    return re.compile(rf' *+"((?>(?:[^"]++|"")*))" *+(?={mark}|\Z)|([^{mark}]*+)')
+_DELIMITERS = ",;\t|"
+# The setting max_line_bytes bounds a cell, so the module's own limit of 128 kB is not needed.
+csv.field_size_limit(2**31 - 1)
 
 
 def split_cells(text: str, delimiter: str) -> tuple[list[str], bool]:
-    """A record's cells, and whether one opens a quote that it does not close. That quote stays as text."""
+    """A record's cells, and whether one of them has a stray quote. Such a quote is kept as text."""
     if '"' not in text:
         return text.split(delimiter), False
-    cells, position, is_open, pattern = [], 0, False, _cell_pattern(delimiter)
-    while position <= len(text) and (match := pattern.match(text, position)):
-        quoted, plain = match.groups()
-        cells.append(plain if quoted is None else quoted.replace('""', '"'))
-        is_open |= quoted is None and plain.lstrip(" ").startswith('"')
-        position = match.end() + 1
-    return cells, is_open
+    dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
+    if ' "' not in text:
+        with suppress(csv.Error):
+            return next(csv.reader([text], **dialect)), False
+    # The module refuses a whole record for one stray quote, or for a blank after a quoted cell. So it is
+    # given one cell at a time, and says how many of the pieces between delimiters belong to that cell.
+    pieces, cells, has_stray_quote, start = text.split(delimiter), [], False, 0
+    while start < len(pieces):
+        cell, count = pieces[start], 1
+        if cell.lstrip(" ").startswith('"'):
+            reader = csv.reader((pieces[n].strip(" ") for n in range(start, len(pieces))), **dialect)
+            try:
+                next(reader)
+                quoted = delimiter.join(pieces[start : start + reader.line_num]).strip(" ")
+                cell, count = next(csv.reader([quoted], **dialect))[0], reader.line_num
+            except csv.Error:
+                has_stray_quote = True
+        cells.append(cell)
+        start += count
+    return cells, has_stray_quote
+
+
+def column_key(title: str) -> str:
+    """Case, blanks and punctuation do not matter in a column's name."""
+    return re.sub(r"[\W_]+", "", title).lower()
+
+
+def required_columns(contract: Contract) -> list[str]:
+    return [column.name for column in contract.fields if column.required_column]
 
 
 @dataclass(frozen=True)
 class Header:
+    contract: Contract = field(compare=False)
     delimiter: str
     titles: tuple[str, ...]
 
     @cached_property
     def positions(self) -> dict[str, int]:
-        """By the contract's names. A column's own name goes before an alias."""
-        keys = list(enumerate(map(_key, self.titles)))[::-1]
-        return {known[key]: index for known in (_ALIASES, _NAMES) for index, key in keys if key in known}
+        """The index of each column that is present. A column's own name goes before its aliases."""
+        keys, positions = list(map(column_key, self.titles)), {}
+        for column in self.contract.fields:
+            aliases = [keys.index(key) for key in map(column_key, column.aliases) if key in keys]
+            if column_key(column.name) in keys:
+                positions[column.name] = keys.index(column_key(column.name))
+            elif aliases:
+                positions[column.name] = aliases[0] if self.contract.ranked_aliases else min(aliases)
+        return positions
 
     @property
     def width(self) -> int:
@@ -62,48 +78,47 @@ class Header:
 
     @cached_property
     def least_width(self) -> int:
-        return max(self.positions.get(name, 0) for name in REQUIRED) + 1
+        """The number of cells that a row needs to reach every required column."""
+        return max(self.positions.get(name, 0) for name in required_columns(self.contract)) + 1
 
-    @property
-    def is_exported(self) -> bool:
-        """Whether `export jobs` wrote it, so that its quotes and blanks are all meant."""
-        return "unknown_columns" in self.positions
+    def is_of_contract(self) -> bool:
+        """Whether it names at least two of the contract's columns, and most of the required ones."""
+        required = required_columns(self.contract)
+        return len(self.positions) > 1 and 2 * len(self.positions.keys() & required) > len(required)
 
     def ignored_titles(self) -> list[str]:
         used = set(self.positions.values())
         return [title for index, title in enumerate(self.titles) if title and index not in used]
 
     def check(self, line: int) -> None:
-        if missing := [name for name in REQUIRED if name not in self.positions]:
-            spare = {_key(title): title for title in self.ignored_titles()[:1000]}
-            close = {name: difflib.get_close_matches(_key(name), spare, 1, 0.7) for name in missing}
+        if missing := [name for name in required_columns(self.contract) if name not in self.positions]:
+            spare = {column_key(title): title for title in self.ignored_titles()[:1000]}
+            close = {name: difflib.get_close_matches(column_key(name), spare, 1, 0.7) for name in missing}
             hints = [f"; is {spare[keys[0]]!r} meant as {name}?" for name, keys in close.items() if keys]
             noun = "column" if len(missing) == 1 else "columns"
-            advice = "".join(hints) or "; add or rename columns as docs/job-csv.md says"
+            advice = "".join(hints) or "; add or rename columns as docs/reference/tables.md says"
             raise InputError(f"the header lacks the required {noun} {', '.join(missing)}{advice}", line)
-        keys = list(map(_key, self.titles))
+        keys = list(map(column_key, self.titles))
         for name, index in self.positions.items():
             if keys.count(keys[index]) > 1:
                 raise InputError(f"the header has the column {name} twice; rename or remove one", line)
 
 
-def header_of(line: str) -> Header | None:
-    letters = _key(line)
-    if sum(key in letters for key in _REQUIRED_KEYS) < _NEAR_MISS:
+def header_of(contract: Contract, line: str) -> Header | None:
+    # Most lines can be ruled out without splitting them.
+    letters = column_key(line)
+    required = [(column.name, *column.aliases) for column in contract.fields if column.required_column]
+    if 2 * sum(any(column_key(name) in letters for name in names) for names in required) <= len(required):
         return None
     for delimiter in _DELIMITERS:
-        titles = tuple(cell.strip() for cell in split_cells(line, delimiter)[0])
-        if names_jobs(titles):
-            return Header(delimiter, titles)
+        header = Header(contract, delimiter, tuple(cell.strip() for cell in split_cells(line, delimiter)[0]))
+        if header.is_of_contract():
+            return header
     return None
 
 
-def names_jobs(titles: tuple[str, ...]) -> bool:
-    return len(_REQUIRED_KEYS.intersection(map(_key, titles))) >= _NEAR_MISS
-
-
-def find_header(head: str) -> tuple[int, Header] | None:
-    """The first header and its line. Titles, notes and Excel's `sep=` line may stand above it."""
-    lines = ((number, line) for number, line in enumerate(head.split("\n"), 1) if line.strip(",;\t "))
-    headers = ((number, header_of(line)) for number, line in islice(lines, MOST_TITLE_LINES))
+def find_header(contract: Contract, lines: Iterable[str]) -> tuple[int, Header] | None:
+    """The first header and its line number. Titles, notes and Excel's `sep=` line may stand above it."""
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(",;\t "))
+    headers = ((number, header_of(contract, line)) for number, line in islice(filled, MOST_TITLE_LINES))
     return next(((number, header) for number, header in headers if header), None)

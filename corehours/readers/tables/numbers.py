@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags, numbers
+from corehours.schemas import Field
 
-# 1,234 and 1.234: a thousand and more, or one and a bit.
-OPEN_NUMBER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+# The mark in 1,234 or 1.234 may be a decimal mark, or it may group thousands.
+AMBIGUOUS_NUMBER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _PLAIN = r"^-?(?:\d+(?:[.,](?:\d\d?|\d{4,}))?|(?:0|\d{4,})[.,]\d{3})$"
 _BLANKS = " '\u2019\u00a0\u202f\u2009"
 _SPELLINGS = {
@@ -25,6 +26,11 @@ _WITHOUT_GROUPS = {
     ".": str.maketrans("", "", "," + _BLANKS),
     ",": str.maketrans(",", ".", "." + _BLANKS),
 }
+
+
+def without_currency(field: Field, texts: pa.Array) -> pa.Array:
+    is_money = field.unit in ("currency", "currency/h")
+    return pc.utf8_trim(texts, "$€£ ") if is_money else texts
 
 
 def _number(text: str, mark: str) -> float | None:
@@ -44,12 +50,13 @@ def mark_shown(text: str, is_whole: bool) -> str | None:
     return possible[0] if len(possible) == 1 else None
 
 
-def read_numbers(cells: pa.Array, mark_for: Callable[[str], str]) -> np.ndarray:
-    """NaN for what is no number. `mark_for` gives the decimal mark for a number that leaves it open."""
+def read_numbers(cells: pa.Array, mark_for: Callable[[str], str | None]) -> np.ndarray:
+    """What is not a number becomes NaN. `mark_for` gives the decimal mark of an ambiguous number."""
 
     def convert(text: str) -> float | None:
-        if re.match(OPEN_NUMBER, text):
-            return _number(text, mark_for(text))
+        if re.match(AMBIGUOUS_NUMBER, text):
+            mark = mark_for(text)
+            return _number(text, mark) if mark else None
         value = _number(text, ".")
         return _number(text, ",") if value is None else value
 

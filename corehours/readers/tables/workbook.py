@@ -1,25 +1,26 @@
-"""The tables of an Excel workbook as CSV text. Any other zip file gives one line that no reader takes."""
+"""Turns the sheets of an Excel workbook that hold a contract's table into CSV text."""
 
 import csv
 import io
+import math
 import re
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time, timedelta
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
-from corehours.readers.tables.header import CONTRACT, MOST_TITLE_LINES, Header, names_jobs
+from corehours.readers.tables.header import MOST_TITLE_LINES, Header
+from corehours.schemas import Contract
 
-_NO_JOB_TABLE = b"a zip file or workbook without a job table\n"
 _MOST_ROWS = 2**20  # Excel's own limit
-_ROWS_A_BLOCK = 500
-# A workbook keeps all its text in one list, which is held in memory. It may be this many longest lines.
-_TEXT_LIST_LINES = 16
+# openpyxl keeps these parts in memory. Each may be so many times as large as max_line_bytes.
+_PARTS_IN_MEMORY = {"xl/sharedStrings.xml": 16, "xl/styles.xml": 1, "xl/workbook.xml": 1}
+_HIGHEST_COMPRESSION_RATIO = 100
 
 
 class _Table(NamedTuple):
@@ -28,126 +29,76 @@ class _Table(NamedTuple):
     header: Header
 
 
-def workbook_as_csv(blocks: Iterable[bytes], limits: Limits) -> Iterator[bytes]:
-    return _converted(blocks, limits, _jobs_as_csv)
-
-
-def first_sheet_as_csv(blocks: Iterable[bytes], limits: Limits) -> Iterator[bytes]:
-    return _converted(blocks, limits, _first_sheet)
-
-
-def _converted(
-    blocks: Iterable[bytes], limits: Limits, convert: Callable[[Any], Iterable[bytes]]
+def workbook_as_csv(
+    blocks: Iterable[bytes], limits: Limits, contract: Contract, most_sheets: int | None = None
 ) -> Iterator[bytes]:
-    is_empty = True
-    # A zip file's index is at its end.
+    """Any other zip file, and a workbook without that table, give one line that no reader accepts."""
+    import openpyxl
+
+    # It warns of the styles and extensions that it leaves out, which do not matter for reading values.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    tables: list[_Table] = []
+    # A zip file's index is at its end, so it cannot be streamed.
     with tempfile.SpooledTemporaryFile(16 * 2**20) as file:
         for block in blocks:
             file.write(block)
         file.seek(0)
-        seems_a_workbook = b"xl/" in file.read(2**16)
+        is_workbook = b"xl/" in file.read(2**16)
         try:
-            with _BoundedZip(file, limits) as archive:
-                seems_a_workbook = "xl/workbook.xml" in archive.namelist()
-                for block in convert(_open_book(file, archive)) if seems_a_workbook else ():
-                    is_empty = False
-                    yield block
+            with zipfile.ZipFile(file) as archive:
+                is_workbook = "xl/workbook.xml" in archive.namelist()
+            if is_workbook:
+                _check_sizes(archive.infolist(), limits)
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+                tables = _tables(book, contract, most_sheets)
+            for table in tables:
+                yield from _as_csv(table, with_titles=table is tables[0])
         except InputError:
             raise
-        # What openpyxl raises for a damaged part is not documented, and is of a dozen kinds.
+        # openpyxl raises a dozen kinds of error for a damaged file, and does not document them.
         except Exception as error:
-            if seems_a_workbook:
+            if is_workbook:
                 raise InputError(f"the workbook is damaged or cut short ({error}); save it again") from None
-        if is_empty:
-            yield _NO_JOB_TABLE
+    if not tables:
+        yield b"a zip file or workbook without a job table\n"
 
 
-class _BoundedPart(io.RawIOBase):
-    """Stops a part before openpyxl holds more of it than the limits allow."""
-
-    def __init__(self, part: IO[bytes], name: str, longest: int) -> None:
-        self._part, self._name, self._longest = part, name, longest
-        self._in_row = self._held = 0
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._part.read(size if size >= 0 else self._longest + 1)
-        # Only sheets and the list of texts are read in pieces, and only a sheet's rows are then let go.
-        ends_row = size >= 0 and b"row>" in data
-        ends_text = size >= 0 and b"si>" in data
-        self._held = 0 if ends_row and "sheets/" in self._name else self._held + len(data)
-        self._in_row = 0 if ends_row or ends_text else self._in_row + len(data)
-        if self._in_row > self._longest or self._held > _TEXT_LIST_LINES * self._longest:
-            raise limit_error(
-                f"the workbook's part {self._name} holds too much in one piece", "max_line_bytes"
-            )
-        return data
-
-    def close(self) -> None:
-        self._part.close()
-        super().close()
+def _check_sizes(parts: list[zipfile.ZipInfo], limits: Limits) -> None:
+    """zipfile never unpacks more of a part than its stated size, so the stated sizes can be trusted."""
+    if sum(part.file_size for part in parts) > limits.max_file_gb * 2**30:
+        raise limit_error(f"the workbook unpacks to more than {limits.max_file_gb:g} GiB", "max_file_gb")
+    for part in parts:
+        most = _PARTS_IN_MEMORY.get(part.filename, math.inf)
+        # The length of a row is not known before it is read, but real sheets never compress this well.
+        if (
+            part.file_size > _HIGHEST_COMPRESSION_RATIO * part.compress_size
+            and "/media/" not in part.filename
+        ):
+            most = 1
+        if part.file_size > most * limits.max_line_bytes:
+            cause = f"the workbook's part {part.filename} unpacks to {part.file_size:,} bytes"
+            raise limit_error(cause, "max_line_bytes")
 
 
-class _BoundedZip(zipfile.ZipFile):
-    def __init__(self, file: IO[bytes], limits: Limits) -> None:
-        super().__init__(file)
-        self.limits = limits
-
-    def open(self, name: Any, *arguments: Any, **options: Any) -> Any:
-        return _BoundedPart(super().open(name, *arguments, **options), str(name), self.limits.max_line_bytes)
-
-
-def _open_book(file: IO[bytes], archive: _BoundedZip) -> Any:
-    from openpyxl.reader.excel import ExcelReader
-
-    # zipfile never gives more of a part than its stated size.
-    if sum(part.file_size for part in archive.infolist()) > archive.limits.max_file_gb * 2**30:
-        raise limit_error(
-            f"the workbook unpacks to more than {archive.limits.max_file_gb:g} GiB", "max_file_gb"
-        )
-    reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
-    reader.archive = archive
-    with warnings.catch_warnings(action="ignore"):
-        reader.read()
-    return reader.wb
-
-
-def _rows(sheet: Any) -> Iterator[list[tuple[Any, ...]]]:
+def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
     # Some programs state a sheet's size wrongly, and openpyxl would stop there.
     sheet.reset_dimensions()
-    rows, count = sheet.iter_rows(values_only=True), 0
-    while count <= _MOST_ROWS:
-        with warnings.catch_warnings(action="ignore"):
-            block = list(islice(rows, _ROWS_A_BLOCK if count else MOST_TITLE_LINES))
-        if not block:
-            return
-        count += len(block)
-        yield block
-    raise InputError(f"the sheet {sheet.title!r} has more rows than a workbook can hold")
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > _MOST_ROWS:
+            raise InputError(f"the sheet {sheet.title!r} has more rows than a workbook can hold")
+        yield number, row
 
 
-def _first_sheet(book: Any) -> Iterator[bytes]:
-    sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-    rows, text = [list(map(_text, row)) for block in _rows(sheet) for row in block], io.StringIO()
-    width = max(map(len, rows), default=0)
-    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
-    yield text.getvalue().encode(errors="replace")
-
-
-def _jobs_as_csv(book: Any) -> Iterator[bytes]:
-    for number, table in enumerate(_job_tables(book)):
-        yield from _as_csv(table, with_titles=number == 0)
-
-
-def _job_tables(book: Any) -> list[_Table]:
-    """Every sheet with a job header, such as one a month. Hidden ones count only if there is no other."""
+def _tables(book: Any, contract: Contract, most: int | None) -> list[_Table]:
+    """The sheets with the contract's header. Hidden ones count only if there is no other."""
     tables = []
     for sheet in book.worksheets:
-        for number, row in enumerate(next(_rows(sheet), []), 1):
+        for number, row in islice(_rows(sheet), MOST_TITLE_LINES):
             titles = tuple(" ".join(_text(cell).split()) for cell in row)
-            if names_jobs(titles):
-                tables.append(_Table(sheet, number, Header(",", titles)))
+            if (header := Header(contract, ",", titles)).is_of_contract():
+                tables.append(_Table(sheet, number, header))
                 break
-    tables = [table for table in tables if table.sheet.sheet_state == "visible"] or tables
+    tables = ([table for table in tables if table.sheet.sheet_state == "visible"] or tables)[:most]
     for table in tables:
         try:
             table.header.check(table.header_row)
@@ -160,36 +111,32 @@ def _job_tables(book: Any) -> list[_Table]:
 
 
 def _as_csv(table: _Table, with_titles: bool) -> Iterator[bytes]:
-    header, number = table.header, 0
-    numeric = [at for name, at in header.positions.items() if CONTRACT.field(name).type != "string"]
-    for block in _rows(table.sheet):
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        for row in block:
-            number += 1
-            cells = [*map(_text, row), *[""] * (header.width - len(row))]
-            for at in numeric:
-                # A typed 1.234 is not open to doubt, and as 1.2340 it does not look so.
-                if cells[at][-4:-3] == "." and isinstance(row[at], float):
-                    cells[at] += "0"
-            if number == table.header_row:
-                writer.writerow(header.titles)
-            elif number > table.header_row or with_titles:
-                writer.writerow(cells if any(cells) else ())
-        yield text.getvalue().encode(errors="replace")
+    header = table.header
+    numeric = [at for name, at in header.positions.items() if header.contract.field(name).type != "string"]
+    for number, row in _rows(table.sheet):
+        cells, text = [*map(_text, row), *[""] * (header.width - len(row))], io.StringIO()
+        for at in numeric:
+            # The number 1.234 is written as 1.2340, so that its point cannot be taken to group thousands.
+            if cells[at][-4:-3] == "." and isinstance(row[at], float):
+                cells[at] += "0"
+        if number == table.header_row:
+            cells = list(header.titles)
+        if number >= table.header_row or with_titles:
+            csv.writer(text, lineterminator="\n").writerow(cells if any(cells) else ())
+            yield text.getvalue().encode(errors="replace")
 
 
 def _text(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        # The file format spells control characters so, and openpyxl leaves them.
+        # The file format writes a control character as _x000D_, and openpyxl does not undo that.
         return re.sub(r"_x(00[01][0-9A-F])_", lambda match: chr(int(match[1], 16)), value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime) and value.year < 1904:
         from openpyxl.utils.datetime import to_excel
 
-        # A day or more, in a cell formatted as a time of day.
+        # This is a duration of a day or more, in a cell that is formatted as a time of day.
         value = timedelta(seconds=round(to_excel(value) * 86400, 3))
     return value.isoformat() if isinstance(value, datetime | time) else str(value)

@@ -36,9 +36,9 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, expected):
     assert not (tmp_path / "warehouse").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_may_be_saved_by_windows(tmp_path, encoding):
-    (tmp_path / "corehours.toml").write_bytes(CLUSTER.replace("\n", "\r\n").encode(encoding))
+    (tmp_path / "corehours.toml").write_bytes(f"# Génie\n{CLUSTER}".replace("\n", "\r\n").encode(encoding))
     outcome = command("status", "--site", tmp_path)
     assert (outcome.code, outcome.err) == (0, "")
 

@@ -1,6 +1,7 @@
 """The simulator's CSV files, written and read back."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,13 +13,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours
-from corehours.core.cells import csv_value, spreadsheet_safe
+from corehours.core.cells import csv_value
+from corehours.core.columns import single
+from corehours.core.csv_text import text_cells
 from corehours.core.errors import InputError
 from corehours.core.files import output_text
-from corehours.readers.tables.sheet import column_name, read_whole_sheet
+from corehours.readers.tables.reader import read_table
+from corehours.schemas import contract
 
 BIN_MEASURES = ("Job count", "Total duration", "Total wait time")
-_HOURLY_TITLES = ("Relative Hour", "Total OnDemand Costs", "Total Spot Costs", "Instance Hours")
+_HOURLY_STATS = contract("hourly_stats_csv")
 _JOB_TITLES = (
     *("start_time", "Job id", "Num Hosts", "Runtime (minutes)", "memory (GB)", "Wait time (minutes)"),
     *("Instance type", "Instance Family", "Spot", "Hourly Rate", "Total Cost"),
@@ -31,13 +35,13 @@ def write_rows(path: Path, rows: Iterable[Sequence[Any]], line_end: str = "\r\n"
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:
-    return [None if value != value else value or 0 for value in np.round(values, 6).tolist()]
+    return [None if math.isnan(value) else value or 0 for value in np.round(values, 6).tolist()]
 
 
 def write_hourly_stats(folder: Path, hours: Hours) -> None:
     cells = np.column_stack([hours.on_demand.sum(axis=1), hours.spot, hours.instance_hours, hours.on_demand])
     rows = ([hour, *_rounded(row)] for hour, row in enumerate(cells))
-    write_rows(folder / "hourly_stats.csv", [[*_HOURLY_TITLES, *hours.families], *rows])
+    write_rows(folder / "hourly_stats.csv", [[*_HOURLY_STATS.names, *hours.families], *rows])
     totals = {
         "Instance Hours": hours.instance_hours.sum(),
         "OnDemand Instance Hours": hours.on_demand_instance_hours,
@@ -78,7 +82,7 @@ def hourly_files(folder: Path) -> list[Path]:
 
 
 def write_hourly_files(folder: Path, jobs: pa.Table) -> None:
-    """One for each hour in which jobs started. Those of an earlier analysis are removed."""
+    """Writes a file for each hour in which jobs started, and removes those of an earlier analysis."""
     (folder / "hourly-files").mkdir(exist_ok=True)
     for old in hourly_files(folder):
         old.unlink()
@@ -86,13 +90,13 @@ def write_hourly_files(folder: Path, jobs: pa.Table) -> None:
     start, minutes = jobs["start"].to_numpy().astype(np.int64), np.round(jobs["minutes"].to_numpy(), 4)
     cells = [
         pc.replace_substring(pa.array(start, pa.timestamp("s")).cast(pa.string()), " ", "T"),
-        _text_cells(jobs["job_id"]),
+        text_cells(single(jobs["job_id"])),
         jobs["hosts"],
         pa.array(minutes),
         jobs["memory"],
         pa.array(np.round(jobs["wait_minutes"].to_numpy(), 4), from_pandas=True),
-        _text_cells(jobs["instance_type"]),
-        _text_cells(jobs["family"]),
+        text_cells(single(jobs["instance_type"])),
+        text_cells(single(jobs["family"])),
         pc.if_else(jobs["is_spot"], "True", "False"),
         jobs["rate"],
         pa.array(np.round(jobs["hosts"].to_numpy() * minutes / 60 * jobs["rate"].to_numpy(), 6)),
@@ -103,15 +107,6 @@ def write_hourly_files(folder: Path, jobs: pa.Table) -> None:
     ):
         text = "\n".join([",".join(_JOB_TITLES), *lines.slice(first, count).to_pylist(), ""])
         (folder / "hourly-files" / f"hourly-{hour}.csv").write_bytes(text.encode())
-
-
-def _text_cells(column: pa.ChunkedArray) -> pa.Array:
-    texts = column.combine_chunks()
-    is_odd = pc.match_substring_regex(texts, r'^[-=+@\t]|[",\r\n]')
-    quoted = [
-        '"' + spreadsheet_safe(text).replace('"', '""') + '"' for text in texts.filter(is_odd).to_pylist()
-    ]
-    return pc.replace_with_mask(texts, is_odd, pa.array(quoted, pa.string()))
 
 
 def read_hourly_files(folder: Path) -> pa.Table:
@@ -138,28 +133,16 @@ def read_hourly_files(folder: Path) -> pa.Table:
 
 
 def read_hourly_stats(path: Path) -> Hours:
-    hour, _, spot, used = fixed = list(map(column_name, _HOURLY_TITLES))
+    hour, _, spot, used = _HOURLY_STATS.names
     try:
-        sheet = read_whole_sheet(path, hour)
-        sheet.require(spot)
-        families = {
-            c: title for c, title in zip(sheet.columns, sheet.titles, strict=True) if c and c not in fixed
-        }
-        rows: dict[float, list[float | None]] = {}
-        for line, cells in sheet.rows:
-            number, *values = (sheet.number(cells.get(c, ""), c, line) for c in (hour, used, spot, *families))
-            if number is None or number % 1 or number in rows or number >= 2**20 - 1:
-                raise InputError(
-                    f"Relative Hour is {cells[hour]!r}; each row needs a whole hour of its own", line
-                )
-            if None in values[1:]:
-                raise InputError("a cost is empty; write 0 if there is none", line)
-            rows[number] = values
-        if not rows:
-            raise InputError("there is no hour below the header", sheet.header_line)
+        table = read_table(path, _HOURLY_STATS, strict=True, others=_HOURLY_STATS.field(spot))
+        if not table.rows:
+            raise InputError("there is no hour below the header", table.header_line)
     except InputError as error:
         raise error.in_file(str(path)) from None
-    index = np.array(list(rows), int) - int(min(rows))
-    grid = np.zeros((index.max() + 1, len(families) + 2))
-    grid[index] = np.array(list(rows.values()), float)
-    return Hours(list(families.values()), grid[:, 2:], grid[:, 1], grid[:, 0], np.nan)
+    families = [name for name in table.header.positions if name not in _HOURLY_STATS.names]
+    hours = np.array([row.values[hour] for row in table.rows])
+    grid = np.zeros((np.ptp(hours) + 1, len(families) + 2))
+    cells = [[row.values[name] for name in (used, spot, *families)] for row in table.rows]
+    grid[hours - hours.min()] = np.array(cells, float)
+    return Hours(families, grid[:, 2:], grid[:, 1], grid[:, 0], np.nan)

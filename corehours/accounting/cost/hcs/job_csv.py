@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, epochs, flags, floats
 from corehours.core.csv_text import Runs, batches_of, clock_cells, digits, text_cells, time_cells, write_csv
+from corehours.readers.csv import CONTRACT
 from corehours.readers.tables.durations import read_clocks
-from corehours.readers.tables.header import CONTRACT
 
 # Our contract begins with the simulator's columns, in its order. It aborts if one is missing.
 HCS_COLUMNS = CONTRACT.names[: CONTRACT.names.index("resource_request") + 1]

@@ -19,7 +19,7 @@ from corehours.accounting.cost.prices.table import (
     plan_column,
 )
 from corehours.core.errors import InputError
-from corehours.readers.tables.text import open_bytes
+from corehours.readers.text import open_utf8
 
 # Plain Linux on shared hardware. Older lists lack some of these attributes.
 _WANTED = {
@@ -31,15 +31,25 @@ _WANTED = {
     "marketoption": "OnDemand",
     "locationtype": "AWS Region",
 }
-# The list gives neither cores nor hypervisors.
+# The price list gives neither cores nor hypervisors, so they are inferred from the family.
 _ONE_THREAD_A_CORE = re.compile(r"hpc.*|[cmrx]([7-9]|\d\d)a[a-z]*|c1|m[123]|t[12]")
 _XEN = re.compile(r"c[134]|cc2|cr1|d2|f1|g[23]s?|h1|hs1|i[23]|m[1-4]|p[23]|r[34]|t[12]|x1e?")
+_CSV_COLUMNS = (
+    "SKU",
+    "TermType",
+    "Unit",
+    "PricePerUnit",
+    "Instance Type",
+    "vCPU",
+    "Memory",
+    "Operating System",
+)
 _PLAN_KINDS = {"ComputeSavingsPlans": "compute_sp", "EC2InstanceSavingsPlans": "ec2_sp"}
 _SIMULATOR_PLAN = re.compile(r"(RI|EC2 SP|Compute SP) (\d)yr (?:standard )?((?:All|Partial|No) Upfront)")
 
 
 def _key(name: str) -> str:
-    """The same for the JSON's preInstalledSw and the CSV's Pre Installed S/W."""
+    """Gives one key for the JSON's name preInstalledSw and the CSV's Pre Installed S/W."""
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
@@ -67,15 +77,14 @@ class _Offer:
             return
         self.names[sku], family = name, family_of(name)
         is_arm = re.search("Graviton|Apple|Grace", attributes.get("physicalprocessor", ""))
+        has_one_thread = is_arm or _ONE_THREAD_A_CORE.fullmatch(family)
         self.gathered.hardware.setdefault(
             name,
             InstanceType(
                 instance_type=name,
                 family=family,
                 vcpus=vcpus,
-                physical_cores=vcpus
-                if is_arm or _ONE_THREAD_A_CORE.fullmatch(family)
-                else max(1, vcpus // 2),
+                physical_cores=vcpus if has_one_thread else max(1, vcpus // 2),
                 memory_gib=memory,
                 # The list counts Inferentia and Trainium chips as GPUs.
                 gpus=0 if family.startswith(("inf", "trn")) else _figure(attributes.get("gpu")) or 0,
@@ -116,7 +125,9 @@ def read_offer_json(path: Path, gathered: Gathered) -> None:
             offer.add_product(sku, _keyed(attributes))
     for kind in ("OnDemand", "Reserved"):
         for sku, terms in json_pairs(path, f"terms.{kind}"):
-            for term in terms.values() if sku in offer.names else ():
+            if sku not in offer.names:
+                continue
+            for term in terms.values():
                 attributes = _keyed(term.get("termAttributes", {}))
                 for dimension in term["priceDimensions"].values():
                     for currency, price in dimension["pricePerUnit"].items():
@@ -125,7 +136,7 @@ def read_offer_json(path: Path, gathered: Gathered) -> None:
 
 
 def _csv_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    with io.TextIOWrapper(open_bytes(path), "utf-8-sig", "replace", newline="") as file:
+    with io.TextIOWrapper(open_utf8(path), "utf-8", newline="") as file:
         reader = csv.reader(file, strict=True)
         try:
             yield from ((reader.line_num, row) for row in reader if any(row))
@@ -143,16 +154,7 @@ def read_offer_csv(path: Path, gathered: Gathered) -> None:
         notes[cells[0]] = cells[-1] if len(cells) < 2 else cells[1]
     if "discountedrate" in columns:
         raise InputError("savings plans are read from the index.json that lies beside this file", line)
-    for title in (
-        "SKU",
-        "TermType",
-        "Unit",
-        "PricePerUnit",
-        "Instance Type",
-        "vCPU",
-        "Memory",
-        "Operating System",
-    ):
+    for title in _CSV_COLUMNS:
         if _key(title) not in columns:
             raise InputError(f"the header has no column {title}", line)
     system = columns.index("operatingsystem")
@@ -183,7 +185,9 @@ def read_savings_plans(path: Path, gathered: Gathered) -> None:
             )
     region = next(json_items(path, "regionCode"), None)
     for plan in json_items(path, "terms.savingsPlan.item"):
-        for rate in plan["rates"] if plan["sku"] in columns else ():
+        if plan["sku"] not in columns:
+            continue
+        for rate in plan["rates"]:
             # A Local Zone's usage type has a second prefix.
             found = re.fullmatch(r"(?:\w+-)?BoxUsage:(.+)", rate["discountedUsageType"])
             is_linux = found and rate["discountedOperation"] == "RunInstances"

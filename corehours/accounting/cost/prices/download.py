@@ -29,7 +29,7 @@ _OLD_SPOT = "; spot prices of "
 _AWS_REGION = re.compile(r"\b[a-z]{2}(?:-gov)?-[a-z]+-\d\b")
 
 
-class _Passing(Exception):
+class _TemporaryFailure(Exception):
     """A failure that may not happen again."""
 
     def __init__(self, cause: str, retry_after: str = "") -> None:
@@ -59,7 +59,7 @@ class _Fetcher:
             try:
                 self._save(url, target)
                 break
-            except _Passing as failure:
+            except _TemporaryFailure as failure:
                 if attempt == _ATTEMPTS:
                     raise CorehoursError(f"{url}: {failure}, {_ATTEMPTS} times in a row") from None
                 pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) if failure.pause is None else failure.pause
@@ -75,7 +75,7 @@ class _Fetcher:
             ):
                 answer = f"the server answered {reply.status_code} {reply.reason}"
                 if reply.status_code == 429 or reply.status_code >= 500:
-                    raise _Passing(answer, reply.headers.get("Retry-After", ""))
+                    raise _TemporaryFailure(answer, reply.headers.get("Retry-After", ""))
                 if not reply.ok:
                     raise CorehoursError(f"{url}: {answer}")
                 for block in self.progress.track(reply.iter_content(2**20), "Downloading", None):
@@ -83,9 +83,9 @@ class _Fetcher:
         except requests.exceptions.SSLError as error:
             raise CorehoursError(f"{url}: no secure connection: {error}") from None
         except requests.RequestException as error:
-            raise _Passing(f"the connection failed or was cut ({type(error).__name__})") from None
+            raise _TemporaryFailure(f"the connection failed or was cut ({type(error).__name__})") from None
         if not target.stat().st_size:
-            raise _Passing("the reply was empty")
+            raise _TemporaryFailure("the reply was empty")
         with target.open("rb") as file:
             if not file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
                 raise CorehoursError(f"{url}: the reply is not valid JSON")
@@ -132,7 +132,7 @@ def _azure_files(fetcher: _Fetcher, region: str) -> Iterator[Path]:
 def download(
     vendor: str, gathered: Gathered, old: Path, address: str | None, progress: Progress
 ) -> PriceTable:
-    """The vendor's prices for `gathered.region`, with what only the table at `old` knows. Writes nothing."""
+    """Fetches the prices for `gathered.region`. Sizes and AWS's spot prices are kept from the table `old`."""
     base = (address or ADDRESSES[vendor]).rstrip("/")
     if not base.startswith(("http://", "https://")):
         raise ConfigError(f"--url is {address!r}; write an address that starts with https:// or http://")
@@ -147,8 +147,8 @@ def download(
     with tempfile.TemporaryDirectory(prefix="corehours-prices-") as folder, requests.Session() as session:
         fetcher = _Fetcher(session, base, Path(folder), progress)
         try:
-            files = (_aws_files if vendor == "aws" else _azure_files)(fetcher, gathered.region or "")
-            table = gather(list(files), gathered)
+            files_of = _aws_files if vendor == "aws" else _azure_files
+            table = gather(list(files_of(fetcher, gathered.region or "")), gathered)
         except InputError as error:
             raise error.in_file(fetcher.urls[Path(error.file or "")]) from None
     table = replace(table, date=table.date or datetime.now(UTC).date())
@@ -162,7 +162,7 @@ def download(
 
 
 def _with_old_spot(table: PriceTable, before: PriceTable) -> PriceTable:
-    """AWS publishes no spot prices without credentials."""
+    """Keeps the old spot prices, because AWS publishes none without credentials."""
     spot = {row.instance_type: row.spot for row in before.types}
     types = tuple(replace(row, spot=spot.get(row.instance_type)) for row in table.types)
     if not any(row.spot for row in types):

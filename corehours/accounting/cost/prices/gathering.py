@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import ijson
 
 from corehours.accounting.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
 from corehours.core.errors import InputError
-from corehours.readers.tables.text import open_bytes
+from corehours.readers.text import open_utf8
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Gathered:
     dates: list[date | None] = field(default_factory=list)
     currencies: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
-    # The rank of the offer behind each rate, where a vendor lists several.
+    # Where a vendor lists several offers for one rate, the highest rank seen so far.
     ranks: dict[tuple[str, str], Any] = field(default_factory=dict)
     rates_seen: int = 0
 
@@ -58,7 +58,7 @@ class Gathered:
                 self.add_rate(row.instance_type, column, row.cell(column))
 
     def table(self) -> PriceTable:
-        """It is as old as its oldest source."""
+        """The merged table, which gets the date of its oldest source."""
         if not self.region and len(self.regions) > 1:
             raise InputError(
                 f"the prices are of several regions; choose with --region: {_listed(self.regions)}"
@@ -90,17 +90,11 @@ def _listed(names: set[str]) -> str:
 
 
 def json_items(path: Path, prefix: str) -> Iterator[Any]:
-    """Streamed, so a file of any size takes the memory of one item."""
-    with _open_json(path) as stream:
+    """Streams the items, so that only one is in memory at a time."""
+    with open_utf8(path) as stream:
         yield from ijson.items(stream, prefix, use_float=True)
 
 
 def json_pairs(path: Path, prefix: str) -> Iterator[tuple[str, Any]]:
-    with _open_json(path) as stream:
+    with open_utf8(path) as stream:
         yield from ijson.kvitems(stream, prefix, use_float=True)
-
-
-def _open_json(path: Path) -> BinaryIO:
-    with open_bytes(path) as stream:
-        has_mark = stream.read(3) == b"\xef\xbb\xbf"
-    return open_bytes(path, 3 * has_mark)

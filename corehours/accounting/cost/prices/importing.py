@@ -1,4 +1,4 @@
-"""Price files of any known shape, recognised by their content, to one table."""
+"""Recognises price files by their content, and merges them into one table."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,21 +7,21 @@ import ijson
 
 from corehours.accounting.cost.prices import aws, azure
 from corehours.accounting.cost.prices.gathering import Gathered, json_items
-from corehours.accounting.cost.prices.table import PriceTable, read_table
+from corehours.accounting.cost.prices.table import PriceTable, read_prices
 from corehours.core.errors import InputError
-from corehours.readers.tables.text import open_bytes
+from corehours.readers.text import open_utf8
 
 _HEAD_BYTES = 2**16
 Reader = Callable[[Path, Gathered], None]
 
 
 def _read_plain(path: Path, gathered: Gathered) -> None:
-    gathered.add_table(read_table(path))
+    gathered.add_table(read_prices(path))
 
 
 def _reader_for(path: Path) -> Reader:
-    with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES).decode(errors="replace").lstrip("\ufeff \t\r\n")
+    with open_utf8(path) as stream:
+        head = stream.read(_HEAD_BYTES).decode(errors="ignore").lstrip()
     if not head.startswith(("{", "[")):
         return aws.read_offer_csv if head.lstrip('"').startswith(("FormatVersion", "SKU")) else _read_plain
     signs: dict[tuple[str, ...], Reader] = {
@@ -77,8 +77,8 @@ def _no_prices(gathered: Gathered) -> str:
 
 
 def with_sizes(sizes: Path | None, region: str | None) -> Gathered:
-    """What `sizes` says of a type's hardware comes before what a vendor's price list suggests."""
-    types = read_table(sizes, needs_prices=False).types if sizes else ()
+    """Starts with the hardware listed in `sizes`, which a vendor's price list does not override."""
+    types = read_prices(sizes, needs_prices=False).types if sizes else ()
     return Gathered(region, hardware={row.instance_type: row for row in types})
 
 

@@ -5,14 +5,16 @@ import datetime as dt
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from corehours.core.errors import InputError
 from corehours.core.files import output_text
-from corehours.readers.tables.sheet import Sheet, column_name, read_whole_sheet
+from corehours.readers.tables.header import Header
+from corehours.readers.tables.reader import Row, read_table
+from corehours.schemas import contract
 
 BUILT_IN = Path(__file__).with_name("built_in.csv")
 OLD_AFTER_DAYS = 365
@@ -23,16 +25,15 @@ PLAN_COLUMNS = tuple(
     for years in (1, 3)
     for payment in ("no", "partial", "all")
 )
-HARDWARE_COLUMNS = (
-    *("instance_type", "family", "vcpus", "physical_cores", "memory_gib", "gpus", "gpu_model"),
-    *("architecture", "clock_ghz", "hypervisor", "fast_network"),
+_BASE = contract("prices_csv")
+_CONTRACT = replace(
+    _BASE, fields=(*_BASE.fields, *(replace(_BASE.field("spot"), name=n) for n in PLAN_COLUMNS))
 )
-_COLUMNS = (*HARDWARE_COLUMNS, "on_demand", "spot", *PLAN_COLUMNS)
+_COLUMNS = _CONTRACT.names
 _ARCHITECTURES = {
     **dict.fromkeys(("", "x86_64", "x86-64", "x86", "x64", "amd64", "i386", "x86_64_mac"), "x86_64"),
     **dict.fromkeys(("arm64", "arm", "aarch64", "arm64_mac"), "arm64"),
 }
-_TRUTHS = {"": None, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,12 @@ class PriceTable:
     source: str
     date: dt.date | None = None
     currency: str = "USD"
-    # What looks like a mistake in its file.
+    # Warnings about what looks like a mistake in its file.
     doubts: tuple[str, ...] = ()
 
     @property
     def columns(self) -> list[str]:
-        """Those that hold something."""
+        """The columns that have a value for at least one type."""
         return [name for name in _COLUMNS if any(row.cell(name) is not None for row in self.types)]
 
     def describe(self) -> str:
@@ -94,8 +95,12 @@ def family_of(instance_type: str) -> str:
 
 
 def plan_column(kind: str, years: int | str, payment: str) -> str:
-    """`payment` as vendors write it, such as All Upfront."""
-    return f"{kind}_{years}yr_{column_name(payment).removesuffix('upfront').rstrip('_')}_upfront"
+    """The column for a commitment. `payment` is spelt as vendors do, such as All Upfront."""
+    return f"{kind}_{years}yr_{_snake_case(payment).removesuffix('upfront').rstrip('_')}_upfront"
+
+
+def _snake_case(title: str) -> str:
+    return re.sub(r"[\W_]+", "_", title.lower()).strip("_")
 
 
 def architecture_of(text: str) -> str | None:
@@ -113,38 +118,34 @@ def load_prices(path: Path) -> PriceTable:
 
 @lru_cache(16)
 def _remembered(path: Path, *_version: int) -> PriceTable:
-    return read_table(path)
+    return read_prices(path)
 
 
-def read_table(path: Path, needs_prices: bool = True) -> PriceTable:
+def read_prices(path: Path, needs_prices: bool = True) -> PriceTable:
     try:
         if ".json" in path.suffixes and ".csv" not in path.suffixes:
             raise InputError("a price table is a CSV file; `corehours prices import` makes one from JSON")
-        sheet = read_whole_sheet(path, "instance_type")
-        sheet.require("vcpus", "memory_gib", *(["on_demand"] if needs_prices else []))
-        first_lines: dict[str, int] = {}
-        types = []
-        for line, cells in sheet.rows:
-            name = cells["instance_type"]
-            if first_lines.setdefault(name, line) != line:
-                raise InputError(f"{name} is repeated; it is also on line {first_lines[name]}", line)
-            types.append(_instance_type(sheet, cells, line))
+        table = read_table(path, _CONTRACT, strict=True)
+        if needs_prices and "on_demand" not in table.header.positions:
+            raise InputError("the header lacks the required column on_demand", table.header_line)
+        types, problems = table.converted(lambda row: _instance_type(row, table.header))
+        if problems:
+            raise problems[0]
         if not types:
-            raise InputError("there is no instance type below the header", sheet.header_line)
-        doubts = tuple(f"{path.name}: {doubt}" for doubt in _doubts(sheet, types))
-        notes = {"source": path.name, "doubts": doubts, **_notes(sheet.above_header)}
+            raise InputError("there is no instance type below the header", table.header_line)
+        doubts = tuple(f"{path.name}: {doubt}" for doubt in _doubts(table.header, types))
+        notes = {"source": path.name, "doubts": doubts, **_notes(table.above_header)}
         return PriceTable(tuple(sorted(types, key=lambda row: row.instance_type)), **notes)
     except InputError as error:
         raise error.in_file(str(path)) from None
 
 
-def _doubts(sheet: Sheet, types: list[InstanceType]) -> Iterator[str]:
-    absent = [name for name in _COLUMNS if name not in sheet.columns]
-    for column in sheet.columns:
-        if column and column not in _COLUMNS:
-            holds = [name for name in absent if f"_{column}_" in f"_{name}_" or f"_{name}_" in f"_{column}_"]
-            if meant := difflib.get_close_matches(column, absent, 1, 0.8) or holds:
-                yield f"the column {column} is ignored; did you mean {meant[0]}?"
+def _doubts(header: Header, types: list[InstanceType]) -> Iterator[str]:
+    absent = [name for name in _COLUMNS if name not in header.positions]
+    for column in map(_snake_case, header.ignored_titles()):
+        holds = [name for name in absent if f"_{column}_" in f"_{name}_" or f"_{name}_" in f"_{column}_"]
+        if meant := difflib.get_close_matches(column, absent, 1, 0.8) or holds:
+            yield f"the column {column} is ignored; did you mean {meant[0]}?"
     for column in ("spot", *PLAN_COLUMNS):
         pairs = [(row.cell(column), row.on_demand) for row in types if row.cell(column) and row.on_demand]
         if pairs and all(rate > on_demand for rate, on_demand in pairs):
@@ -164,41 +165,31 @@ def _notes(lines: list[str]) -> dict[str, Any]:
     return notes
 
 
-def _instance_type(sheet: Sheet, cells: dict[str, str], line: int) -> InstanceType:
-    def number(column: str) -> float | None:
-        return sheet.number(cells.get(column, ""), column, line)
-
-    def size(column: str) -> float:
-        if value := number(column):
-            return value
-        raise InputError(f"{column} is empty or 0", line)
-
-    name, network = cells["instance_type"], cells.get("fast_network", "").lower()
-    architecture = architecture_of(cells.get("architecture", ""))
-    if not name:
-        raise InputError("instance_type is empty", line)
-    if architecture is None:
-        raise InputError(f"architecture is {cells['architecture']!r}; write x86_64 or arm64", line)
-    if network not in _TRUTHS:
-        raise InputError(f"fast_network is {network!r}; write true or false", line)
-    if (number("physical_cores") or 0) > size("vcpus"):
-        raise InputError(f"physical_cores is {cells['physical_cores']}, more than vcpus", line)
-    # Vendors write 0 for what they do not sell, and nothing is free.
+def _instance_type(row: Row, header: Header) -> InstanceType:
+    values, texts = row.values, row.texts
+    if (architecture := architecture_of(texts["architecture"])) is None:
+        raise ValueError(f"architecture is {texts['architecture']!r}; write x86_64 or arm64")
+    for column in ("vcpus", "memory_gib"):
+        if not values[column]:
+            raise ValueError(f"{column} is empty or 0")
+    if (values["physical_cores"] or 0) > values["vcpus"]:
+        raise ValueError(f"physical_cores is {texts['physical_cores']}, more than vcpus")
     return InstanceType(
-        instance_type=name,
-        family=cells.get("family") or family_of(name),
-        vcpus=size("vcpus"),
-        physical_cores=number("physical_cores") or assumed_cores(size("vcpus"), architecture),
-        memory_gib=size("memory_gib"),
-        gpus=number("gpus") or 0,
-        gpu_model=cells.get("gpu_model", ""),
+        instance_type=values["instance_type"],
+        family=values["family"] or family_of(values["instance_type"]),
+        vcpus=values["vcpus"],
+        physical_cores=values["physical_cores"] or assumed_cores(values["vcpus"], architecture),
+        memory_gib=values["memory_gib"],
+        gpus=values["gpus"] or 0,
+        gpu_model=texts["gpu_model"],
         architecture=architecture,
-        clock_ghz=number("clock_ghz"),
-        hypervisor=cells["hypervisor"].lower() if "hypervisor" in cells else None,
-        fast_network=_TRUTHS[network],
-        on_demand=number("on_demand") or None,
-        spot=number("spot") or None,
-        plans={column: rate for column in PLAN_COLUMNS if (rate := number(column))},
+        clock_ghz=values["clock_ghz"],
+        hypervisor=texts["hypervisor"].lower() if "hypervisor" in header.positions else None,
+        fast_network=values["fast_network"],
+        # Vendors write a price of 0 for what they do not sell.
+        on_demand=values["on_demand"] or None,
+        spot=values["spot"] or None,
+        plans={column: values[column] for column in PLAN_COLUMNS if values[column]},
     )
 
 

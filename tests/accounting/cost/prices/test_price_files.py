@@ -27,14 +27,14 @@ def types(folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("instance_type,vcpus,on_demand\na,1,1\n", "line 1: the header has no column memory_gib"),
-        ("# date: 2026-01-01\nname,vcpus\n", "line 2: the header has no column instance_type"),
+        ("instance_type,vcpus,on_demand\na,1,1\n", "line 1: the header lacks the required column memory_gib"),
+        ("# date: 2026-01-01\nname,vcpus\n", "line 2: no header was found; it must name instance_type"),
         (HEADER + "a,1,1,1\nb,1,1,-0.5\n", "line 3: on_demand is negative"),
         (HEADER + "a,1,1,1\n\na,2,2,2\n", "line 4: a is repeated; it is also on line 2"),
         (HEADER + "a,1,1,cheap\n", "line 2: on_demand is 'cheap'"),
         (HEADER + 'a,1,"1,024",1\n', "line 2: memory_gib is '1,024'"),
         (HEADER + "a,1,1,0,5\n", "line 2: the row has 5 cells"),
-        (HEADER.replace(",", ";") + "a;1;1.024;0,5\n", "line 2: memory_gib is '1.024' in a file with both"),
+        (HEADER.replace(",", ";") + "a;1.5;1.024;0,5\n", "line 2: memory_gib is '1.024', which can be read"),
         (HEADER + "a,,1,1\n", "line 2: vcpus is empty"),
         ("physical_cores," + HEADER + "8,a,4,1,1\n", "line 2: physical_cores is 8, more than vcpus"),
         (HEADER, "line 1: there is no instance type"),

@@ -1,0 +1,151 @@
+"""Reads a small table, such as the organisation or a price table, in one piece."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.columns import by_distinct
+from corehours.core.errors import InputError
+from corehours.core.settings.reading import Limits
+from corehours.readers.base import Chunk
+from corehours.readers.tables.conventions import Conventions
+from corehours.readers.tables.dates import read_days, read_instants
+from corehours.readers.tables.header import Header, column_key, find_header, required_columns
+from corehours.readers.tables.rows import Rows, Splitter
+from corehours.readers.tables.values import EXPECTED, NULL_WORDS, read_quantities
+from corehours.readers.tables.workbook import workbook_as_csv
+from corehours.readers.text import read_text
+from corehours.schemas import Contract, Field
+
+Item = TypeVar("Item")
+# What people write for the end of a period that has not ended.
+_OPEN_ENDS = ("now", "present", "open", "ongoing")
+_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
+
+
+class Row(NamedTuple):
+    line: int
+    # Both have all of the contract's columns. A cell with no value is None in `values`.
+    values: dict[str, Any]
+    texts: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    above_header: list[str]
+    header_line: int
+    header: Header
+    rows: list[Row]
+    # Why each of the other rows was left out.
+    problems: list[InputError]
+
+    def converted(self, convert: Callable[[Row], Item]) -> tuple[list[Item], list[InputError]]:
+        """Converts each row. Those for which `convert` raises ValueError join the problems."""
+        items, problems = [], list(self.problems)
+        for row in self.rows:
+            try:
+                items.append(convert(row))
+            except ValueError as error:
+                problems.append(InputError(str(error), row.line))
+        return items, sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def read_table(
+    path: Path, contract: Contract, strict: bool = False, others: Field | None = None, timezone: str = "UTC"
+) -> Table:
+    """Raises InputError if the file has no usable header. A bad row is left out and listed in `problems`.
+
+    `strict` is for tables of figures, which are wrong if a row is missing: any bad or short row refuses the
+    file, and a row of totals is skipped. Columns that the contract lacks are read like `others`, if given.
+    """
+    if path.suffix.lower() in (".xls", ".ods"):
+        raise InputError("this kind of workbook is not read; save it as .xlsx or CSV")
+    limits = Limits()
+    text = read_text(path, partial(workbook_as_csv, limits=limits, contract=contract, most_sheets=1))
+    lines = text.replace("\xa0", " ").split("\n")
+    header_line, header = find_header(contract, lines) or _no_header(contract, lines)
+    if others:
+        more = (replace(others, name=title) for title in header.ignored_titles() if column_key(title))
+        header = replace(header, contract=replace(contract, fields=(*contract.fields, *more)))
+    header.check(header_line)
+    body = Chunk("\n".join([*lines[header_line:], ""]).encode(), header_line + 1, is_last=True)
+    splitter = Splitter(body, header, limits.max_fields, strict)
+    faults, rows = {line: reason for line, reason, _ in splitter.batch.rejected}, []
+    if found := list(splitter.rows()):
+        rows = _typed_rows(found[0], Conventions(header.delimiter, text, lambda: found), timezone, faults)
+    problems = [InputError(faults[line], line) for line in sorted(faults)]
+    if strict and problems:
+        raise problems[0]
+    return Table(lines[: header_line - 1], header_line, header, rows, problems)
+
+
+def _no_header(contract: Contract, lines: list[str]) -> NoReturn:
+    needed = required_columns(contract)
+    example = [name for index, name in enumerate(contract.names) if index < 5 or name in needed]
+    cause = f"no header was found; it must name {', '.join(needed)}, as in the line: {','.join(example)}"
+    first = next((n for n, line in enumerate(lines, 1) if line.strip() and not line.startswith("#")), 1)
+    raise InputError(cause if "".join(lines).strip() else f"the file is empty: {cause}", first)
+
+
+def _typed_rows(found: Rows, conventions: Conventions, timezone: str, faults: dict[int, str]) -> list[Row]:
+    """Adds the first fault of each bad row to `faults`, and returns the good rows."""
+    contract, names = found.header.contract, found.header.contract.names
+    rows = [Row(line, dict.fromkeys(names), dict.fromkeys(names, "")) for line in found.lines.tolist()]
+    for name, cells in found.cells.items():
+        field, texts = contract.field(name), pc.utf8_trim_whitespace(cells.fill_null(""))
+        values = _values(field, texts, conventions, timezone)
+        for row, text, value in zip(rows, texts.to_pylist(), values, strict=True):
+            row.texts[name] = text
+            try:
+                row.values[name] = _checked(field, text, value)
+            except ValueError as error:
+                doubt = next((why for part, why in conventions.doubts.items() if part in text), None)
+                faults.setdefault(row.line, f"{name} is {text!r}, which {doubt}" if doubt else str(error))
+    first_lines: dict[tuple[Any, ...], int] = {}
+    for row in rows:
+        key = tuple(row.values[name] for name in contract.primary_key)
+        if key and first_lines.setdefault(key, row.line) != row.line:
+            written = ", ".join(row.texts[name] for name in contract.primary_key)
+            faults.setdefault(row.line, f"{written} is repeated; it is also on line {first_lines[key]}")
+    return [row for row in rows if row.line not in faults]
+
+
+def _values(field: Field, texts: pa.Array, conventions: Conventions, timezone: str) -> list[Any]:
+    """Python values, with None for what cannot be read."""
+    if field.type == "string":
+        return texts.to_pylist()
+    texts = by_distinct(texts, lambda text: text.translate(_FULL_WIDTH_DIGITS), pa.string())
+    if field.type == "date":
+        return read_days(texts, conventions.order_for)
+    if field.type == "datetime":
+        return read_instants(texts, conventions.order_for, timezone)
+    convert = {"integer": int, "boolean": bool}.get(field.type, float)
+    numbers = read_quantities(field, texts, conventions).tolist()
+    return [None if math.isnan(number) else convert(number) for number in numbers]
+
+
+def _checked(field: Field, text: str, value: Any) -> Any:
+    """The value, if it meets the field's constraints. Otherwise this raises ValueError."""
+    is_open_end = field.type == "date" and text.lower() in _OPEN_ENDS
+    if not text or is_open_end or (field.type != "string" and text.lower() in NULL_WORDS):
+        if field.required:
+            raise ValueError(f"{field.name} is empty")
+        return None
+    if field.enum:
+        if text.lower() not in field.enum:
+            raise ValueError(f"{field.name} is {text!r}; write one of {', '.join(field.enum)}")
+        return text.lower()
+    if value is None:
+        raise ValueError(f"{field.name} is {text!r}; it must be {EXPECTED[field.type]}")
+    if field.minimum is not None and value < field.minimum:
+        below = "negative" if field.minimum == 0 else f"below {field.minimum}"
+        raise ValueError(f"{field.name} is {below}: {text}")
+    if field.maximum is not None and value > field.maximum:
+        raise ValueError(f"{field.name} is above {field.maximum}: {text}")
+    return value
