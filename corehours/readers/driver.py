@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -63,25 +62,10 @@ def read_batches(
         yield batch, checkpoint
 
 
-def _offset_of(source: Source, start: Checkpoint) -> int:
-    """Where to go on reading.
-
-    Release 0.1.0 stored other offsets for UTF-16 without a byte-order mark. Such a file is full of NULs, and
-    the place in it is found by counting lines.
-    """
-    if not start.offset:
-        return 0
-    with source.open_at(0) as stream:
-        if b"\0" not in stream.read(4096):
-            return start.offset
-    with source.open_at(0) as stream:
-        return sum(map(len, islice(stream, start.line - 1)))
-
-
 def _line_batches(
     reader: LineReader, start: Checkpoint, chunk_bytes: int
 ) -> Iterator[tuple[Batch, Checkpoint | None]]:
-    offset, line = _offset_of(reader.source, start), start.line
+    offset, line = start.offset, start.line
     if offset:
         reader.state = json.loads(start.state)
     longest = reader.source.limits.max_line_bytes
@@ -133,7 +117,7 @@ def texts_of_lines(source: Source, numbers: Collection[int], start: Checkpoint =
     if not numbers:
         return texts
     wanted, last, line = set(numbers), max(numbers), start.line
-    with source.open_at(_offset_of(source, start)) as stream:
+    with source.open_at(start.offset) as stream:
         while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
             if line in wanted and line not in texts:
                 texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]

@@ -63,15 +63,26 @@ def transcoded(
         start = stream.read(4096)
     if from_zip and start.startswith(b"PK\x03\x04"):
         return without_first(from_zip(blocks_from(0)), offset)
-    # The block may end within a character, so only what its byte-order mark says is used. The library
-    # needs four bytes for that, and a file may be the mark alone.
-    encoding = None if start.isascii() else decode(start.ljust(4)).detector.sniffed_encoding
-    if encoding and encoding != "utf-8":
+    if encoding := _wide_encoding(start):
         texts = codecs.iterdecode(blocks_from(0), encoding, "replace")
         return without_first((text.encode() for text in texts), offset)
     if b"\n" not in start and b"\r" in start[:-1]:
         return (block.replace(b"\r", b"\n") for block in blocks_from(offset))
     return blocks_from(offset)
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    """Names the encoding of a file that begins with these bytes, if that is UTF-16 or UTF-32."""
+    # The block may end within a character, so only what its byte-order mark says is used. The library
+    # needs four bytes for that, and a file may be the mark alone.
+    encoding = None if start.isascii() else decode(start.ljust(4)).detector.sniffed_encoding
+    if not encoding and b"\0" in start[:4]:
+        from requests.utils import guess_json_utf
+
+        # It goes by where the NULs are in the first four bytes, so the text need not be JSON.
+        guess = guess_json_utf(start)
+        return guess if guess in ("utf-16-le", "utf-16-be") else None
+    return None if encoding == "utf-8" else encoding
 
 
 def file_opener(path: Path, limits: Limits) -> Callable[[int], Iterable[bytes]]:

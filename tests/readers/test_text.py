@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from corehours.accounting.jobs.direct import read_file
 from corehours.readers.driver import Checkpoint, file_source, read_batches
 from corehours.readers.registry import recognise
 from corehours.readers.text import normalise, read_text, utf8_blocks
@@ -29,6 +30,20 @@ def test_mixed_encodings_line_by_line():
 def test_a_byte_order_mark_names_the_encoding(tmp_path, caplog, encoding, text):
     assert read_text(saved(tmp_path, f"\ufeff{text}".encode(encoding))) == text
     assert not caplog.records
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_a_mark_keeps_cyrillic_names(tmp_path, encoding):
+    # One of the bytes of Њ is a line feed, and one of Ѐ's is NUL.
+    text = csv_of({"user_name": "Жуков"}, {"user_name": "Њѐгош Ѐ"})
+    path = saved(tmp_path, text.encode(encoding))
+    assert read_text(path) == text
+    assert read_file(path, validate=False).table()["user_name"].to_pylist() == ["Жуков", "Њѐгош Ѐ"]
+
+
+@pytest.mark.parametrize("padding", [1, 2, 3, 4, 5000])
+def test_nuls_at_the_start_of_a_log_do_not_make_it_utf16(tmp_path, padding):
+    assert read_text(saved(tmp_path, b"\0" * padding + "job Жук\n".encode())) == "job Жук\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
