@@ -1,19 +1,12 @@
-"""The command groups and shared options. This module imports nothing slow, so that --help is quick."""
+"""The top-level command and its help. This module imports nothing slow, so that --help is quick."""
 
 import os
 import signal
 import sys
-import tomllib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
-
-from corehours.cli.output import Format, say
-from corehours.core.site import Site
-from corehours.core.text import as_text
 
 _SECTIONS = {
     "Set up and run": "demo init collector run ui",
@@ -59,8 +52,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-export = typer.Typer(help="Write jobs or tables to a file for another tool.", no_args_is_help=True)
-app.add_typer(export, name="export")
 
 
 def _print_version(is_asked: bool) -> None:
@@ -80,70 +71,6 @@ def _options(
     pass
 
 
-def _names_in(section: str, context: typer.Context) -> list[str]:
-    try:
-        data = Site.locate(context.params.get("site")).config_file.read_bytes()
-        return list(tomllib.loads(as_text(data))[section])
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
-
-
-def cluster_names(context: typer.Context) -> list[str]:
-    return _names_in("clusters", context)
-
-
-def scenario_names(context: typer.Context) -> list[str]:
-    return _names_in("scenarios", context) or ["default"]
-
-
-def cluster_option(text: str) -> Any:
-    return typer.Option("--cluster", metavar="NAME", help=text, autocompletion=cluster_names)
-
-
-def completing(*words: str) -> Callable[[str], list[str]]:
-    """Returns a completion function for an option that takes a comma-separated list of these words."""
-
-    def complete(incomplete: str) -> list[str]:
-        return [incomplete[: incomplete.rfind(",") + 1] + word for word in words]
-
-    return complete
-
-
-def _warn_of_new_settings(context: typer.Context, folder: Path | None) -> Path | None:
-    if not context.resilient_parsing:
-        from corehours.engine.applied import has_new_settings
-
-        if has_new_settings(Site.locate(folder)):
-            say(
-                "Warning: corehours.toml has changed since the tables were built; `corehours run` applies it."
-            )
-    return folder
-
-
-_SITE_HELP = "The site's folder. Default: COREHOURS_SITE, else this one."
-SiteOption = Annotated[Path | None, typer.Option("--site", metavar="DIR", help=_SITE_HELP)]
-BuiltSiteOption = Annotated[
-    Path | None, typer.Option("--site", metavar="DIR", help=_SITE_HELP, callback=_warn_of_new_settings)
-]
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
-ClusterOption = Annotated[str | None, cluster_option("Only this cluster.")]
-OneClusterOption = Annotated[str | None, cluster_option("The cluster. Needed if the site has several.")]
-FromOption = Annotated[
-    str | None, typer.Option("--from", metavar="DATE", help="The first month (YYYY-MM) or day (YYYY-MM-DD).")
-]
-ToOption = Annotated[
-    str | None, typer.Option("--to", metavar="DATE", help="The last month or day, included.")
-]
-MonthOption = Annotated[
-    str | None,
-    typer.Option(
-        "--month", metavar="MONTH", help="One month, in place of --from and --to: YYYY-MM, last or this."
-    ),
-]
-AtOption = Annotated[
-    str | None,
-    typer.Option(
-        "--at", metavar="TIME", help="ISO 8601; with no offset, in the site's zone. Default: the latest."
-    ),
-]
-OutOption = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
+def option(metavar: str, text: str, *names: str, **more: Any) -> Any:
+    """An option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=text, **more)

@@ -89,13 +89,9 @@ def _numeric_columns(count: int, rows: Sequence[Sequence[Any]]) -> list[bool]:
     return [any(type(row[index]) in (int, float, Decimal) for row in rows) for index in range(count)]
 
 
-def _cells(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
-    shown = (display_column(name, [row[index] for row in rows]) for index, name in enumerate(columns))
-    return list(zip(*shown, strict=True))
-
-
 def _print_plain(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    cells = [list(map(printable, columns)), *_cells(columns, rows)]
+    shown = (display_column(name, [row[index] for row in rows]) for index, name in enumerate(columns))
+    cells = [list(map(printable, columns)), *zip(*shown, strict=True)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     layout = list(zip(widths, _numeric_columns(len(columns), rows), strict=True))
     for row in cells:

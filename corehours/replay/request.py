@@ -1,7 +1,7 @@
 """Turns the arguments of `corehours replay` into a study, and writes its outcomes to files."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,8 +25,10 @@ from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 
 
-def options_from(**given: Any) -> ReplayOptions:
-    options = {name: value for name, value in given.items() if value is not None}
+def options_from(given: Mapping[str, Any]) -> ReplayOptions:
+    """Takes those of the command's parameters that are named like a setting of [replays.NAME]."""
+    names = (field.alias or name for name, field in ReplayOptions.model_fields.items())
+    options = {name: given[name] for name in names if given[name] is not None}
     for name in ("policy", "cores"):
         options[name] = [part.strip() for text in options.get(name, ()) for part in text.split(",")]
     if any(re.fullmatch(r"0\d\d", part) for part in options["cores"]):

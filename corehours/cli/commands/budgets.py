@@ -1,8 +1,7 @@
 from typing import Annotated
 
-import typer
-
-from corehours.cli.app import BuiltSiteOption, FormatOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_records, say
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
@@ -12,9 +11,9 @@ _ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn
 
 @app.command()
 def budgets(
-    account: Annotated[str | None, typer.Option(metavar="NAME", help="Only this account or unit.")] = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    account: Annotated[str | None, option("NAME", "Only this account or unit.")] = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Show what is used and left of each budget, and when it is likely to run out."""
     from corehours.accounting.billing.checks import budget_warnings

@@ -2,7 +2,13 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import SiteOption, app
+from corehours.cli import options
+from corehours.cli.app import app
+from corehours.cli.output import say
+from corehours.cli.progress import TerminalProgress
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
+from corehours.core.words import counted
 
 
 @app.command()
@@ -11,7 +17,7 @@ def close(
     force: Annotated[
         bool, typer.Option("--force", help="Close it even if it has not ended or its data have gaps.")
     ] = False,
-    site: SiteOption = None,
+    site: options.SiteFolder = None,
 ) -> None:
     """Freeze a month's statements for good, after reading what is new.
 
@@ -20,13 +26,8 @@ def close(
     from corehours.accounting.billing.closed import closed_folder, load_closed
     from corehours.accounting.billing.closing import close_month, require_rates, review
     from corehours.accounting.billing.money import shown_totals
-    from corehours.cli.output import say
-    from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import run_and_summarise
-    from corehours.core.errors import ConfigError
     from corehours.core.periods import named_month
-    from corehours.core.site import Site
-    from corehours.core.words import counted
     from corehours.engine.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
 
     place = Site.locate(site)

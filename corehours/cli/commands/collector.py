@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from corehours.cli.app import app
+from corehours.cli.app import app, option
 
 
 @app.command()
@@ -12,39 +12,17 @@ def collector(
         typer.Argument(metavar="SCHEDULER", help="slurm, pbs (also for Torque), gridengine or lsf."),
     ],
     folder: Annotated[
-        str | None,
-        typer.Option(
-            "--folder", metavar="DIR", help="Where it writes. Default: /var/spool/corehours/SCHEDULER."
-        ),
+        str | None, option("DIR", "Where it writes. Default: /var/spool/corehours/SCHEDULER.")
     ] = None,
-    push: Annotated[
-        str | None,
-        typer.Option("--push", metavar="USER@HOST:DIR", help="Send the folder there with rsync."),
-    ] = None,
+    push: Annotated[str | None, option("USER@HOST:DIR", "Send the folder there with rsync.")] = None,
     keep_days: Annotated[
-        int,
-        typer.Option(
-            "--keep-days",
-            metavar="N",
-            min=0,
-            max=3650,
-            help="Remove its files from the head node after this long. 0: never.",
-        ),
+        int, option("N", "Remove its files from the head node after this long. 0: never.", min=0, max=3650)
     ] = 60,
     env_file: Annotated[
-        str | None,
-        typer.Option(
-            "--env-file", metavar="FILE", help="A shell file to load first: settings.sh, profile.lsf or such."
-        ),
+        str | None, option("FILE", "A shell file to load first: settings.sh, profile.lsf or such.")
     ] = None,
-    logs: Annotated[
-        str | None,
-        typer.Option("--logs", metavar="DIR", help="The scheduler's logs, if not in the usual place."),
-    ] = None,
-    since: Annotated[
-        str | None,
-        typer.Option("--since", metavar="DATE", help="Slurm's first month or day. Default: a year back."),
-    ] = None,
+    logs: Annotated[str | None, option("DIR", "The scheduler's logs, if not in the usual place.")] = None,
+    since: Annotated[str | None, option("DATE", "Slurm's first month or day. Default: a year back.")] = None,
 ) -> None:
     """Print the shell script that gathers a scheduler's files. Needs no site.
 

@@ -5,15 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corehours.cli.app import (
-    BuiltSiteOption,
-    ClusterOption,
-    FormatOption,
-    MonthOption,
-    app,
-    completing,
-    scenario_names,
-)
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, print_text, say
 from corehours.cli.progress import working
 from corehours.core.cells import printable
@@ -45,42 +38,32 @@ _SPARE = (
 def cost(
     scenario: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="Only this scenario. Repeat it, or use commas.",
-            autocompletion=scenario_names,
+        option(
+            "NAME", "Only this scenario. Repeat it, or use commas.", autocompletion=options.scenario_names
         ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(
-            metavar="LIST",
-            help=f"Any of {_DIMENSIONS}, with commas.",
-            autocompletion=completing(*_DIMENSIONS.split(", ")),
+        option(
+            "LIST",
+            f"Any of {_DIMENSIONS}, with commas.",
+            autocompletion=options.completing(*_DIMENSIONS.split(", ")),
         ),
     ] = None,
     show: Annotated[Show | None, typer.Option(help="Another table in place of the summary.")] = None,
     keep_cores: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", min=0, help="Price keeping N cores of your own. May be repeated."),
+        list[int] | None, option("N", "Price keeping N cores of your own. May be repeated.", min=0)
     ] = None,
-    explain: Annotated[
-        str | None, typer.Option(metavar="JOB", help="Why this job costs what it does.")
-    ] = None,
-    xlsx: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write a workbook with charts.")
-    ] = None,
-    month: MonthOption = None,
-    first: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="The first month or day, or an instant.")
-    ] = None,
+    explain: Annotated[str | None, option("JOB", "Why this job costs what it does.")] = None,
+    xlsx: Annotated[Path | None, option("FILE", "Also write a workbook with charts.")] = None,
+    month: options.Month = None,
+    first: Annotated[str | None, option("TIME", "The first month or day, or an instant.", "--from")] = None,
     last: Annotated[
-        str | None,
-        typer.Option("--to", metavar="TIME", help="The last month or day, included, or an instant."),
+        str | None, option("TIME", "The last month or day, included, or an instant.", "--to")
     ] = None,
-    cluster: ClusterOption = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    cluster: options.Cluster = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Compare what the jobs would cost in the cloud, scenario by scenario."""
     from corehours.accounting.cost.report import views
@@ -115,18 +98,17 @@ def cost(
             print_rows(*views.breakdown(studies, dimensions), output, _SPARE)
         elif show == Show.own_machines:
             print_rows(*views.own_machines(studies, keep_cores or ()), output, _SPARE)
-        elif show == Show.commitments:
-            print_rows(*views.commitments(studies), output, _SPARE)
-            if output == Format.table:
-                for study in studies:
-                    say(proposal(study))
         elif show:
             tables = {
+                Show.commitments: views.commitments,
                 Show.reservations: views.reservations,
                 Show.peaks: views.peaks,
                 Show.assumptions: views.assumed,
             }
             print_rows(*tables[show](studies), output, _SPARE)
+            if show == Show.commitments and output == Format.table:
+                for study in studies:
+                    say(proposal(study))
         elif output == Format.table:
             _print_page(studies)
         else:

@@ -3,8 +3,11 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import FormatOption, app
-from corehours.cli.output import Format
+from corehours.cli import options
+from corehours.cli.app import app
+from corehours.cli.output import Format, print_rows, say
+from corehours.cli.progress import TerminalProgress, working
+from corehours.core.site import Site
 
 _SUGGESTIONS = (
     "usage --by cluster,account",
@@ -22,7 +25,7 @@ _SUGGESTIONS = (
 @app.command()
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put the site.")] = Path("demo"),
-    output: FormatOption = Format.table,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Build a sample site from real scheduler output and a synthetic cluster, and run it."""
     import shlex
@@ -31,11 +34,8 @@ def demo(
 
     from corehours.accounting.usage.summary import usage_by
     from corehours.cli.demo.sample_site import write_sample_site
-    from corehours.cli.output import print_rows, say
-    from corehours.cli.progress import TerminalProgress, working
     from corehours.cli.summary import run_and_summarise
     from corehours.core.periods import parse_days
-    from corehours.core.site import Site
     from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
 
     site = Site.locate(folder)

@@ -1,8 +1,7 @@
 from typing import Annotated, Any
 
-import typer
-
-from corehours.cli.app import AtOption, BuiltSiteOption, FormatOption, OneClusterOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_records, print_table, print_text, say
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
@@ -14,24 +13,19 @@ _SHOWN = ("shares", "entitled_share", "actual_share", "usage", "factor")
 @app.command()
 @working("Working out the shares")
 def fairshare(
-    cluster: OneClusterOption = None,
-    at: AtOption = None,
+    cluster: options.OneCluster = None,
+    at: options.At = None,
     user: Annotated[
-        str | None,
-        typer.Option(
-            "--explain", metavar="USER", help="Say where this user, or node of the tree, stands and why."
-        ),
+        str | None, option("USER", "Say where this user, or node of the tree, stands and why.", "--explain")
     ] = None,
     shares: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NODE=N", help="What if this node had these shares? Repeat it, or use commas."),
+        list[str] | None, option("NODE=N", "What if this node had these shares? Repeat it, or use commas.")
     ] = None,
     half_life: Annotated[
-        str | None,
-        typer.Option(metavar="DURATION", help="What if usage halved in this time: 14d, 36h or none?"),
+        str | None, option("DURATION", "What if usage halved in this time: 14d, 36h or none?")
     ] = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Show the share tree at any instant, explain a user's standing, or try other shares."""
     import pyarrow as pa

@@ -3,7 +3,12 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import ClusterOption, SiteOption, app
+from corehours.cli import options
+from corehours.cli.app import app
+from corehours.cli.output import say
+from corehours.cli.progress import TerminalProgress
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
 
 
 @app.command()
@@ -14,15 +19,11 @@ def forget(
         bool, typer.Option("--earlier", help="Only its earlier versions, for a file corrected in place.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Count a forgotten file again.")] = False,
-    cluster: ClusterOption = None,
-    site: SiteOption = None,
+    cluster: options.Cluster = None,
+    site: options.SiteFolder = None,
 ) -> None:
     """Withdraw a file that was read by mistake, and its copies, then rebuild the tables."""
-    from corehours.cli.output import say
-    from corehours.cli.progress import TerminalProgress
     from corehours.cli.summary import run_and_summarise
-    from corehours.core.errors import ConfigError
-    from corehours.core.site import Site
     from corehours.engine.ingest import forget as ledger
     from corehours.engine.sweep import sweep
     from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from corehours.cli.app import app
+from corehours.cli.app import app, option
 from corehours.cli.output import say
 from corehours.cli.progress import TerminalProgress, working
 from corehours.core.errors import ConfigError
@@ -20,10 +20,6 @@ class JobSource(StrEnum):
     accelerator = "accelerator"
     hourly_stats = "hourly_stats"
     hourly_stats_csv = "hourly_stats_csv"
-
-
-def _option(metavar: str, help_text: str, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=help_text, **more)
 
 
 def _ignored(*names: str) -> Any:
@@ -50,44 +46,40 @@ def hcs(
     context: typer.Context,
     source: Annotated[JobSource, typer.Argument(help="What to read.")],
     config: Annotated[
-        Path | None, _option("FILE", "Default: config.yml in this folder, else the simulator's own settings.")
+        Path | None, option("FILE", "Default: config.yml in this folder, else the simulator's own settings.")
     ] = None,
     prices: Annotated[
         Path | None,
-        _option("FILE", "A price table or instance_type_info.json. Default: the latter here, else built in."),
+        option("FILE", "A price table or instance_type_info.json. Default: the latter here, else built in."),
     ] = None,
-    output_dir: Annotated[Path, _option("DIR", "Where the files go.")] = Path("output"),
-    output_csv: Annotated[Path | None, _option("FILE", "Also write the jobs that were read.")] = None,
-    starttime: Annotated[str | None, _option("TIME", "The window's start, as YYYY-MM-DDTHH:MM:SS.")] = None,
-    endtime: Annotated[str | None, _option("TIME", "The window's end.")] = None,
-    timezone: Annotated[str, _option("ZONE", "The zone of local times in the input and the window.")] = "UTC",
-    queues: Annotated[str | None, _option("LIST", _FILTER)] = None,
-    projects: Annotated[str | None, _option("LIST", "Like --queues.")] = None,
-    input_csv: Annotated[Path | None, _option("FILE", "csv: the jobs.")] = None,
-    logfile_dir: Annotated[Path | None, _option("DIR", "lsf: the folder with the lsb.acct files.")] = None,
+    output_dir: Annotated[Path, option("DIR", "Where the files go.")] = Path("output"),
+    output_csv: Annotated[Path | None, option("FILE", "Also write the jobs that were read.")] = None,
+    starttime: Annotated[str | None, option("TIME", "The window's start, as YYYY-MM-DDTHH:MM:SS.")] = None,
+    endtime: Annotated[str | None, option("TIME", "The window's end.")] = None,
+    timezone: Annotated[str, option("ZONE", "The zone of local times in the input and the window.")] = "UTC",
+    queues: Annotated[str | None, option("LIST", _FILTER)] = None,
+    projects: Annotated[str | None, option("LIST", "Like --queues.")] = None,
+    input_csv: Annotated[Path | None, option("FILE", "csv: the jobs.")] = None,
+    logfile_dir: Annotated[Path | None, option("DIR", "lsf: the folder with the lsb.acct files.")] = None,
     default_max_mem_gb: Annotated[
-        float | None, _option("GB", "lsf: memory for each host of a job that asked for none.", min=0)
+        float | None, option("GB", "lsf: memory for each host of a job that asked for none.", min=0)
     ] = None,
     lsf_memory_unit: Annotated[
-        str | None, _option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
+        str | None, option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
     ] = None,
     lsf_memory_scope: Annotated[
-        str | None, _option("SCOPE", "lsf: whether that is for the job (default), each host or each slot.")
+        str | None, option("SCOPE", "lsf: whether that is for the job (default), each host or each slot.")
     ] = None,
-    sacct_input_file: Annotated[Path | None, _option("FILE", "slurm: saved output of sacct.")] = None,
-    sacct_output_file: Annotated[
-        Path | None, _option("FILE", "slurm: run sacct and save its output.")
-    ] = None,
-    slurm_root: Annotated[Path | None, _option("DIR", "slurm: the folder that has bin/sacct.")] = None,
-    sql_input_file: Annotated[Path | None, _option("FILE", "accelerator: saved output of the query.")] = None,
-    sql_output_file: Annotated[
-        Path | None, _option("FILE", "accelerator: run the query and save it.")
-    ] = None,
+    sacct_input_file: Annotated[Path | None, option("FILE", "slurm: saved output of sacct.")] = None,
+    sacct_output_file: Annotated[Path | None, option("FILE", "slurm: run sacct and save its output.")] = None,
+    slurm_root: Annotated[Path | None, option("DIR", "slurm: the folder that has bin/sacct.")] = None,
+    sql_input_file: Annotated[Path | None, option("FILE", "accelerator: saved output of the query.")] = None,
+    sql_output_file: Annotated[Path | None, option("FILE", "accelerator: run the query and save it.")] = None,
     default_mem_gb: Annotated[
-        float | None, _option("GB", "accelerator: memory for a job that asked for none.", min=0)
+        float | None, option("GB", "accelerator: memory for a job that asked for none.", min=0)
     ] = None,
     input_hourly_stats_csv: Annotated[
-        Path | None, _option("FILE", "hourly_stats_csv: an earlier result.")
+        Path | None, option("FILE", "hourly_stats_csv: an earlier result.")
     ] = None,
     acknowledge_config: Annotated[bool, _ignored("--acknowledge-config", "--disable-version-check")] = False,
     debug: Annotated[bool, typer.Option("--debug", "-d", help="Print the settings in force.")] = False,

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import SiteOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import say
 from corehours.cli.progress import TerminalProgress
 from corehours.core.errors import ConfigError, CorehoursError
@@ -17,13 +18,9 @@ def init(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Scheduler files, or folders of them.")
     ],
-    site: SiteOption = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The site's zone, such as America/New_York.")
-    ] = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The cluster's name. Default: its scheduler's.")
-    ] = None,
+    site: options.SiteFolder = None,
+    timezone: Annotated[str | None, option("ZONE", "The site's zone, such as America/New_York.")] = None,
+    cluster: Annotated[str | None, option("NAME", "The cluster's name. Default: its scheduler's.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing corehours.toml.")] = False,
 ) -> None:
     """Look at your files and write a commented corehours.toml."""

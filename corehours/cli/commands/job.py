@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import BuiltSiteOption, ClusterOption, FormatOption, app
+from corehours.cli import options
+from corehours.cli.app import app
 from corehours.cli.output import Format, print_records, print_text
 from corehours.cli.progress import working
 from corehours.core.cells import printable
@@ -16,9 +17,9 @@ def job(
         str,
         typer.Argument(metavar="ID", help="A job such as 19 or 19.server, a task such as 19_3, or a run_id."),
     ],
-    site: BuiltSiteOption = None,
-    cluster: ClusterOption = None,
-    output: FormatOption = Format.table,
+    site: options.BuiltSite = None,
+    cluster: options.Cluster = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """All that is known of one job: runs, promises, reservation, cost and charges.
 

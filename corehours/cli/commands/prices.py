@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corehours.cli.app import FormatOption, OutOption, SiteOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import TerminalProgress, working
 from corehours.core.errors import CorehoursError
@@ -19,8 +20,7 @@ prices = typer.Typer(help="List, import and update price tables.", invoke_withou
 app.add_typer(prices, name="prices")
 
 SizesOption = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A CSV with instance_type, vcpus, memory_gib and any other hardware."),
+    Path | None, option("FILE", "A CSV with instance_type, vcpus, memory_gib and any other hardware.")
 ]
 
 
@@ -31,7 +31,7 @@ class Vendor(StrEnum):
 
 @prices.callback()
 def without_command(
-    context: typer.Context, site: SiteOption = None, output: FormatOption = Format.table
+    context: typer.Context, site: options.SiteFolder = None, output: options.OutputFormat = Format.table
 ) -> None:
     context.default_map = {"list": {"site": site, "output": output}, "show": {"output": output}}
     if not context.invoked_subcommand:
@@ -39,7 +39,7 @@ def without_command(
 
 
 @prices.command("list")
-def list_tables(site: SiteOption = None, output: FormatOption = Format.table) -> None:
+def list_tables(site: options.SiteFolder = None, output: options.OutputFormat = Format.table) -> None:
     """The price table of each scenario, with its source and date."""
     from corehours.accounting.cost.prices.table import load_prices
     from corehours.accounting.cost.rules import price_file, scenarios_of
@@ -58,7 +58,7 @@ def list_tables(site: SiteOption = None, output: FormatOption = Format.table) ->
 @prices.command()
 def show(
     file: Annotated[Path | None, typer.Argument(help="A price table. Default: the built-in list.")] = None,
-    output: FormatOption = Format.table,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Check a price table and print its instance types."""
     from corehours.accounting.cost.prices.table import BUILT_IN, load_prices
@@ -78,14 +78,11 @@ def show(
 @working("Reading the prices")
 def import_files(
     files: Annotated[list[Path], typer.Argument(help="Files of any known shape. They are merged.")],
-    out: OutOption,
-    region: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The region, if there are several.")
-    ] = None,
+    out: options.Out,
+    region: Annotated[str | None, option("CODE", "The region, if there are several.")] = None,
     sizes: SizesOption = None,
     date: Annotated[
-        datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The day of the prices."),
+        datetime | None, option("YYYY-MM-DD", "The day of the prices.", formats=["%Y-%m-%d"])
     ] = None,
 ) -> None:
     """Make a price table from AWS's price list and savings plans, Azure's retail prices, HPC Cost Simulator's
@@ -102,12 +99,10 @@ def import_files(
 @prices.command()
 def update(
     vendor: Annotated[Vendor, typer.Argument(help="Whose prices.")],
-    region: Annotated[str, typer.Option(metavar="CODE", help="Such as us-east-1 or eastus.")],
-    out: OutOption,
+    region: Annotated[str, option("CODE", "Such as us-east-1 or eastus.")],
+    out: options.Out,
     sizes: SizesOption = None,
-    url: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A mirror of the vendor's address.")
-    ] = None,
+    url: Annotated[str | None, option("ADDRESS", "A mirror of the vendor's address.")] = None,
 ) -> None:
     """Download the vendor's public prices. The old table stays unless all goes well."""
     from corehours.accounting.cost.prices.download import download

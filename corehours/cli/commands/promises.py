@@ -1,4 +1,5 @@
-from corehours.cli.app import AtOption, BuiltSiteOption, FormatOption, OneClusterOption, app
+from corehours.cli import options
+from corehours.cli.app import app
 from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import working
 from corehours.core.site import Site
@@ -7,10 +8,10 @@ from corehours.core.site import Site
 @app.command()
 @working("Reading the schedule")
 def promises(
-    cluster: OneClusterOption = None,
-    at: AtOption = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    cluster: options.OneCluster = None,
+    at: options.At = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """List the Grid Engine jobs that held a promised start, as qsched does."""
     from corehours.accounting.schedule.promises import promises_at

@@ -5,16 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from corehours.cli.app import (
-    BuiltSiteOption,
-    FormatOption,
-    FromOption,
-    MonthOption,
-    ToOption,
-    app,
-    cluster_option,
-    completing,
-)
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_table, say
 from corehours.cli.progress import TerminalProgress, working
 from corehours.core.site import Site
@@ -22,7 +14,7 @@ from corehours.core.words import duration
 
 # --format table shows only these figures. CSV and JSON have every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
-_POLICIES = ("fcfs", "easy", "conservative", "fairshare")
+_POLICIES = options.completing("fcfs", "easy", "conservative", "fairshare")
 
 
 class Grouping(StrEnum):
@@ -32,69 +24,64 @@ class Grouping(StrEnum):
     user = "user"
 
 
-def _option(metavar: str, text: str, *words: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, autocompletion=completing(*words) if words else None)
-
-
 @app.command()
 @working("Replaying")
 def replay(
+    context: typer.Context,
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE]...", help="Job records in any format that is read.")
     ] = None,
     cluster: Annotated[
-        str | None, cluster_option("Replay this cluster of the site instead. Needed if it has several.")
+        str | None, options.cluster("Replay this cluster of the site instead. Needed if it has several.")
     ] = None,
     policy: Annotated[
         list[str] | None,
-        _option(
+        option(
             "P,...",
             "fcfs, easy (the default), conservative, fairshare, FILE.py or FILE.py:Class.",
-            *_POLICIES,
+            autocompletion=_POLICIES,
         ),
     ] = None,
     cleo_module: Annotated[
-        list[Path] | None, _option("FILE", "A Cleo scheduler module. It is code, and runs with your rights.")
+        list[Path] | None, option("FILE", "A Cleo scheduler module. It is code, and runs with your rights.")
     ] = None,
     cores: Annotated[
         list[str] | None,
-        _option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
+        option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
     ] = None,
     by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
     baseline: Annotated[
-        str | None, _option("P", "The real scheduler's stand-in. Default: easy.", *_POLICIES)
+        str | None, option("P", "The real scheduler's stand-in. Default: easy.", autocompletion=_POLICIES)
     ] = None,
-    month: MonthOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
     take_out_reservations: Annotated[
         bool,
         typer.Option("--take-out-reservations", help="Take the cluster's reservations out of the capacity."),
     ] = False,
     reserve: Annotated[
-        list[str] | None, _option("START/END/CORES", "Try a further reservation; times in ISO 8601.")
+        list[str] | None, option("START/END/CORES", "Try a further reservation; times in ISO 8601.")
     ] = None,
     missing_limit: Annotated[
-        str | None, _option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
+        str | None, option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
     ] = None,
     half_life: Annotated[
-        str | None, _option("DURATION", "For fairshare, such as 14d. Default: the cluster's.")
+        str | None, option("DURATION", "For fairshare, such as 14d. Default: the cluster's.")
     ] = None,
-    scenario: Annotated[str | None, _option("NAME", "Price the schedules with this cost scenario.")] = None,
-    cleo_config: Annotated[Path | None, _option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
-    cleo_queue: Annotated[
-        str | None, _option("NAME", "The queue's name in that file. Default: main.")
-    ] = None,
+    scenario: Annotated[str | None, option("NAME", "Price the schedules with this cost scenario.")] = None,
+    cleo_config: Annotated[Path | None, option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
+    cleo_queue: Annotated[str | None, option("NAME", "The queue's name in that file. Default: main.")] = None,
     cleo_dialect: Annotated[
-        str | None, _option("code|guide", "Follow Cleo's code, or its module guide, where they differ.")
+        str | None, option("code|guide", "Follow Cleo's code, or its module guide, where they differ.")
     ] = None,
-    cleo_timeout: Annotated[float | None, _option("SECONDS", "The time for one call of a module.")] = None,
-    cores_per_node: Annotated[int | None, _option("N", "The size of the nodes that a module sees.")] = None,
-    log: Annotated[Path | None, _option("FILE", "Write what modules and classes log to this file.")] = None,
-    jobs_out: Annotated[Path | None, _option("FILE", "Write each job's start and wait as CSV.")] = None,
-    timezone: Annotated[str | None, _option("ZONE", "The zone of local times in FILE. Default: UTC.")] = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    cleo_timeout: Annotated[float | None, option("SECONDS", "The time for one call of a module.")] = None,
+    cores_per_node: Annotated[int | None, option("N", "The size of the nodes that a module sees.")] = None,
+    log: Annotated[Path | None, option("FILE", "Write what modules and classes log to this file.")] = None,
+    jobs_out: Annotated[Path | None, option("FILE", "Write each job's start and wait as CSV.")] = None,
+    timezone: Annotated[str | None, option("ZONE", "The zone of local times in FILE. Default: UTC.")] = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Replay recorded jobs under another policy or capacity.
 
@@ -106,25 +93,9 @@ def replay(
 
     zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
     first, last = period_ends(month, first, last, zone)
-    options = options_from(
-        policy=policy,
-        cleo_module=cleo_module,
-        cores=cores,
-        baseline=baseline,
-        take_out_reservations=take_out_reservations,
-        reserve=reserve,
-        missing_limit=missing_limit,
-        half_life=half_life,
-        scenario=scenario,
-        cleo_config=cleo_config,
-        cleo_queue=cleo_queue,
-        cleo_dialect=cleo_dialect,
-        cleo_timeout=cleo_timeout,
-        cores_per_node=cores_per_node,
-        **{"from": first, "to": last},
-    )
+    asked = options_from(context.params | {"from": first, "to": last})
     progress = TerminalProgress()
-    study = study_of(options, files or [], site, cluster, timezone, progress)
+    study = study_of(asked, files or [], site, cluster, timezone, progress)
     trials = study.trials()
     with log_writer(log) as study.log:
         outcomes = [study.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]

@@ -1,9 +1,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from corehours.cli.app import BuiltSiteOption, ClusterOption, FromOption, MonthOption, ToOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import print_exactly
 from corehours.cli.progress import working
 from corehours.core.site import Site
@@ -12,17 +11,16 @@ from corehours.core.site import Site
 @app.command()
 @working("Writing the report")
 def report(
-    site: BuiltSiteOption = None,
-    cluster: ClusterOption = None,
-    month: MonthOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
+    site: options.BuiltSite = None,
+    cluster: options.Cluster = None,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
     account: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A group's own page, with nobody else's names in it.")
+        str | None, option("NAME", "A group's own page, with nobody else's names in it.")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The file to write. Default: in the site's folder report."),
+        Path | None, option("FILE", "The file to write. Default: in the site's folder report.")
     ] = None,
 ) -> None:
     """Write the report, one HTML file that works offline, and print its path."""

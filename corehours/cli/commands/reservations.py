@@ -3,16 +3,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import (
-    BuiltSiteOption,
-    ClusterOption,
-    FormatOption,
-    FromOption,
-    MonthOption,
-    OneClusterOption,
-    ToOption,
-    app,
-)
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_records, print_table, say
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
@@ -39,12 +31,12 @@ KindOption = Annotated[ReservationKind | None, typer.Option(help="Only reservati
 @working("Adding up")
 def reservations(
     kind: KindOption = None,
-    month: MonthOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
-    cluster: ClusterOption = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
+    cluster: options.Cluster = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """List reservations with their used and idle hours, the most wasteful first."""
     from corehours.accounting.reservations.summary import has_unknown_use, reservations_by_waste
@@ -68,21 +60,15 @@ def reservations(
 
 @app.command()
 def access(
-    cluster: OneClusterOption = None,
-    user: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Who submits. Default: show the access lists.")
-    ] = None,
-    host: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The full name of the host submitted from.")
-    ] = None,
-    groups: Annotated[str | None, typer.Option(metavar="A,B", help="All the user's Unix groups.")] = None,
-    account: Annotated[str | None, typer.Option(metavar="NAME", help="The job's Slurm account.")] = None,
-    reservation: Annotated[
-        str | None, typer.Option(metavar="ID", help="Only the one with this id or name.")
-    ] = None,
+    cluster: options.OneCluster = None,
+    user: Annotated[str | None, option("NAME", "Who submits. Default: show the access lists.")] = None,
+    host: Annotated[str | None, option("NAME", "The full name of the host submitted from.")] = None,
+    groups: Annotated[str | None, option("A,B", "All the user's Unix groups.")] = None,
+    account: Annotated[str | None, option("NAME", "The job's Slurm account.")] = None,
+    reservation: Annotated[str | None, option("ID", "Only the one with this id or name.")] = None,
     kind: KindOption = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Show who may use each reservation, or whether one user may and by which rule."""
     from corehours.accounting.reservations.access import Applicant, decide

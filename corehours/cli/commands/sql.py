@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import BuiltSiteOption, FormatOption, app
+from corehours.cli import options
+from corehours.cli.app import app
 from corehours.cli.output import Format, print_rows
 from corehours.cli.progress import working
 from corehours.core.site import Site
@@ -13,8 +14,8 @@ def sql(
     query: Annotated[
         str, typer.Argument(help="A query in DuckDB's SQL, or - to read one from standard input.")
     ],
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Query the published tables. Times are shown in UTC; SHOW TABLES lists the tables."""
     import sys

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import SiteOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_exactly, print_table, print_text, say
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
@@ -27,32 +28,23 @@ class Form(StrEnum):
 @app.command()
 @working("Drawing up")
 def statement(
-    account: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The account. Default: an overview of all.")
-    ] = None,
-    unit: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A unit of the organisation, with all under it.")
-    ] = None,
+    account: Annotated[str | None, option("NAME", "The account. Default: an overview of all.")] = None,
+    unit: Annotated[str | None, option("NAME", "A unit of the organisation, with all under it.")] = None,
     month: Annotated[
-        str | None,
-        typer.Option(metavar="MONTH", help="YYYY-MM, last or this. Default: the latest with charges."),
+        str | None, option("MONTH", "YYYY-MM, last or this. Default: the latest with charges.")
     ] = None,
     jobs: Annotated[bool, typer.Option("--jobs", help="Go down to the jobs.")] = False,
     every: Annotated[
         bool, typer.Option("--all", help="Write one for each account and unit into the folder --out.")
     ] = False,
-    out: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="The file or folder to write. Default: print it.")
-    ] = None,
+    out: Annotated[Path | None, option("PATH", "The file or folder to write. Default: print it.")] = None,
     form: Annotated[
         Form | None,
         typer.Option("--format", help="Default: by the ending of --out, html with --all, else text."),
     ] = None,
-    explain: Annotated[
-        str | None, typer.Option(metavar="JOB", help="Show how this job's charges arose, in all months.")
-    ] = None,
-    cluster: Annotated[str | None, typer.Option(metavar="NAME", help="The cluster of that job.")] = None,
-    site: SiteOption = None,
+    explain: Annotated[str | None, option("JOB", "Show how this job's charges arose, in all months.")] = None,
+    cluster: Annotated[str | None, option("NAME", "The cluster of that job.")] = None,
+    site: options.SiteFolder = None,
 ) -> None:
     """Show or write an account's statement for a month: quantity, rate and amount, by user."""
     from corehours.accounting.billing.adjustments import load_adjustments

@@ -2,21 +2,21 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import FormatOption, SiteOption, app
-from corehours.cli.output import Format
+from corehours.cli import options
+from corehours.cli.app import app
+from corehours.cli.output import Format, print_records, print_rows
 from corehours.cli.progress import working
+from corehours.core.site import Site
 
 
 @app.command()
 @working("Checking")
 def status(
     files: Annotated[bool, typer.Option("--files", help="List every file instead.")] = False,
-    site: SiteOption = None,
-    output: FormatOption = Format.table,
+    site: options.SiteFolder = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Show what was read and refused, gaps and stale months. Exits 1 if there is a problem."""
-    from corehours.cli.output import print_records, print_rows
-    from corehours.core.site import Site
     from corehours.outputs.operations.status import FILE_COLUMNS, Line, file_rows, status_lines
 
     place = Site.locate(site)

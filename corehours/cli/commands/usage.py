@@ -1,17 +1,7 @@
 from typing import Annotated
 
-import typer
-
-from corehours.cli.app import (
-    BuiltSiteOption,
-    ClusterOption,
-    FormatOption,
-    FromOption,
-    MonthOption,
-    ToOption,
-    app,
-    completing,
-)
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import working
 from corehours.core.site import Site
@@ -24,18 +14,18 @@ _DIMENSIONS = ("account", "user", "queue", "month", "day", "cluster")
 def usage(
     by: Annotated[
         str,
-        typer.Option(
-            metavar="LIST",
-            help=f"Any of {', '.join(_DIMENSIONS)}, with commas.",
-            autocompletion=completing(*_DIMENSIONS),
+        option(
+            "LIST",
+            f"Any of {', '.join(_DIMENSIONS)}, with commas.",
+            autocompletion=options.completing(*_DIMENSIONS),
         ),
     ] = "account",
-    month: MonthOption = None,
-    first: FromOption = None,
-    last: ToOption = None,
-    cluster: ClusterOption = None,
-    site: BuiltSiteOption = None,
-    output: FormatOption = Format.table,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
+    cluster: options.Cluster = None,
+    site: options.BuiltSite = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Show who used what: core-, GPU- and node-hours."""
     from corehours.accounting.usage.summary import usage_by, with_none_named

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from corehours.cli.app import FormatOption, app
+from corehours.cli import options
+from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import working
 
@@ -13,24 +14,15 @@ def validate(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A job CSV, plain or compressed, or an .xlsx.")
     ],
-    timezone: Annotated[
-        str, typer.Option("--timezone", metavar="ZONE", help="The zone of times that have no offset.")
-    ] = "UTC",
+    timezone: Annotated[str, option("ZONE", "The zone of times that have no offset.")] = "UTC",
     date_order: Annotated[
         Literal["dmy", "mdy"] | None,
-        typer.Option(
-            "--date-order",
-            metavar="dmy|mdy",
-            help="Whether 03/04/2026 is day or month first, if the file leaves it open.",
-        ),
+        option("dmy|mdy", "Whether 03/04/2026 is day or month first, if the file leaves it open."),
     ] = None,
     decimal_mark: Annotated[
-        Literal[".", ","] | None,
-        typer.Option(
-            "--decimal-mark", metavar=".|,", help="The decimal mark, if numbers such as 1,234 leave it open."
-        ),
+        Literal[".", ","] | None, option(".|,", "The decimal mark, if numbers such as 1,234 leave it open.")
     ] = None,
-    output: FormatOption = Format.table,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Check a job CSV against its contract. Needs no site.
 

@@ -3,23 +3,23 @@ from typing import Annotated
 
 import typer
 
-from corehours.cli.app import FormatOption, SiteOption, app
-from corehours.cli.output import Format
+from corehours.cli import options
+from corehours.cli.app import app, option
+from corehours.cli.output import Format, print_rows, say
+from corehours.cli.progress import TerminalProgress
+from corehours.core.site import Site
 from corehours.core.words import counted
 
 
 @app.command()
 def verify(
     data_docs: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write Great Expectations' Data Docs there.")
+        Path | None, option("DIR", "Also write Great Expectations' Data Docs there.")
     ] = None,
-    site: SiteOption = None,
-    output: FormatOption = Format.table,
+    site: options.SiteFolder = None,
+    output: options.OutputFormat = Format.table,
 ) -> None:
     """Check the archive and the tables against their checksums, and name what to rebuild."""
-    from corehours.cli.output import print_rows, say
-    from corehours.cli.progress import TerminalProgress
-    from corehours.core.site import Site
     from corehours.outputs.operations import verify as checks
     from corehours.store.lock import writing
     from corehours.store.views import require_published

@@ -1,0 +1,180 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli import options
+from corehours.cli.app import app, option
+from corehours.cli.output import say
+from corehours.cli.progress import working
+from corehours.core.errors import ConfigError
+from corehours.core.site import Site
+from corehours.core.words import counted
+
+export = typer.Typer(help="Write jobs or tables to a file for another tool.", no_args_is_help=True)
+app.add_typer(export, name="export")
+
+TableOut = Annotated[Path, option("FILE", "The file to write: .csv, .parquet or .xlsx.", "--out")]
+
+
+@export.command("focus")
+@working("Exporting")
+def export_focus(
+    out: options.Out,
+    month: options.Month = None,
+    first: Annotated[str | None, option("YYYY-MM", "The first month.", "--from")] = None,
+    last: Annotated[str | None, option("YYYY-MM", "The last month.", "--to")] = None,
+    scenario: Annotated[
+        str | None, option("NAME", "This scenario's simulated cloud costs, not the charges.")
+    ] = None,
+    unit_value: Annotated[
+        str | None, option("PRICE", "What one service unit is worth, such as 0.02USD.")
+    ] = None,
+    site: options.BuiltSite = None,
+) -> None:
+    """Write the charges as FOCUS 1.2, for FinOps tools: CSV, or Parquet if FILE ends in .parquet.
+
+    A site that charges nothing gets the simulated cloud costs of its first scenario.
+    """
+    from corehours.accounting.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
+    from corehours.accounting.billing.monthly_charges import charged_months
+    from corehours.accounting.cost.rules import scenarios_of
+    from corehours.core.periods import parse_months, period_ends
+    from corehours.store.views import require_published
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    first, last = parse_months(first, last)
+    tables = require_published(place)
+    if scenario is None and (place.settings.rates or tables.parts("charges")):
+        months = [charged for charged in charged_months(place, tables) if first <= charged <= last]
+        rows = charge_rows(place, tables, months, UnitValue.parse(unit_value) if unit_value else None)
+        what = "charges"
+    elif unit_value:
+        raise ConfigError("--unit-value is for charges in service units, not for simulated costs")
+    else:
+        scenario = scenario or next(iter(scenarios_of(place.settings)))
+        rows, what = simulated_rows(place, tables, scenario, first, last), f"simulated costs ({scenario})"
+    say(f"Wrote {counted(write_focus(rows, out), 'row')} of {what} to {out}")
+
+
+@export.command("jobs")
+@working("Exporting")
+def export_jobs(
+    out: options.Out,
+    site: options.BuiltSite = None,
+    cluster: options.Cluster = None,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
+    hcs: Annotated[
+        bool, typer.Option("--hcs", help="Write the narrower form that HPC Cost Simulator accepts.")
+    ] = False,
+) -> None:
+    """Write the runs as a job CSV, with times in UTC.
+
+    A run is chosen by the day of its start, or of its submission if it never started.
+    """
+    from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
+    from corehours.core.periods import parse_days, period_ends
+    from corehours.outputs.export.job_csv import write_job_csv
+    from corehours.outputs.export.selection import selected_runs
+    from corehours.store.views import open_published
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    days = parse_days(first, last)
+    if cluster is not None:
+        place.cluster(cluster)
+    with open_published(place) as connection:
+        runs = selected_runs(connection, cluster, days, place.settings.timezone)
+        if hcs:
+            outcome = write_hcs_csv(runs, out)
+            rows = outcome.rows
+            for verb, counts in (("Left out", outcome.left_out), ("Changed", outcome.changed)):
+                for what, count in counts.items():
+                    say(f"{verb} {count:,}: {what}")
+        else:
+            rows = write_job_csv(runs, out)
+    say(f"Wrote {counted(rows, 'run')} to {out}")
+
+
+@export.command("swf")
+@working("Exporting")
+def export_swf(
+    out: options.Out,
+    site: options.BuiltSite = None,
+    cluster: options.OneCluster = None,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
+) -> None:
+    """Write one cluster's finished runs as a trace in the Standard Workload Format.
+
+    A run is chosen by the day of its arrival. Users, accounts and job names become numbers.
+    """
+    from corehours.core.periods import period_ends
+    from corehours.replay.history import span_of
+    from corehours.replay.sources import published_history
+    from corehours.replay.swf_export import write_trace
+
+    place = Site.locate(site)
+    first, last = period_ends(month, first, last, place.zone)
+    name, zone = place.one_cluster(cluster), place.settings.timezone
+    history = published_history(place, name, span_of(first, last, zone))
+    rows, left_out = write_trace(history, out, name, place.cluster(name).timezone or zone)
+    for reason, count in left_out.items():
+        say(f"Left out {count:,}: {reason}")
+    say(f"Wrote {counted(rows, 'run')} to {out}")
+
+
+def _table_names() -> list[str]:
+    from corehours.schemas import published_contracts, view_contracts
+
+    return sorted(table.name for table in (*published_contracts(), *view_contracts()))
+
+
+@export.command("table")
+@working("Exporting")
+def export_table(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="A table or view, such as usage_daily.", autocompletion=_table_names
+        ),
+    ],
+    out: TableOut,
+    site: options.BuiltSite = None,
+    cluster: options.Cluster = None,
+    month: options.Month = None,
+    first: options.From = None,
+    last: options.To = None,
+    pseudonymise: Annotated[
+        bool,
+        typer.Option(
+            "--pseudonymise", help="Replace names with stable keyed ones, and leave out all free text."
+        ),
+    ] = False,
+) -> None:
+    """Write a table or view as CSV, Parquet or Excel, with times in UTC."""
+    from corehours.core.periods import period_ends
+    from corehours.outputs.export import tables
+
+    place = Site.locate(site)
+    period = period_ends(month, first, last, place.zone)
+    rows = tables.export_table(place, name, out, cluster, period, pseudonymise)
+    say(f"Wrote {counted(rows, 'row')} to {out}")
+
+
+@export.command("query")
+@working("Exporting")
+def export_query(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB's SQL.")],
+    out: TableOut,
+    site: options.BuiltSite = None,
+) -> None:
+    """Write a query's result as CSV, Parquet or Excel."""
+    from corehours.outputs.export import tables
+
+    rows = tables.export_query(Site.locate(site), query, out)
+    say(f"Wrote {counted(rows, 'row')} to {out}")
