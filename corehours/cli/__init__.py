@@ -12,6 +12,7 @@ import typer
 
 from corehours.cli import commands
 from corehours.cli.app import app
+from corehours.cli.output import say
 from corehours.cli.trouble import system_trouble
 from corehours.core.errors import CorehoursError
 
@@ -43,7 +44,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str, code: int) -> None:
-    from corehours.cli.output import say
-
     say(f"Error: {message}")
     sys.exit(code)

@@ -40,8 +40,7 @@ def _option(parameter: Any) -> tuple[str, str, str]:
     if parameter.param_type_name == "argument":
         spelling = (parameter.metavar or parameter.name).upper()
     else:
-        members = getattr(parameter.type_descriptor.annotation, "__members__", {}).values()
-        value = "|".join(member.value for member in members) or parameter.metavar or "VALUE"
+        value = parameter.metavar or "|".join(parameter.type_descriptor.choices or ()) or "VALUE"
         spelling = ", ".join(parameter.opts) + ("" if parameter.is_flag else f" {value}")
     default = "" if parameter.default in (None, False) else str(parameter.default)
     return f"`{spelling}`", "required" if parameter.required else default, parameter.help or ""

@@ -1,7 +1,6 @@
 from decimal import Decimal
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -17,12 +16,7 @@ if TYPE_CHECKING:
     from corehours.accounting.cost.report.study import CostStudy
 
 
-class Show(StrEnum):
-    commitments = "commitments"
-    own_machines = "own-machines"
-    reservations = "reservations"
-    peaks = "peaks"
-    assumptions = "assumptions"
+Show = Literal["commitments", "own-machines", "reservations", "peaks", "assumptions"]
 
 
 _DIMENSIONS = "month, cluster, account, user, group, project, queue, family, instance_type, purchase, status"
@@ -73,14 +67,14 @@ def cost(
     from corehours.accounting.cost.report.summary import require_history
     from corehours.core.periods import parse_window, period_ends
 
-    show = show or (Show.own_machines if keep_cores else None)
-    if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != Show.own_machines):
+    show = show or ("own-machines" if keep_cores else None)
+    if sum(map(bool, (by, show, explain))) > 1 or (keep_cores and show != "own-machines"):
         raise ConfigError("give only one of --by, --show, --keep-cores and --explain")
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
     names = [name.strip() for listed in scenario or () for name in listed.split(",")]
     with open_studies(place, names, cluster, parse_window(first, last, place.settings.timezone)) as studies:
-        if show == Show.own_machines and all(s.scenario.on_premises_core_hour is None for s in studies):
+        if show == "own-machines" and all(s.scenario.on_premises_core_hour is None for s in studies):
             raise ConfigError(
                 "what your own machines cost is not known; set on_premises_core_hour "
                 f"under [scenarios.{studies[0].name}] in {place.config_file}"
@@ -96,17 +90,17 @@ def cost(
                 name.strip().lower().removesuffix("_name") for name in by.split(",") if name.strip()
             ]
             print_rows(*views.breakdown(studies, dimensions), output, _SPARE)
-        elif show == Show.own_machines:
+        elif show == "own-machines":
             print_rows(*views.own_machines(studies, keep_cores or ()), output, _SPARE)
         elif show:
             tables = {
-                Show.commitments: views.commitments,
-                Show.reservations: views.reservations,
-                Show.peaks: views.peaks,
-                Show.assumptions: views.assumed,
+                "commitments": views.commitments,
+                "reservations": views.reservations,
+                "peaks": views.peaks,
+                "assumptions": views.assumed,
             }
             print_rows(*tables[show](studies), output, _SPARE)
-            if show == Show.commitments and output == Format.table:
+            if show == "commitments" and output == Format.table:
                 for study in studies:
                     say(proposal(study))
         elif output == Format.table:

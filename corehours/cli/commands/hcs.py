@@ -1,9 +1,8 @@
 """`corehours hcs`: the flags and sources of HPC Cost Simulator's JobAnalyzer.py."""
 
 import math
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -12,14 +11,7 @@ from corehours.cli.output import say
 from corehours.cli.progress import TerminalProgress, working
 from corehours.core.errors import ConfigError
 
-
-class JobSource(StrEnum):
-    csv = "csv"
-    lsf = "lsf"
-    slurm = "slurm"
-    accelerator = "accelerator"
-    hourly_stats = "hourly_stats"
-    hourly_stats_csv = "hourly_stats_csv"
+JobSource = Literal["csv", "lsf", "slurm", "accelerator", "hourly_stats", "hourly_stats_csv"]
 
 
 def _ignored(*names: str) -> Any:
@@ -30,13 +22,13 @@ def _ignored(*names: str) -> Any:
 
 _FILTER = "Regular expressions joined by commas. The first match decides, and a leading - excludes."
 # For each source: the options of which it needs exactly one, and its other options.
-_OWN_OPTIONS = {
-    JobSource.csv: (["input_csv"], []),
-    JobSource.lsf: (["logfile_dir"], ["default_max_mem_gb", "lsf_memory_unit", "lsf_memory_scope"]),
-    JobSource.slurm: (["sacct_input_file", "sacct_output_file"], ["slurm_root"]),
-    JobSource.accelerator: (["sql_input_file", "sql_output_file"], ["default_mem_gb"]),
-    JobSource.hourly_stats: ([], []),
-    JobSource.hourly_stats_csv: (["input_hourly_stats_csv"], []),
+_OWN_OPTIONS: dict[JobSource, tuple[list[str], list[str]]] = {
+    "csv": (["input_csv"], []),
+    "lsf": (["logfile_dir"], ["default_max_mem_gb", "lsf_memory_unit", "lsf_memory_scope"]),
+    "slurm": (["sacct_input_file", "sacct_output_file"], ["slurm_root"]),
+    "accelerator": (["sql_input_file", "sql_output_file"], ["default_mem_gb"]),
+    "hourly_stats": ([], []),
+    "hourly_stats_csv": (["input_hourly_stats_csv"], []),
 }
 
 
@@ -97,7 +89,7 @@ def hcs(
     if debug:
         progress.say(settings.model_dump_json(indent=2))
     analysis = Analysis(settings, prices_for(prices, settings, progress), output_dir, window, progress)
-    if source == JobSource.hourly_stats:
+    if source == "hourly_stats":
         return analysis.of_hourly_files()
     if input_hourly_stats_csv:
         return analysis.of_hourly_stats(input_hourly_stats_csv)
@@ -110,9 +102,9 @@ def hcs(
     if output_csv and output_csv.resolve() in [path.resolve() for path in paths]:
         raise ConfigError(f"--output-csv would overwrite the input {output_csv}; name another file")
     runs = sources.read_runs(paths, timezone, reading, progress)
-    if source == JobSource.lsf:
+    if source == "lsf":
         runs = sources.with_default_memory(runs, default_max_mem_gb or 0)
-    elif source == JobSource.accelerator:
+    elif source == "accelerator":
         runs = sources.with_default_memory(runs, default_mem_gb or 0, margin=1.1)
     analysis.of_jobs(runs, output_csv)
 

@@ -1,7 +1,6 @@
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -24,9 +23,7 @@ SizesOption = Annotated[
 ]
 
 
-class Vendor(StrEnum):
-    aws = "aws"
-    azure = "azure"
+Vendor = Literal["aws", "azure"]
 
 
 @prices.callback()

@@ -1,7 +1,6 @@
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,11 +16,7 @@ _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
 _POLICIES = options.completing("fcfs", "easy", "conservative", "fairshare")
 
 
-class Grouping(StrEnum):
-    queue = "queue"
-    size = "size"
-    account = "account"
-    user = "user"
+Grouping = Literal["queue", "size", "account", "user"]
 
 
 @app.command()
@@ -134,7 +129,7 @@ def _table(outcomes: list[Any], by: Grouping | None) -> Any:
         table = table.drop_columns(["notes", "error"])
     else:
         table = table_of("replay_groups", [row for outcome in outcomes for row in outcome.by_group(by)])
-        name = "user_name" if by == Grouping.user else by.value
+        name = "user_name" if by == "user" else by
         table = table.drop_columns("grouped_by").rename_columns({"group_value": name})
     return table.drop_columns(["cluster", "replay"])
 

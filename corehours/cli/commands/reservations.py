@@ -1,5 +1,4 @@
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,10 +17,7 @@ _SPARE = (
 _COLLECT = "docs/reservations.md says what to collect."
 
 
-class ReservationKind(StrEnum):
-    one_off = "one_off"
-    standing = "standing"
-    maintenance = "maintenance"
+ReservationKind = Literal["one_off", "standing", "maintenance"]
 
 
 KindOption = Annotated[ReservationKind | None, typer.Option(help="Only reservations of this kind.")]
@@ -46,7 +42,7 @@ def reservations(
     first, last = period_ends(month, first, last, place.zone)
     if cluster:
         place.cluster(cluster)
-    table = reservations_by_waste(place, parse_days(first, last), cluster, kind and kind.value)
+    table = reservations_by_waste(place, parse_days(first, last), cluster, kind)
     print_table(table, output, _SPARE)
     if not table.num_rows:
         advice = " in that period; without one, all are listed." if first or last else f". {_COLLECT}"

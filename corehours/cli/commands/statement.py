@@ -1,9 +1,8 @@
 import shutil
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,14 +14,7 @@ from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 from corehours.core.words import counted
 
-
-class Form(StrEnum):
-    table = "table"
-    text = "text"
-    html = "html"
-    csv = "csv"
-    json = "json"
-    xlsx = "xlsx"
+Form = Literal["table", "text", "html", "csv", "json", "xlsx"]
 
 
 @app.command()
@@ -54,18 +46,18 @@ def statement(
     from corehours.accounting.billing.pages import as_text
     from corehours.core.periods import named_month
 
-    place, form = Site.locate(site), Form.text if form == Form.table else form
+    place, form = Site.locate(site), "text" if form == "table" else form
     month = None if month is None else named_month(month, place.zone)
     if explain is not None:
-        if out or every or form in (Form.html, Form.xlsx):
+        if out or every or form in ("html", "xlsx"):
             raise ConfigError("--explain prints text, CSV or JSON, and takes neither --out nor --all")
-        _explain(place, explain, cluster, form or Form.text)
+        _explain(place, explain, cluster, form or "text")
         return
     if cluster:
         raise ConfigError("--cluster goes with --explain; a statement covers all clusters")
     if [account is not None, unit is not None, every].count(True) > 1:
         raise ConfigError("give only one of --account, --unit and --all")
-    if not out and (every or form == Form.xlsx):
+    if not out and (every or form == "xlsx"):
         raise ConfigError("--all needs --out FOLDER" if every else "--format xlsx needs --out FILE")
     if out and out.is_dir() and not every:
         raise ConfigError(f"{out} is a folder; name a file, or add --all for a file for each account")
@@ -121,7 +113,7 @@ def _explain(place: Site, job: str, cluster: str | None, form: Form) -> None:
     from corehours.accounting.billing.explain import charges_of_job, explain_job
 
     text = explain_job(place, job, cluster)
-    if form == Form.text:
+    if form == "text":
         print_text(text.rstrip("\n"))
     else:
         print_table(charges_of_job(place, job, cluster), Format(form))
