@@ -1,23 +1,145 @@
-"""The contracts: one YAML file a table, in the vocabulary of Frictionless Table Schema."""
+"""Loads the contracts: one YAML file a table, with the keys that docs/architecture.md describes."""
 
-from corehours.schemas.model import (
-    Contract,
-    Field,
-    Ordering,
-    contract,
-    contracts,
-    published_contracts,
-    sources_of,
-    view_contracts,
-)
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any, Literal
 
-__all__ = [
-    "Contract",
-    "Field",
-    "Ordering",
-    "contract",
-    "contracts",
-    "published_contracts",
-    "sources_of",
-    "view_contracts",
-]
+import yaml
+
+_FOLDER = Path(__file__).parent
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Literal["string", "integer", "number", "decimal", "boolean", "date", "datetime", "duration"]
+    description: str
+    unit: str | None = None
+    required: bool = False
+    minimum: Any = None
+    maximum: Any = None
+    enum: tuple[str, ...] | None = None
+    scale: int = 6
+    # A bad value costs its row only in a required or essential field. Elsewhere it becomes null.
+    essential: bool = False
+    # Stays out of everything that leaves the site: other databases and reports.
+    private: bool = False
+    # For files that people write: the column must be there even if cells may be empty; its other names.
+    required_column: bool = False
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """Where both are known, `earlier` must not exceed `later`."""
+
+    earlier: str
+    later: str
+    within_days: int | None = None
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    description: str
+    # table: published. internal: built but not published. record: what readers emit. input: what users write.
+    # view: a query on published tables.
+    kind: Literal["table", "internal", "record", "input", "view"]
+    fields: tuple[Field, ...]
+    primary_key: tuple[str, ...] = ()
+    orderings: tuple[Ordering, ...] = ()
+    # Records are filed under the month of the first of these columns that is not null.
+    month_by: tuple[str, ...] = ()
+    # A view's query, in the SQL that DuckDB and PostgreSQL share.
+    sql: str = ""
+    # Where a file has several aliases of one column, the first listed is read. Otherwise the leftmost is.
+    ranked_aliases: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @property
+    def is_monthly(self) -> bool:
+        return "month" in self.names
+
+    def field(self, name: str) -> Field:
+        return self.fields[self.names.index(name)]
+
+    def narrowed_by(self, other: "Contract") -> "Contract":
+        """This contract, with the rules of `other` for the columns that both have."""
+        theirs = {field.name: field for field in other.fields}
+        fields = tuple(_narrowed(ours, theirs.get(ours.name)) for ours in self.fields)
+        return replace(self, name=f"{self.name}+{other.name}", fields=fields)
+
+
+def _narrowed(ours: Field, theirs: Field | None) -> Field:
+    if theirs is None or theirs.type != ours.type:
+        return ours
+    return replace(
+        ours,
+        required=ours.required or theirs.required,
+        essential=ours.essential or theirs.essential,
+        minimum=ours.minimum if theirs.minimum is None else theirs.minimum,
+        maximum=ours.maximum if theirs.maximum is None else theirs.maximum,
+    )
+
+
+def _field(spec: dict[str, Any]) -> Field:
+    keys = {**spec, **spec.get("constraints", {})}
+    keys.pop("constraints", None)
+    keys["required_column"] = keys.pop("requiredColumn", False)
+    keys["description"] = keys["description"].strip()
+    keys |= {key: tuple(value) for key, value in keys.items() if isinstance(value, list)}
+    return Field(**keys)
+
+
+@cache
+def contract(name: str) -> Contract:
+    spec = yaml.load((_FOLDER / f"{name}.yaml").read_text(encoding="utf-8"), _LOADER)
+    fields: list[Field] = []
+    for entry in spec["fields"]:
+        if "from" not in entry:
+            fields.append(_field(entry))
+            continue
+        other = contract(entry["from"])
+        names = entry.get("names") or [n for n in other.names if n not in entry.get("except", ())]
+        fields += [other.field(borrowed) for borrowed in names]
+    return Contract(
+        name=name,
+        description=spec["description"].strip(),
+        kind=spec.get("kind", "table"),
+        fields=tuple(fields),
+        primary_key=tuple(spec.get("primaryKey", ())),
+        orderings=tuple(Ordering(**entry) for entry in spec.get("orderings", ())),
+        month_by=tuple(spec.get("monthBy", ())),
+        sql=spec.get("sql", "").strip(),
+        ranked_aliases=spec.get("rankedAliases", False),
+    )
+
+
+def contracts() -> list[Contract]:
+    return [contract(path.stem) for path in sorted(_FOLDER.glob("*.yaml"))]
+
+
+def published_contracts() -> list[Contract]:
+    return [found for found in contracts() if found.kind == "table"]
+
+
+def view_contracts() -> list[Contract]:
+    """Each after the views that it reads."""
+    views = {found.name: found for found in contracts() if found.kind == "view"}
+    reads = {name: sorted(sources_of(view) & views.keys()) for name, view in views.items()}
+    return [views[name] for name in TopologicalSorter(reads).static_order()]
+
+
+def sources_of(view: Contract) -> set[str]:
+    """The tables and views that a view reads, directly or not."""
+    named = {
+        name for name in re.findall(r"(?:FROM|JOIN) (\w+)", view.sql) if (_FOLDER / f"{name}.yaml").exists()
+    }
+    return named.union(*(sources_of(contract(name)) for name in named))

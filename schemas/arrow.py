@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corehours.schemas.model import Field, contract
+from corehours.schemas import Field, contract
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 _TYPES = {

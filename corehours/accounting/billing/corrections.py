@@ -4,18 +4,10 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from corehours.accounting.billing import pricing
 from corehours.accounting.billing.closed import FrozenFile
 from corehours.accounting.billing.money import hours
-from corehours.accounting.billing.pricing import (
-    ITEM_DETAILS,
-    ITEM_KEY,
-    LINE_KEY,
-    ChargeInputs,
-    Line,
-    create_items,
-    job_rows,
-    lines_of,
-)
+from corehours.accounting.billing.pricing import ChargeInputs, Line
 from corehours.core.database import connect, literal, parquet_scan
 from corehours.engine.step import Outputs
 from corehours.schemas.arrow import arrow_schema
@@ -26,36 +18,36 @@ def find_corrections(
 ) -> Outputs:
     """`billed_lines` and `billed_jobs` come from this month and the closed months that corrected it."""
     connection = connect(inputs.zone)
-    create_items(connection, inputs)
+    pricing.create_items(connection, inputs)
 
     def billed(files: list[FrozenFile], columns: str) -> str:
         about = f"coalesce(corrects_month, month) = {literal(inputs.month)}"
         scans = (f"SELECT {columns} FROM {parquet_scan([file.checked()])} WHERE {about}" for file in files)
         return " UNION ALL ".join(scans)
 
-    key, details = ", ".join(ITEM_KEY), ", ".join(ITEM_DETAILS)
+    key, details = ", ".join(pricing.ITEM_KEY), ", ".join(pricing.ITEM_DETAILS)
     taken_back = billed(
         billed_jobs, f"{key}, {details}, -resource_seconds, if(kind = 'credit', -amount, NULL)"
     )
     connection.execute(f"""
         CREATE TEMP TABLE differences AS
-        SELECT {key}, {", ".join(f"max({name}) AS {name}" for name in ITEM_DETAILS)},
+        SELECT {key}, {", ".join(f"max({name}) AS {name}" for name in pricing.ITEM_DETAILS)},
             sum(resource_seconds) AS resource_seconds, sum(amount) AS amount
         FROM (SELECT {key}, {details}, resource_seconds, amount FROM items UNION ALL {taken_back}) AS rows
         GROUP BY {key} HAVING sum(rows.resource_seconds) != 0 OR sum(rows.amount) != 0
     """)
-    line_key = ", ".join(LINE_KEY)
+    line_key = ", ".join(pricing.LINE_KEY)
     changed = connection.execute(f"SELECT DISTINCT {line_key} FROM differences ORDER BY ALL").fetchall()
     if not changed:
         return {}
     earlier = connection.sql(billed(billed_lines, "*")).to_arrow_table().to_pylist()
     lines = [
         {**line, "is_correction": True, "corrects_month": inputs.month}
-        for line in _differences(changed, lines_of(connection), earlier)
+        for line in _differences(changed, pricing.lines_of(connection), earlier)
     ]
     return {
         "pending_corrections": pa.Table.from_pylist(lines, arrow_schema("charges")),
-        "pending_job_corrections": job_rows(connection, "differences", inputs.month),
+        "pending_job_corrections": pricing.job_rows(connection, "differences", inputs.month),
     }
 
 
@@ -64,12 +56,12 @@ def _differences(keys: list[tuple], fresh: list[Line], billed: list[Line]) -> li
     sums = {key: [Decimal(0), Decimal(0)] for key in keys}
     for sign, lines in ((1, fresh), (-1, billed)):
         for line in lines:
-            if own := sums.get(tuple(line[name] for name in LINE_KEY)):
+            if own := sums.get(tuple(line[name] for name in pricing.LINE_KEY)):
                 own[0] += sign * (line["resource_seconds"] or 0)
                 own[1] += sign * (line["amount"] or 0)
     differences = []
     for key, (seconds, amount) in sums.items():
-        line = dict(zip(LINE_KEY, key, strict=True))
+        line = dict(zip(pricing.LINE_KEY, key, strict=True))
         if line["kind"] != "credit":
             line |= {"resource_seconds": seconds, "quantity": hours(seconds)}
         if line["kind"] == "credit" or line["rate"] is not None:

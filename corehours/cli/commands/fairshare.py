@@ -30,39 +30,34 @@ def fairshare(
     """Show the share tree at any instant, explain a user's standing, or try other shares."""
     import pyarrow as pa
 
-    from corehours.accounting.fairshare.history import (
-        ShareHistory,
-        in_tree_order,
-        shares_by_path,
-        side_by_side,
-    )
+    from corehours.accounting.fairshare import history
     from corehours.core.periods import parse_instant
 
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
         raise ConfigError("--explain is about what happened; it cannot go with --shares or --half-life")
-    history = ShareHistory(Site.locate(site), cluster)
-    time = history.covered(parse_instant(at, history.zone) if at else history.now, say)
-    ledger = history.at(time)
-    when = history.local(time).isoformat(timespec="seconds")
-    say(f"{history.cluster} at {when}; usage in {ledger.rules.unit}.")
-    for caveat in history.caveats(ledger):
+    past = history.ShareHistory(Site.locate(site), cluster)
+    time = past.covered(parse_instant(at, past.zone) if at else past.now, say)
+    ledger = past.at(time)
+    when = past.local(time).isoformat(timespec="seconds")
+    say(f"{past.cluster} at {when}; usage in {ledger.rules.unit}.")
+    for caveat in past.caveats(ledger):
         say(caveat)
     if user is not None:
-        _explain(history, ledger, user, output)
+        _explain(past, ledger, user, output)
         return
     rows = ledger.table()
     if other_shares or other_half_life is not None:
-        by_path = shares_by_path(other_shares, rows["path"].to_pylist())
-        rows = side_by_side(rows, history.what_if(time, by_path, other_half_life).table())
-    rows = in_tree_order(rows)
+        by_path = history.shares_by_path(other_shares, rows["path"].to_pylist())
+        rows = history.side_by_side(rows, past.what_if(time, by_path, other_half_life).table())
+    rows = history.in_tree_order(rows)
     if output == Format.table:
         print_table(_as_tree(rows), output, spare=("what_if_usage", "usage", "what_if_shares", "shares"))
         if any(rows["is_virtual"].to_pylist()):
             say("* marks a virtual node, which the share tree does not list.")
         return
-    day = history.local(time).date()
-    for name, value in (("date", day), ("month", f"{day:%Y-%m}"), ("cluster", history.cluster)):
+    day = past.local(time).date()
+    for name, value in (("date", day), ("month", f"{day:%Y-%m}"), ("cluster", past.cluster)):
         rows = rows.add_column(0, name, pa.repeat(value, rows.num_rows))
     print_table(rows, output)
 

@@ -13,14 +13,9 @@ import sqlalchemy as sa
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
+from corehours.outputs.database import partitions
 from corehours.outputs.database.address import parse_url, shown, without_secrets
-from corehours.outputs.database.partitions import (
-    WHOLE,
-    Partition,
-    batches,
-    partition_fingerprint,
-    partitions_of,
-)
+from corehours.outputs.database.partitions import WHOLE, Partition
 from corehours.outputs.database.plain import PlainDatabase
 from corehours.outputs.database.postgres import PostgresDatabase
 from corehours.schemas import Contract, published_contracts
@@ -109,8 +104,8 @@ class _Copy:
                 self._record(view.name, {_DEFINITION: fingerprint(view)})
 
     def _update_table(self, contract: Contract, parts: list[Part], is_new: bool) -> None:
-        partitions, logged = partitions_of(contract, parts), self.logged[contract.name]
-        wanted = {key: partition_fingerprint(contract, some) for key, some in partitions.items()}
+        groups, logged = partitions.partitions_of(contract, parts), self.logged[contract.name]
+        wanted = {key: partitions.partition_fingerprint(contract, some) for key, some in groups.items()}
         wanted[_DEFINITION] = fingerprint(contract)
         changed = {key for key in wanted | logged if wanted.get(key) != logged.get(key)}
         if not (changed or is_new or self.everything):
@@ -129,8 +124,8 @@ class _Copy:
             for key in changed - {_DEFINITION}:
                 conditions = {name: value for name, value in key._asdict().items() if value}
                 self.connection.execute(table.delete().filter_by(**conditions))
-        if sending := [part for key, some in partitions.items() if key in changed for part in some]:
-            self.database.load(table, batches(contract, sending), is_new)
+        if sending := [part for key, some in groups.items() if key in changed for part in some]:
+            self.database.load(table, partitions.batches(contract, sending), is_new)
         if is_new:
             self.database.add_indexes(contract, table)
         self._record(contract.name, {key: wanted.get(key) for key in changed})

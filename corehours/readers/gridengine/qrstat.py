@@ -6,17 +6,12 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 from zoneinfo import ZoneInfo
 
+from corehours.readers import reservations
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.advance_reservations import STATES
 from corehours.readers.gridengine.quantities import named_values, seconds
 from corehours.readers.gridengine.xml_output import elements, has_root, is_xml
-from corehours.readers.reservations import (
-    Allocation,
-    Observation,
-    ReservationSnapshots,
-    stated_at,
-    time_within,
-)
+from corehours.readers.reservations import Allocation, Observation, ReservationSnapshots
 from corehours.readers.snapshots import Snapshot, labelled_commands, without_labels
 
 Attributes = dict[str, str]
@@ -67,8 +62,10 @@ class Qrstat(ReservationSnapshots):
         waiting = [s for s in observations if s["scheduler_state"] in ("w", "W")]
         after = [s["start_time"] for s in begun] + [s["created_time"] for s in observations]
         before = [s["start_time"] for s in waiting] + [s["end_time"] for s in begun]
-        taken = time_within(snapshot.taken, after, before)
-        when = stated_at(taken) | {"saved_time": float(snapshot.taken.epoch) if taken.is_estimate else None}
+        taken = reservations.time_within(snapshot.taken, after, before)
+        when = reservations.stated_at(taken) | {
+            "saved_time": float(snapshot.taken.epoch) if taken.is_estimate else None
+        }
         self.keep(observations, when)
         is_detailed = any("submission_time" in attributes for _, attributes in found)
         if is_whole and len(batch.rejected) == rejected and not is_detailed and _lists_all(snapshot.command):

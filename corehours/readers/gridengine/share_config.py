@@ -5,17 +5,9 @@ from collections import Counter
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import Entry
+from corehours.readers import shares
 from corehours.readers.gridengine.quantities import in_seconds
-from corehours.readers.shares import (
-    Lines,
-    Output,
-    OutputKind,
-    ShareReader,
-    optional_quantity,
-    quantity,
-    seconds,
-    starts_with,
-)
+from corehours.readers.shares import Lines, Output, OutputKind, ShareReader, quantity, starts_with
 
 Fields = dict[str, tuple[int, str]]
 _USAGE = ("cpu", "mem", "io", "wallclock")
@@ -71,8 +63,8 @@ def _tree(output: Output) -> None:
             kind = "project"
         if names[index] == "default" and not children[index]:
             kind = "default"
-        shares = quantity(_field(fields, "shares", line)[0], f"the share of {names[index]!r}", line)
-        entries.append(Entry(index, parents.get(index), names[index], kind, shares, line))
+        share = quantity(_field(fields, "shares", line)[0], f"the share of {names[index]!r}", line)
+        entries.append(Entry(index, parents.get(index), names[index], kind, share, line))
     for seen, what in (
         (Counter((e.name,) for e in entries if e.kind == "project"), ""),
         (Counter((e.name, e.parent) for e in entries), " under one parent"),
@@ -139,7 +131,7 @@ def _cluster(output: Output) -> None:
         values[name] = parameters.get(name) in ("true", "1")
     if values["enforce_user"] == "auto":
         text, name, line = _field(fields, "auto_user_delete_time", output.line)
-        values[name] = 0 if text.upper() == "INFINITY" else seconds(text, name, line)
+        values[name] = 0 if text.upper() == "INFINITY" else shares.seconds(text, name, line)
         for name in ("auto_user_oticket", "auto_user_fshare"):
             values[name] = quantity(*_field(fields, name, output.line))
         if project := _name(fields, "auto_user_default_project"):
@@ -177,7 +169,7 @@ def _users(output: Output) -> None:
             user_name=fields["name"][1],
             delete_time=when if when not in (0, 1) else None,
             default_project=_name(fields, "default_project"),
-            **{name: optional_quantity(_name(fields, name)) for name in ("oticket", "fshare")},
+            **{name: shares.optional_quantity(_name(fields, name)) for name in ("oticket", "fshare")},
         )
 
 

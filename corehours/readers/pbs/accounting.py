@@ -12,24 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags
+from corehours.readers import row_checks
 from corehours.readers.base import Batch, Chunk, LineReader
+from corehours.readers.pbs import job_values
 from corehours.readers.pbs.attributes import Attributes, protect_blanks
-from corehours.readers.pbs.jobs import (
-    ARRAY_PARENT,
-    NO_JOB_ID,
-    end_states,
-    job_columns,
-    job_ids,
-    warn_of_quantities,
-)
 from corehours.readers.pbs.reservation_log import read_reservation_records
-from corehours.readers.row_checks import (
-    check_field_counts,
-    keep_jobs_where,
-    reject_faulty,
-    warn_unreadable,
-    warn_where,
-)
 from corehours.readers.times import possible_instants, wall_clocks
 
 RESERVATION_TYPES = "UYBKkF"
@@ -100,7 +87,7 @@ class AccountingLog(LineReader):
             batch.skip(rule, records.of_type(letters).sum())
             unknown &= ~records.of_type(letters)
         batch.skip("unknown record type", unknown.sum())
-        warn_where(batch, "records of an unknown type were skipped", unknown, records.lines)
+        row_checks.warn_where(batch, "records of an unknown type were skipped", unknown, records.lines)
         if is_job.any():
             self._read_jobs(records.where(is_job), batch)
         return batch
@@ -116,7 +103,9 @@ class AccountingLog(LineReader):
         numbers = chunk.first_line + np.arange(len(lines))
         most = self.source.limits.max_fields
         long = pc.binary_length(lines).to_numpy() >= most
-        check_field_counts(pc.count_substring(lines.filter(long), " ").to_numpy() + 1, most, numbers[long])
+        row_checks.check_field_counts(
+            pc.count_substring(lines.filter(long), " ").to_numpy() + 1, most, numbers[long]
+        )
         is_record = flags(pc.not_equal(lines, "")) & ~flags(pc.starts_with(lines, "#"))
         batch.records += int(is_record.sum())
 
@@ -145,12 +134,12 @@ class AccountingLog(LineReader):
         return times
 
     def _read_jobs(self, records: Records, batch: Batch) -> None:
-        jobs, ids = Attributes.from_texts(records.texts), job_ids(records.ids)
+        jobs, ids = Attributes.from_texts(records.texts), job_values.job_ids(records.ids)
         lines, stamp, of_type = records.lines, records.times, records.of_type
         submit, queued, eligible, start, end = (
             _epochs(jobs, name, lines, batch) for name in ("ctime", "qtime", "etime", "start", "end")
         )
-        warn_of_quantities(batch, jobs, lines)
+        job_values.warn_of_quantities(batch, jobs, lines)
         submit = np.where(np.isnan(submit), queued, submit)
         walltime = jobs.quantity("resources_used.walltime")
         has_ended = of_type("E") | (of_type("R") & jobs.has("end"))
@@ -165,29 +154,29 @@ class AccountingLog(LineReader):
 
         is_cut_short = of_type("E") & ~jobs.has("end") & np.isnan(walltime)
         faults = {
-            NO_JOB_ID: flags(ids.job.is_null()),
+            job_values.NO_JOB_ID: flags(ids.job.is_null()),
             "two records run together on this line": jobs.has_name_like(r"^[\d:]+;\w;"),
             "the record is cut short: it has no end time": is_cut_short,
             "the record has no start time": of_type("Suce") & ~started & ~ids.is_array,
             "the date and time at the start of the line cannot be read": is_fragment & np.isnan(stamp),
         }
-        keep = reject_faulty(batch, faults, lines)
+        keep = row_checks.reject_faulty(batch, faults, lines)
         # An array's Q stands for its tasks while they wait, and its deletion for those that never start.
         task_range = pc.if_else(ids.is_array & is_waiting, jobs.text("array_indices"), None)
         is_whole_array = flags(pc.match_substring(records.ids, "[]"))
         is_parent = ids.is_array & flags(task_range.is_null()) & ~(of_type("DAM") & is_whole_array)
-        batch.skip(ARRAY_PARENT, (is_parent & keep).sum())
+        batch.skip(job_values.ARRAY_PARENT, (is_parent & keep).sum())
         keep &= ~is_parent
         _check_zone(batch, (stamp - end)[keep], lines[keep])
 
         states = np.select(
             [of_type("E"), of_type("R"), of_type("Q"), of_type("DAM")],
-            [end_states(jobs, started), "requeued", "pending", "cancelled"],
+            [job_values.end_states(jobs, started), "requeued", "pending", "cancelled"],
             "running",
         )
         # The phase that follows a u record is a run of its own, so some record must be filed at its start.
         stamp = np.where(of_type("uc"), np.fmax(stamp, start), stamp)
-        columns = job_columns(jobs, started, self.source.settings.pbs_gpu_resource) | {
+        columns = job_values.job_columns(jobs, started, self.source.settings.pbs_gpu_resource) | {
             "job_id": ids.job,
             "task_id": ids.task,
             "task_range": task_range,
@@ -207,12 +196,12 @@ class AccountingLog(LineReader):
             ),
             "source_line": lines,
         }
-        keep_jobs_where(batch, columns, keep)
+        row_checks.keep_jobs_where(batch, columns, keep)
 
 
 def _epochs(jobs: Attributes, name: str, lines: np.ndarray, batch: Batch) -> np.ndarray:
     values = jobs.number(name)
-    warn_unreadable(batch, name, jobs.has(name) & np.isnan(values), lines)
+    row_checks.warn_unreadable(batch, name, jobs.has(name) & np.isnan(values), lines)
     return np.where(values > 0, values, np.nan)
 
 
@@ -220,7 +209,7 @@ def _check_zone(batch: Batch, lag: np.ndarray, lines: np.ndarray) -> None:
     """An end record is stamped as its job ends, so a lag of whole half hours shows a wrong zone."""
     is_shifted = (np.abs(lag) > 900) & (np.abs(lag) < 86400) & (np.abs((lag + 900) % 1800 - 900) <= 2)
     message = "time stamps do not fit the epochs in their lines; set the cluster's timezone to the server's"
-    warn_where(batch, message, is_shifted, lines)
+    row_checks.warn_where(batch, message, is_shifted, lines)
 
 
 READERS = (AccountingLog,)

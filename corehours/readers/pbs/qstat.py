@@ -13,16 +13,9 @@ from corehours.core.columns import flags, null_if, numbers
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Source
 from corehours.readers.jsonstream import members
 from corehours.readers.keyvalue import blocks
+from corehours.readers.pbs import job_values
 from corehours.readers.pbs.attributes import Attributes
 from corehours.readers.pbs.history import AMBIGUOUS
-from corehours.readers.pbs.jobs import (
-    ARRAY_PARENT,
-    NO_JOB_ID,
-    end_states,
-    job_columns,
-    job_ids,
-    warn_of_quantities,
-)
 from corehours.readers.pbs.listings import is_json_listing, json_attributes, repaired_json, text_attributes
 from corehours.readers.row_checks import keep_jobs_where, reject_faulty, warn_unreadable
 from corehours.readers.snapshots import LABEL, labelled_commands, without_labels
@@ -131,9 +124,9 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
         return
     batch.records += len(listed)
     lines = np.array([job.line for job in listed])
-    ids = job_ids(pa.array([job.id for job in listed]))
+    ids = job_values.job_ids(pa.array([job.id for job in listed]))
     jobs = Attributes.from_mappings([_renamed(job.attributes) for job in listed])
-    warn_of_quantities(batch, jobs, lines)
+    job_values.warn_of_quantities(batch, jobs, lines)
 
     letters = jobs.text("job_state")
     states = np.array([_STATES.get(letter, "unknown") for letter in letters.to_pylist()], object)
@@ -162,7 +155,7 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
 
     lacks_start = (walltime > 0) & ~is_waiting & np.isnan(start[0])
     faults = {
-        NO_JOB_ID: flags(ids.job.is_null()),
+        job_values.NO_JOB_ID: flags(ids.job.is_null()),
         "the job has no job_state; its listing may be cut short": ~jobs.has("job_state"),
         "the job has no ctime of the form Fri Oct 30 09:00:00 2026": np.isnan(times.submit),
         "the job has run, but has no stime that can be read": lacks_start,
@@ -172,13 +165,13 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
         ids.is_array & is_waiting, null_if(jobs.text("array_indices_remaining"), "-"), None
     )
     is_parent = ids.is_array & flags(task_range.is_null())
-    batch.skip(ARRAY_PARENT, (is_parent & keep).sum())
+    batch.skip(job_values.ARRAY_PARENT, (is_parent & keep).sum())
 
-    ended, substate = end_states(jobs, started), jobs.number("substate")
+    ended, substate = job_values.end_states(jobs, started), jobs.number("substate")
     ended[(substate == _TERMINATED) & np.isin(ended, ("failed", "unknown"))] = "cancelled"
     # A subjob that the server has forgotten is shown as a copy of its parent, whether it ran or not.
     ended[~np.isnan(ids.task) & ~started] = "unknown"
-    columns = job_columns(jobs, started, source.settings.pbs_gpu_resource) | {
+    columns = job_values.job_columns(jobs, started, source.settings.pbs_gpu_resource) | {
         "job_id": ids.job,
         "task_id": ids.task,
         "task_range": task_range,

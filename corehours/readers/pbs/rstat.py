@@ -8,15 +8,10 @@ from functools import cached_property, lru_cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
+from corehours.readers import reservations
 from corehours.readers.base import Batch
 from corehours.readers.pbs import reservation_values as values
-from corehours.readers.reservations import (
-    Observation,
-    ReservationSnapshots,
-    dated_by_content,
-    instants,
-    settle_period,
-)
+from corehours.readers.reservations import Observation, ReservationSnapshots
 from corehours.readers.snapshots import Snapshot, labelled_commands, without_labels
 from corehours.readers.times import MONTH_NAMES
 
@@ -109,7 +104,7 @@ class ReservationDump(ReservationSnapshots):
             except ValueError as error:
                 batch.reject(block.line, str(error))
                 is_complete = False
-        when = dated_by_content(snapshot.taken, observations, batch)
+        when = reservations.dated_by_content(snapshot.taken, observations, batch)
         if any(own.get("modified_time", 0) > when["time"] + 600 for own in observations):
             message = (
                 "the dump's times lie after it was taken; give its files the timezone that it was printed in"
@@ -256,7 +251,7 @@ def _instants(text: str, zone: str) -> list[float]:
             if year in (1969, 1970):
                 return []
             if _FIRST_YEAR <= year <= _LAST_YEAR:
-                return instants(wall.timestamp(), zone)
+                return reservations.instants(wall.timestamp(), zone)
     raise ValueError("it is not a time such as Fri Oct 30 09:00:00 2026")
 
 
@@ -274,7 +269,7 @@ def _period(found: Observation, taken: float | None) -> Observation:
     if not starts or not ends:
         return {}
     is_running = "RESV_RUNNING" in (found.get("scheduler_state"), found.get("scheduler_substate"))
-    start, end = settle_period(starts, ends, duration, taken if is_running else None)
+    start, end = reservations.settle_period(starts, ends, duration, taken if is_running else None)
     return {"start_time": start, "end_time": end, "duration_seconds": end - start} if start <= end else {}
 
 

@@ -5,15 +5,8 @@ import re
 from corehours.core.errors import InputError
 from corehours.core.notations.formula import check_formula
 from corehours.core.notations.share_paths import ROOT, Entry, child_path
-from corehours.readers.shares import (
-    MOST_USAGE,
-    Output,
-    OutputKind,
-    ShareReader,
-    quantity,
-    seconds,
-    starts_with,
-)
+from corehours.readers import shares
+from corehours.readers.shares import MOST_USAGE, Output, OutputKind, ShareReader, quantity
 
 _ENTITIES = ("euser", "egroup", "egroup:euser", "Account_Name", "queue")
 _NODE = re.compile(r"\s*([^\s|,;=]+)\s+(\d+)\s+([^\s|,;=]+)\s+(\S+)\s*")
@@ -46,15 +39,15 @@ def _resource_group(output: Output) -> None:
                 raise InputError(
                     f"expected a name, a number, a parent and shares for {text.split()[0]!r}", number
                 )
-            shares = quantity(match[4], f"the share of {match[1]!r}", number)
-            listed.append((match[1], "root" if match[3] == "TREEROOT" else match[3], shares, number))
+            share = quantity(match[4], f"the share of {match[1]!r}", number)
+            listed.append((match[1], "root" if match[3] == "TREEROOT" else match[3], share, number))
     parents = {parent for _, parent, _, _ in listed}
     # The user root may be a leaf, so the tree's own root has a key that no name can equal.
     entries = [Entry((), None, "root", "root", None, output.line)]
     entries.append(Entry("unknown", (), "unknown", "default", None, output.line))
-    for name, parent, shares, number in listed:
+    for name, parent, share, number in listed:
         kind = "group" if name in parents and name != "root" else "entity"
-        entries.append(Entry(name, () if parent == "root" else parent, name, kind, shares, number))
+        entries.append(Entry(name, () if parent == "root" else parent, name, kind, share, number))
     output.add_tree(entries)
 
 
@@ -81,7 +74,7 @@ def _sched_config(output: Output) -> None:
                 raise InputError(f"{name} cannot be used: {error}", number) from None
             values["usage_formula"] = text
         elif name in ("fairshare_decay_time", "half_life"):
-            values["decay_period_seconds"] = seconds(text, name, number)
+            values["decay_period_seconds"] = shares.seconds(text, name, number)
         elif name == "fairshare_decay_factor":
             values["decay_factor"] = quantity(text, name, number, most=1)
         elif name == "unknown_shares":
@@ -115,7 +108,7 @@ class PbsSharesReader(ShareReader):
     format = "pbs_shares"
     scheduler = "pbs"
     kinds = (
-        OutputKind(starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
+        OutputKind(shares.starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
         OutputKind(_is_sched_config, _sched_config),
         OutputKind(_is_resource_group, _resource_group),
     )

@@ -5,12 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from corehours.readers.base import LATEST_TIME, Batch
-from corehours.readers.reservations import (
-    Observation,
-    ReservationSnapshots,
-    settle_period,
-    stated_at,
-)
+from corehours.readers.reservations import Observation, ReservationSnapshots, settle_period, stated_at
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.records import OTHER_CLUSTER

@@ -8,16 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from corehours.accounting.cost.prices import table
 from corehours.accounting.cost.prices.gathering import Gathered, json_items, json_pairs
-from corehours.accounting.cost.prices.table import (
-    BUILT_IN,
-    HOURS_PER_YEAR,
-    InstanceType,
-    architecture_of,
-    family_of,
-    load_prices,
-    plan_column,
-)
+from corehours.accounting.cost.prices.table import BUILT_IN, HOURS_PER_YEAR, InstanceType
 from corehours.core.errors import InputError
 from corehours.readers.text import open_utf8
 
@@ -65,7 +58,7 @@ class _Offer:
         self.gathered = gathered
         self.names: dict[str, str] = {}
         self.sums: defaultdict[tuple[str, str], float] = defaultdict(float)
-        self.gpu_models = {row.family: row.gpu_model for row in load_prices(BUILT_IN).types}
+        self.gpu_models = {row.family: row.gpu_model for row in table.load_prices(BUILT_IN).types}
 
     def add_product(self, sku: str, attributes: Mapping[str, str]) -> None:
         name, vcpus = attributes.get("instancetype"), _figure(attributes.get("vcpu"))
@@ -75,7 +68,7 @@ class _Offer:
             return
         if not self.gathered.wants(attributes.get("regioncode") or attributes.get("location")):
             return
-        self.names[sku], family = name, family_of(name)
+        self.names[sku], family = name, table.family_of(name)
         is_arm = re.search("Graviton|Apple|Grace", attributes.get("physicalprocessor", ""))
         has_one_thread = is_arm or _ONE_THREAD_A_CORE.fullmatch(family)
         self.gathered.hardware.setdefault(
@@ -106,7 +99,9 @@ class _Offer:
         elif (term.get("offeringclass") or "standard") == "standard":
             years = int(term["leasecontractlength"][0])
             hours = years * HOURS_PER_YEAR if unit == "Quantity" else 1
-            self.sums[sku, plan_column("reserved", years, term["purchaseoption"])] += float(price) / hours
+            self.sums[sku, table.plan_column("reserved", years, term["purchaseoption"])] += (
+                float(price) / hours
+            )
 
     def finish(self, published: str | None) -> None:
         self.gathered.add_source("AWS's EC2 price list", published)
@@ -180,7 +175,7 @@ def read_savings_plans(path: Path, gathered: Gathered) -> None:
     for product in json_items(path, "products.item"):
         if kind := _PLAN_KINDS.get(product.get("productFamily")):
             attributes = product["attributes"]
-            columns[product["sku"]] = plan_column(
+            columns[product["sku"]] = table.plan_column(
                 kind, attributes["purchaseTerm"][0], attributes["purchaseOption"]
             )
     region = next(json_items(path, "regionCode"), None)
@@ -210,16 +205,16 @@ def read_simulator_json(path: Path, gathered: Gathered) -> None:
                 for title, rate in (pricing.get(group) or {}).items():
                     if plan := _SIMULATOR_PLAN.fullmatch(title):
                         kind = "reserved" if plan[1] == "RI" else plan[1].lower().replace(" ", "_")
-                        gathered.add_rate(name, plan_column(kind, plan[2], plan[3]), rate)
+                        gathered.add_rate(name, table.plan_column(kind, plan[2], plan[3]), rate)
 
 
 def _simulator_type(name: str, entry: Mapping[str, Any]) -> InstanceType:
-    architecture = architecture_of(entry.get("architecture", "")) or "x86_64"
+    architecture = table.architecture_of(entry.get("architecture", "")) or "x86_64"
     cores = float(entry.get("CoreCount") or entry["DefaultCores"])
     threads = entry.get("DefaultThreadsPerCore") or entry.get("ThreadsPerCore") or 1
     return InstanceType(
         instance_type=name,
-        family=family_of(name),
+        family=table.family_of(name),
         vcpus=float(entry.get("DefaultVCpus") or cores * threads),
         physical_cores=cores,
         memory_gib=entry["MemoryInMiB"] / 1024,

@@ -9,14 +9,8 @@ import pyarrow as pa
 
 from corehours.accounting.fairshare.decay import Decay, Smooth
 from corehours.accounting.fairshare.layout import Payer, TreeBuilder, TreeLayout, fraction
-from corehours.accounting.fairshare.rules.base import (
-    Report,
-    Rules,
-    Shares,
-    UsageSnapshot,
-    appreciable,
-    core_seconds,
-)
+from corehours.accounting.fairshare.rules import base
+from corehours.accounting.fairshare.rules.base import Report, Rules, Shares, UsageSnapshot
 from corehours.accounting.fairshare.share_state import ShareState, halving_factor
 from corehours.core.columns import Column, by_distinct, first_known, floats
 from corehours.core.notations.share_paths import ROOT, Node, parent_path
@@ -108,7 +102,7 @@ class GridEngineRules(Rules):
         return [runs["project"], runs["user_name"]] if self.has_own_tree else super().payers(runs)
 
     def charges(self, runs: pa.Table) -> list[np.ndarray]:
-        held = core_seconds(runs)
+        held = base.core_seconds(runs)
         cpu, mem = first_known(floats(runs["cpu_seconds"]), held), floats(runs["mem_gb_seconds"])
         in_tree, in_log = (self.settings.get(f"{p}_reserved_usage") == "true" for p in ("sharetree", "acct"))
         if in_tree and not in_log:
@@ -175,8 +169,10 @@ class GridEngineRules(Rules):
     def share_state(self, layout: TreeLayout, snapshot: UsageSnapshot) -> ShareState:
         if not isinstance(layout, ProjectLayout):
             return super().share_state(layout, snapshot)
-        own = appreciable(self.usage(snapshot.balances))
-        erased = appreciable(self._weighted(snapshot.balances[: len(_RESOURCES)]) - own) * layout.has_keeper
+        own = base.appreciable(self.usage(snapshot.balances))
+        erased = (
+            base.appreciable(self._weighted(snapshot.balances[: len(_RESOURCES)]) - own) * layout.has_keeper
+        )
         usage = layout.roll_up(
             layout.add_at(layout.node_of_payer, own) + layout.add_at(layout.keeper_of_payer, erased)
         )
