@@ -1,6 +1,6 @@
 """Converts between Arrow and NumPy columns. A value that is null or cannot be parsed becomes NaN."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,6 +40,19 @@ def by_distinct(column: Column, convert: Callable[[str], Any], result: pa.DataTy
     """Applies a Python function once for each distinct value. Null stays null."""
     encoded = single(column).dictionary_encode()
     return pa.array([convert(text) for text in encoded.dictionary.to_pylist()], result).take(encoded.indices)
+
+
+def distinct_rows(columns: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns an example for each distinct one of the `count` rows, and each row's index among those."""
+    codes = np.zeros(count, np.int64)
+    for column in columns:
+        if count and column.min() != column.max():
+            encoded = pa.array(column).dictionary_encode()
+            combined = codes * len(encoded.dictionary) + encoded.indices.to_numpy()
+            codes = pa.array(combined).dictionary_encode().indices.to_numpy().astype(np.int64)
+    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
+    examples[codes] = np.arange(count)
+    return examples, codes
 
 
 def numbers(column: Column) -> np.ndarray:

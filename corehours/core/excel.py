@@ -59,23 +59,17 @@ class Book:
 
 
 @contextmanager
-def new_workbook(path: Path, **options: bool) -> Iterator[Any]:
+def new_book(path: Path, **options: bool) -> Iterator[Book]:
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
     with output_file(path, ".xlsx") as file:
         workbook = xlsxwriter.Workbook(file, options)
-        yield workbook
+        yield Book(workbook)
         try:
             workbook.close()
         except FileCreateError as error:
             raise error.args[0] from None
-
-
-@contextmanager
-def new_book(path: Path) -> Iterator[Book]:
-    with new_workbook(path) as workbook:
-        yield Book(workbook)
 
 
 def put_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:

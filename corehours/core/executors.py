@@ -29,11 +29,8 @@ def prefetch(items: Iterator[Item], count: int) -> Iterator[Item]:
 
 def in_two_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Maps `work` over the items. Arrow, NumPy and DuckDB release the GIL; more threads cost more memory."""
-    threads = ThreadPoolExecutor(2)
-    try:
+    with ThreadPoolExecutor(2) as threads:
         yield from threads.map(work, items)
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 @contextmanager

@@ -28,8 +28,12 @@ def months_between(first: str, last: str) -> list[str]:
     return [add_months(first, step) for step in range(month_number(last) - month_number(first) + 1)]
 
 
+def local_time(instant: float, zone: str) -> datetime:
+    return datetime.fromtimestamp(instant, ZoneInfo(zone))
+
+
 def month_of(instant: float, zone: str) -> str:
-    return datetime.fromtimestamp(instant, ZoneInfo(zone)).strftime("%Y-%m")
+    return local_time(instant, zone).strftime("%Y-%m")
 
 
 def first_day(month: str) -> date:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
+from corehours.core.columns import distinct_rows
 from corehours.core.months import day_start, days_of, month_of, month_span, months_between
 
 # Groups are taken in blocks, so that the dense group-by-period arrays stay this small.
@@ -42,7 +43,8 @@ def spread(
     has_amount = np.any([np.nan_to_num(values) != 0 for values in amounts.values()], axis=0)
     inside = (start < edges[-1]) & np.where(is_instant, (start >= edges[0]) & has_amount, end > edges[0])
     rows = np.flatnonzero(inside)
-    groups, examples = _number_groups(keys, rows)
+    encoded = (column.combine_chunks().dictionary_encode(null_encoding="encode") for column in keys.columns)
+    examples, groups = distinct_rows((key.indices.to_numpy()[rows] for key in encoded), len(rows))
     block = max(1, _CELLS // len(edges))
     pieces = []
     for first in range(0, max(len(examples), 1), block):
@@ -51,7 +53,7 @@ def spread(
         count = min(block, len(examples) - first)
         grid = _Grid(groups[chosen] - first, count, start[own], end[own], edges)
         group, period = np.divmod(grid.cells, len(edges))
-        columns = {name: keys[name].take(examples[first + group]) for name in keys.column_names}
+        columns = {name: keys[name].take(rows[examples[first + group]]) for name in keys.column_names}
         sums = {name: grid.total(values[own]) for name, values in amounts.items()}
         nullable = {name: pa.array(values, from_pandas=True) for name, values in sums.items()}
         pieces.append(pa.table({**columns, "period": period, **nullable}))
@@ -66,18 +68,6 @@ def add_up(pieces: Sequence[pa.Table], by: Sequence[str]) -> pa.Table:
         table = table.group_by(by, use_threads=False).aggregate([(name, "sum") for name in amounts])
         table = table.rename_columns({f"{name}_sum": name for name in amounts})
     return table.sort_by([(name, "ascending") for name in by])
-
-
-def _number_groups(keys: pa.Table, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the distinct keys. Returns each row's group number, and an example row for each group."""
-    codes = np.zeros(len(rows), np.int64)
-    for column in keys.columns:
-        encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-        combined = codes * len(encoded.dictionary) + encoded.indices.to_numpy()[rows]
-        codes = pa.array(combined).dictionary_encode().indices.to_numpy().astype(np.int64)
-    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
-    examples[codes] = rows
-    return codes, examples
 
 
 class _Grid:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from corehours.core.cells import json_text
 from corehours.core.csv_text import csv_cells, text_cells, write_csv
 from corehours.core.errors import ConfigError, CorehoursError
-from corehours.core.excel import new_workbook, put_text
+from corehours.core.excel import new_book, put_text
 from corehours.core.files import output_file
 
 Writer: TypeAlias = Callable[[pa.Schema, Iterable[pa.RecordBatch], Path], int]
@@ -60,10 +60,11 @@ def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Pat
             raise CorehoursError(
                 f"a sheet holds {EXCEL_ROWS:,} rows; choose fewer, or write .csv or .parquet"
             )
-    with new_workbook(path, constant_memory=True, use_zip64=True) as book:
-        sheet, bold = book.add_worksheet("corehours"), book.add_format({"bold": True, "bottom": 1})
+    with new_book(path, constant_memory=True, use_zip64=True) as book:
+        sheet = book.workbook.add_worksheet("corehours")
+        bold = book.workbook.add_format({"bold": True, "bottom": 1})
         patterns = {"day": "yyyy-mm-dd", "local": "yyyy-mm-dd hh:mm:ss", "utc": 'yyyy-mm-dd hh:mm:ss "UTC"'}
-        styles = {name: book.add_format({"num_format": pattern}) for name, pattern in patterns.items()}
+        styles = {name: book.workbook.add_format({"num_format": form}) for name, form in patterns.items()}
         for column, field in enumerate(schema):
             sheet.set_column(
                 column, column, max(len(field.name) + 4, 23 if pa.types.is_timestamp(field.type) else 12)

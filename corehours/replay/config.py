@@ -52,8 +52,8 @@ class Config:
     def get(self, name: str, user: str = "", profile: str = "") -> str | None:
         """Looks a setting up for the profile, the user in this queue, the user, the queue and the server."""
         if (name, user, profile) not in self._known:
-            groups = [key[1] for key, members in self.values.items() if _has_member(key, members, user)]
-            names = [user, *(f"+{group}" for group in groups)]
+            groups = {key[1]: _words(members) for key, members in self.values.items() if key[0] == "groups"}
+            names = [user, *(f"+{group}" for group, members in groups.items() if user in members)]
             places = [
                 ("profiles", profile),
                 *(("clusterusers", self.queue, who) for who in names),
@@ -76,10 +76,6 @@ class Config:
             ("mod", t, queue, who, name) for queue in (self.queue, "*") for who in (user, "*") for t in titles
         )
         return next((self.values[key] for key in keys if key in self.values), None)
-
-
-def _has_member(key: tuple[str, ...], members: str, user: str) -> bool:
-    return key[0] == "groups" and user in _words(members)
 
 
 def _words(text: str) -> list[str]:

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.in_force import SharesInForce, shares_in_force
-from corehours.accounting.jobs.direct import FileReading, merge_readings
+from corehours.accounting.jobs.direct import FileReading, merge_readings, read_file
 from corehours.core.columns import flags
 from corehours.core.database import connect
+from corehours.core.errors import InputError
 from corehours.core.months import day_start
 from corehours.core.periods import parse_days
+from corehours.core.progress import Progress
+from corehours.core.site import Site
 from corehours.readers.traits import traits_of
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import RUN_COLUMNS, in_order_of_arrival
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
+from corehours.store.views import require_published
 
 TABLES_READ = ("job_runs", "utilization_hourly", "reservation_occurrences", "share_trees", "share_settings")
 # A cost scenario needs these columns, and the fair-share policy needs account_string.
@@ -83,3 +88,24 @@ def history_of_cluster(parts: Sequence[Part], is_trace: bool, span: Span) -> His
         [Reserved(*occurrence[:3]) for occurrence in occurrences],
         sorted({occurrence[3] for occurrence in occurrences}),
     )
+
+
+def published_history(site: Site, cluster: str, span: Span) -> History:
+    is_trace = traits_of(site.cluster(cluster).scheduler).is_trace
+    parts = [part for part in require_published(site).parts() if part.cluster == cluster]
+    return history_of_cluster(parts, is_trace, span)
+
+
+def history_in(files: Sequence[Path], zone: str, span: Span, progress: Progress) -> History:
+    readings = [read_file(file, zone) for file in files]
+    for reading in readings:
+        if rejected := reading.batch.rejected:
+            line, reason, _ = rejected[0]
+            progress.say(f"{reading.path}, line {line}: {reason} (records rejected: {len(rejected):,})")
+        for message, (count, line) in reading.batch.warnings.items():
+            progress.say(
+                f"{reading.path}, line {line}: {message}" + (f" ({count:,} times)" if count > 1 else "")
+            )
+    if not any(reading.table().num_rows for reading in readings):
+        raise InputError("it holds no job records", file=", ".join(map(str, files)))
+    return history_of_files(readings, span)

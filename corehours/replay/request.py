@@ -17,9 +17,8 @@ from corehours.core.progress import Progress
 from corehours.core.settings.replay import ReplayOptions, policy_file
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
-from corehours.replay.history import span_of
+from corehours.replay.history import history_in, published_history, span_of
 from corehours.replay.outcome import Outcome
-from corehours.replay.sources import history_in, published_history
 from corehours.replay.study import Study, scenario_named
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform

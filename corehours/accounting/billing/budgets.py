@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import duckdb
 import pyarrow as pa
@@ -15,7 +14,7 @@ from corehours.accounting.billing.money import to_cents
 from corehours.accounting.organisation.tree import Organisation, load_organisation
 from corehours.core.columns import epochs
 from corehours.core.database import connect
-from corehours.core.months import day_start, days_of, months_between
+from corehours.core.months import day_start, days_of, local_time, months_between
 from corehours.core.settings.billing import Budget
 from corehours.core.spreading import day_edges, spread
 from corehours.engine.state import State
@@ -98,7 +97,7 @@ def build_budgets(
                 "measure": measure,
                 "unit": _UNITS.get(measure, currency),
                 "budget": limit,
-                "as_of": None if now is None else datetime.fromtimestamp(now, ZoneInfo(zone)),
+                "as_of": None if now is None else local_time(now, zone),
             }
             by_day = spending.by_day[entry, measure]
             lacks_counts = measure == "gpu_hours" and not by_day and spending.by_day[entry, "core_hours"]
@@ -122,13 +121,13 @@ def budget_status(
     end = day_start(min(budget.last, date(9000, 1, 1)) + timedelta(days=1), zone)
     burn, run_out = None, None
     if start < now < end:
-        today = datetime.fromtimestamp(now, ZoneInfo(zone)).date()
+        today = local_time(now, zone).date()
         first = max(budget.first, today - timedelta(days=BURN_DAYS))
         recent = sum(value for day, value in by_day.items() if day >= first)
         # The first few hours of a period would give a wild rate, so divide by at least one day.
         burn = max(0.0, recent) / max(1.0, (now - day_start(first, zone)) / 86400)
         if burn and used < limit and (instant := now + float(limit - used) / burn * 86400) < end:
-            run_out = datetime.fromtimestamp(instant, ZoneInfo(zone)).date()
+            run_out = local_time(instant, zone).date()
     if used >= limit:
         status, total = "exhausted", lump_sum
         for run_out in sorted(by_day):

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -15,7 +13,7 @@ from corehours.accounting.billing.monthly_charges import NO_RATES, MonthlyCharge
 from corehours.accounting.jobs.gaps import find_gaps
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.core.errors import ConfigError
-from corehours.core.months import days_of, describe_months, month_span
+from corehours.core.months import days_of, describe_months, local_time, month_span
 from corehours.core.site import Site
 from corehours.store.catalogue import Catalogue
 from corehours.store.readings import load_inputs
@@ -53,16 +51,14 @@ def review(site: Site, month: str) -> Review:
             if cluster.retired:
                 continue
             if now is None or now < end:
-                reach = f"end at {_local(now, settings.timezone):%Y-%m-%d %H:%M}" if now else "are missing"
+                reach = (
+                    f"end at {local_time(now, settings.timezone):%Y-%m-%d %H:%M}" if now else "are missing"
+                )
                 cause = "the month has not ended, or files are missing, or it needs `retired = true`"
                 obstacles.append(f"the records of {name} {reach}: {cause}")
             warnings += _still_running(connection, name, end, now or end)
     refused = [entry for entry in load_inputs(site) if entry.status == "refused" and entry.is_present]
     return Review(obstacles, [*warnings, *(f"a file was refused: {entry.describe()}" for entry in refused)])
-
-
-def _local(instant: float, zone: str) -> datetime:
-    return datetime.fromtimestamp(instant, ZoneInfo(zone))
 
 
 def _charge_warnings(charges: MonthlyCharges, tables: Catalogue) -> Iterator[str]:
@@ -107,6 +103,6 @@ def close_month(site: Site, month: str) -> MonthlyCharges:
     tables = require_published(site)
     charges = MonthlyCharges(site, month, tables)
     if not charges.is_closed:
-        today = _local(time.time(), site.settings.timezone).date()
+        today = local_time(time.time(), site.settings.timezone).date()
         freeze(site, tables, month, {**charges.letterhead, "closed_on": today.isoformat()})
     return MonthlyCharges(site, month, tables)

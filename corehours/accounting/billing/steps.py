@@ -20,7 +20,7 @@ from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema
-from corehours.store.catalogue import Key, Part
+from corehours.store.catalogue import Key, Part, parts_by_month
 from corehours.store.encoding import ROW_GROUP
 from corehours.store.parquet import read_parts, scan_parts
 
@@ -56,11 +56,10 @@ class _Sources:
         self.adjustments = load_adjustments(self.settings).rows if is_on else []
         self.runs = state.by_month_reached(self._parts("job_runs"), "finish_time") if is_on else {}
         self.reservations: list[Part] = []
-        self.reservation_hours: dict[str, list[Part]] = defaultdict(list)
+        self.reservation_hours: dict[str, list[Part]] = {}
         if any(rate.charge_idle_reservations for rate in self.settings.rates):
             self.reservations = self._parts("reservations")
-            for part in self._parts("reservation_hourly"):
-                self.reservation_hours[part.month or ""].append(part)
+            self.reservation_hours = parts_by_month(self._parts("reservation_hourly"))
 
     def _parts(self, table: str) -> list[Part]:
         return [part for part in self.state.parts(table) if part.cluster in self.settings.clusters]

@@ -1,14 +1,14 @@
 """The instance types that a scenario may use, and the cheapest of them for each need."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from corehours.accounting.cost.prices.table import PriceTable
 from corehours.accounting.cost.rules import PricingRules, candidates
+from corehours.core.columns import distinct_rows
 
 NONE = -1
 # Needs are compared with all types in blocks of this many cells.
@@ -136,21 +136,8 @@ def _next_size(needs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return steps[np.searchsorted(steps, needs)]
 
 
-def _distinct(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Returns an example row for each distinct combination, and each row's index among the examples."""
-    codes = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        if len(column) and column.min() != column.max():
-            encoded = pa.array(column).dictionary_encode()
-            combined = codes * len(encoded.dictionary) + encoded.indices.to_numpy()
-            codes = pa.array(combined).dictionary_encode().indices.to_numpy().astype(np.int64)
-    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
-    examples[codes] = np.arange(len(codes))
-    return examples, codes
-
-
 def _cheapest(shapes: Shapes, counts_of: Callable[[Shapes], np.ndarray], price: np.ndarray) -> Choice:
-    examples, codes = _distinct(shapes)
+    examples, codes = distinct_rows(shapes, len(shapes.hosts))
     chosen, count = np.full(len(examples), NONE), np.ones(len(examples))
     step = max(1, _CELLS // len(price))
     for first in range(0, len(examples), step):

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period, Setting, Sources
 from corehours.core.errors import ConfigError, CorehoursError
-from corehours.core.months import add_months, month_of, months_between
+from corehours.core.months import add_months, local_time, month_of, months_between
 from corehours.core.notations.share_paths import ROOT
 from corehours.core.site import Site
 from corehours.store.parquet import read_parts
@@ -39,7 +38,7 @@ class ShareHistory:
         self.now: float = now
 
     def local(self, time: float) -> datetime:
-        return datetime.fromtimestamp(time, ZoneInfo(self.zone))
+        return local_time(time, self.zone)
 
     def covered(self, time: float, warn: Callable[[str], None]) -> float:
         """Limits a time to the period that the inputs cover, and warns if it is outside."""

@@ -5,7 +5,8 @@ called a stamp here, so that one sort or search handles all users.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ def user_lifetimes(
     """`in_tree` gives, for each user in the share tree, the time since which they have been in it."""
     seen = read_parts("share_user_records", records)
     now = float(epochs(seen["time"]).max(initial=0)) if now is None else now
-    named = [pc.unique(table["user_name"]) for table in (seen, *_scan_users(runs))]
+    named = [pc.unique(table["user_name"]) for table in chain([seen], scan_parts(runs, ["user_name"]))]
     names = pc.unique(pa.concat_arrays(named)).drop_null().sort()
 
     def numbers(column: Any) -> np.ndarray:
@@ -137,7 +138,8 @@ def user_lifetimes(
     objects, sighted, ends = _sightings(of("permanent", "active", "expiring"), numbers, settings, now)
     is_permanent = flags(pc.equal(objects["evidence"], "permanent"))
     automatic = sighted[~is_permanent]
-    worked = [_while_working(jobs, numbers, absences, settings, now) for jobs in _scan_jobs(runs)]
+    batches = scan_parts(runs, ["user_name", "state", "submit_time", "start_time", "finish_time"])
+    worked = [_while_working(jobs, numbers, absences, settings, now) for jobs in batches]
     # A user who is seen after their delete_time must have existed since before it.
     due = _stamps(sighted >> _BITS, np.nan_to_num(epochs(objects["delete_time"]) - 1, nan=math.inf))
     due = due[~is_permanent]
@@ -164,14 +166,6 @@ def user_lifetimes(
     lifetimes = _Spans(*(side[_times(lifetimes.start) <= now] for side in lifetimes))
     presumed = np.concatenate([lasting[1].start, added])
     return {"user_lifetimes": _described(lifetimes, names, objects, sighted, presumed, settings, now)}
-
-
-def _scan_users(runs: list[Part]) -> list[pa.Table]:
-    return [pa.table({"user_name": pc.unique(jobs["user_name"])}) for jobs in scan_parts(runs, ["user_name"])]
-
-
-def _scan_jobs(runs: list[Part]) -> Iterator[pa.Table]:
-    return scan_parts(runs, ["user_name", "state", "submit_time", "start_time", "finish_time"])
 
 
 def _while_working(

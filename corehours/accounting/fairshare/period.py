@@ -148,16 +148,12 @@ class Sources:
         parts = next(iter(self.runs_by_month.values()), [])
         return min((part.bounds["start_time"][0] for part in parts), default=None)
 
-    @cached_property
-    def opening_balances(self) -> list[Part]:
-        return self.parts("fairshare_openings")
-
     def period(self, month: str, carried: list[Part]) -> Period:
         start, end = month_span(month, self.site_zone)
         is_first = month == next(iter(self.runs_by_month), None)
         opening_balances = [
             part
-            for part in self.opening_balances
+            for part in self.parts("fairshare_openings")
             if part.bounds["time"][0] < end and (is_first or part.bounds["time"][1] >= start)
         ]
         if is_first and opening_balances:

@@ -1,7 +1,6 @@
 """Plans the fair-share tables."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 
 from corehours.accounting.fairshare.daily import REPORT_MARGIN_SECONDS, daily_shares, reported_shares
@@ -16,7 +15,7 @@ from corehours.core.months import add_months, month_number, month_of, month_span
 from corehours.engine.build import task_fingerprint
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
-from corehours.store.catalogue import Key, Part
+from corehours.store.catalogue import Key, Part, parts_by_month
 
 # After this many half-lives, nearly all usage has decayed to a negligible amount.
 _FADING_HALF_LIVES = 36
@@ -141,9 +140,7 @@ def _plan_daily(state: State) -> Iterator[Task]:
 
 def _plan_reported(state: State) -> Iterator[Task]:
     for name in state.settings.clusters:
-        by_month = defaultdict(list)
-        for part in state.records("reported_share_records", name):
-            by_month[part.month or ""].append(part)
+        by_month = parts_by_month(state.records("reported_share_records", name))
         sources = _sources(state, name)
         for month, reports in sorted(by_month.items()):
             start, end = month_span(month, state.zone)

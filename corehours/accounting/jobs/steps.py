@@ -1,6 +1,5 @@
 """Plans job_runs by working out which record files each month depends on."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from corehours.accounting.jobs.merge import Merge, MergeSettings, Origin, ranked_origins
@@ -8,7 +7,7 @@ from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.store.catalogue import Key, Part
+from corehours.store.catalogue import Key, Part, parts_by_month
 from corehours.store.parquet import filled_columns
 
 # Job numbers are reused, so a fragment is joined only to records that are at most this many months away.
@@ -50,9 +49,7 @@ def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
 def _plan(state: State) -> Iterator[Task]:
     latest = {number: reading.total.latest_time for number, reading in state.readings.items()}
     for name, cluster in state.settings.clusters.items():
-        by_month: dict[str, list[Part]] = defaultdict(list)
-        for part in state.records("job_records", name):
-            by_month[part.month or ""].append(part)
+        by_month = parts_by_month(state.records("job_records", name))
         for month, own in sorted(by_month.items()):
             related = _related(month, by_month)
             documents = sorted({part.document or 0 for part in own + related})

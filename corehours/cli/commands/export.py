@@ -114,8 +114,7 @@ def export_swf(
     A run is chosen by the day of its arrival. Users, accounts and job names become numbers.
     """
     from corehours.core.periods import period_ends
-    from corehours.replay.history import span_of
-    from corehours.replay.sources import published_history
+    from corehours.replay.history import published_history, span_of
     from corehours.replay.swf_export import write_trace
 
     place = Site.locate(site)

@@ -4,7 +4,6 @@ import hmac
 import os
 import secrets
 from functools import partial
-from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -32,13 +31,9 @@ _PLAIN_NAMES = {"unit": {UNMAPPED}, "resource": {"cores", "gpus", "memory_gb", "
 _DROPPED = {"source_line"}
 
 
-def key_file(site: Site) -> Path:
-    return site.root / "pseudonyms.key"
-
-
 def site_key(site: Site) -> bytes:
     """Returns the site's secret key. It is created on first use, readable only by its owner."""
-    path = key_file(site)
+    path = site.root / "pseudonyms.key"
     if not path.exists():
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(secrets.token_hex(32) + "\n")

@@ -8,7 +8,6 @@ from datetime import date, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import duckdb
 import jinja2
@@ -18,7 +17,7 @@ from corehours.core import words
 from corehours.core.database import literal
 from corehours.core.errors import ConfigError
 from corehours.core.files import output_text
-from corehours.core.months import describe_months
+from corehours.core.months import describe_months, local_time
 from corehours.core.periods import parse_days
 from corehours.core.site import Site
 from corehours.outputs.report.model import ReportSection, Scope
@@ -72,7 +71,7 @@ def write_report(
             for whole in _with_data(wanted, clusters, is_chosen=days is not None)
             for choice, scope in _periods(whole, is_chosen=days is not None)
         ]
-    text = _render(pages, account, zone, datetime.fromtimestamp(catalogue.notes["time"], ZoneInfo(zone)))
+    text = _render(pages, account, zone, local_time(catalogue.notes["time"], zone))
     with output_text(out, ".html") as file:
         file.write(text)
 
@@ -90,7 +89,7 @@ def _with_data(wanted: list[Scope], clusters: dict[str, Any], is_chosen: bool) -
         """)
         if first is None and not is_chosen:
             now = clusters[scope.cluster]["now"] or time.time()
-            first = last = datetime.fromtimestamp(now, ZoneInfo(scope.zone)).date()
+            first = last = local_time(now, scope.zone).date()
         if first is not None and (hours is not None or scope.account is None):
             found.append((hours or 0, replace(scope, first=first, end=last + timedelta(days=1))))
     if wanted and not found:
@@ -124,7 +123,7 @@ def _page(scope: Scope, choice: str, facts: dict[str, Any], waiting: str) -> Pag
     if waiting:
         cautions.append(f"Some months wait to be rebuilt, and may be out of date or absent: {waiting}.")
     cautions += [caution for section in sections for caution in section.cautions]
-    now = facts["now"] and datetime.fromtimestamp(facts["now"], ZoneInfo(scope.zone))
+    now = facts["now"] and local_time(facts["now"], scope.zone)
     reach = f"Its records reach {words.day(now)}, {now:%H:%M}." if now else "No records have been read."
     return Page(scope.cluster, choice, words.days(scope.first, scope.end), reach, cautions, sections)
 

@@ -17,7 +17,8 @@ from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours, by_hour, by
 from corehours.accounting.cost.hcs.workbook import write_workbook
 from corehours.accounting.cost.hcs_config import HcsConfig
 from corehours.accounting.cost.needs import FILTERED, PRICED, STATUSES, UNFIT, floats
-from corehours.accounting.cost.prices.importing import read_simulator_prices
+from corehours.accounting.cost.prices.gathering import Gathered
+from corehours.accounting.cost.prices.importing import gather
 from corehours.accounting.cost.prices.table import BUILT_IN, PriceTable, load_prices
 from corehours.accounting.cost.quotes import Quotes, quote
 from corehours.accounting.cost.rules import hcs_rules
@@ -34,7 +35,7 @@ def prices_for(given: Path | None, config: HcsConfig, progress: Progress) -> Pri
     path = given or (_SIMULATOR_PRICES if _SIMULATOR_PRICES.exists() else BUILT_IN)
     region = config.instance_mapping.region_name
     try:
-        prices = read_simulator_prices(path, region) if ".json" in path.suffixes else load_prices(path)
+        prices = gather([path], Gathered(region)) if ".json" in path.suffixes else load_prices(path)
     except InputError as error:
         raise ConfigError(str(error)) from None
     progress.say(f"Prices: {prices.describe()}")

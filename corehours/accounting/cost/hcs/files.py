@@ -29,9 +29,9 @@ _JOB_TITLES = (
 )
 
 
-def write_rows(path: Path, rows: Iterable[Sequence[Any]], line_end: str = "\r\n") -> None:
+def write_rows(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     with output_text(path) as file:
-        csv.writer(file, lineterminator=line_end).writerows(map(csv_value, row) for row in rows)
+        csv.writer(file).writerows(map(csv_value, row) for row in rows)
 
 
 def _rounded(values: np.ndarray) -> list[float | None]:

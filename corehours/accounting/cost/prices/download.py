@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -43,9 +43,7 @@ class _Fetcher:
     base: str
     folder: Path
     progress: Progress
-
-    def __post_init__(self) -> None:
-        self.urls: dict[Path, str] = {}
+    urls: dict[Path, str] = field(default_factory=dict)
 
     def fetch(self, link: str) -> Path:
         url = self.base + link if link.startswith("/") else urljoin(self.base + "/", link)

@@ -80,7 +80,3 @@ def with_sizes(sizes: Path | None, region: str | None) -> Gathered:
     """Starts with the hardware listed in `sizes`, which a vendor's price list does not override."""
     types = read_prices(sizes, needs_prices=False).types if sizes else ()
     return Gathered(region, hardware={row.instance_type: row for row in types})
-
-
-def read_simulator_prices(path: Path, region: str) -> PriceTable:
-    return gather([path], Gathered(region))

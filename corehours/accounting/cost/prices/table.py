@@ -174,11 +174,12 @@ def _instance_type(row: Row, header: Header) -> InstanceType:
             raise ValueError(f"{column} is empty or 0")
     if (values["physical_cores"] or 0) > values["vcpus"]:
         raise ValueError(f"physical_cores is {texts['physical_cores']}, more than vcpus")
+    assumed_cores = values["vcpus"] if architecture == "arm64" else max(1, values["vcpus"] // 2)
     return InstanceType(
         instance_type=values["instance_type"],
         family=values["family"] or family_of(values["instance_type"]),
         vcpus=values["vcpus"],
-        physical_cores=values["physical_cores"] or assumed_cores(values["vcpus"], architecture),
+        physical_cores=values["physical_cores"] or assumed_cores,
         memory_gib=values["memory_gib"],
         gpus=values["gpus"] or 0,
         gpu_model=texts["gpu_model"],
@@ -191,10 +192,6 @@ def _instance_type(row: Row, header: Header) -> InstanceType:
         spot=values["spot"] or None,
         plans={column: values[column] for column in PLAN_COLUMNS if values[column]},
     )
-
-
-def assumed_cores(vcpus: float, architecture: str) -> float:
-    return vcpus if architecture == "arm64" else max(1, vcpus // 2)
 
 
 def write_table(table: PriceTable, path: Path) -> None:

@@ -43,6 +43,9 @@ class Rules:
     # Whether a job is charged at a constant rate, as it is when its allocation is charged.
     charges_evenly: ClassVar[bool] = True
     decays_at_unknown_times: ClassVar[bool] = False
+    unit: str = "core-seconds"
+    # Whether a node's rank among its siblings outweighs anything below it.
+    highest_level_decides: bool = False
 
     def __init__(self, settings: Mapping[str, str], known_ticks: Sequence[float] = ()) -> None:
         self.settings = {**self.defaults, **settings}
@@ -56,15 +59,6 @@ class Rules:
         """Returns the settings that are called `prefix.NAME`, keyed by NAME."""
         start = f"{prefix}."
         return {key[len(start) :]: value for key, value in self.settings.items() if key.startswith(start)}
-
-    @property
-    def unit(self) -> str:
-        return "core-seconds"
-
-    @property
-    def highest_level_decides(self) -> bool:
-        """Whether a node's rank among its siblings outweighs anything below it."""
-        return False
 
     def payers(self, runs: pa.Table) -> list[Column]:
         """Returns the leading fields of each run's `Payer`, as columns."""

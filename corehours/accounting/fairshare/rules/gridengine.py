@@ -93,10 +93,7 @@ class GridEngineRules(Rules):
     streams = 2 * len(_RESOURCES)
     erased_streams = len(_RESOURCES)
     charges_evenly = False
-
-    @property
-    def unit(self) -> str:
-        return "weighted CPU, memory and I/O"
+    unit = "weighted CPU, memory and I/O"
 
     def payers(self, runs: pa.Table) -> list[Column]:
         return [runs["project"], runs["user_name"]] if self.has_own_tree else super().payers(runs)

@@ -1,6 +1,6 @@
 """PBS: a formula over resources, booked to one kind of entity and decayed in steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -42,9 +42,9 @@ class PbsRules(Rules):
         *("cpu_seconds", "num_gpus", "num_hosts", "max_mem_gb"),
     )
 
-    @property
-    def unit(self) -> str:
-        return self.settings["usage_formula"]
+    def __init__(self, settings: Mapping[str, str], known_ticks: Sequence[float] = ()) -> None:
+        super().__init__(settings, known_ticks)
+        self.unit = self.settings["usage_formula"]
 
     def payers(self, runs: pa.Table) -> list[Column]:
         if not self.has_own_tree:

@@ -2,10 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, timedelta
 from functools import cache
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from corehours.accounting.fairshare.layout import Payer, TreeBuilder, fraction
 from corehours.accounting.fairshare.rules.base import Report, Resources, Rules, UsageSnapshot, elapsed
 from corehours.accounting.fairshare.share_state import ShareState, classic_factor
 from corehours.core.columns import Column, by_distinct, first_known, flags, floats
-from corehours.core.months import day_start
+from corehours.core.months import day_start, local_time
 from corehours.core.notations.share_paths import ROOT, parent_path
 
 _RESET_DAYS: dict[str, Callable[[date], bool]] = {
@@ -46,14 +45,11 @@ class SlurmRules(Rules):
         "usage_reset_period": "none",
     }
     run_columns = ("account_string", "queue", "qos", "resources", "max_mem_gb", "num_hosts", "num_gpus")
+    unit = "billing-seconds"
 
-    @property
-    def unit(self) -> str:
-        return "billing-seconds"
-
-    @property
-    def highest_level_decides(self) -> bool:
-        return self.settings["algorithm"] == "fair_tree"
+    def __init__(self, settings: Mapping[str, str], known_ticks: Sequence[float] = ()) -> None:
+        super().__init__(settings, known_ticks)
+        self.highest_level_decides = self.settings["algorithm"] == "fair_tree"
 
     def payers(self, runs: pa.Table) -> list[Column]:
         if not self.has_own_tree:
@@ -103,7 +99,7 @@ class SlurmRules(Rules):
         period = self.settings["usage_reset_period"]
         times = list(self.known_ticks) if period == "now" else []
         if period in _RESET_DAYS:
-            first = datetime.fromtimestamp(start, ZoneInfo(zone)).date()
+            first = local_time(start, zone).date()
             days = (first + timedelta(count) for count in range(int((end - start) // 86400) + 2))
             times = [day_start(day, zone) for day in days if _RESET_DAYS[period](day)]
         return [time for time in times if start <= time <= end]
