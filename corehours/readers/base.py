@@ -102,6 +102,11 @@ class Batch:
     def reject(self, line: int, reason: str, text: str | None = None) -> None:
         self.rejected.append(Rejection(int(line), reason, text))
 
+    def add_rejected(self, line: int, reason: str, text: str | None = None) -> None:
+        """Rejects a record that `records` does not count yet."""
+        self.records += 1
+        self.reject(line, reason, text)
+
     def warn(self, message: str, line: int, count: int = 1) -> None:
         """Equal messages are counted together, so keep changing values out of them."""
         if count:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags, lines_of, null_if, numbers
+from corehours.core.columns import by_distinct, flags, lines_of, null_if, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty, warn_unreadable
 
@@ -77,9 +77,7 @@ def _keep_rows(rows: pa.StructArray, lines: np.ndarray, batch: Batch) -> None:
     }
     keep = reject_faulty(batch, faults, lines)
 
-    submit, start, finish, peak = (
-        np.where(figures[name] > 0, figures[name], np.nan) for name in (*_BEFORE[1:], "maxram")
-    )
+    submit, start, finish, peak = (positive(figures[name]) for name in (*_BEFORE[1:], "maxram"))
     started, ended, status = ~np.isnan(start), ~np.isnan(finish), figures["exitstatus"]
     paused = figures["susptime"]
     unreadable["susptime"] |= (paused < 0) | (paused > finish - start)

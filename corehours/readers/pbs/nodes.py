@@ -67,8 +67,7 @@ class NodesJson(DocumentReader):
                 attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
                 nodes.append(PbsNode(member.line, member.name or "", taken, attributes))
             else:
-                batch.records += 1
-                batch.reject(member.line, member.fault or "the node is not a JSON object", member.text)
+                batch.add_rejected(member.line, member.fault or "the node is not a JSON object", member.text)
             if len(nodes) + len(batch.rejected) >= _NODES_PER_BATCH:
                 _keep_nodes(nodes, self.source, batch)
                 yield batch

@@ -83,8 +83,7 @@ class QstatText(LineReader):
             label = LABEL.match(first)
             batch.vouch_for(int(label[1]) if label else None)
             if rest or not label:
-                batch.records += 1
-                batch.reject(line, "these lines belong to no job: no line `Job Id:` is above them", "")
+                batch.add_rejected(line, "these lines belong to no job: no line `Job Id:` is above them", "")
         _keep_jobs(listed, self.source, batch)
         return batch
 
@@ -109,8 +108,9 @@ class QstatJson(DocumentReader):
                 stamp = member.document.get("timestamp")
                 batch.vouch_for(stamp if isinstance(stamp, int) and 0 < stamp < 2**31 else None)
             else:
-                batch.records += 1
-                batch.reject(member.line, member.fault or "the job is not a JSON object", member.name or "")
+                batch.add_rejected(
+                    member.line, member.fault or "the job is not a JSON object", member.name or ""
+                )
             if len(listed) + len(batch.rejected) >= _JOBS_PER_BATCH:
                 _keep_jobs(listed, self.source, batch)
                 yield batch

@@ -44,15 +44,14 @@ def _observation(
     gpu_resource: str | None,
     on_error: values.OnError,
 ) -> Observation:
-    if not values.RESERVATION_ID.fullmatch(reservation_id):
-        raise ValueError("the reservation id is not R, S or M and a number")
+    kind = values.kind_of(reservation_id)
     if not is_plausible(time):
         raise ValueError("the date and time at the start of the line cannot be read")
     # The log's reader holds a blank inside a value as NUL.
     attributes = {name: "".join(forms).replace("\0", " ") for name, *forms in reversed(_PAIR.findall(text))}
     event = _EVENTS.get(letter, "ended")
     observation: Observation = {"event": event, "time": time, "time_is_estimate": False}
-    observation |= {"reservation_id": reservation_id, "kind": values.kind_of(reservation_id)}
+    observation |= {"reservation_id": reservation_id, "kind": kind}
     if event == "ended":
         return observation | {"removed_by": attributes.get("requestor") or None}
     columns: dict[str, tuple[str, Callable[[str], object]]] = {

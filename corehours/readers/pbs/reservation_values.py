@@ -25,6 +25,8 @@ OnError = Callable[[str, str], None]
 
 
 def kind_of(reservation_id: str) -> str:
+    if not RESERVATION_ID.fullmatch(reservation_id):
+        raise ValueError("the reservation id is not R, S or M and a number")
     return _KINDS[reservation_id[0]]
 
 

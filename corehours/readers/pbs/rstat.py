@@ -119,8 +119,7 @@ class ReservationDump(ReservationSnapshots):
         reservation_id = block.reservation_id or attributes.get("reserve_ID")
         if not reservation_id:
             raise ValueError("the block does not begin with `Resv ID:`")
-        if not values.RESERVATION_ID.fullmatch(reservation_id):
-            raise ValueError("the reservation id is not R, S or M and a number")
+        kind = values.kind_of(reservation_id)
 
         def on_error(name: str, cause: str) -> None:
             faults.append((block.lines.get(name, block.lines.get("Variable_List", block.line)), name, cause))
@@ -140,7 +139,7 @@ class ReservationDump(ReservationSnapshots):
         observation = {
             "event": "listed",
             "reservation_id": reservation_id,
-            "kind": values.kind_of(reservation_id),
+            "kind": kind,
             "name": "" if attributes.get("Reserve_Name") == "NULL" else attributes.get("Reserve_Name"),
             **values.owner_of(owner),
             "state": state,
@@ -173,8 +172,7 @@ class ReservationDump(ReservationSnapshots):
         if "scheduler_substate" in found:
             observation["substate_number"] = list(_STATES).index(found["scheduler_substate"])
         for line, name, cause in faults:
-            batch.records += 1
-            batch.reject(
+            batch.add_rejected(
                 line, f"{name} was left out: {cause}", f"{name} = {(dict(variables) | attributes)[name]}"
             )
         return observation
@@ -221,8 +219,7 @@ def _blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:
             continue
         previous, name = name, attribute[1] if attribute else None
         if not opening and not attribute:
-            batch.records += 1
-            batch.reject(number, "the line is not `name = value`")
+            batch.add_rejected(number, "the line is not `name = value`")
             continue
         # An attribute that comes again belongs to a block whose first line is lost.
         if opening or not block or (name in block.attributes and name != previous):
@@ -230,8 +227,7 @@ def _blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:
                 yield block
             block = _Block(number, opening[1] if opening else None, {}, {})
         if attribute and name in block.attributes:
-            batch.records += 1
-            batch.reject(number, f"{name} is given twice in the block; the first stands")
+            batch.add_rejected(number, f"{name} is given twice in the block; the first stands")
             name = None
         elif attribute and name:
             block.attributes[name], block.lines[name] = (attribute[2] or "").strip(), number

@@ -18,6 +18,7 @@ from corehours.readers.slurm.timing import Timing, timing
 
 STEP = "job step"
 OTHER_CLUSTER = "another cluster"
+SEVERAL_CLUSTERS = "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
 _ID = r"^(?P<job>\d+(?:\+\d+)?)(?:_(?P<task>\d+)|_\[(?P<range>[^\]%]*).*)?$"
 
 
@@ -97,10 +98,7 @@ def of_this_cluster(rows: Fields, wanted: str | None, state: dict[str, Any]) -> 
 
     if names.null_count < len(names):
         first = state.setdefault("cluster", names.drop_null()[0].as_py())
-        rows.warn(
-            "the file holds several clusters, all counted as this one; set slurm_cluster to keep one",
-            flags(pc.not_equal(names, first)),
-        )
+        rows.warn(SEVERAL_CLUSTERS, flags(pc.not_equal(names, first)))
     return np.ones(len(names), bool)
 
 

@@ -1,14 +1,13 @@
 """`sacctmgr show reservation`: a row for each occurrence, and another after each resize."""
 
 import re
-from collections.abc import Callable
 from itertools import pairwise
 
 from corehours.readers.base import LATEST_TIME, Batch
 from corehours.readers.reservations import Observation, ReservationSnapshots, settle_period, stated_at
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
-from corehours.readers.slurm.records import OTHER_CLUSTER
+from corehours.readers.slurm.records import OTHER_CLUSTER, SEVERAL_CLUSTERS
 from corehours.readers.snapshots import Snapshot, without_labels
 
 FORMAT = "format=Cluster,ID,Name,Start,End,NodeName,Flags,TRES,UnusedWall"
@@ -32,22 +31,22 @@ class ReservationHistory(ReservationSnapshots):
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         names: list[str] = []
-        split: Callable[[str], list[str]] = _at_bars
+        spans: list[tuple[int, int]] = []
         observations, unused, clusters = [], [], set()
         is_complete = not _FILTER.search(snapshot.command or "")
         for number, line in snapshot.lines:
             if header := _header(line):
-                names, split = header, _at_bars
+                names, spans = header, []
                 if not {"id", "flags", "nodename"} <= set(names):
                     batch.warn(
                         f"without ids, nodes and flags, maintenance counts as waste; add {FORMAT}", number
                     )
             elif _DASHES.match(line):
-                split = _by_widths(line)
+                spans = [match.span() for match in re.finditer("-+", line)]
             elif line.strip():
                 batch.records += 1
                 try:
-                    row = _row(names, split(line))
+                    row = _row(names, [line[start:end] for start, end in spans] or line.split("|"))
                     if (
                         self.source.settings.slurm_cluster not in (None, row.get("cluster"))
                         and "cluster" in row
@@ -62,10 +61,7 @@ class ReservationHistory(ReservationSnapshots):
                 unused.append(row.get("unusedwall", "").strip("0.") != "")
                 clusters.add(row.get("cluster"))
         if len(clusters) > 1:
-            message = (
-                "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
-            )
-            batch.warn(message, snapshot.first_line)
+            batch.warn(SEVERAL_CLUSTERS, snapshot.first_line)
         if not observations:
             return
         when = _when(snapshot, observations, unused, batch)
@@ -96,15 +92,6 @@ class ReservationHistory(ReservationSnapshots):
             **({} if flags is None or flags.endswith("+") else values.flagged(flags)),
             **values.sized(row.get("tres", ""), row.get("nodename"), count(row.get("cpus", "")), {}),
         }
-
-
-def _at_bars(line: str) -> list[str]:
-    return line.split("|")
-
-
-def _by_widths(dashes: str) -> Callable[[str], list[str]]:
-    spans = [match.span() for match in re.finditer("-+", dashes)]
-    return lambda line: [line[start:end] for start, end in spans]
 
 
 def _row(names: list[str], fields: list[str]) -> dict[str, str]:

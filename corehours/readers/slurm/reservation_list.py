@@ -142,8 +142,7 @@ def _text_blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]
         if pairs(line):
             readable.append((number, line))
         elif not line.lstrip().startswith(_NONE):
-            batch.records += 1
-            batch.reject(number, "the line is not Key=value")
+            batch.add_rejected(number, "the line is not Key=value")
     for block in blocks(readable, _OPENING):
         text = " ".join(line.strip() for _, line in block)
         yield block[0][0], pairs(_CORES.sub("", text)), _CORES.findall(text)

@@ -181,8 +181,7 @@ def _lines_with(data: bytes, word: bytes) -> Iterator[int]:
 def _reject_lines(body: Chunk, reason: str, batch: Batch, least_pipes: int = 0) -> None:
     for number, line in body.lines():
         if line.count("|") >= least_pipes and not is_no_record(line):
-            batch.records += 1
-            batch.reject(number, reason)
+            batch.add_rejected(number, reason)
 
 
 READERS = (SacctText,)

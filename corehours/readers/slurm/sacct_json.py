@@ -38,8 +38,7 @@ class SacctJson(DocumentReader):
         for member in members(self.source, "jobs", shrink=_shrunk):
             batch.vouch_for(member.label_time)
             if member.fault or _number(member.value, "job_id") is None:
-                batch.records += 1
-                batch.reject(member.line, member.fault or "the job has no job_id", member.text)
+                batch.add_rejected(member.line, member.fault or "the job has no job_id", member.text)
             else:
                 rows += [row | {"line": member.line} for row in _rows(member.value)]
             if len(rows) + len(batch.rejected) >= _BATCH_ROWS:

@@ -114,8 +114,7 @@ def _odd_records(layout: Layout, texts: dict[int, str], batch: Batch) -> _Record
         if fields is None:
             fields, done = _joined(layout, texts, whole, number)
         if fields is None and (fields := _with_a_bad_field(layout, text)) is None:
-            batch.records += 1
-            batch.reject(number, _fault(layout, text))
+            batch.add_rejected(number, _fault(layout, text))
             continue
         if _may_go_on(layout, fields):
             last, more = done, []

@@ -55,8 +55,7 @@ class Splitter:
             text = self._text(index, count)
             cells, is_open = self._cells(text, line)
         if fault := self._fault(cells, is_open, line, text):
-            self.batch.records += 1
-            self.batch.reject(line, fault, text[:4000])
+            self.batch.add_rejected(line, fault, text[:4000])
         else:
             width, row = self.header.width, io.StringIO()
             csv.writer(row, delimiter=self.header.delimiter).writerow((cells + [""] * width)[:width])
@@ -102,10 +101,8 @@ class Splitter:
 
     def _skips(self, cells: list[str], line: int, text: str) -> bool:
         """Whether the line is a comment, a repeated header or a row of totals."""
-        first, is_header = (
-            cells[0].strip().lower(),
-            column_key(text) == column_key("".join(self.header.titles)),
-        )
+        first = cells[0].strip().lower()
+        is_header = column_key(text) == column_key("".join(self.header.titles))
         return is_header or first.startswith("#") or (self._strict and first == "total")
 
     def _fault(self, cells: list[str], is_open: bool, line: int, text: str) -> str | None:
