@@ -85,32 +85,29 @@ def print_rows(
         _print_plain(columns, list(rows))
 
 
-def _numeric_columns(count: int, rows: Sequence[Sequence[Any]]) -> list[bool]:
-    return [any(type(row[index]) in (int, float, Decimal) for row in rows) for index in range(count)]
+def _by_column(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[tuple[str, list[str], bool]]:
+    """Gives each column's heading and cells as text, and whether it holds numbers."""
+    values = ([row[index] for row in rows] for index in range(len(columns)))
+    return [
+        (printable(name), display_column(name, own), any(type(v) in (int, float, Decimal) for v in own))
+        for name, own in zip(columns, values, strict=True)
+    ]
 
 
 def _print_plain(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    shown = (display_column(name, [row[index] for row in rows]) for index, name in enumerate(columns))
-    cells = [list(map(printable, columns)), *zip(*shown, strict=True)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    layout = list(zip(widths, _numeric_columns(len(columns), rows), strict=True))
-    for row in cells:
-        padded = (
-            c.rjust(width) if right else c.ljust(width) for c, (width, right) in zip(row, layout, strict=True)
-        )
-        print("  ".join(padded).rstrip())
+    padded = []
+    for name, cells, is_number in _by_column(columns, rows):
+        width = max(map(len, [name, *cells]))
+        padded.append([cell.rjust(width) if is_number else cell.ljust(width) for cell in (name, *cells)])
+    for row in zip(*padded, strict=True):
+        print("  ".join(row).rstrip())
 
 
 def _print_for_terminal(columns: Sequence[str], rows: Iterator[Sequence[Any]], spare: Sequence[str]) -> None:
     from corehours.cli.terminal import Column, fit
 
-    shown = list(islice(rows, _TERMINAL_ROWS))
-    table = [
-        Column(printable(name), display_column(name, [_readable(row[index]) for row in shown]), is_number)
-        for index, (name, is_number) in enumerate(
-            zip(columns, _numeric_columns(len(columns), shown), strict=True)
-        )
-    ]
+    shown = [list(map(_readable, row)) for row in islice(rows, _TERMINAL_ROWS)]
+    table = [Column(*column) for column in _by_column(columns, shown)]
     lines, left_out = fit(table, shutil.get_terminal_size().columns, spare)
     sys.stdout.writelines(f"{line}\n" for line in lines)
     if left_out:

@@ -42,6 +42,10 @@ def by_distinct(column: Column, convert: Callable[[str], Any], result: pa.DataTy
     return pa.array([convert(text) for text in encoded.dictionary.to_pylist()], result).take(encoded.indices)
 
 
+def numbers_by_distinct(column: Column, convert: Callable[[str], float | None]) -> np.ndarray:
+    return by_distinct(column, convert, pa.float64()).to_numpy(zero_copy_only=False)
+
+
 def distinct_rows(columns: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns an example for each distinct one of the `count` rows, and each row's index among those."""
     codes = np.zeros(count, np.int64)

@@ -1,7 +1,7 @@
 """Feeds a file to its reader in chunks, and notes where to go on if the file grows."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -111,21 +111,6 @@ def _check_line_lengths(data: bytes, longest: int, first_line: int) -> None:
         position = found + 1
 
 
-def texts_of_lines(source: Source, numbers: Collection[int], start: Checkpoint = START) -> dict[int, str]:
-    """Reads the beginnings of these lines, in one pass."""
-    texts: dict[int, str] = {}
-    if not numbers:
-        return texts
-    wanted, last, line = set(numbers), max(numbers), start.line
-    with source.open_at(start.offset) as stream:
-        while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
-            if line in wanted and line not in texts:
-                texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]
-            if data.endswith(b"\n"):
-                line += 1
-    return texts
-
-
 def joined(batches: Iterable[Batch]) -> Batch:
     whole = Batch()
     for batch in batches:
@@ -142,6 +127,15 @@ def joined(batches: Iterable[Batch]) -> Batch:
 
 
 def with_texts(source: Source, rejected: list[Rejection], start: Checkpoint = START) -> Iterator[Rejection]:
-    texts = texts_of_lines(source, [line for line, _, text in rejected if text is None], start)
+    """Sorts the rejections, and gives those without a text the beginning of their line, in one pass."""
+    wanted, texts = {line for line, _, text in rejected if text is None}, {}
+    if wanted:
+        last, line = max(wanted), start.line
+        with source.open_at(start.offset) as stream:
+            while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
+                if line in wanted and line not in texts:
+                    texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]
+                if data.endswith(b"\n"):
+                    line += 1
     for line, reason, text in sorted(rejected, key=lambda rejection: rejection.line):
         yield Rejection(line, reason, texts.get(line) if text is None else text)

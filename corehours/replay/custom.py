@@ -43,9 +43,6 @@ def users_code(path: Path) -> Iterator[None]:
     except SyntaxError as error:
         raise InputError(f"{type(error).__name__}: {error.msg}", error.lineno, str(path)) from None
     except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        raise InputError(
-            f"{type(error).__name__}: {error}", lines[-1] if lines else None, str(path)
-        ) from None
+        frames = reversed(traceback.extract_tb(error.__traceback__))
+        line = next((frame.lineno for frame in frames if frame.filename == str(path)), None)
+        raise InputError(f"{type(error).__name__}: {error}", line, str(path)) from None

@@ -63,11 +63,6 @@ class Host(Machine):
         self._is_in_priority_order = False
 
     @property
-    def capacity(self) -> int:
-        """The number of cores that are not reserved now."""
-        return self._capacity
-
-    @property
     def processors(self) -> Processors:
         # Tracking processors by name is slow, so it starts only when a policy first asks for them.
         if self._processors is None:

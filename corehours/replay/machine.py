@@ -36,7 +36,8 @@ class Machine:
         # Counts the times that cores came free or the capacity changed.
         self.releases = 0
         self.policy = policy
-        self._capacity = cores
+        # The number of cores that are not reserved now.
+        self.capacity = cores
         calendar = Profile(cores, reserved)
         self._capacities = deque(zip(calendar.times[1:-1], calendar.free[1:], strict=True))
         self._ends: list[tuple[float, int, Job]] = []
@@ -139,8 +140,8 @@ class Machine:
     def _change_capacity(self, now: float) -> None:
         while self._capacities and self._capacities[0][0] <= now:
             capacity = self._capacities.popleft()[1]
-            self.free += capacity - self._capacity
-            self._capacity = capacity
+            self.free += capacity - self.capacity
+            self.capacity = capacity
             self.releases += 1
 
     def _wake_up(self) -> None:

@@ -15,6 +15,7 @@ class PolicyHost(Protocol):
 
     now: float
     cores: int
+    capacity: int
     free: int
     waiting: list[Job]
     running: list[Job]
@@ -28,8 +29,6 @@ class PolicyHost(Protocol):
     plan: Profile | None
     releases: int
 
-    @property
-    def capacity(self) -> int: ...
     @property
     def processors(self) -> Processors: ...
     def free_processors(self) -> list[str]: ...

@@ -179,13 +179,10 @@ class Study:
             yield f"The baseline is {_label(self.options.baseline)} on {self.recorded_cores:,} cores."
 
     def _planned_reservations(self) -> Iterator[Reserved]:
+        zone = ZoneInfo(self.zone)
         for planned in self.options.reserve:
-            times = (
-                time if time.tzinfo else time.replace(tzinfo=ZoneInfo(self.zone))
-                for time in (planned.start, planned.end)
-            )
-            start, end = (time.timestamp() for time in times)
-            yield Reserved(start, end, planned.cores)
+            start, end = (time.replace(tzinfo=time.tzinfo or zone) for time in (planned.start, planned.end))
+            yield Reserved(start.timestamp(), end.timestamp(), planned.cores)
 
     @cached_property
     def _baseline(self) -> Simulated:

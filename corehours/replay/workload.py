@@ -110,16 +110,13 @@ class Workload:
         ids = numbers(runs["job_id"])
         if not np.all((ids > 0) & (ids < 2**53) & (ids % 1 == 0)) or len(np.unique(ids)) < len(ids):
             ids = np.arange(1, len(ids) + 1)
+        has_failed = pc.equal(runs["state"], "failed").cast(pa.int64())
         texts = ("user_name", "account", "queue", "group_name", "job_name")
         return [
             ids.astype(np.int64).tolist(),
             *(runs[name].to_numpy().tolist() for name in ("arrival", "cores", "limit", "run_seconds")),
             *(runs[name].fill_null("").to_numpy().tolist() for name in texts),
-            self._exit_statuses().tolist(),
+            pc.coalesce(runs["exit_status"], has_failed).to_numpy().tolist(),
             runs["exit_signal"].fill_null(0).to_numpy().tolist(),
             flags(pc.equal(runs["state"], "timeout")).tolist(),
         ]
-
-    def _exit_statuses(self) -> np.ndarray:
-        has_failed = pc.equal(self.runs["state"], "failed").cast(pa.int64())
-        return pc.coalesce(self.runs["exit_status"], has_failed).to_numpy()

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from corehours.accounting.jobs.direct import read_file
+from corehours import read_jobs
 from corehours.core.errors import ConfigError, InputError
 from tests.support.files import shared
 from tests.support.job_csv import HEADER, ROW, parsed, saved
@@ -57,4 +57,4 @@ def test_real_strangers():
 
 def test_an_unknown_zone_is_a_wrong_call(tmp_path):
     with pytest.raises(ConfigError, match="did you mean 'Europe/Berlin'"):
-        read_file(saved(tmp_path, HEADER), "Europe/Berln")
+        read_jobs(saved(tmp_path, HEADER), timezone="Europe/Berln")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -159,20 +159,15 @@ def check_closed_months(site: Site) -> tuple[int, list[tuple[str, ClosedMonthDam
     while months - checked:
         month = min(months - checked)
         checked.add(month)
-        damage += [(month, error) for error in _damage(site, month, months)]
-    return len(checked) * (len(TABLES) + 1), damage
-
-
-def _damage(site: Site, month: str, months: set[str]) -> Iterator[ClosedMonthDamaged]:
-    """Yields the month's damaged files, and adds the months that were closed before it to `months`."""
-    try:
-        closed = _load(site, month)
-    except ClosedMonthDamaged as error:
-        yield error
-        return
-    months.update(closed.closed_before)
-    for file in closed.files.values():
         try:
-            file.checked()
+            closed = _load(site, month)
         except ClosedMonthDamaged as error:
-            yield error
+            damage.append((month, error))
+            continue
+        months.update(closed.closed_before)
+        for file in closed.files.values():
+            try:
+                file.checked()
+            except ClosedMonthDamaged as error:
+                damage.append((month, error))
+    return len(checked) * (len(TABLES) + 1), damage

@@ -48,6 +48,7 @@ class MonthlyCharges:
             require_published(site)
         self.lines: list[Line] = self._read(TABLES[0]).to_pylist()
         self.letterhead = self._letterhead()
+        self.is_closed = bool(self.letterhead["closed_on"])
 
     def _letterhead(self) -> Letterhead:
         if self._closed:
@@ -55,10 +56,6 @@ class MonthlyCharges:
         if copies := [part for part in self._tables.parts("closed_months") if part.month == self.month]:
             return json.loads(read_parts("closed_months", copies)["letterhead"][0].as_py())
         return letterhead_of(self.site.settings, self.month, self.lines)
-
-    @property
-    def is_closed(self) -> bool:
-        return bool(self.letterhead["closed_on"])
 
     def path(self, table: str) -> Path | None:
         if self._closed:

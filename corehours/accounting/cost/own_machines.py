@@ -35,18 +35,17 @@ class Load:
         return int(np.ceil(self.cores.max(initial=0) - 1e-6))
 
     def keeping(self, cores: int) -> Mix:
-        excess = np.maximum(self.cores - cores, 0)
+        own_cost, total = cores * self.hours * self.core_hour, float(self.cores.sum())
         if cores and cores >= self.peak:
-            return Mix(cores, cores * self.hours * self.core_hour, 0, float(self.cores.sum()), 0)
+            return Mix(cores, own_cost, 0, total, 0)
+        excess = np.maximum(self.cores - cores, 0)
         # Runs of zero length have a cloud cost but no core-hours. They run on premises if any core is kept.
         share = np.divide(
             excess, self.cores, out=np.full(len(excess), float(not cores)), where=self.cores > 0
         )
         cloud_cost = float(share @ self.cloud_cost) + self.fixed_cost
         sent = float(excess.sum())
-        return Mix(
-            cores, cores * self.hours * self.core_hour, cloud_cost, float(self.cores.sum()) - sent, sent
-        )
+        return Mix(cores, own_cost, cloud_cost, total - sent, sent)
 
     def best(self) -> Mix:
         """Finds the cheapest number of cores. One more is worthwhile while it saves more than it costs."""

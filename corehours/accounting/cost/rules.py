@@ -6,9 +6,10 @@ from pathlib import Path
 
 from corehours.accounting.cost.hcs_config import HcsConfig, load_config
 from corehours.accounting.cost.prices.table import BUILT_IN, InstanceType, PriceTable, load_prices
-from corehours.core.errors import ConfigError, InputError
+from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.settings.cost import Pricing, Scenario
 from corehours.core.settings.site import Settings
+from corehours.core.site import Site
 
 DEFAULT_SCENARIO = "default"
 _NO_IMPROVEMENTS = {
@@ -73,6 +74,14 @@ def resolve(scenario: Scenario, name: str | None = None) -> tuple[PricingRules, 
     except (InputError, ConfigError) as error:
         raise ConfigError(f"scenario {name}: {error}" if name else str(error)) from None
     return rules, prices
+
+
+def currency_of(site: Site, scenario: str) -> str:
+    """Finds the currency of a scenario's costs, which the tables do not record."""
+    try:
+        return resolve(scenarios_of(site.settings)[scenario], scenario)[1].currency
+    except (KeyError, CorehoursError):
+        return f"in the currency of {scenario}"  # The scenario was changed after the last run.
 
 
 def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:

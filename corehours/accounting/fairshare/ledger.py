@@ -4,7 +4,6 @@ import bisect
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,13 +25,6 @@ _LARGEST_CHARGE = 1e100
 # A report gives opening balances if it shows this much more usage than the logs, this soon after they begin.
 _OPENING_EXCESS = 1.1
 _OPENING_HALF_LIVES = 2
-
-
-class Booking(NamedTuple):
-    """Each run's payer, and its usage per second in each stream, under one set of settings."""
-
-    payer: np.ndarray
-    rates: list[np.ndarray]
 
 
 def run_columns(period: Period) -> list[str]:
@@ -74,7 +66,7 @@ class UsageLedger:
 
         self.opened_at: list[float] = []
         self._events = self._list_events()
-        self._booked: tuple[int, Booking] | None = None
+        self._booked: tuple[int, list[np.ndarray]] | None = None
         self._laid_out: tuple[tuple[int, int], TreeLayout] | None = None
 
     def _load_runs(self, runs: pa.Table) -> None:
@@ -115,13 +107,14 @@ class UsageLedger:
     def rules(self) -> Rules:
         return self._rules[self._version(self.time)]
 
-    def _booking(self) -> Booking:
+    def _rates(self) -> list[np.ndarray]:
+        """Each run's usage per second in each stream, under the settings in force."""
         version = self._version(self.time)
         if self._booked is None or self._booked[0] != version:
             with np.errstate(all="ignore"):
                 charges = [np.nan_to_num(charge, posinf=0) for charge in self.rules.charges(self._runs)]
             rates = [charge.clip(0, _LARGEST_CHARGE) / (self._ends - self.starts) for charge in charges]
-            self._booked = version, Booking(self._run_payers[version], rates)
+            self._booked = version, rates
         return self._booked[1]
 
     @cached_property
@@ -153,12 +146,12 @@ class UsageLedger:
             self._accrue(time)
 
     def _accrue(self, time: float) -> None:
-        rules, booking = self.rules, self._booking()
+        rules, payers = self.rules, self._run_payers[self._version(self.time)]
         rows = np.flatnonzero((self.starts < time) & (self._ends > self.time))
-        start, end, payer = self.starts[rows], self._ends[rows], booking.payer[rows]
+        start, end, payer = self.starts[rows], self._ends[rows], payers[rows]
         erased_at = self._erasures(time) if rules.erased_streams else np.zeros(0)
         decayed: dict[Decay, tuple[float, np.ndarray]] = {}
-        for stream, rates in enumerate(booking.rates):
+        for stream, rates in enumerate(self._rates()):
             if (way := rules.decay(stream)) not in decayed:
                 decayed[way] = way.over(self.time, time, start, end)
             left, seconds = decayed[way]
@@ -186,7 +179,7 @@ class UsageLedger:
         if not rules.charges_evenly:
             # A job may have used early on what we spread over its whole run, so count the rest of it too.
             to_come = (self.starts < self.time) * np.maximum(self._ends - self.time, 0)
-            explained += rules.usage(np.array([[rates @ to_come] for rates in self._booking().rates])).sum()
+            explained += rules.usage(np.array([[rates @ to_come] for rates in self._rates()])).sum()
         since_logs_began = self.time - epochs(self._opening_balances["logs_begin_time"])[0]
         is_early = since_logs_began <= _OPENING_HALF_LIVES * rules.decay().half_life
         # After a report from before the logs begin there is a gap in usage, so the next one is taken too.

@@ -98,11 +98,10 @@ def _plan_opening_balances(state: State) -> Iterator[Task]:
         logs_begin = _earliest(state.parts("job_runs", name), "counted_until")
         has_tree = state.records("share_node_records", name)
         if reports and has_tree and logs_begin is not None and cluster.fairshare.opening_balance:
-            settings = settings_of(_sources(state, name).settings)
             arguments = {
                 "reports": around(reports, logs_begin),
                 "logs_begin": logs_begin,
-                "settings": settings,
+                "settings": settings_of(_sources(state, name).settings),
             }
             yield Task(Key(name), opening_balances, arguments)
 

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from corehours.accounting.jobs.merge import Merge, MergeSettings, ranked_origins
 from corehours.core.database import connect
-from corehours.core.errors import ConfigError, InputError
-from corehours.core.settings.base import check_zone
+from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.spreading import months_of
 from corehours.engine.validation.quarantine import filing_times, quarantine
@@ -42,10 +41,6 @@ def read_file(
     validate: bool = True,
 ) -> FileReading:
     """Reads one file, or raises InputError. Without `validate`, values that are out of range are kept."""
-    try:
-        check_zone(timezone)
-    except ValueError as error:
-        raise ConfigError(str(error)) from None
     source = file_source(path, timezone, settings, limits)
     try:
         reader = recognise(source)

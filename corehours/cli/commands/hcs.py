@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,12 +14,7 @@ from corehours.core.errors import ConfigError
 JobSource = Literal["csv", "lsf", "slurm", "accelerator", "hourly_stats", "hourly_stats_csv"]
 
 
-def _ignored(*names: str) -> Any:
-    return typer.Option(
-        *names, help="Accepted for JobAnalyzer's sake. There is no prompt and no version check."
-    )
-
-
+_IGNORED = "Accepted for JobAnalyzer's sake. There is no prompt and no version check."
 _FILTER = "Regular expressions joined by commas. The first match decides, and a leading - excludes."
 # For each source: the options of which it needs exactly one, and its other options.
 _OWN_OPTIONS: dict[JobSource, tuple[list[str], list[str]]] = {
@@ -73,7 +68,9 @@ def hcs(
     input_hourly_stats_csv: Annotated[
         Path | None, option("FILE", "hourly_stats_csv: an earlier result.")
     ] = None,
-    acknowledge_config: Annotated[bool, _ignored("--acknowledge-config", "--disable-version-check")] = False,
+    acknowledge_config: Annotated[
+        bool, typer.Option("--acknowledge-config", "--disable-version-check", help=_IGNORED)
+    ] = False,
     debug: Annotated[bool, typer.Option("--debug", "-d", help="Print the settings in force.")] = False,
 ) -> None:
     """Price jobs as AWS's HPC Cost Simulator does, and write its files. Needs no site."""

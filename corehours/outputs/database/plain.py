@@ -36,6 +36,7 @@ class PlainDatabase:
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         self.quote = connection.dialect.identifier_preparer.quote
+        self.can_index_text = connection.dialect.name in ("sqlite", "postgresql")
 
     @staticmethod
     def engine(url: sa.URL) -> sa.Engine:
@@ -92,10 +93,6 @@ class PlainDatabase:
         lookups = [(name,) for name in _LOOKUPS.get(contract.name, ()) if self.can_index_text]
         for names in (*indexes, *lookups):
             sa.Index(f"{table.name}_by_{names[0]}", *(table.c[n] for n in names)).create(self.connection)
-
-    @property
-    def can_index_text(self) -> bool:
-        return self.connection.dialect.name in ("sqlite", "postgresql")
 
     def add_key(self, contract: Contract, table: sa.Table) -> None:
         if contract.primary_key and self.can_index_text:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow as pa
 
+from corehours.accounting.cost.rules import currency_of
 from corehours.accounting.jobs.naming import is_job, no_such_job, possible_ids
 from corehours.accounting.schedule.blockers import blockers
 from corehours.core.notations.task_ranges import task_ranges
 from corehours.core.site import Site
-from corehours.outputs.report.currency import currency_of
 from corehours.store.views import open_published, require_published
 
 _RUNS = "SELECT run_id FROM runs"

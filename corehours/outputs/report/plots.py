@@ -91,6 +91,10 @@ def ranking(
     )
 
 
+def bars(name: str, x: Iterable[Any], y: Iterable[float | None], marker: dict[str, Any]) -> Trace:
+    return {"type": "bar", "name": name, "x": list(map(str, x)), "y": rounded(y), "marker": marker}
+
+
 def line(name: str, x: Sequence[Any], y: Iterable[float | None], colour: str, **style: Any) -> Trace:
     return {
         "type": "scatter",

@@ -92,7 +92,9 @@ class ScheduleReader(LineReader):
         if self.state["bookings"] and len(self.state["anchors"]) == 2:
             found.observations += self._dated_bookings()
         facts = (len(run.lines), run.checksum, starting, *_bounds(added))
-        found.add(number, max(1, marker_line), facts, changes)
+        found.runs.append((number, *facts, None, max(1, marker_line)))
+        found.changes += changes
+        found.sizes.append(len(changes))
         return size
 
     def _dated_bookings(self) -> list[Observation]:
@@ -120,27 +122,20 @@ class _Found:
     def __init__(self) -> None:
         self.batch = Batch()
         self.observations: list[Observation] = []
-        self._runs: list[tuple[Any, ...]] = []
-        self._changes: list[tuple[bytes, int | None]] = []
-        self._sizes: list[int] = []
-
-    def add(
-        self, number: int, line: int, facts: tuple[Any, ...], changes: list[tuple[bytes, int | None]]
-    ) -> None:
-        self._runs.append((number, *facts, None, line))
-        self._changes += changes
-        self._sizes.append(len(changes))
+        self.runs: list[tuple[Any, ...]] = []
+        self.changes: list[tuple[bytes, int | None]] = []
+        self.sizes: list[int] = []
 
     def finished(self, markers: int, saved_time: float | None) -> Batch:
         batch = self.batch
-        if self._runs:
+        if self.runs:
             names = contract("schedule_interval_records").names
-            runs = dict(zip(names, map(list, zip(*self._runs, strict=True)), strict=True))
+            runs = dict(zip(names, map(list, zip(*self.runs, strict=True)), strict=True))
             runs["saved_time"][-1] = saved_time
             batch.keep("schedule_interval_records", runs, markers + sum(runs["entries"]))
-            lines = {name: np.repeat(runs[name], self._sizes) for name in ("number", "source_line")}
-            texts = pa.array([text for text, _ in self._changes], pa.binary()).view(pa.string())
-            copies = pa.array([count for _, count in self._changes], pa.int64())
+            lines = {name: np.repeat(runs[name], self.sizes) for name in ("number", "source_line")}
+            texts = pa.array([text for text, _ in self.changes], pa.binary()).view(pa.string())
+            copies = pa.array([count for _, count in self.changes], pa.int64())
             batch.keep("schedule_line_records", {**lines, "text": texts, "copies": copies}, 0)
         keep_observations(batch, self.observations, 0)
         batch.records = batch.kept + len(batch.rejected)

@@ -7,10 +7,12 @@ from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import Entry
 from corehours.readers import shares
 from corehours.readers.gridengine.quantities import in_seconds
+from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Lines, Output, OutputKind, ShareReader, quantity, starts_with
 
 Fields = dict[str, tuple[int, str]]
 _USAGE = ("cpu", "mem", "io", "wallclock")
+_NODE = re.compile(r"\s*id=")
 _NOT_A_USER = re.compile(r'"?([^\s"]+)"? is not known as a user')
 
 
@@ -42,13 +44,8 @@ def _list(fields: Fields, name: str) -> dict[str, str]:
 
 
 def _tree(output: Output) -> None:
-    blocks: list[Lines] = []
-    for number, text in output.lines:
-        if text.lstrip().startswith("id="):
-            blocks.append([])
-        if not text.lstrip().startswith("#"):
-            blocks[-1].append((number, text))
-    nodes = [(_fields(block, r"\s*=\s*"), block[0][0]) for block in blocks]
+    uncommented = [(number, text) for number, text in output.lines if not text.lstrip().startswith("#")]
+    nodes = [(_fields(block, r"\s*=\s*"), block[0][0]) for block in blocks(uncommented, _NODE)]
     names = [_field(fields, "name", line)[0] for fields, line in nodes]
     ids = [fields["id"][1] for fields, _ in nodes]
     children = [re.findall(r"\d+", _field(fields, "childnodes", line)[0]) for fields, line in nodes]
@@ -152,15 +149,15 @@ def _host(output: Output) -> None:
 
 
 def _users(output: Output) -> None:
-    blocks: list[Lines] = []
+    users: list[Lines] = []
     for number, line in output.lines:
         if missing := _NOT_A_USER.match(line):
             output.add("share_user_records", evidence="absent", user_name=missing[1])
         elif line.split()[0] == "name":
-            blocks.append([(number, line)])
-        elif blocks:
-            blocks[-1].append((number, line))
-    for block in blocks:
+            users.append([(number, line)])
+        elif users:
+            users[-1].append((number, line))
+    for block in users:
         fields, first = _fields(block), block[0][0]
         when = in_seconds(quantity(*_field(fields, "delete_time", first), most=4e15))
         output.add(

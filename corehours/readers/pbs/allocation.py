@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags
+from corehours.core.columns import by_distinct, flags, numbers_by_distinct
 from corehours.readers.pbs.attributes import Attributes, size_bytes
 
 GPU_RESOURCES = ("ngpus", "gpus", "gpu")
@@ -77,8 +77,7 @@ def _labelled(label: str, values: pa.Array) -> pa.Array:
 def _filled(known: np.ndarray, texts: pa.Array, read: Callable[[str], float | None]) -> np.ndarray:
     """Reads the texts only of the rows that have no value yet."""
     missing = np.isnan(known)
-    found = by_distinct(pc.if_else(missing, texts, None), read, pa.float64())
-    return np.where(missing, found.to_numpy(zero_copy_only=False), known)
+    return np.where(missing, numbers_by_distinct(pc.if_else(missing, texts, None), read), known)
 
 
 def _host_names(exec_host: str) -> str | None:

@@ -16,24 +16,22 @@ def read_reservation_records(
     records: Iterable[tuple[int, float, str, str, str]], gpu_resource: str | None, batch: Batch
 ) -> None:
     """A record is a line's number, time, type, id and text. The caller counts them in `batch.records`."""
+
+    def warn(line: int, name: str, cause: str) -> None:
+        batch.warn(
+            f"a reservation's {name} was left out: {'it cannot be read' if 'rule' in name else cause}", line
+        )
+
     observations = []
     for line, time, letter, reservation_id, text in records:
         try:
-            observation = _observation(
-                time, letter, reservation_id, text, gpu_resource, partial(_warn, batch, line)
-            )
+            observation = _observation(time, letter, reservation_id, text, gpu_resource, partial(warn, line))
         except ValueError as error:
             batch.reject(line, str(error))
         else:
             observations.append(observation | {"source_line": line})
             batch.vouch_for(observation["time"])
     keep_observations(batch, observations)
-
-
-def _warn(batch: Batch, line: int, name: str, cause: str) -> None:
-    batch.warn(
-        f"a reservation's {name} was left out: {'it cannot be read' if 'rule' in name else cause}", line
-    )
 
 
 def _observation(

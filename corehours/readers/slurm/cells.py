@@ -6,7 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, durations, epochs, first_known, flags, numbers
+from corehours.core.columns import (
+    durations,
+    epochs,
+    first_known,
+    flags,
+    numbers,
+    numbers_by_distinct,
+)
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.times import possible_instants, wall_clocks
 
@@ -71,7 +78,7 @@ def instants(column: pa.Array, zone: str) -> Instants:
     except pa.ArrowInvalid:
         wall[is_spelt] = wall_clocks(spelt)
         odd = is_spelt & np.isnan(wall)
-        exact[odd] = by_distinct(column.filter(odd), _with_offset, pa.float64()).to_numpy(False)
+        exact[odd] = numbers_by_distinct(column.filter(odd), _with_offset)
     earlier, later = possible_instants(wall, zone)
     return first_known(exact, earlier), first_known(exact, later)
 

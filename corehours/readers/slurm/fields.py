@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags, single
+from corehours.core.columns import flags, numbers_by_distinct, single
 from corehours.readers.base import Batch
 from corehours.readers.row_checks import warn_where
 from corehours.readers.slurm import cells
@@ -50,7 +50,7 @@ class Fields:
     def number(self, name: str, convert: Callable[[str], float | None]) -> np.ndarray:
         if not self.has(name):
             return self.unknown
-        values = by_distinct(self.raw(name), convert, pa.float64()).to_numpy(zero_copy_only=False)
+        values = numbers_by_distinct(self.raw(name), convert)
         return self._checked(name, values, "")
 
     def seconds(self, name: str) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, first_known, flags, null_if, numbers
+from corehours.core.columns import by_distinct, first_known, flags, null_if, numbers, numbers_by_distinct
 from corehours.core.notations.host_lists import host_count
 from corehours.readers.base import Batch, Source
 from corehours.readers.row_checks import keep_jobs_where, reject_faulty
@@ -160,8 +160,7 @@ def _resources(
     nodes = pc.if_else(started, jobs.text("nodelist", "None assigned"), None)
     hosts = first_known(allocated["hosts"], jobs.number("nnodes", count), jobs.number("allocnodes", count))
     if np.isnan(hosts[started]).any():
-        listed = by_distinct(nodes, host_count, pa.float64())
-        hosts = first_known(hosts, listed.to_numpy(zero_copy_only=False))
+        hosts = first_known(hosts, numbers_by_distinct(nodes, host_count))
     hosts = _held(started, hosts, first_known(requested["hosts"], jobs.number("reqnodes", count)))
     asked = jobs.parts("reqmem", quantities.memory_request)
     scaled = first_known(asked["per_job"], asked["per_cpu"] * cores, asked["per_node"] * hosts)

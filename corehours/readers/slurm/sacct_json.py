@@ -113,23 +113,20 @@ def _rows(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         **_cpu_times(time),
     }
     for step in _list(job, "steps"):
-        peaks = (
-            _number(item, "count") for item in _list(step, "tres", "requested", "max") if _is_memory(item)
-        )
+        peaks = (_number(item, "count") for item in _memory_peaks(step))
         yield {"jobid": f"{job_id}.step", "maxrss": next(peaks, None), **_cpu_times(_at(step, "time"))}
 
 
-def _is_memory(item: Any) -> bool:
-    return bool(_at(item, "type") == "mem")
+def _memory_peaks(step: Any) -> list[Any]:
+    return [item for item in _list(step, "tres", "requested", "max") if _at(item, "type") == "mem"]
 
 
 def _shrunk(item: Any) -> Any:
     """Keeps only what is needed of a step, since a job may have very many."""
     if _at(item, "step") is None:
         return item
-    peaks = [peak for peak in _list(item, "tres", "requested", "max") if _is_memory(peak)]
     times = {name: _at(item, "time", name) for name in ("user", "system", "total")}
-    return {"time": times, "tres": {"requested": {"max": peaks}}}
+    return {"time": times, "tres": {"requested": {"max": _memory_peaks(item)}}}
 
 
 def _job_id(job: dict[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import ROOT, Entry, paths_of
@@ -62,19 +61,14 @@ def _entry(account: str, user: str, parent: str | None, shares: str, line: int, 
     return Entry(account, parent, account, "group", count, line)
 
 
-@dataclass
-class _Indentation:
-    """Finds the parents in a listing that shows depth by leading blanks."""
-
-    open_accounts: list[tuple[int, str]] = field(default_factory=list)
-
-    def parent(self, row: Row) -> str | None:
-        if row.get("user"):
-            return None
-        depth = len(row["indent"])
-        self.open_accounts = [(level, name) for level, name in self.open_accounts if level < depth]
-        self.open_accounts.append((depth, row.get("account", "")))
-        return self.open_accounts[-2][1] if len(self.open_accounts) > 1 else None
+def _parent_by_indent(row: Row, open_accounts: list[tuple[int, str]]) -> str | None:
+    """For a listing that shows depth by leading blanks. It updates `open_accounts`, the path to this row."""
+    if row.get("user"):
+        return None
+    depth = len(row["indent"])
+    open_accounts[:] = [(level, name) for level, name in open_accounts if level < depth]
+    open_accounts.append((depth, row.get("account", "")))
+    return open_accounts[-2][1] if len(open_accounts) > 1 else None
 
 
 def _of_one_cluster(output: Output, clusters: dict[str, list[Entry]]) -> list[Entry]:
@@ -117,7 +111,7 @@ def _associations(output: Output) -> None:
     accounts = [row for _, row in rows if not row.get("user")]
     names = {row["id"]: row.get("account", "") for row in accounts if "id" in row}
     is_indented = bool(accounts) and not accounts[0]["indent"] and any(row["indent"] for _, row in rows)
-    indentation = _Indentation()
+    open_accounts: list[tuple[int, str]] = []
     clusters: dict[str, list[Entry]] = {}
     for number, row in rows:
         if "parentname" in row:
@@ -125,7 +119,7 @@ def _associations(output: Output) -> None:
         elif "parentid" in row and names:
             parent = names.get(row["parentid"], row["parentid"]) if row["parentid"].strip("0") else None
         elif is_indented:
-            parent = indentation.parent(row)
+            parent = _parent_by_indent(row, open_accounts)
         else:
             output.warn("it shows no parents, so it gives no tree; add ParentName to format=", output.line)
             return
@@ -145,7 +139,7 @@ def _qos(output: Output) -> None:
 
 
 def _sshare(output: Output) -> None:
-    indentation = _Indentation()
+    open_accounts: list[tuple[int, str]] = []
     entries: dict[object, Entry] = {}
     figures: dict[int, Row] = {}
     usage: dict[int, float] = {}
@@ -153,7 +147,7 @@ def _sshare(output: Output) -> None:
         account, user, shares, partition = (
             row.get(n, "") for n in ("account", "user", "rawshares", "partition")
         )
-        entry = _entry(account, user, indentation.parent(row), shares, number, partition)
+        entry = _entry(account, user, _parent_by_indent(row, open_accounts), shares, number, partition)
         # Without -m, a user's associations for several partitions print alike. They are added up.
         first = entries.setdefault(entry.key, entry).line
         usage[first] = usage.get(first, 0) + quantity(row.get("rawusage"), "RawUsage", number, MOST_USAGE)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, epochs, flags, null_if, numbers
+from corehours.core.columns import epochs, flags, null_if, numbers, numbers_by_distinct
 from corehours.core.months import add_months, first_day
 from corehours.readers.base import is_plausible
 from corehours.readers.times import possible_instants
@@ -119,7 +119,10 @@ def _from_digits(texts: pa.Array, order_for: DateOrder) -> np.ndarray:
         pc.equal(pc.find_substring(clocks, ":"), 1), pc.binary_replace_slice(clocks, 0, 0, "0"), clocks
     )
     seconds = epochs(pc.binary_replace_slice(clocks, 0, 0, "1970-01-01 ").cast(pa.timestamp("us")))
-    return _each(pc.list_element(halves, 0), lambda text: _day_number(text, order_for)) * 86400 + seconds
+    return (
+        numbers_by_distinct(pc.list_element(halves, 0), lambda text: _day_number(text, order_for)) * 86400
+        + seconds
+    )
 
 
 def _from_numbers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -135,21 +138,17 @@ def _from_spellings(texts: pa.Array, order_for: DateOrder) -> tuple[np.ndarray, 
         if flags(pc.match_substring_regex(texts, pattern)).any():
             texts = pc.replace_substring_regex(texts, pattern, replacement)
     day, hour, minute, second, half, zone = pc.extract_regex(texts, _CLOCK_AND_ZONE).flatten()
-    days = _each(day, lambda text: _day_number(text, order_for))
+    days = numbers_by_distinct(day, lambda text: _day_number(text, order_for))
     hours, minutes, seconds = (
         np.nan_to_num(numbers(null_if(part, "")))
         for part in (hour, minute, pc.replace_substring(second, ",", "."))
     )
-    afternoon = _each(half, lambda text: {"a": 0, "p": 12}.get(text[:1].lower()))
+    afternoon = numbers_by_distinct(half, lambda text: {"a": 0, "p": 12}.get(text[:1].lower()))
     has_half = ~np.isnan(afternoon)
     clock = np.where(has_half, hours % 12 + afternoon, hours) * 3600 + minutes * 60 + seconds
     is_valid = (minutes < 60) & (seconds < 61) & (clock <= 86400) & ~(has_half & (hours > 12))
-    instants = np.where(is_valid, days * 86400 + clock - _each(zone, _offset), np.nan)
+    instants = np.where(is_valid, days * 86400 + clock - numbers_by_distinct(zone, _offset), np.nan)
     return instants, flags(pc.not_equal(zone, ""))
-
-
-def _each(texts: pa.Array, convert: Callable[[str], float | None]) -> np.ndarray:
-    return by_distinct(texts, convert, pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def _offset(zone: str) -> float | None:

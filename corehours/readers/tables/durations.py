@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags, numbers
+from corehours.core.columns import flags, numbers, numbers_by_distinct
 
 _PLAIN = r"^\d{1,6}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?$"
 _SECONDS = r"(\d\d?(?:[.,]\d+)?)"
@@ -25,7 +25,7 @@ def read_clocks(cells: pa.Array) -> np.ndarray:
     parts = numbers(pc.split_pattern(cells.filter(plain), ":").flatten()).reshape(-1, 3)
     values[plain] = np.round(parts[:, 0] * 3600 + parts[:, 1] * 60 + parts[:, 2], 6)
     if (rest := ~plain & flags(pc.match_substring_regex(cells, "[:P]"))).any():
-        values[rest] = by_distinct(cells.filter(rest), _seconds, pa.float64()).to_numpy(zero_copy_only=False)
+        values[rest] = numbers_by_distinct(cells.filter(rest), _seconds)
     return values
 
 

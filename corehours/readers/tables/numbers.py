@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags, numbers
+from corehours.core.columns import flags, numbers, numbers_by_distinct
 from corehours.schemas import Field
 
 # The mark in 1,234 or 1.234 may be a decimal mark, or it may group thousands.
@@ -64,5 +64,5 @@ def read_numbers(cells: pa.Array, mark_for: Callable[[str], str | None]) -> np.n
     values = np.full(len(cells), np.nan)
     values[plain] = numbers(pc.replace_substring(cells.filter(plain), ",", "."))
     if (rest := ~plain & flags(cells.is_valid())).any():
-        values[rest] = by_distinct(cells.filter(rest), convert, pa.float64()).to_numpy(zero_copy_only=False)
+        values[rest] = numbers_by_distinct(cells.filter(rest), convert)
     return values

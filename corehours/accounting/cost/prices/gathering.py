@@ -60,11 +60,10 @@ class Gathered:
     def table(self) -> PriceTable:
         """The merged table, which gets the date of its oldest source."""
         if not self.region and len(self.regions) > 1:
-            raise InputError(
-                f"the prices are of several regions; choose with --region: {_listed(self.regions)}"
-            )
+            regions = ", ".join(sorted(self.regions))
+            raise InputError(f"the prices are of several regions; choose with --region: {regions}")
         if len(self.currencies) > 1:
-            raise InputError(f"the prices are in several currencies: {_listed(self.currencies)}")
+            raise InputError(f"the prices are in several currencies: {', '.join(sorted(self.currencies))}")
         priced = {name for name, rates in self.rates.items() if "on_demand" in rates}
         if not priced:
             raise InputError("there is no on-demand price; give the price list or a price table as well")
@@ -83,10 +82,6 @@ class Gathered:
         known = [day for day in self.dates if day]
         oldest = min(known) if len(known) == len(self.dates) else None
         return PriceTable(tuple(types), source, oldest, min(self.currencies, default="USD"))
-
-
-def _listed(names: set[str]) -> str:
-    return ", ".join(sorted(names))
 
 
 def json_items(path: Path, prefix: str) -> Iterator[Any]:

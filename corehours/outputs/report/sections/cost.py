@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from corehours.accounting.cost.rules import currency_of
 from corehours.core import words
 from corehours.core.database import literal
 from corehours.outputs.report import plots
-from corehours.outputs.report.currency import currency_of
 from corehours.outputs.report.model import Figure, Plot, ReportSection, Scope
 
 TITLE = "Cloud cost"

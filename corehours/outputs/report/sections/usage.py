@@ -59,13 +59,12 @@ def _over_time(scope: Scope, days: str, column: str, largest: list[str | None]) 
     if len(starts) < 2:
         return []
     traces = [
-        {
-            "type": "bar",
-            "name": plots.short_label(words.name(largest[index])) if index < _COLOURED else "All others",
-            "x": list(map(str, starts)),
-            "y": plots.rounded(hours[index][start] for start in starts),
-            "marker": plots.fill(index) if index < _COLOURED else {"color": plots.GREY},
-        }
+        plots.bars(
+            plots.short_label(words.name(largest[index])) if index < _COLOURED else "All others",
+            starts,
+            (hours[index][start] for start in starts),
+            plots.fill(index) if index < _COLOURED else {"color": plots.GREY},
+        )
         for index in sorted(hours)
     ]
     formats = {"hoverformat": "%b %Y"} if unit == "month" else {"hoverformat": "%e %b %Y"}

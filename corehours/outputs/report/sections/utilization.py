@@ -37,13 +37,7 @@ def section(scope: Scope) -> ReportSection:
     times, used, idle, down, capacity = zip(*rows, strict=True)
     layers = {"Jobs": used, "Reserved and idle": idle, "Down or drained": down}
     traces: list[plots.Trace] = [
-        {
-            "type": "bar",
-            "name": name,
-            "x": list(map(str, times)),
-            "y": plots.rounded(values),
-            "marker": plots.fill(index),
-        }
+        plots.bars(name, times, values, plots.fill(index))
         for index, (name, values) in enumerate(layers.items())
         if index == 0 or any(values)
     ]
