@@ -13,11 +13,12 @@ import pyarrow as pa
 
 from corehours.accounting.cost.prices.table import HOURS_PER_YEAR
 from corehours.accounting.cost.rules import resolve, scenarios_of
-from corehours.accounting.cost.steps import JOB_COSTS, job_tasks
+from corehours.accounting.cost.steps import JOB_COSTS, job_tasks, rate_tasks
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.months import month_of, month_span, months_between
 from corehours.core.site import Site
 from corehours.engine.build import task_fingerprint
+from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Catalogue
 from corehours.store.views import open_published, require_published
 
@@ -231,6 +232,19 @@ class CostStudy:
         on_demand[place[is_on_demand], column] = without_disks[is_on_demand]
         sums = (np.bincount(place, values, len(hours)) for values in (cost, core_hours))
         return Demand(hours * 3600, families.tolist(), on_demand, *sums)
+
+    @cached_property
+    def reservation_rates(self) -> pa.Table:
+        """The rates of the months in the window. They are worked out here, as a store of 0.1.0 has none."""
+        tables, (low, high) = [conform("reservation_rates", {})], self.window
+        for task in rate_tasks(self.site.settings, self.catalogue, self.name, self.zone):
+            start, end = month_span(task.arguments["month"], self.zone)
+            # A month's first clock hour may begin before the month does.
+            if self.cluster in (None, task.key.cluster) and start - 3600 < high and end > low:
+                key = {"cluster": task.key.cluster, "month": task.key.month}
+                rates = task.build(**task.arguments)["reservation_rates"]
+                tables.append(conform("reservation_rates", key | rates))
+        return pa.concat_tables(tables)
 
     def peaks(self, by: Sequence[str] = ()) -> list[Row]:
         """Finds the most instances, cores and vCPUs that run at once, counting boot and idle time."""

@@ -1,16 +1,12 @@
-"""Summarises a scenario's costs, and prices idle reserved time."""
+"""Summarises a scenario's costs."""
 
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from corehours.accounting.cost.report.advice import commitment_rows, load_of
+from corehours.accounting.cost.report.reservations import idle_totals
 from corehours.accounting.cost.report.study import CostStudy, Row
 from corehours.core.errors import CorehoursError
-
-RESERVATION_COLUMNS = (
-    *("scenario", "cluster", "reservation_id", "name", "idle_core_hours", "own_cost", "cloud_cost"),
-)
-_HOURS = "cluster = coalesce($cluster, cluster) AND epoch(hour) >= $start AND epoch(hour) < $end"
 
 
 def require_history(study: CostStudy) -> None:
@@ -26,8 +22,7 @@ def summary_row(study: CostStudy) -> Row:
     plans, load = commitment_rows(study), load_of(study)
     committed = total - plans[-1]["saving"] if total is not None and plans else None
     best = load.best() if load else None
-    idle = study.query(f"SELECT sum(idle_core_hours) FROM reservation_hourly WHERE {_HOURS}")[0][0].as_py()
-    own_idle, cloud_idle = _idle_costs(study, idle)
+    idle = idle_totals(study)
     return {
         "scenario": study.name,
         "from": datetime.fromtimestamp(study.spans[0][0], zone),
@@ -48,11 +43,12 @@ def summary_row(study: CostStudy) -> Row:
         "cost_per_core_hour": _core_hour_rate(study),
         "instance_hours": totals["instance_hours"],
         **study.peaks()[0],
-        "idle_reserved_core_hours": idle,
-        "idle_reserved_own_cost": own_idle,
-        "idle_reserved_cloud_cost": cloud_idle,
+        "idle_reserved_core_hours": idle["idle_core_hours"],
+        "idle_reserved_own_cost": idle["own_cost"],
+        "idle_reserved_cloud_cost": idle["cloud_cost"],
         "price_source": study.prices.source,
         "price_date": study.prices.date,
+        "idle_reserved_gpu_hours": idle["idle_gpu_hours"],
     }
 
 
@@ -60,22 +56,3 @@ def _core_hour_rate(study: CostStudy) -> float | None:
     totals = study.totals
     priced = (totals["core_hours"] or 0) - totals["unpriced_core_hours"]
     return totals["cost"] / priced if totals["cost"] is not None and priced > 0 else None
-
-
-def _idle_costs(study: CostStudy, core_hours: float | None) -> list[float | None]:
-    """Prices idle core-hours on premises, and at the scenario's average cloud price of a core-hour."""
-    rates = study.scenario.on_premises_core_hour, _core_hour_rate(study)
-    return [None if rate is None or core_hours is None else rate * core_hours for rate in rates]
-
-
-def reservation_rows(study: CostStudy) -> list[Row]:
-    rows = study.query(f"""
-        SELECT cluster, reservation_id, any_value(name) AS name, sum(hours.idle_core_hours) AS idle_core_hours
-        FROM reservation_hourly AS hours
-        JOIN reservation_occurrences USING (cluster, reservation_id, generation, occurrence)
-        WHERE {_HOURS} GROUP BY cluster, reservation_id, generation
-        HAVING sum(hours.idle_core_hours) > 0 ORDER BY 4 DESC, 1, 2
-    """).to_pylist()
-    for row in rows:
-        row["own_cost"], row["cloud_cost"] = _idle_costs(study, row["idle_core_hours"])
-    return list(rows)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from corehours.accounting.cost.report import advice, explain, summary
 from corehours.accounting.cost.report.assumptions import assumptions
+from corehours.accounting.cost.report.reservations import RESERVATION_COLUMNS, reservation_rows
 from corehours.accounting.cost.report.study import CostStudy, Row
 
 
@@ -53,7 +54,7 @@ def own_machines(studies: list[CostStudy], cores: Sequence[int] = ()) -> View:
 
 
 def reservations(studies: list[CostStudy]) -> View:
-    return _view(studies, summary.reservation_rows, summary.RESERVATION_COLUMNS)
+    return _view(studies, reservation_rows, RESERVATION_COLUMNS)
 
 
 def peaks(studies: list[CostStudy]) -> View:

@@ -214,7 +214,12 @@ def test_idle_reserved_time_is_priced(tmp_path):
     [summary], rows = cost(tmp_path), cost(tmp_path, "--show", "reservations")
     assert idle > 0 and sum(row["own_cost"] for row in rows) == approx(idle / 2)
     assert summary["idle_reserved_own_cost"] == approx(idle / 2)
-    assert summary["idle_reserved_cloud_cost"] == approx(idle * summary["cost_per_core_hour"])
+    [(occurrences, table)] = query(tmp_path, "SELECT count(cost), sum(cost) FROM reservation_costs")
+    assert [(occurrences,)] == query(
+        tmp_path, "SELECT count(*) FROM reservation_occurrences WHERE status = 'held'"
+    )
+    assert summary["idle_reserved_cloud_cost"] == approx(table)
+    assert sum(row["cloud_cost"] for row in rows) == approx(table)
 
 
 def test_missing_history_and_mixed_currencies_are_named(tmp_path):
