@@ -76,12 +76,12 @@ def _wide_encoding(start: bytes) -> str | None:
     # The block may end within a character, so only what its byte-order mark says is used. The library
     # needs four bytes for that, and a file may be the mark alone.
     encoding = None if start.isascii() else decode(start.ljust(4)).detector.sniffed_encoding
-    if not encoding and b"\0" in start[:4]:
+    if not encoding and b"\0" in start:
         from requests.utils import guess_json_utf
 
-        # It goes by where the NULs are in the first four bytes, so the text need not be JSON.
-        guess = guess_json_utf(start)
-        return guess if guess in ("utf-16-le", "utf-16-be") else None
+        # It goes by where the NULs are in four bytes, so the text need not be JSON. A title may have none.
+        guesses = (guess_json_utf(start[:4]), guess_json_utf(start[-4:]))
+        return next((guess for guess in guesses if guess in ("utf-16-le", "utf-16-be")), None)
     return None if encoding == "utf-8" else encoding
 
 

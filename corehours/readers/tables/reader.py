@@ -37,7 +37,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class TypedTable:
     above_header: list[str]
     header_line: int
     header: Header
@@ -58,7 +58,7 @@ class Table:
 
 def read_table(
     path: Path, contract: Contract, strict: bool = False, others: Field | None = None, timezone: str = "UTC"
-) -> Table:
+) -> TypedTable:
     """Raises InputError if the file has no usable header. A bad row is left out and listed in `problems`.
 
     `strict` is for tables of figures, which are wrong if a row is missing: any bad or short row refuses the
@@ -82,7 +82,7 @@ def read_table(
     problems = [InputError(faults[line], line) for line in sorted(faults)]
     if strict and problems:
         raise problems[0]
-    return Table(lines[: header_line - 1], header_line, header, rows, problems)
+    return TypedTable(lines[: header_line - 1], header_line, header, rows, problems)
 
 
 def _no_header(contract: Contract, lines: list[str]) -> NoReturn:

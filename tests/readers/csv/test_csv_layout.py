@@ -5,10 +5,12 @@ import random
 
 import pytest
 
+import corehours
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
 from tests.support.fuzzing import mutated
 from tests.support.job_csv import HEADER, ROW, content, csv_of, parsed, saved
+from tests.support.jobs import Job, csv_text
 from tests.support.reading import read_in_chunks, read_on_two_nights
 
 JOBS = (
@@ -132,3 +134,9 @@ def test_mutated_files_never_crash_and_every_record_is_counted(tmp_path):
         assert read_in_chunks(path, chance.randrange(100, 400)) == whole
     # The others are refused, mostly for a damaged second header.
     assert read > 25
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_may_begin_with_a_cyrillic_title(tmp_path, encoding):
+    (tmp_path / "jobs.csv").write_bytes(("Отчёт\n" + csv_text([Job(1, user="женя")])).encode(encoding))
+    assert corehours.read_jobs(tmp_path / "jobs.csv")["user_name"].to_pylist() == ["женя"]
