@@ -1,15 +1,24 @@
-"""What is built: thin Dagster assets and checks. Each module with a function `definitions` adds its own."""
-
-import importlib
-import pkgutil
+"""Dagster's assets and checks. Start with `graph.py`, which declares the pipeline."""
 
 import dagster as dg
 
+from corehours.assets.health import health_checks, organisation_check
+from corehours.assets.names import Names
+from corehours.assets.sources import read_files
+from corehours.assets.specs import specs_without_an_op
+from corehours.assets.tables import build_tables
+from corehours.assets.warehouse import database, report, warehouse
 
-def asset_definitions(months: dg.PartitionsDefinition) -> dg.Definitions:
-    modules = (
-        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
-    )
-    return dg.Definitions.merge(
-        *(module.definitions(months) for module in modules if hasattr(module, "definitions"))
+
+def asset_definitions(names: Names, months: dg.PartitionsDefinition) -> dg.Definitions:
+    with_an_op = [
+        read_files(names),
+        build_tables(names, months),
+        warehouse(names),
+        report(names),
+        database(names),
+    ]
+    return dg.Definitions(
+        assets=[*with_an_op, *specs_without_an_op(names)],
+        asset_checks=[health_checks(names), organisation_check(names)],
     )

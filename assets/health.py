@@ -1,45 +1,144 @@
 """Checks on the published tables for trouble that raises no error, and the alert."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 
-from corehours.assets.staleness import STALE_MONTHS, verdict
-from corehours.assets.warehouse import warehouse
+from corehours.accounting.billing.checks import adjustment_problems, budget_warnings, rate_warnings
+from corehours.accounting.fairshare.drift import drift_warnings
+from corehours.accounting.organisation.tree import load_organisation
+from corehours.assets.names import Names
+from corehours.core.errors import CorehoursError
+from corehours.core.months import describe_months
 from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.alerts import alert
 from corehours.outputs.operations.health import CHECKS, examine
+from corehours.replay.steps import troubles
 from corehours.store.catalogue import load_published
+from corehours.store.parquet import read_parts
 from corehours.store.readings import load_inputs
 
-_DESCRIPTIONS = {
-    **CHECKS,
-    STALE_MONTHS: "Every month is built from the latest files and settings, and published.",
+STALE_MONTHS = "no_month_is_stale"
+_LISTED = 10
+# By name: the asset, what must hold, and what finds the warnings in the settings and the published tables.
+_WARNINGS: dict[str, tuple[str, str, Any]] = {
+    "budgets_last": (
+        "budgets",
+        "Every budget names a known account, is not nearly used up, and is likely to last.",
+        lambda _, tables: budget_warnings(read_parts("budgets", tables.parts("budgets")).to_pylist()),
+    ),
+    "adjustments_apply": (
+        "charges",
+        "Every row of the adjustments file can be read, and names one known job or account.",
+        adjustment_problems,
+    ),
+    "rates_apply": (
+        "charges",
+        "Every account, queue, QOS and GPU model that a rate names is known.",
+        rate_warnings,
+    ),
+    "agrees_with_scheduler": (
+        "fairshare_reported",
+        "Each node's part of the usage is within drift_tolerance of the scheduler's latest report.",
+        drift_warnings,
+    ),
+    "replays_completed": (
+        "replay_results",
+        "Every replay ran, with no failure of a module and no job left waiting.",
+        lambda _, tables: troubles(tables.parts("replay_results")),
+    ),
 }
 
 
-@dg.multi_asset_check(
-    specs=[
-        dg.AssetCheckSpec(name, asset=warehouse, description=text) for name, text in _DESCRIPTIONS.items()
-    ],
-    required_resource_keys={"workspace"},
-    can_subset=True,
-)
-def health(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-    workspace: Workspace = context.resources.workspace
-    site, catalogue = workspace.site, load_published(workspace.site)
-    problems = [found for found in examine(site, catalogue) if found.is_problem] if catalogue.notes else []
-    if workspace.publication:
-        refused = [e.describe() for e in load_inputs(site) if e.status == "refused" and e.is_present]
-        for failure in alert(site, [*refused, *map(str, problems)]):
-            workspace.progress.say(f"Warning: {failure}")
-    for key in context.selected_asset_check_keys:
-        if key.name == STALE_MONTHS:
-            yield dg.AssetCheckResult(**verdict(workspace))
-        else:
-            messages = "\n".join(str(found) for found in problems if found.check == key.name)
-            yield dg.AssetCheckResult(check_name=key.name, passed=not messages, description=messages or None)
+def health_checks(names: Names) -> dg.AssetChecksDefinition:
+    on_warehouse = {
+        **CHECKS,
+        STALE_MONTHS: "Every month is built from the latest files and settings, and published.",
+    }
+    specs = [
+        dg.AssetCheckSpec(name, asset=names.key("warehouse"), description=text)
+        for name, text in on_warehouse.items()
+    ]
+    specs += [
+        dg.AssetCheckSpec(name, asset=names.key(asset), description=text)
+        for name, (asset, text, _) in _WARNINGS.items()
+    ]
+
+    @dg.multi_asset_check(
+        name=names.of("health"), specs=specs, required_resource_keys={names.resource}, can_subset=True
+    )
+    def health(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        workspace = names.workspace(context)
+        site, tables = workspace.site, load_published(workspace.site)
+        problems = []
+        if any(key.name in CHECKS for key in context.selected_asset_check_keys):
+            problems = [found for found in examine(site, tables) if found.is_problem]
+        if _publishes(context, names):
+            refused = [entry.describe() for entry in load_inputs(site) if entry.is_problem]
+            for failure in alert(site, [*refused, *map(str, problems)]):
+                workspace.progress.say(f"Warning: {failure}")
+        for key in context.selected_asset_check_keys:
+            if key.name == STALE_MONTHS:
+                yield dg.AssetCheckResult(**_stale_months(names, workspace))
+                continue
+            if key.name in CHECKS:
+                messages = [str(found) for found in problems if found.check == key.name]
+            else:
+                messages = list(dict.fromkeys(_WARNINGS[key.name][2](site.settings, tables)))
+            yield dg.AssetCheckResult(
+                asset_key=key.asset_key,
+                check_name=key.name,
+                passed=not messages,
+                severity=dg.AssetCheckSeverity.ERROR if key.name in CHECKS else dg.AssetCheckSeverity.WARN,
+                description="\n".join(messages) or None,
+            )
+
+    return health
 
 
-def definitions(months: dg.PartitionsDefinition) -> dg.Definitions:
-    return dg.Definitions(asset_checks=[health])
+def _publishes(context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, names: Names) -> bool:
+    """Whether the run includes `warehouse`, as a night does and a check that is run by itself does not."""
+    return context.job_def.has_node(names.of("warehouse"))
+
+
+def _stale_months(names: Names, workspace: Workspace) -> dict[str, Any]:
+    waiting = workspace.waiting.months
+    return {
+        "asset_key": names.key("warehouse"),
+        "check_name": STALE_MONTHS,
+        "passed": not waiting,
+        "severity": dg.AssetCheckSeverity.WARN,
+        "description": f"Stale: {describe_months(waiting)}" if waiting else None,
+        "metadata": {month: f"waits for {', '.join(steps)}" for month, steps in waiting.items()},
+    }
+
+
+def report_stale_months(context: dg.AssetExecutionContext, names: Names) -> None:
+    """For a run that does not include the check, after which the UI would show an outdated result."""
+    if not _publishes(context, names):
+        evaluation = dg.AssetCheckEvaluation(**_stale_months(names, names.workspace(context)))
+        context.instance.report_runless_asset_event(evaluation)
+
+
+def organisation_check(names: Names) -> dg.AssetChecksDefinition:
+    name, description = "organisation_is_readable", "Every row of the organisation's file was understood."
+
+    # It fails the run, so it goes last of all.
+    @dg.multi_asset_check(
+        name=names.of(name),
+        specs=[dg.AssetCheckSpec(name, asset=names.key("warehouse"), description=description)],
+        required_resource_keys={names.resource},
+        op_tags={"dagster/priority": -3},
+    )
+    def check(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        file = names.workspace(context).site.settings.organisation
+        problems = [str(found) for found in load_organisation(file).problems]
+        if len(problems) > _LISTED:
+            problems[_LISTED:] = [f"and {len(problems) - _LISTED:,} more"]
+        yield dg.AssetCheckResult(passed=not problems, description="\n".join(problems) or None)
+        if problems and _publishes(context, names):
+            outcome = "The tables are built, but what this would place in the organisation is unmapped."
+            raise CorehoursError("\n".join([*problems, outcome]))
+
+    return check

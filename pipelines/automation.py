@@ -1,39 +1,38 @@
-"""The nightly schedule and the sensors: they ingest, and follow that with the months that changed."""
+"""The nightly schedule and the sensors. They launch and watch this site's runs and no others."""
 
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
+from corehours.assets.names import Names
+from corehours.assets.tables import NIGHTLY_TAG
 from corehours.core.errors import CorehoursError
-from corehours.core.months import month_ranges
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.find import list_files
 from corehours.outputs.operations.failures import note_failure, note_success
-from corehours.pipelines.jobs import BRIDGED_MONTHS, DERIVE, INGEST
-from corehours.pipelines.partitions import range_tags, site_partitions
-from corehours.pipelines.resources import NIGHTLY_TAG
+from corehours.pipelines.jobs import COMMAND_LINE_TAG, Jobs, is_ours, own_assets
+from corehours.pipelines.planner import next_run
 from corehours.pipelines.run_logs import clear_old_runs
-from corehours.store.catalogue import Catalogue, staged_file
 
-COMMAND_LINE_TAG = "corehours/command_line"
+_OPS = ("read_files", "build_tables", "warehouse", "health", "report", "database", "organisation_is_readable")
 
 
 def _settings(site: Site) -> Settings:
     try:
-        return site.settings
+        return Site(site.root).settings
     except CorehoursError:
         return Settings()
 
 
-def nightly_schedule(site: Site) -> dg.ScheduleDefinition:
+def nightly_schedule(site: Site, names: Names, jobs: Jobs) -> dg.ScheduleDefinition:
     settings = _settings(site)
     status = dg.DefaultScheduleStatus.RUNNING if settings.clusters else dg.DefaultScheduleStatus.STOPPED
     at = settings.operations.nightly_time
     return dg.ScheduleDefinition(
-        name="nightly",
-        job=INGEST,
+        name=names.of("nightly"),
+        job=jobs.ingest,
         cron_schedule=f"{at.minute} {at.hour} * * *",
         execution_timezone=settings.timezone,
         default_status=status,
@@ -41,47 +40,47 @@ def nightly_schedule(site: Site) -> dg.ScheduleDefinition:
     )
 
 
-def derive_after_ingest(site: Site) -> dg.SensorDefinition:
+def derive_after_ingest(
+    site: Site, names: Names, jobs: Jobs, months: dg.PartitionsDefinition
+) -> dg.SensorDefinition:
     @dg.run_status_sensor(
-        name="derive_after_ingest",
+        name=names.of("derive_after_ingest"),
         run_status=dg.DagsterRunStatus.SUCCESS,
-        monitored_jobs=[INGEST, DERIVE],
-        request_job=DERIVE,
+        monitored_jobs=list(jobs),
+        request_jobs=[jobs.derive, jobs.publish],
         default_status=dg.DefaultSensorStatus.RUNNING,
         minimum_interval_seconds=10,
     )
     def sensor(context: dg.RunStatusSensorContext) -> dg.RunRequest | dg.SkipReason:
-        """Launches `derive` for one range of waiting months after another."""
+        """Follows `ingest` with the run that builds and publishes what changed."""
         run = context.dagster_run
-        follows_ingest = run.job_name == INGEST.name
-        if COMMAND_LINE_TAG in run.tags or not (follows_ingest or NIGHTLY_TAG in run.tags):
+        if not is_ours(run, names) or COMMAND_LINE_TAG in run.tags:
+            return dg.SkipReason("That run is not the daemon's to follow.")
+        if run.job_name != jobs.ingest.name:
+            if NIGHTLY_TAG in run.tags:
+                note_success(site)
+                clear_old_runs(context.instance, site, names, _settings(site).operations.keep_run_logs_days)
             return dg.SkipReason("That run needs no other after it.")
-        if follows_ingest:
-            clear_old_runs(context.instance, _settings(site).operations.keep_run_logs_days)
-        else:
-            note_success(site)
-        notes = Catalogue.load(site, staged_file(site)).notes
-        waiting = notes.get("waiting", {})
-        if not follows_ingest and (not waiting or run.tags[NIGHTLY_TAG] == fingerprint(waiting)):
-            return dg.SkipReason("Nothing more can be built.")
-        # With no month waiting, a run still has input_files to publish.
-        months = (
-            notes.get("likely")
-            or list(waiting)[-1:]
-            or site_partitions(Site(site.root)).get_partition_keys()[-1:]
+        if run.asset_check_selection and not run.asset_selection:
+            return dg.SkipReason("That run only ran checks.")
+        planned = next_run(site, names, months)
+        return dg.RunRequest(
+            run_key=run.run_id,
+            job_name=planned.job,
+            partition_key=planned.month,
+            asset_selection=planned.assets,
+            tags=planned.tags,
         )
-        tags = range_tags(*month_ranges(months, BRIDGED_MONTHS)[0]) | {NIGHTLY_TAG: fingerprint(waiting)}
-        return dg.RunRequest(run_key=run.run_id, tags=tags)
 
     return sensor
 
 
-def files_arrived(site: Site) -> dg.SensorDefinition:
+def files_arrived(site: Site, names: Names, jobs: Jobs) -> dg.SensorDefinition:
     is_on = _settings(site).operations.watch_files
 
     @dg.sensor(
-        name="files_arrived",
-        job=INGEST,
+        name=names.of("files_arrived"),
+        job=jobs.ingest,
         minimum_interval_seconds=60,
         default_status=dg.DefaultSensorStatus.RUNNING if is_on else dg.DefaultSensorStatus.STOPPED,
     )
@@ -90,8 +89,9 @@ def files_arrived(site: Site) -> dg.SensorDefinition:
         listing = fingerprint(list_files(Site(site.root)))
         if listing == context.cursor:
             return dg.SkipReason("No file has changed.")
-        lately = datetime.now(UTC) - timedelta(hours=1)
-        if any(not run.is_finished for run in context.instance.get_runs(dg.RunsFilter(created_after=lately))):
+        lately = dg.RunsFilter(created_after=datetime.now(UTC) - timedelta(hours=1))
+        runs = (record.dagster_run for record in context.instance.get_run_records(lately))
+        if any(not run.is_finished and is_ours(run, names) for run in runs):
             return dg.SkipReason("An earlier run is still going.")
         context.update_cursor(listing)
         return dg.RunRequest()
@@ -99,15 +99,25 @@ def files_arrived(site: Site) -> dg.SensorDefinition:
     return sensor
 
 
-def alert_on_failure(site: Site) -> dg.SensorDefinition:
-    @dg.run_failure_sensor(name="alert_on_failure", default_status=dg.DefaultSensorStatus.RUNNING)
+def alert_on_failure(site: Site, names: Names) -> dg.SensorDefinition:
+    @dg.run_failure_sensor(name=names.of("alert_on_failure"), default_status=dg.DefaultSensorStatus.RUNNING)
     def sensor(context: dg.RunFailureSensorContext) -> None:
         """Calls on_failure_command and on_failure_webhook. The command line does so itself."""
-        if COMMAND_LINE_TAG in context.dagster_run.tags:
+        run, events = context.dagster_run, context.get_step_failure_events()
+        if not is_ours(run, names):
+            # A run may hold our assets beside other people's. Only a failure of ours counts then.
+            has_ours = not own_assets(names).isdisjoint(run.asset_selection or ())
+            events = [
+                event for event in events if has_ours and event.step_key in {names.of(op) for op in _OPS}
+            ]
+            if not events:
+                return
+        if COMMAND_LINE_TAG in run.tags:
             return
-        errors = [event.step_failure_data.error for event in context.get_step_failure_events()]
+        errors = [event.step_failure_data.error for event in events]
         causes = [(error.cause or error).message.strip() for error in errors if error]
-        for failure in note_failure(site, "; ".join(causes) or context.failure_event.message or "see the UI"):
+        message = "; ".join(causes) or context.failure_event.message or "see the UI"
+        for failure in note_failure(Site(site.root), message):
             context.log.warning(failure)
 
     return sensor

@@ -6,11 +6,12 @@ from collections.abc import Collection, Mapping
 import dagster as dg
 
 from corehours.core.errors import CorehoursError
-from corehours.core.months import month_number, month_of
+from corehours.core.months import add_months, month_number, month_of
 from corehours.core.site import Site
 from corehours.store.catalogue import read_json, staged_file
 
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+_MONTHS_OF_A_NEW_SITE = 120
 
 
 def monthly_partitions(months: Collection[str], zone: str) -> dg.MonthlyPartitionsDefinition:
@@ -24,10 +25,13 @@ def monthly_partitions(months: Collection[str], zone: str) -> dg.MonthlyPartitio
 
 def site_partitions(site: Site) -> dg.MonthlyPartitionsDefinition:
     """The definitions must load with no site, or a broken one. A run then says what is wrong."""
-    zone, months = "UTC", set()
+    zone, months = "UTC", []
     try:
         zone = site.settings.timezone
-        months = set(read_json(staged_file(site)).get("notes", {}).get("span", ()))
+        months = read_json(staged_file(site)).get("notes", {}).get("span")
+        # Dagster follows only the months that it knew when it loaded, and a first night may bring years.
+        if months is None:
+            months = [add_months(month_of(time.time(), zone), -_MONTHS_OF_A_NEW_SITE)]
     except (CorehoursError, OSError):
         pass
     return monthly_partitions(months, zone)

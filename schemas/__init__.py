@@ -43,6 +43,15 @@ class Ordering:
 
 
 @dataclass(frozen=True)
+class Sum:
+    """Where all are known, `parts` must add up to `total`."""
+
+    total: str
+    parts: tuple[str, ...]
+    within: float = 0
+
+
+@dataclass(frozen=True)
 class Contract:
     name: str
     description: str
@@ -52,6 +61,7 @@ class Contract:
     fields: tuple[Field, ...]
     primary_key: tuple[str, ...] = ()
     orderings: tuple[Ordering, ...] = ()
+    sums: tuple[Sum, ...] = ()
     # Records are filed under the month of the first of these columns that is not null.
     month_by: tuple[str, ...] = ()
     # A view's query, in the SQL that DuckDB and PostgreSQL share.
@@ -116,6 +126,7 @@ def contract(name: str) -> Contract:
         fields=tuple(fields),
         primary_key=tuple(spec.get("primaryKey", ())),
         orderings=tuple(Ordering(**entry) for entry in spec.get("orderings", ())),
+        sums=tuple(Sum(**{**entry, "parts": tuple(entry["parts"])}) for entry in spec.get("sums", ())),
         month_by=tuple(spec.get("monthBy", ())),
         sql=spec.get("sql", "").strip(),
         ranked_aliases=spec.get("rankedAliases", False),
@@ -137,9 +148,9 @@ def view_contracts() -> list[Contract]:
     return [views[name] for name in TopologicalSorter(reads).static_order()]
 
 
-def sources_of(view: Contract) -> set[str]:
-    """The tables and views that a view reads, directly or not."""
+def sources_of(view: Contract, directly: bool = False) -> set[str]:
+    """The tables and views that a view reads: those that it names, or also those that they read."""
     named = {
         name for name in re.findall(r"(?:FROM|JOIN) (\w+)", view.sql) if (_FOLDER / f"{name}.yaml").exists()
     }
-    return named.union(*(sources_of(contract(name)) for name in named))
+    return named if directly else named.union(*(sources_of(contract(name)) for name in named))

@@ -1,5 +1,9 @@
 description: One row for each limit of each [[budgets]] entry, as it stands at the latest moment that the inputs vouch for.
 primaryKey: [entry, measure]
+orderings:
+  - {earlier: first_date, later: last_date}
+sums:
+  - {total: budget, parts: [used, remaining], within: 0.015}
 fields:
   - name: entry
     type: integer

@@ -9,6 +9,7 @@ fields:
   - name: month
     type: string
     description: The month of the statement that it stands on, as YYYY-MM in the site's zone.
+    constraints: {required: true}
   - {from: job_runs, names: [account]}
   - name: user_name
     type: string
@@ -18,6 +19,7 @@ fields:
     description: >
       `usage`, `idle_reservation`, or one of the adjustments `refund`, `move` and `credit`. A refund or move leaves
       the usage as it is and adds a row that takes it back.
+    constraints: {required: true}
   - name: resource
     type: string
     description: What is priced, `core_hour`, `gpu_hour`, `memory_gb_hour` or `node_hour`. Null for a credit.
@@ -42,6 +44,7 @@ fields:
   - name: is_correction
     type: boolean
     description: True where it makes up for a change in a closed month.
+    constraints: {required: true}
   - name: corrects_month
     type: string
     description: That closed month.

@@ -1,6 +1,8 @@
 description: >
   One row for each file that was read or refused. A path has several rows if its content was replaced, as by
   log rotation. The counts kept, duplicate, skipped and rejected add up to records.
+sums:
+  - {total: records, parts: [kept, duplicate, skipped, rejected]}
 fields:
   - {from: job_runs, names: [cluster]}
   - name: path

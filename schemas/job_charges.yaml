@@ -1,6 +1,8 @@
 description: >
   The detail behind charges: one row for each run, resource and period at one rate within a month. Idle reserved
   time has a row for each day, and a credit has a single row.
+orderings:
+  - {earlier: start_time, later: end_time}
 fields:
   - {from: charges, names: [cluster, month, account, user_name]}
   - {from: job_runs, names: [run_id]}
@@ -21,6 +23,7 @@ fields:
   - name: allocated
     type: number
     description: The cores, GPUs, GiB or hosts that the run held.
+    constraints: {minimum: 0}
   - name: resource_seconds
     type: decimal
     scale: 3
@@ -30,6 +33,7 @@ fields:
     type: decimal
     scale: 8
     description: As in charges.
+    constraints: {minimum: 0}
   - name: amount
     type: decimal
     description: The quantity times rate, to six places. Bills are the rows of charges, each rounded to two.

@@ -7,7 +7,11 @@ fields:
   - name: scenario
     type: string
     description: The scenario's name in corehours.toml, or default.
-  - {from: job_runs, names: [run_id, job_id, task_id, account]}
+  - {from: job_runs, names: [run_id]}
+  - name: job_id
+    type: string
+    description: The job, as in job_runs.
+  - {from: job_runs, names: [task_id, account]}
   - name: status
     type: string
     description: Priced, or why not. An unfit run has no instance type that holds it; one of unknown_size has no core count.

@@ -1,5 +1,7 @@
 description: >
   The simulated instances of scenarios with packing, filed under the month in which their runs start.
+orderings:
+  - {earlier: launch_time, later: end_time}
 fields:
   - {from: job_costs, names: [cluster, month, scenario]}
   - name: instance_type
@@ -15,6 +17,7 @@ fields:
   - name: runs
     type: integer
     description: How many runs used it.
+    constraints: {minimum: 1}
   - name: cost
     type: number
     description: Its cost with its disk, without the cost of spot interruptions.

@@ -1,5 +1,7 @@
 description: Each job's place in each replayed schedule, beside the baseline's and the recorded one.
 primaryKey: [replay, policy, cores, run_id]
+orderings:
+  - {earlier: start_time, later: finish_time}
 fields:
   - {from: replay_results, names: [cluster, replay, policy, cores]}
   - {from: job_runs, names: [run_id, job_id, task_id, user_name, account, queue]}

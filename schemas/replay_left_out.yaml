@@ -8,3 +8,4 @@ fields:
   - name: jobs
     type: integer
     description: How many.
+    constraints: {minimum: 0}

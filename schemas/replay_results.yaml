@@ -17,9 +17,11 @@ fields:
   - name: jobs
     type: integer
     description: The jobs that were replayed.
+    constraints: {minimum: 0}
   - name: never_started
     type: integer
     description: Those of them that the policy never started. The figures that follow are over the others.
+    constraints: {minimum: 0}
   - name: mean_wait_seconds
     type: number
     unit: s

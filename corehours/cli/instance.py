@@ -4,7 +4,6 @@ import os
 import shutil
 from pathlib import Path
 
-from corehours.cli.quick_sqlite import quick_sqlite
 from corehours.core.site import Site
 
 _DAGSTER_YAML = """\
@@ -20,9 +19,6 @@ concurrency:
 python_logs:
   # Otherwise a run that the daemon launches prints every event.
   python_log_level: INFO
-compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
-  class: NoOpComputeLogManager
 """
 
 
@@ -38,8 +34,8 @@ def dagster_home(site: Site) -> Path:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         (draft / "dagster.yaml").write_text(_DAGSTER_YAML)
-        with quick_sqlite(draft), dg.DagsterInstance.from_config(str(draft)) as instance:
-            instance.get_runs(limit=1)
+        with dg.DagsterInstance.from_config(str(draft)) as instance:
+            instance.get_run_records(limit=1)
             instance.get_asset_keys(limit=1)
         draft.rename(home)
     return home

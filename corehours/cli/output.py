@@ -11,7 +11,7 @@ from enum import StrEnum
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from corehours.cli.display import clear_display
+from corehours.cli.display import clear_display, message_stream
 from corehours.core.cells import csv_value, display_column, json_value, printable
 
 _TERMINAL_ROWS = 1000
@@ -24,7 +24,7 @@ class Format(StrEnum):
 
 
 def say(message: str) -> None:
-    _write(message, sys.stderr)
+    _write(message, message_stream())
 
 
 def print_text(text: str) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from corehours.cli.display import direct_messages
 from corehours.cli.output import say
 from corehours.cli.progress import working
 from corehours.cli.trouble import system_trouble
@@ -35,12 +36,16 @@ def alerting(site: Site, kind: type[Exception] = Exception) -> Iterator[None]:
 def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     """Returns the exit code. A brief run, which follows another, says only what it read."""
     # Dagster takes seconds to load, so the bar comes first.
-    from corehours.assets.staleness import STALE_MONTHS
+    from corehours.assets.contract_checks import REJECTIONS
+    from corehours.assets.graph import SOURCES
+    from corehours.assets.health import STALE_MONTHS
+    from corehours.assets.names import Names
+    from corehours.assets.sources import REFUSALS
     from corehours.cli.night import Night, site_instance
     from corehours.pipelines.run_logs import clear_old_runs
 
     started = time.monotonic()
-    with alerting(workspace.site), site_instance(workspace) as instance:
+    with alerting(workspace.site), site_instance(workspace) as instance, direct_messages():
         night = Night(workspace, instance)
         try:
             night.run()
@@ -48,14 +53,22 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
             if not is_brief or (workspace.ingested and workspace.ingested.files):
                 _say_what_was_read(workspace)
         note_success(workspace.site)
-        clear_old_runs(instance, workspace.site.settings.operations.keep_run_logs_days)
-    code = 1 if workspace.ingested and workspace.ingested.refused else 0
+        clear_old_runs(
+            instance, workspace.site, Names(), workspace.site.settings.operations.keep_run_logs_days
+        )
+    held = [str(hold) for hold in workspace.state.holds]
+    code = 1 if held or (workspace.ingested and workspace.ingested.refused) else 0
     if is_brief:
         return code
-    for (asset, check), description in night.failed_checks.items():
-        # These two are told in full above and below.
-        if asset != "input_files" and check != STALE_MONTHS:
-            _say_each("Warning", description.split("\n"), where="`corehours status`")
+    warnings = [
+        line
+        for (asset, check), description in night.failed_checks.items()
+        for line in description.split("\n")
+        # Refused files, rejected records and stale months are told in full above and below.
+        if asset not in SOURCES and check not in (STALE_MONTHS, REFUSALS) and not line.startswith(REJECTIONS)
+    ]
+    _say_each("Warning", [line for line in warnings if line not in held], where="`corehours status`")
+    _say_each("Error", held, where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)
     return code
 
@@ -74,7 +87,10 @@ def _say_what_was_read(workspace: Workspace) -> None:
     _say_each("Not an input, left alone", read.newly_ignored, where=all_files)
     _say_each("Warning", read.warnings, where=all_files)
     _say_each(
-        "Rejected", _rejections(workspace, read.with_rejections), read.rejected, "the table rejected_records"
+        "Rejected",
+        _rejections(workspace, list(read.with_rejections)),
+        read.rejected,
+        "the table rejected_records",
     )
     _say_each("Refused", read.refused, where=all_files)
     facts = [
@@ -82,9 +98,12 @@ def _say_what_was_read(workspace: Workspace) -> None:
         if read.files
         else "Nothing new"
     ]
-    facts += [f"{counted(read.copies, 'file')} had been read under another name"] * bool(read.copies)
-    facts += [f"{counted(read.rejected, 'record')} rejected"] * bool(read.rejected)
-    facts += [f"{counted(len(read.refused), 'file')} refused"] * bool(read.refused)
+    if read.copies:
+        facts.append(f"{counted(read.copies, 'file')} had been read under another name")
+    if read.rejected:
+        facts.append(f"{counted(read.rejected, 'record')} rejected")
+    if read.refused:
+        facts.append(f"{counted(len(read.refused), 'file')} refused")
     say("; ".join(facts) + ".")
 
 
@@ -110,5 +129,5 @@ def _say_what_changed(workspace: Workspace, seconds: float) -> None:
         say(f"Changed {counted(len(changed), 'table')} in {months}, in {seconds:.1f} s.")
     else:
         say(f"Changed {', '.join(sorted(changed)) or 'nothing'}, in {seconds:.1f} s.")
-    if publication.waiting:
-        say(f"Not published yet: {describe_months(publication.waiting)}; `corehours run` builds the rest.")
+    if waiting := publication.waiting.keys() - {hold.month for hold in workspace.state.holds}:
+        say(f"Not published yet: {describe_months(waiting)}; `corehours run` builds the rest.")

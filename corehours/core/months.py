@@ -7,6 +7,9 @@ from zoneinfo import ZoneInfo
 
 from corehours.core.errors import ConfigError
 
+# A range of months is its first and its last. This one has them all.
+ALL_MONTHS = ("0000-00", "9999-99")
+
 
 def parse_month(text: str, what: str) -> str:
     if not re.fullmatch(r"[12]\d{3}-(0[1-9]|1[0-2])", text):
@@ -54,11 +57,11 @@ def days_of(month: str) -> list[date]:
     return [first + timedelta(days) for days in range((first_day(add_months(month, 1)) - first).days)]
 
 
-def month_ranges(months: Iterable[str], bridge: int = 0) -> list[tuple[str, str]]:
-    """Groups months into (first, last) ranges. A gap of up to `bridge` months does not end a range."""
+def month_ranges(months: Iterable[str]) -> list[tuple[str, str]]:
+    """Groups consecutive months into (first, last) ranges."""
     ranges: list[tuple[str, str]] = []
     for month in sorted(set(months)):
-        if ranges and month_number(month) - month_number(ranges[-1][1]) <= bridge + 1:
+        if ranges and month_number(month) - month_number(ranges[-1][1]) == 1:
             ranges[-1] = (ranges[-1][0], month)
         else:
             ranges.append((month, month))

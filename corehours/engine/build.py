@@ -1,95 +1,83 @@
-"""Runs a step's stale tasks, validates what they wrote, and only then stages it."""
+"""Runs a step's stale tasks and stages what they wrote."""
 
-from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corehours.core.errors import CorehoursError
 from corehours.core.executors import in_two_threads
+from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
-from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
-from corehours.engine.validation.suite import checked_columns, find_failures
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part, TaskOutput, staged_file
-from corehours.store.parquet import scan_parts, write_part
-
-_CHECKED_ROWS = 350_000
+from corehours.store.parquet import write_part
 
 
-class ContractBroken(CorehoursError):
-    """A derived table failed validation. Nothing of it was staged."""
-
-    def __init__(self, table: str, rows: int, first_reason: str) -> None:
-        super().__init__(
-            f"{table} breaks its contract in {counted(rows, 'row')}, and is not published. "
-            f"First: {first_reason}"
-        )
-        self.table = table
-
-
-@dataclass(frozen=True)
-class Built:
-    keys: list[Key]
-    validated_rows: dict[str, int]
+@cache
+def _columns(table: str) -> str:
+    return fingerprint([(field.name, field.type, field.scale) for field in contract(table).fields])
 
 
 def task_fingerprint(step: Step, task: Task) -> str:
     # The columns count too: a release that adds one rebuilds the table.
-    columns = [contract(table).names for table in step.tables]
-    return fingerprint(step.version, columns, task.key, dict(task.arguments))
+    return fingerprint(step.version, list(map(_columns, step.tables)), task.key, dict(task.arguments))
+
+
+def is_stale(step: Step, task: Task, state: State) -> bool:
+    built = state.staged.outputs.get(step.name, {}).get(task.key)
+    return not state.is_held(step.name, task.key) and (
+        not built or built.fingerprint != task_fingerprint(step, task)
+    )
 
 
 def stale_keys(step: Step, state: State) -> list[Key]:
-    """Task outputs that are missing, out of date or no longer wanted."""
-    built = {key: output.fingerprint for key, output in state.staged.outputs.get(step.name, {}).items()}
-    wanted = {task.key: task_fingerprint(step, task) for task in step.plan(state)}
-    return [key for key in wanted | built if wanted.get(key) != built.get(key)]
+    """Those whose output is missing, out of date or no longer wanted."""
+    wanted = {task.key: is_stale(step, task, state) for task in step.plan(state)}
+    built = state.staged.outputs.get(step.name, {})
+    unwanted = [key for key in built if key not in wanted and not state.is_held(step.name, key)]
+    return [key for key, stale in wanted.items() if stale] + unwanted
 
 
 def build_step(
     step: Step,
     state: State,
-    months: Collection[str] | None = None,
+    months: tuple[str, str] = ALL_MONTHS,
     executor: Executor | None = None,
     progress: Progress = SILENT,
-) -> Built:
-    """Brings these months up to date, or all. The caller holds the site's lock."""
+) -> list[Key]:
+    """Brings the months from first to last up to date. Returns the keys that were built or dropped."""
     before = state.staged.outputs.get(step.name, {})
     outputs = state.staged.outputs[step.name] = dict(before)
     planned: set[Key] = set()
 
     def in_scope(key: Key) -> bool:
-        if months is None or key.month is None:
-            return True
-        return key.month in months or (step.feeds_later_months and key.month < max(months, default=""))
+        if state.is_held(step.name, key):
+            return False
+        return key.month is None or (
+            key.month <= months[1] and (step.feeds_later_months or key.month >= months[0])
+        )
 
     def stale_tasks() -> Iterator[Task]:
         for task in step.plan(state):
             planned.add(task.key)
-            known = outputs.get(task.key)
-            if in_scope(task.key) and (not known or known.fingerprint != task_fingerprint(step, task)):
+            if in_scope(task.key) and is_stale(step, task, state):
                 yield task
 
     try:
-        run = partial(run_task, step.tables, state.site.warehouse / "tables")
-        done, checks = [], _Checks(step.tables)
+        run, done = partial(run_task, step.tables, state.site.warehouse / "tables"), []
         with closing(_results(run, stale_tasks(), step, executor, progress)) as results:
             for task, parts in results:
                 outputs[task.key] = TaskOutput(task_fingerprint(step, task), parts)
                 done.append(task.key)
-                checks.add(parts)
-        checks.finish()
         dropped = [key for key in outputs if key not in planned and in_scope(key)]
         for key in dropped:
             del outputs[key]
@@ -98,7 +86,7 @@ def build_step(
     except BaseException:
         state.staged.outputs[step.name] = before
         raise
-    return Built(done + dropped, checks.rows)
+    return done + dropped
 
 
 def _results(
@@ -140,10 +128,15 @@ def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, .
 
 def _by_month(pieces: Iterable[pa.Table]) -> Iterator[tuple[str, pa.Table]]:
     if tables := list(pieces):
-        rows = pa.concat_tables(tables)
-        for month in sorted(rows["month"].unique().to_pylist()):
+        rows = pa.concat_tables(tables).combine_chunks()
+        months = rows["month"].combine_chunks().dictionary_encode()
+        places = months.indices.to_numpy()
+        order, ends = np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))
+        for month, own in sorted(
+            zip(months.dictionary.to_pylist(), np.split(order, ends[:-1]), strict=False)
+        ):
             # In one chunk, so that a month's file does not depend on the rows of other months.
-            yield month, rows.filter(pc.equal(rows["month"], month)).combine_chunks()
+            yield month, rows.take(own).combine_chunks()
 
 
 def _pieces(table: str, key: Key, output: Any) -> Iterator[pa.Table]:
@@ -152,30 +145,3 @@ def _pieces(table: str, key: Key, output: Any) -> Iterator[pa.Table]:
     for piece in [output] if isinstance(output, Mapping | pa.Table) else output:
         columns = piece if isinstance(piece, Mapping) else {name: piece[name] for name in piece.column_names}
         yield conform(table, {**columns, **filled})
-
-
-class _Checks:
-    """Validates files while other tasks still run, and many at once, since each call has a fixed cost."""
-
-    def __init__(self, tables: tuple[str, ...]) -> None:
-        self.rows = dict.fromkeys(tables, 0)
-        self._waiting: dict[str, list[Part]] = {table: [] for table in tables}
-
-    def add(self, parts: Iterable[Part]) -> None:
-        for part in parts:
-            self._waiting[part.table].append(part)
-            if sum(waiting.rows for waiting in self._waiting[part.table]) >= _CHECKED_ROWS:
-                self._validate(part.table)
-
-    def finish(self) -> None:
-        for table in self._waiting:
-            self._validate(table)
-
-    def _validate(self, table: str) -> None:
-        rules, parts = contract(table), self._waiting[table]
-        if columns := checked_columns(rules):
-            for rows in scan_parts(parts, columns, _CHECKED_ROWS):
-                for failure in find_failures(rules, rows):
-                    raise ContractBroken(table, len(failure.rows), failure.reasons(rows, 1)[0])
-        self.rows[table] += sum(part.rows for part in parts)
-        parts.clear()

@@ -2,13 +2,17 @@
 
 import os
 import time
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from corehours.engine.fingerprint import fingerprint
+from corehours.engine.registry import steps
 from corehours.engine.state import State, is_present
+from corehours.engine.step import Step
 from corehours.engine.waiting import Waiting
-from corehours.store.catalogue import Catalogue, TaskOutput, load_published, published_file
+from corehours.schemas import contract, published_contracts
+from corehours.store.catalogue import Catalogue, Key, TaskOutput, load_published, published_file
 from corehours.store.views import database_file, definitions_of_views, write_database_file
 
 
@@ -19,24 +23,22 @@ class Publication:
     waiting: dict[str, list[str]] = field(default_factory=dict)
 
 
-def publish(state: State, waiting: Waiting) -> Publication:
-    """The caller holds the site's lock."""
+def publish(state: State, waiting: Waiting, built: Mapping[Step, list[Key]]) -> Publication:
+    """`built` has the keys that this run built. The caller holds the site's lock."""
     site = state.site
     old = load_published(site)
     new = Catalogue(notes=_notes(state))
     for name in state.staged.outputs | old.outputs:
         staged, earlier = state.staged.outputs.get(name, {}), old.outputs.get(name, {})
-        new.outputs[name] = {}
-        for key in staged | earlier:
-            if name in waiting.whole_steps or key.month in waiting.months:
-                output = earlier.get(key)
-            elif key.month:
-                output = staged.get(key)
-            else:
-                output = _ready_months(staged.get(key), earlier.get(key), waiting)
-            if output and all(map(is_present, output.parts)):
-                new.outputs[name][key] = output
+        new.outputs[name] = _outputs_to_publish(staged, earlier, name in waiting.whole_steps, waiting.months)
     before, after = set(old.parts()), set(new.parts())
+    changed = {(part.table, part.month or "") for part in before ^ after}
+    # Each time becomes an event in Dagster, which is not worth its cost for a table that has no rows at all.
+    filled = {part.table for part in after}
+    unchanged = {
+        entry for entry in (*_rebuilt(built, waiting), *_first_seen(old, new, waiting)) if entry[0] in filled
+    }
+    new.times = _times(old, changed | unchanged)
     new.notes |= {"database": fingerprint(database_file(site)), "time": old.notes.get("time")}
     if before != after or new.notes != old.notes:
         write_database_file(site, new)
@@ -45,22 +47,73 @@ def publish(state: State, waiting: Waiting) -> Publication:
         for part in before - after:
             if is_present(part):
                 os.utime(part.path)
+    if (new.notes, new.times) != (old.notes, old.times):
         new.save(site, published_file(site))
     publication = Publication(waiting=waiting.months)
-    for part in before ^ after:
-        publication.changed.setdefault(part.table, set()).update([part.month] if part.month else [])
+    for table, month in changed:
+        publication.changed.setdefault(table, set()).update([month] if month else [])
     return publication
 
 
+def _outputs_to_publish(
+    staged: dict[Key, TaskOutput], earlier: dict[Key, TaskOutput], step_waits: bool, months: Collection[str]
+) -> dict[Key, TaskOutput]:
+    """One step's staged outputs, but the published ones for whatever waits."""
+    outputs = {}
+    for key in staged | earlier:
+        if step_waits or key.month in months:
+            output = earlier.get(key)
+        elif key.month:
+            output = staged.get(key)
+        else:
+            output = _ready_months(staged.get(key), earlier.get(key), months)
+        if output and all(map(is_present, output.parts)):
+            outputs[key] = output
+    return outputs
+
+
 def _ready_months(
-    staged: TaskOutput | None, earlier: TaskOutput | None, waiting: Waiting
+    staged: TaskOutput | None, earlier: TaskOutput | None, waiting: Collection[str]
 ) -> TaskOutput | None:
     """Of a task that returns several months, those that wait keep their published files."""
-    held = [part for part in earlier.parts if part.month in waiting.months] if earlier else []
-    if staged is None:
-        return TaskOutput("", tuple(held)) if held else None
-    ready = [part for part in staged.parts if part.month not in waiting.months]
-    return TaskOutput(staged.fingerprint, (*ready, *held))
+    new, old = staged.parts if staged else (), earlier.parts if earlier else ()
+    parts = [part for part in new if part.month not in waiting] + [
+        part for part in old if part.month in waiting
+    ]
+    return staged if set(parts) == set(new) else TaskOutput("", tuple(parts))
+
+
+def _rebuilt(built: Mapping[Step, list[Key]], waiting: Waiting) -> Iterator[tuple[str, str]]:
+    """Each table and month that was built and is now published, even if its rows came out the same."""
+    for step, keys in built.items():
+        for key in keys:
+            if key.month not in waiting.months and step.name not in waiting.whole_steps:
+                yield from (
+                    (t, key.month or "") for t in step.tables if key.month or not contract(t).is_monthly
+                )
+
+
+def _first_seen(old: Catalogue, new: Catalogue, waiting: Waiting) -> Iterator[tuple[str, str]]:
+    """A month is published in every table, also in those that have no rows for it."""
+    public = {table.name for table in published_contracts()}
+    months = {
+        part.month for part in new.parts() if part.month and part.table in public
+    } - waiting.months.keys()
+    for step in steps():
+        if step.name not in (*waiting.idle_steps, *waiting.whole_steps):
+            for table in step.tables:
+                own = months if contract(table).is_monthly else {""}
+                yield from ((table, month) for month in own - old.times.get(table, {}).keys())
+
+
+def _times(old: Catalogue, published: set[tuple[str, str]]) -> dict[str, dict[str, float]]:
+    times = {table.name: dict(old.times.get(table.name, {})) for table in published_contracts()}
+    # Whoever follows these times must not miss a month because the clock was set back.
+    now = max(time.time(), old.last_time + 0.001)
+    for table, month in published:
+        if table in times:
+            times[table][month] = now
+    return times
 
 
 def _notes(state: State) -> dict[str, Any]:

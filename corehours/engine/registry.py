@@ -2,7 +2,6 @@
 
 import importlib
 from functools import cache
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 from corehours.engine.step import Step
@@ -24,8 +23,17 @@ def _subjects() -> dict[Step, str]:
 @cache
 def steps() -> tuple[Step, ...]:
     """Each after those that it reads."""
-    graph = {step: [step_of(table) for table in step.upstream] for step in _subjects()}
-    return tuple(TopologicalSorter(graph).static_order())
+    ordered: dict[Step, None] = {}
+
+    def add(step: Step) -> None:
+        for table in step.upstream:
+            add(step_of(table))
+        ordered.setdefault(step)
+
+    # A sequential step leaves a core free, so it goes early, while there is still much to validate.
+    for step in sorted(_subjects(), key=lambda step: not step.sequential):
+        add(step)
+    return tuple(ordered)
 
 
 def step_of(table: str) -> Step:

@@ -3,17 +3,34 @@
 import os
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 from corehours.core.errors import CorehoursError
 from corehours.core.months import month_of, months_between
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
-from corehours.store.catalogue import Catalogue, Part, check_store_version, staged_file
+from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, read_json, staged_file
 from corehours.store.readings import Reading, load_readings
 
 
 class IngestNeeded(CorehoursError):
     pass
+
+
+class Hold(NamedTuple):
+    """Why a month stays as it was last published. With no month, it is the step's tables that stay."""
+
+    step: str
+    table: str
+    month: str | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.month or self.table} is held back: {self.reason}"
+
+
+def load_holds(site: Site) -> list[Hold]:
+    return [Hold(*entry) for entry in read_json(staged_file(site)).get("notes", {}).get("held", ())]
 
 
 class State:
@@ -28,6 +45,10 @@ class State:
         for built in self.staged.outputs.values():
             for key in [key for key, output in built.items() if not all(map(is_present, output.parts))]:
                 del built[key]
+        self.holds = [Hold(*entry) for entry in self.staged.notes.get("held", ())]
+
+    def is_held(self, step: str, key: Key) -> bool:
+        return any(hold.month == key.month if hold.month else hold.step == step for hold in self.holds)
 
     @cached_property
     def readings(self) -> dict[int, Reading]:

@@ -17,33 +17,38 @@ from corehours.store.catalogue import Key, staged_file
 class Waiting:
     # Each month that cannot be published, with the steps that it waits for.
     months: dict[str, list[str]]
-    # Those of them that are stale or likely to turn so. The others wait for a step without months.
-    likely_months: list[str]
-    # Steps without months that are stale.
+    # Steps without months that are stale or held back.
     whole_steps: list[str]
     # Optional steps that have nothing to do.
     idle_steps: list[str]
 
 
 def find_waiting(state: State) -> Waiting:
-    """Also notes the answer in the staged catalogue, for `status`, the sensor and the monthly partitions."""
+    """Also notes the answer in the staged catalogue, for `status`, the planner and the monthly partitions."""
     stale = {step: keys for step in steps() if (keys := stale_keys(step, state))}
     known = data_months(state) | {key.month for keys in stale.values() for key in keys if key.month}
     months: dict[str, list[str]] = defaultdict(list)
-    likely: set[str] = set()
     for step, keys in stale.items():
-        held = {key.month for key in keys if key.month}
-        if step.feeds_later_months and held:
-            held = _from_month_on(state, keys, known)
-        likely |= held
+        affected = {key.month for key in keys if key.month}
+        if step.feeds_later_months and affected:
+            affected = _from_month_on(state, keys, known)
         if not step.monthly and _may_change_months(step):
-            held = known
-        for month in held:
+            affected = known
+        for month in affected:
             months[month].append(step.name)
     whole_steps = [step.name for step in stale if not step.monthly]
-    waiting = Waiting(dict(sorted(months.items())), sorted(likely), whole_steps, _idle_steps(state, stale))
-    span = [min(known), max(known)] if known else []
-    notes = {"waiting": waiting.months, "likely": waiting.likely_months, "span": span}
+    for hold in state.holds:
+        waits_for = months[hold.month] if hold.month else whole_steps
+        if hold.step not in waits_for:
+            waits_for.append(hold.step)
+    waiting = Waiting(dict(sorted(months.items())), whole_steps, _idle_steps(state, stale))
+    notes = {
+        "waiting": waiting.months,
+        "waiting_steps": waiting.whole_steps,
+        "idle_steps": waiting.idle_steps,
+        "held": [list(hold) for hold in state.holds],
+        "span": [min(known), max(known)] if known else [],
+    }
     if state.staged.notes != notes:
         state.staged.notes = notes
         state.staged.save(state.site, staged_file(state.site))

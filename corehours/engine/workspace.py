@@ -1,7 +1,9 @@
 """A site as one writer works on it. Dagster's assets call these methods and little else."""
 
-from collections.abc import Collection, Iterator
-from concurrent.futures import Executor
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,10 +11,12 @@ from functools import cached_property
 import pyarrow as pa
 
 from corehours.core.executors import open_executor
+from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
 from corehours.engine.applied import note_applied, settings_now
-from corehours.engine.build import Built, build_step
+from corehours.engine.build import build_step
+from corehours.engine.holds import hold_back, unmet_critical_rules
 from corehours.engine.ingest.inventory import INVENTORY
 from corehours.engine.ingest.outcome import Ingested
 from corehours.engine.ingest.run import ingest
@@ -21,22 +25,19 @@ from corehours.engine.registry import steps
 from corehours.engine.state import State
 from corehours.engine.step import Step
 from corehours.engine.sweep import sweep
+from corehours.engine.validation.tables import Validations
 from corehours.engine.waiting import Waiting, find_waiting
-from corehours.store.catalogue import staged_file
+from corehours.store.catalogue import Key, load_published, staged_file
 from corehours.store.lock import writing
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    # Nothing is published until the months from first to last are all ready. With no window, as in a
-    # backfill, each month is published when it is ready.
-    window: tuple[str, str] | None = None
+    # The first and the last month to build.
+    window: tuple[str, str] = ALL_MONTHS
     full: bool = False
     workers: int = 1
     dask: str | None = None
-
-
-ALL_MONTHS = ("0000-00", "9999-99")
 
 
 @dataclass
@@ -45,8 +46,11 @@ class Workspace:
     options: RunOptions = field(default_factory=RunOptions)
     progress: Progress = SILENT
     executor: Executor | None = None
+    # What has been done so far, for the command line to tell.
     ingested: Ingested | None = None
     publication: Publication | None = None
+    built: dict[str, list[Key]] = field(default_factory=lambda: defaultdict(list))
+    seconds: dict[str, float] = field(default_factory=dict)
     _waiting: Waiting | None = None
 
     def __post_init__(self) -> None:
@@ -60,13 +64,22 @@ class Workspace:
         state.staged.outputs = {name: built for name, built in state.staged.outputs.items() if name in known}
         return state
 
+    @cached_property
+    def validations(self) -> Validations:
+        return Validations(self.site)
+
+    @property
+    def waiting(self) -> Waiting:
+        self._waiting = self._waiting or find_waiting(self.state)
+        return self._waiting
+
     def ingest(self) -> Ingested:
         self.ingested = ingest(self.site, self.options.full, self.executor, self.progress)
         pa.default_memory_pool().release_unused()  # DuckDB, which works next, has an allocator of its own.
         vars(self).pop("state", None)
         self._waiting = None
         if self.options.full:
-            self._mark_stale(*self.options.window or ALL_MONTHS)
+            self._mark_stale(*self.options.window)
         return self.ingested
 
     def _mark_stale(self, first: str, last: str) -> None:
@@ -76,32 +89,64 @@ class Workspace:
                     built[key] = replace(output, fingerprint="")
         self.state.staged.save(self.site, staged_file(self.site))
 
-    def build(self, step: Step, months: Collection[str] | None = None) -> Built:
-        built = build_step(step, self.state, months, self.executor, self.progress)
-        if built.keys and step not in INVENTORY:
+    def build(self, step: Step, months: tuple[str, str] = ALL_MONTHS) -> list[Key]:
+        started = time.monotonic()
+        if keys := build_step(step, self.state, months, self.executor, self.progress):
+            self.built[step.name] += keys
+            self.seconds[step.name] = self.seconds.get(step.name, 0) + time.monotonic() - started
+            if step not in INVENTORY:
+                self._waiting = None
+        return keys
+
+    def update(self, months: tuple[str, str] | None = None) -> Publication:
+        """Builds what is stale in these months, or in those of the options, and publishes."""
+        first, last = months or self.options.window
+        # What was held back gets another try.
+        self.state.holds = [hold for hold in self.state.holds if not first <= (hold.month or first) <= last]
+        self._waiting = None
+        return self._build_and_publish((*steps(), *INVENTORY), (first, last))
+
+    def publish(self) -> Publication:
+        """Publishes what is built. The lists of files are all that it builds."""
+        return self._build_and_publish(INVENTORY, ALL_MONTHS)
+
+    def _build_and_publish(self, to_build: tuple[Step, ...], months: tuple[str, str]) -> Publication:
+        state, every_step = self.state, (*steps(), *INVENTORY)
+        while True:
+            self._build_and_validate(to_build, months)
+            found = [
+                hold for step in every_step for hold in unmet_critical_rules(step, state, self.validations)
+            ]
+            if not (new := [hold for hold in found if not state.is_held(hold.step, Key(month=hold.month))]):
+                break
+            hold_back(state, new)
             self._waiting = None
-        return built
-
-    @property
-    def waiting(self) -> Waiting:
-        self._waiting = self._waiting or find_waiting(self.state)
-        return self._waiting
-
-    def months_to_build(self) -> list[str]:
-        first, last = self.options.window or ALL_MONTHS
-        return [month for month in self.waiting.months if first <= month <= last]
-
-    def publish(self) -> Publication | None:
-        """None while the window has months that are not ready."""
-        if self.options.window and (self.months_to_build() or self.waiting.whole_steps):
-            return None
-        for step in INVENTORY:
-            self.build(step)
-        self.publication = publish(self.state, self.waiting)
+        built = {step: self.built[step.name] for step in every_step}
+        publication = publish(state, self.waiting, {} if self.publication else built)
+        tables = (table for step in every_step for table in step.tables)
+        published = load_published(self.site)
+        self.validations.save(
+            parts for name in tables for parts in (state.parts(name), published.parts(name))
+        )
         if not self.waiting.months and not self.waiting.whole_steps:
             note_applied(self.site, self._settings)
-        sweep(self.state, self.site.settings.operations.keep_superseded_days)
-        return self.publication
+        sweep(state, self.site.settings.operations.keep_superseded_days)
+        self.publication = self.publication or publication
+        return publication
+
+    def _build_and_validate(self, to_build: tuple[Step, ...], months: tuple[str, str]) -> None:
+        """One step's tables are validated while the next is built."""
+        validator, validating = ThreadPoolExecutor(1), []
+        try:
+            for step in to_build:
+                self.build(step, months)
+                for table in step.tables:
+                    if lacking := self.validations.lacking(self.state.parts(table)):
+                        validating.append(validator.submit(self.validations.validate, lacking))
+            for table_validated in self.progress.track(validating, "Validating", len(validating)):
+                table_validated.result()
+        finally:
+            validator.shutdown(cancel_futures=True)
 
 
 @contextmanager

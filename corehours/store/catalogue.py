@@ -64,6 +64,12 @@ class Catalogue:
     outputs: dict[str, dict[Key, TaskOutput]] = field(default_factory=dict)
     # Facts about this state, such as the site's zone and the months that wait.
     notes: dict[str, Any] = field(default_factory=dict)
+    # When each month of each table was last rebuilt and published. A table without months has one, "".
+    times: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def last_time(self) -> float:
+        return max((time for months in self.times.values() for time in months.values()), default=0)
 
     def parts(self, table: str | None = None) -> list[Part]:
         """In order of month."""
@@ -82,7 +88,7 @@ class Catalogue:
     @classmethod
     def load(cls, site: Site, path: Path) -> "Catalogue":
         content = read_json(path)
-        catalogue = cls(notes=content.get("notes", {}))
+        catalogue = cls(notes=content.get("notes", {}), times=content.get("times", {}))
         for entry in content.get("slices", ()):
             parts = tuple(Part.from_json(part, site.warehouse) for part in entry["parts"])
             step = catalogue.outputs.setdefault(entry["step"], {})
@@ -100,7 +106,7 @@ class Catalogue:
             for step, built in self.outputs.items()
             for key, output in built.items()
         ]
-        write_json(path, {"notes": self.notes, "slices": entries})
+        write_json(path, {"notes": self.notes, "times": self.times, "slices": entries})
 
 
 def published_file(site: Site) -> Path:

@@ -1,6 +1,7 @@
 """What reading each archived document gave: record files, counts, and the place to go on from."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,6 +82,10 @@ class Input:
     last_read_time: float | None = None
     archived_bytes: int | None = None
 
+    @property
+    def is_problem(self) -> bool:
+        return self.status == "refused" and self.is_present
+
     def describe(self) -> str:
         return f"{self.path}{', ' if (self.message or '').startswith('line ') else ': '}{self.message}"
 
@@ -96,6 +101,8 @@ class LastRead(NamedTuple):
     rejected: int = 0
     earlier_records: int = 0
     earlier_rejected: int = 0
+    # Each document that had records rejected, and how many.
+    by_document: Sequence[tuple[int, int]] = ()
 
 
 def load_last_read(site: Site) -> LastRead:

@@ -5,7 +5,6 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from math import floor
-from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -77,14 +76,12 @@ class Centre:
         cluster = f'[clusters.{self.cluster}]\nscheduler = "csv"\nfiles = []\n'
         make_site(self.folder, f'timezone = "{ZONE}"\n{self.top}\n{cluster}{self.config}')
         site = self.site
-        with writing(site), patch("corehours.engine.build.checked_columns", return_value=[]):
+        with writing(site):
             state = State(site)
             vars(state)["_latest_times"] = {self.cluster: self.now}
             state.staged.outputs["job_runs"] = self._run_outputs()
             tables = ("pending_corrections", "charges", *more_tables)
-            built = {
-                name: sorted(k.month or "" for k in build_step(step_of(name), state).keys) for name in tables
-            }
+            built = {name: sorted(k.month or "" for k in build_step(step_of(name), state)) for name in tables}
             state.staged.notes = {"zone": ZONE, "clusters": {self.cluster: {"now": self.now}}}
             state.staged.save(site, published_file(site))
         return built

@@ -27,8 +27,8 @@ def build_shares(folder):
     """The months that each step built."""
     with open_workspace(Site.locate(folder)) as workspace:
         workspace.ingest()
-        built = {step.name: workspace.build(step).keys for step in (step_of("job_runs"), *STEPS)}
-        publish(workspace.state, Waiting({}, [], [], []))
+        built = {step.name: workspace.build(step) for step in (step_of("job_runs"), *STEPS)}
+        publish(workspace.state, Waiting({}, [], []), {})
     return {name: [key.month for key in keys] for name, keys in built.items()}
 
 

@@ -4,11 +4,13 @@ import contextlib
 import io
 import json
 from dataclasses import dataclass
+from unittest.mock import patch
+
+import dagster as dg
 
 from corehours.cli import main
 from corehours.core.site import Site
-from corehours.engine.registry import steps
-from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
+from corehours.engine.workspace import RunOptions, open_workspace
 from corehours.schemas import published_contracts, view_contracts
 from corehours.store.views import open_published
 
@@ -26,12 +28,11 @@ def one_cluster(scheduler, *files, timezone="UTC", more=""):
 
 
 def build(folder, **options):
-    """What the assets do, in their order, without Dagster. `workspace.built` has each step's keys."""
+    """What the assets do, without Dagster."""
     with open_workspace(Site.locate(folder), RunOptions(**options)) as workspace:
         workspace.ingest()
-        workspace.built = {step.name: workspace.build(step).keys for step in steps()}
-        assert not workspace.waiting.months and not workspace.waiting.whole_steps, workspace.waiting
-        workspace.publish()
+        workspace.update()
+        assert not workspace.waiting.months and not workspace.waiting.whole_steps, workspace.state.holds
     return workspace
 
 
@@ -75,27 +76,20 @@ class Outcome:
         return json.loads(self.out)
 
 
-def command(*arguments):
-    """The `corehours` command, in this process."""
+def command(*arguments, keeps_runs=False):
+    """The `corehours` command, in this process. Unless it keeps them, Dagster's runs are in memory."""
     out, err, code = io.StringIO(), io.StringIO(), 0
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    in_memory = patch("corehours.cli.night.site_instance", lambda _: dg.DagsterInstance.ephemeral())
+    with (
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        contextlib.nullcontext() if keeps_runs else in_memory,
+    ):
         try:
             main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code or 0
     return Outcome(code, out.getvalue(), err.getvalue())
-
-
-def materialise(folder, **options):
-    """Through the real assets, with Dagster's records in memory."""
-    import dagster as dg
-
-    from corehours.cli.night import Night
-
-    with open_workspace(Site.locate(folder), RunOptions(ALL_MONTHS, **options)) as workspace:
-        night = Night(workspace, dg.DagsterInstance.ephemeral())
-        night.run()
-    return night
 
 
 def csv_site(folder, timezone="UTC", more=""):

@@ -1,13 +1,14 @@
 """Measures how far our shares are from those in the scheduler's latest report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pyarrow.compute as pc
 
-from corehours.store.catalogue import Part
+from corehours.core.settings.site import Settings
+from corehours.store.catalogue import Catalogue, Part
 from corehours.store.parquet import read_parts
 
 
@@ -50,3 +51,14 @@ def latest_drift(parts: Sequence[Part]) -> Drift | None:
             row = report.slice(worst, 1).to_pylist()[0]
             return Drift(row["time"], row["path"], theirs[worst], ours[worst], row["is_opening_balance"])
     return None
+
+
+def drift_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
+    for name, cluster in settings.clusters.items():
+        trees, reports = (
+            [part for part in tables.parts(table) if part.cluster == name]
+            for table in ("share_trees", "fairshare_reported")
+        )
+        # Under assumed shares our paths need not be the scheduler's.
+        if trees and (drift := latest_drift(reports)) and drift.size > cluster.fairshare.drift_tolerance:
+            yield f"Fair share in {name} has drifted: {drift}."

@@ -12,7 +12,7 @@ from corehours.accounting.fairshare.rules import GENERAL, RULES
 from corehours.accounting.fairshare.settings import DecayEvidence, share_settings
 from corehours.accounting.fairshare.trees import share_trees
 from corehours.core.months import add_months, month_number, month_of, month_span, months_between
-from corehours.engine.build import task_fingerprint
+from corehours.engine.build import is_stale
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
 from corehours.store.catalogue import Key, Part, parts_by_month
@@ -132,8 +132,7 @@ def _plan_daily(state: State) -> Iterator[Task]:
                 period = sources.period(month, carried)
                 arguments |= {"period": period, "until": min(now, period.end)}
             yield (task := Task(Key(name, month), daily_shares, arguments))
-            built = state.staged.outputs.get(DAILY.name, {}).get(task.key)
-            follows_stale_month = not built or built.fingerprint != task_fingerprint(DAILY, task)
+            follows_stale_month = is_stale(DAILY, task, state)
             carried = [] if follows_stale_month else _carried(state, name, add_months(month, 1))
 
 

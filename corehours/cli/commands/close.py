@@ -28,12 +28,12 @@ def close(
     from corehours.accounting.billing.money import shown_totals
     from corehours.cli.summary import run_and_summarise
     from corehours.core.periods import named_month
-    from corehours.engine.workspace import ALL_MONTHS, RunOptions, Workspace, open_workspace
+    from corehours.engine.workspace import Workspace, open_workspace
 
     place = Site.locate(site)
     month = named_month(month, place.zone, "The month")
     require_rates(place)  # Before the run, which can take long.
-    with open_workspace(place, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
+    with open_workspace(place, progress=TerminalProgress()) as workspace:
         run_and_summarise(workspace)
         if month in load_closed(place, workspace.state.staged):
             say(f"{month} is closed already.")

@@ -36,13 +36,13 @@ def demo(
     from corehours.cli.demo.sample_site import write_sample_site
     from corehours.cli.summary import run_and_summarise
     from corehours.core.periods import parse_days
-    from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
+    from corehours.engine.workspace import open_workspace
 
     site = Site.locate(folder)
     with working("Writing the sample files"):
         write_sample_site(site.root)
     say(f"Running the sample site in {folder}. One cluster is synthetic; the others are real output.")
-    with open_workspace(site, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
+    with open_workspace(site, progress=TerminalProgress()) as workspace:
         code = run_and_summarise(workspace)
     say("")
     print_rows(*usage_by(site, ["cluster"], parse_days(None, None), None), output)

@@ -26,12 +26,12 @@ def forget(
     from corehours.cli.summary import run_and_summarise
     from corehours.engine.ingest import forget as ledger
     from corehours.engine.sweep import sweep
-    from corehours.engine.workspace import ALL_MONTHS, RunOptions, open_workspace
+    from corehours.engine.workspace import open_workspace
 
     if undo and (purge or earlier):
         raise ConfigError("--undo goes with neither --purge nor --earlier")
     place = Site.locate(site)
-    with open_workspace(place, RunOptions(ALL_MONTHS), TerminalProgress()) as workspace:
+    with open_workspace(place, progress=TerminalProgress()) as workspace:
         if undo:
             say(f"Counting again: {', '.join(ledger.recall(place, file, cluster))}")
         else:

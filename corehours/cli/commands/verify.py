@@ -22,7 +22,6 @@ def verify(
     """Check the archive and the tables against their checksums, and name what to rebuild."""
     from corehours.outputs.operations import verify as checks
     from corehours.store.lock import writing
-    from corehours.store.views import require_published
 
     place, progress = Site.locate(site), TerminalProgress()
     _ = place.settings  # Nothing may be created in a folder that is no site.
@@ -36,4 +35,4 @@ def verify(
     if data_docs:
         from corehours.engine.validation.data_docs import build_data_docs
 
-        say(f"Wrote {build_data_docs(require_published(place), data_docs, progress)}")
+        say(f"Wrote {build_data_docs(place, data_docs, progress)}")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -31,7 +32,6 @@ class Arrival:
     """What became of one file."""
 
     found: FoundFile
-    size: int
     # What the file holds now. None if it is refused or is no input.
     document: Document | None = None
     refusal: str | None = None
@@ -44,33 +44,41 @@ class Arrival:
     @property
     def is_skipped(self) -> bool:
         """Whether it is in no format that a reader knows."""
-        return bool(self.size) and not self.document and not self.refusal
+        return bool(self.found.status.st_size) and not self.document and not self.refusal
+
+
+@cache
+def _known_formats() -> str:
+    return fingerprint({name: reader.version for name, reader in readers().items()})[:8]
+
+
+def _signature(found: FoundFile) -> str:
+    # The formats count too, as a new release may know a file that an earlier one skipped.
+    return f"{found.status.st_size}:{found.status.st_mtime_ns}:{found.status.st_ctime_ns}:{_known_formats()}"
+
+
+def has_changed(ledger: Ledger, found: FoundFile) -> bool:
+    seen = ledger.seen.get((found.cluster, found.path))
+    return not seen or seen.signature != _signature(found)
 
 
 def archive_files(
     site: Site, ledger: Ledger, files: list[FoundFile], full: bool, progress: Progress
 ) -> list[Arrival]:
-    # A new release may know a file that an earlier one skipped.
-    formats = fingerprint({name: reader.version for name, reader in readers().items()})[:8]
     arrivals, committed = [], time.monotonic()
     for found in progress.track(files, "Archiving", len(files)):
+        arrival = Arrival(found, ledger.current(found.cluster, found.path))
         try:
-            status = found.file.stat()
-        except OSError:
-            continue  # It was rotated away this moment. Its new name is found next time.
-        signature = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{formats}"
-        seen = ledger.seen.get((found.cluster, found.path))
-        arrival = Arrival(found, status.st_size, ledger.current(found.cluster, found.path))
-        try:
-            if full or not seen or seen.signature != signature:
+            if full or has_changed(ledger, found):
+                seen = ledger.seen.get((found.cluster, found.path))
                 was_skipped = seen and seen.document is None and not seen.signature.startswith("0:")
-                arrival = _archive_file(site, ledger, found, status.st_size, status.st_mtime, full)
+                arrival = _archive_file(site, ledger, found, full)
                 arrival.is_new |= not arrival.document and not was_skipped
-                ledger.see(found.cluster, found.path, signature, arrival.document)
-            if found.is_named and arrival.size and not arrival.document:
+                ledger.see(found.cluster, found.path, _signature(found), arrival.document)
+            if found.is_named and found.status.st_size and not arrival.document:
                 raise InputError(why_unknown(file_source(found.file, limits=site.settings.limits).head), 1)
         except InputError as error:
-            arrival = Arrival(found, status.st_size, refusal=str(error))
+            arrival = Arrival(found, refusal=str(error))
         arrivals.append(arrival)
         if time.monotonic() > committed + _COMMIT_SECONDS:
             ledger.commit()
@@ -79,9 +87,7 @@ def archive_files(
     return arrivals
 
 
-def _archive_file(
-    site: Site, ledger: Ledger, found: FoundFile, size: int, modified: float, full: bool
-) -> Arrival:
+def _archive_file(site: Site, ledger: Ledger, found: FoundFile, full: bool) -> Arrival:
     scheduler, limits = site.cluster(found.cluster).scheduler, site.settings.limits
     source = file_source(found.file, limits=limits)
     reader = recognise(source, scheduler)
@@ -99,27 +105,27 @@ def _archive_file(
                     _store_again(site, earlier, found)
                 if more and not earlier.is_forgotten:
                     _append(site, ledger, earlier, chain([more], blocks_of(stream)), digest)
-                return Arrival(found, size, earlier, has_grown=bool(more))
+                return Arrival(found, earlier, has_grown=bool(more))
         if _is_spare_copy(ledger, earlier):
             ledger.remove(earlier)
             earlier = None
     if reader is None:
-        return Arrival(found, size)
+        return Arrival(found)
     if reader.scheduler not in (scheduler, "csv"):
         raise InputError(
             f"it is {reader.scheduler} output ({reader.format}), but cluster {found.cluster} has scheduler = "
             f'"{scheduler}"; correct that, or give the file a cluster of its own',
             1,
         )
-    return Arrival(found, size, _add(site, ledger, found, reader, modified), is_new=True, replaces=earlier)
+    return Arrival(found, _add(site, ledger, found, reader), is_new=True, replaces=earlier)
 
 
-def _add(site: Site, ledger: Ledger, found: FoundFile, reader: type[Reader], modified: float) -> Document:
+def _add(site: Site, ledger: Ledger, found: FoundFile, reader: type[Reader]) -> Document:
     blocks = _bounded(site, reader, file_blocks(found.file, site.settings.limits))
     segment = store_segment(archive_folder(site), blocks)
     content = segment.size, segment.sha256, [list(segment)]
     document = Document(
-        found.cluster, found.path, reader.format, *content, modified, time.time(), time.time()
+        found.cluster, found.path, reader.format, *content, found.status.st_mtime, time.time(), time.time()
     )
     forgotten = [other for other in ledger.with_content_of(document) if other.is_forgotten]
     if forgotten and segment.size:

@@ -20,6 +20,7 @@ class FoundFile(NamedTuple):
     # As `Site.short_path` gives it.
     path: str
     file: Path
+    status: os.stat_result
     # An entry names exactly this file, so it must be an input.
     is_named: bool
 
@@ -48,19 +49,16 @@ def find_files(site: Site) -> Found:
                 named.add(literal)
             if not own:
                 found.empty_entries.append((name, entry))
-        found.files += [FoundFile(name, path, file, file in named) for path, file in sorted(files.items())]
+        for path, file in sorted(files.items()):
+            with suppress(OSError):  # It was rotated away this moment. Its new name is found next time.
+                found.files.append(FoundFile(name, path, file, file.stat(), file in named))
         found.unreadable |= {(name, site.short_path(Path(path))): cause for path, cause in unreadable.items()}
     return found
 
 
 def list_files(site: Site) -> list[tuple[str, int, int]]:
     """Path, size and modification time of every cluster's files."""
-    listing = []
-    for found in find_files(site).files:
-        with suppress(OSError):
-            status = found.file.stat()
-            listing.append((found.path, status.st_size, status.st_mtime_ns))
-    return listing
+    return [(found.path, found.status.st_size, found.status.st_mtime_ns) for found in find_files(site).files]
 
 
 def _absolute(site: Site, entry: str) -> Path:

@@ -27,8 +27,8 @@ class Ingested:
     refused: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     newly_ignored: list[str] = field(default_factory=list)
-    # Documents with records that this run rejected.
-    with_rejections: list[int] = field(default_factory=list)
+    # How many records this run rejected, by document.
+    with_rejections: dict[int, int] = field(default_factory=dict)
 
     def count(self, document: int, before: Reading | None, after: Reading) -> None:
         if after.refusal:
@@ -38,7 +38,7 @@ class Ingested:
         self.records += now.records - then.records
         if now.rejected > then.rejected:
             self.rejected += now.rejected - then.rejected
-            self.with_rejections.append(document)
+            self.with_rejections[document] = now.rejected - then.rejected
         for message, (count, line) in now.warnings.items():
             if tuple(then.warnings.get(message, ())) != (count, line):
                 more = f" (and {count - 1:,} more)" if count > 1 else ""
@@ -50,7 +50,7 @@ def file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
     for arrival in arrivals:
         path, document, earlier = arrival.found.path, arrival.document, arrival.replaces
         if document is None:
-            if arrival.found.is_named and not arrival.size:
+            if arrival.found.is_named and not arrival.found.status.st_size:
                 yield f"{path}: the file is empty"
             continue
         if document.is_forgotten and arrival.has_grown:
@@ -101,7 +101,11 @@ def last_read(site: Site, outcome: Ingested, readings: dict[int, Reading]) -> La
     records, rejected = sum(result.records for result in results), sum(result.rejected for result in results)
     if outcome.records:
         return LastRead(
-            outcome.records, outcome.rejected, records - outcome.records, rejected - outcome.rejected
+            outcome.records,
+            outcome.rejected,
+            records - outcome.records,
+            rejected - outcome.rejected,
+            list(outcome.with_rejections.items()),
         )
     last = load_last_read(site)
     # The file with the rejected records may have been forgotten since.

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from threading import Thread
 
 from corehours.core.errors import ConfigError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
-from corehours.engine.ingest.archive import archive_files
+from corehours.engine.ingest.archive import archive_files, has_changed
 from corehours.engine.ingest.assignments import Assignment, assign, find_originals, in_groups
 from corehours.engine.ingest.find import find_files
 from corehours.engine.ingest.keep import keep
@@ -23,6 +24,7 @@ from corehours.engine.ingest.outcome import (
 )
 from corehours.engine.ingest.read import read_documents
 from corehours.engine.validation.quarantine import quarantine
+from corehours.engine.validation.suite import great_expectations
 from corehours.readers.registry import readers
 from corehours.store.archive import archive_folder
 from corehours.store.ledger import Ledger, open_ledger
@@ -43,6 +45,8 @@ def ingest(
     found = find_files(site)
     with open_ledger(site) as ledger:
         _check_schedulers(site, ledger)
+        if any(has_changed(ledger, file) for file in found.files):
+            Thread(target=great_expectations).start()  # It takes seconds to load, and will be needed.
         arrivals = archive_files(site, ledger, found.files, full, progress)
 
     originals = find_originals(site, list(ledger.documents.values()))
@@ -73,7 +77,7 @@ def ingest(
 
     inputs = [*list_inputs(site, ledger, arrivals, originals, readings), *lost_files]
     save_inputs(site, inputs, last_read(site, outcome, readings))
-    outcome.refused = [entry.describe() for entry in inputs if entry.status == "refused" and entry.is_present]
+    outcome.refused = [entry.describe() for entry in inputs if entry.is_problem]
     return outcome
 
 

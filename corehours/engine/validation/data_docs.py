@@ -3,22 +3,20 @@
 from pathlib import Path
 
 from corehours.core.progress import Progress
-from corehours.engine.validation.suite import (
-    checked_columns,
-    frame_of,
-    great_expectations,
-    quiet_context,
-    rules_of,
-    suite_of,
-)
+from corehours.core.site import Site
+from corehours.engine.validation.rules import rules_of
+from corehours.engine.validation.site_rules import expectation_files, load_expectations
+from corehours.engine.validation.suite import data_frame, expectations_of, quiet_context, run_suite
 from corehours.schemas import published_contracts
-from corehours.store.catalogue import Catalogue
-from corehours.store.parquet import scan_parts
+from corehours.store.catalogue import parts_by_month
+from corehours.store.parquet import read_parts
+from corehours.store.views import require_published
 
 
-def build_data_docs(catalogue: Catalogue, folder: Path, progress: Progress) -> Path:
-    """Validates the latest million rows of each table again, and returns the first page."""
-    gx, context = great_expectations(), quiet_context()
+def build_data_docs(site: Site, folder: Path, progress: Progress) -> Path:
+    """Validates the latest month of each table again, and returns the first page."""
+    catalogue, site_files = require_published(site), expectation_files(site)
+    context = quiet_context()
     for name in list(context.list_data_docs_sites()):
         context.delete_data_docs_site(name)
     backend = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder.resolve())}
@@ -26,16 +24,12 @@ def build_data_docs(catalogue: Catalogue, folder: Path, progress: Progress) -> P
     context.add_data_docs_site(
         "corehours", {"class_name": "SiteBuilder", "store_backend": backend, "site_index_builder": index}
     )
-    source = context.data_sources.add_pandas("corehours")
-    tables = [table for table in published_contracts() if rules_of(table) and catalogue.parts(table.name)]
+    tables = [table for table in published_contracts() if catalogue.parts(table.name)]
     for table in progress.track(tables, "Validating", len(tables)):
         rules = rules_of(table)
-        rows = next(scan_parts(catalogue.parts(table.name)[::-1], checked_columns(table)))
-        batch = source.add_dataframe_asset(table.name).add_batch_definition_whole_dataframe("latest")
-        suite = context.suites.add(suite_of(table.name, rules))
-        validation = context.validation_definitions.add(
-            gx.ValidationDefinition(name=table.name, data=batch, suite=suite)
-        )
-        validation.run(batch_parameters={"dataframe": frame_of(table, rows, rules)})
+        *_, latest = parts_by_month(catalogue.parts(table.name)).values()
+        own = load_expectations(site_files[table.name]) if table.name in site_files else []
+        frame = data_frame(read_parts(table.name, latest), rules)
+        run_suite(context, table.name, expectations_of(rules) + own, frame, "SUMMARY")
     context.build_data_docs()
     return folder / "index.html"

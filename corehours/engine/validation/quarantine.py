@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import epochs
-from corehours.engine.validation.suite import Failure, checked_columns, find_failures, is_in_range
+from corehours.engine.validation.rules import checked_columns, rules_of
+from corehours.engine.validation.suite import Failure, find_failures
 from corehours.readers.base import Batch, Reader
 from corehours.readers.row_checks import warn_where
 from corehours.schemas import Contract, contract
@@ -27,7 +28,7 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             groups[name, reader.input_contract if name == "job_records" else None].append(batch)
     for (name, narrower), members in groups.items():
         rules = _rules(name, narrower)
-        columns = checked_columns(rules)
+        columns = checked_columns(rules_of(rules))
         failures = find_failures(rules, pa.concat_tables(b.tables[name].select(columns) for b in members))
         first = 0
         for batch in members:
@@ -42,12 +43,6 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             # The job CSV's reader has a warning of its own.
             if not reader.input_contract:
                 _warn_of_long_runs(batch, jobs)
-
-
-def looks_valid(reader: type[Reader], jobs: pa.Table) -> bool:
-    """Without loading Great Expectations: whether the job records are complete and within their ranges."""
-    rules = _rules("job_records", reader.input_contract)
-    return is_in_range(rules, jobs) and not np.isnan(filing_times(rules, jobs)).any()
 
 
 def _rules(name: str, narrower: str | None) -> Contract:
@@ -67,7 +62,7 @@ def _apply(batch: Batch, rules: Contract, failures: list[Failure]) -> None:
             reasons = dict(zip(failure.rows.tolist(), failure.reasons(table), strict=True)) | reasons
     for failure in failures:
         if not failure.rule.costs_row and (rows := [row for row in failure.rows if row not in reasons]):
-            name = failure.rule.column
+            (name,) = failure.rule.columns
             batch.warn(f"{name} is out of range and was left empty", lines[rows[0]], len(rows))
             blanked = pc.if_else(_marked(rows, table.num_rows), None, table[name])
             table = table.set_column(table.column_names.index(name), name, blanked)

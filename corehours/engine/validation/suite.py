@@ -1,35 +1,23 @@
-"""A contract as a Great Expectations suite, and the rows that fail it."""
+"""Has Great Expectations run suites on Arrow tables."""
 
+import gc
 import os
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cache
-from itertools import cycle, islice
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corehours.core.columns import epochs
-from corehours.schemas import Contract, Field, Ordering
+from corehours.core.columns import floats
+from corehours.engine.validation.rules import Rule, checked_columns, rules_of, shown
+from corehours.schemas import Contract
 
-# An expectation has a fixed cost, so up to this size the columns with the same rule share one.
-_STACKED_ROWS = 10_000
-
-
-@dataclass(frozen=True)
-class Rule:
-    """One expectation on one column of the frame that is validated."""
-
-    column: str
-    expectation: str
-    arguments: dict[str, Any]
-    # The contract's columns that it rests on, and a sentence with a {} for the value of each.
-    subjects: tuple[str, ...]
-    complaint: str
-    costs_row: bool
+# Nearly every row has a value of its own, so categories would only cost time.
+_DISTINCT_TEXT = ("run_id", "job_id")
+# Great Expectations works in the context that was made last, whichever thread made it.
+_CONTEXT_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,57 +26,8 @@ class Failure:
     rows: np.ndarray
 
     def reasons(self, table: pa.Table, most: int | None = None) -> list[str]:
-        values = (table[name].take(self.rows[:most]).to_pylist() for name in self.rule.subjects)
-        return [self.rule.complaint.format(*map(_shown, row)) for row in zip(*values, strict=True)]
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds").replace("+00:00", "Z")
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def rules_of(contract: Contract) -> list[Rule]:
-    return [rule for field in contract.fields for rule in _field_rules(field)] + [
-        _ordering_rule(ordering) for ordering in contract.orderings
-    ]
-
-
-def _field_rules(field: Field) -> list[Rule]:
-    def rule(expectation: str, complaint: str, **arguments: Any) -> Rule:
-        costs_row = field.required or field.essential
-        return Rule(field.name, expectation, arguments, (field.name,), f"{field.name} {complaint}", costs_row)
-
-    rules = []
-    if field.required:
-        rules.append(rule("ExpectColumnValuesToNotBeNull", "is empty"))
-    if field.enum:
-        complaint = f"is {{}}; it must be one of {', '.join(field.enum)}"
-        rules.append(rule("ExpectColumnValuesToBeInSet", complaint, value_set=list(field.enum)))
-    if field.minimum is not None or field.maximum is not None:
-        ends = (("at least", field.minimum), ("at most", field.maximum))
-        allowed = " and ".join(f"{word} {_shown(end)}" for word, end in ends if end is not None)
-        low, high = (end.timestamp() if isinstance(end, datetime) else end for _, end in ends)
-        complaint = f"is {{}}; it must be {allowed}"
-        rules.append(rule("ExpectColumnValuesToBeBetween", complaint, min_value=low, max_value=high))
-    return rules
-
-
-def _ordering_rule(ordering: Ordering) -> Rule:
-    days = ordering.within_days
-    complaint = f"{ordering.later} {{}} is before {ordering.earlier} {{}}"
-    return Rule(
-        f"{ordering.later} - {ordering.earlier}",
-        "ExpectColumnValuesToBeBetween",
-        {"min_value": 0, "max_value": days and days * 86400},
-        (ordering.later, ordering.earlier),
-        complaint + (f", or more than {days} days after it" if days else ""),
-        costs_row=True,
-    )
-
-
-def checked_columns(contract: Contract) -> list[str]:
-    return list(dict.fromkeys(name for rule in rules_of(contract) for name in rule.subjects))
+        values = (table[name].take(self.rows[:most]).to_pylist() for name in self.rule.columns)
+        return [self.rule.complaint.format(*map(shown, row)) for row in zip(*values, strict=True)]
 
 
 def great_expectations() -> Any:
@@ -99,36 +38,6 @@ def great_expectations() -> Any:
     return great_expectations
 
 
-def suite_of(name: str, rules: list[Rule]) -> Any:
-    gx = great_expectations()
-    expectations = [
-        getattr(gx.expectations, rule.expectation)(column=rule.column, meta={"rule": index}, **rule.arguments)
-        for index, rule in enumerate(rules)
-    ]
-    return gx.ExpectationSuite(name=name, expectations=expectations)
-
-
-def frame_of(contract: Contract, table: pa.Table, rules: list[Rule]) -> Any:
-    """Plain NumPy columns: Great Expectations hashes the frame, which is slow for text and Arrow types."""
-    import pandas as pd
-
-    def values(name: str) -> Any:
-        field, column = contract.field(name), table[name]
-        if field.type == "datetime":
-            return epochs(column)
-        if field.enum:
-            return column.dictionary_encode().to_pandas()
-        if field.type in ("integer", "number", "duration", "decimal"):
-            return column.cast(pa.float64(), safe=False).to_numpy()
-        return pc.if_else(column.is_valid(), 1.0, None).to_numpy()
-
-    columns = {name: values(name) for name in {name for rule in rules for name in rule.subjects}}
-    for rule in rules:
-        if len(rule.subjects) == 2:
-            columns[rule.column] = columns[rule.subjects[0]] - columns[rule.subjects[1]]
-    return pd.DataFrame(columns, copy=False)
-
-
 def quiet_context() -> Any:
     context = great_expectations().get_context(mode="ephemeral")
     from great_expectations.data_context.types.base import ProgressBarsConfig
@@ -137,72 +46,75 @@ def quiet_context() -> Any:
     return context
 
 
-@cache
-def _batch_definition() -> Any:
-    asset = quiet_context().data_sources.add_pandas("corehours").add_dataframe_asset("rows")
-    return asset.add_batch_definition_whole_dataframe("whole")
-
-
-def _can_fail(rule: Rule, table: pa.Table) -> bool:
-    """Nulls pass every expectation but one, which only nulls and NaN fail. The rest is not worth its cost."""
-    if rule.arguments:
-        return all(table[name].null_count < table.num_rows for name in rule.subjects)
-    return bool(pc.any(pc.is_null(table[rule.column], nan_is_null=True)).as_py())
-
-
-def is_in_range(contract: Contract, table: pa.Table) -> bool:
-    """A quick look, which leaves out the sets of allowed words."""
-    rules = [
-        rule for rule in rules_of(contract) if "value_set" not in rule.arguments and _can_fail(rule, table)
+def expectations_of(rules: list[Rule]) -> list[Any]:
+    classes = great_expectations().expectations
+    return [
+        getattr(classes, rule.expectation)(**rule.arguments, notes=rule.description, meta={"rule": number})
+        for number, rule in enumerate(rules)
     ]
-    frame = frame_of(contract, table, rules)
+
+
+def data_frame(table: pa.Table, rules: Collection[Rule] = (), categories: Collection[str] = ()) -> Any:
+    """The table, and the columns that the rules compute. Decimals become floats, which pandas can add up."""
+    for place, field in enumerate(table.schema):
+        if pa.types.is_decimal(field.type):
+            table = table.set_column(place, field.name, table[place].cast(pa.float64(), safe=False))
+    frame = table.to_pandas(categories=list(categories), date_as_object=False)
     for rule in rules:
-        values, low, high = frame[rule.column], *map(rule.arguments.get, ("min_value", "max_value"))
-        if (
-            not rule.arguments
-            or (low is not None and values.min() < low)
-            or (high is not None and values.max() > high)
-        ):
-            return False
-    return True
+        if rule.difference:
+            first, *others = (floats(table[name]) for name in rule.columns)
+            frame[rule.difference] = first - sum(others)
+    return frame
+
+
+def failed_expectations(name: str, expectations: list[Any], frame: Any) -> list[Any]:
+    """Great Expectations' result for each expectation that fails. Each has its number in `meta["rule"]`."""
+    with _CONTEXT_LOCK:
+        # Asking for the bad rows doubles the cost, so that is done only for the expectations that have some.
+        verdicts = run_suite(quiet_context(), name, expectations, frame, "BOOLEAN_ONLY")
+        numbers = sorted(result.expectation_config.meta["rule"] for result in verdicts if not result.success)
+        # The context holds the frame until another takes its place, and then in a reference cycle.
+        quiet_context()
+        gc.collect(1)
+        if not numbers:
+            return []
+        failed = great_expectations().ExpectationSuite(name, [expectations[number] for number in numbers])
+        # A validation definition would also store every bad row.
+        batch = _batch_definition(quiet_context(), name).get_batch({"dataframe": frame})
+        results = batch.validate(failed, result_format="COMPLETE").results
+    return sorted(results, key=lambda result: result.expectation_config.meta["rule"])
+
+
+def run_suite(context: Any, name: str, expectations: list[Any], frame: Any, result_format: str) -> list[Any]:
+    """Through a validation definition, which hashes the frame once, where `Batch.validate` does so twice."""
+    gx = great_expectations()
+    suite = context.suites.add(gx.ExpectationSuite(name, [e.copy(update={"id": None}) for e in expectations]))
+    definition = gx.ValidationDefinition(name=name, data=_batch_definition(context, name), suite=suite)
+    validation = context.validation_definitions.add(definition)
+    return validation.run(batch_parameters={"dataframe": frame}, result_format=result_format).results
+
+
+def _batch_definition(context: Any, name: str) -> Any:
+    return (
+        context.data_sources.add_pandas(name)
+        .add_dataframe_asset(name)
+        .add_batch_definition_whole_dataframe("rows")
+    )
 
 
 def find_failures(contract: Contract, table: pa.Table) -> list[Failure]:
-    rules = [rule for rule in rules_of(contract) if _can_fail(rule, table)]
+    """The rows that break each of the contract's rules."""
+    rules = rules_of(contract)
     if not rules or not table.num_rows:
         return []
-    frame, length = frame_of(contract, table, rules), table.num_rows
-    groups = _alike(rules, frame) if length <= _STACKED_ROWS else [[rule] for rule in rules]
-    leaders = [replace(group[0], column=str(number)) for number, group in enumerate(groups)]
-    batch = _batch_definition().get_batch({"dataframe": _stacked(frame, groups)})
-    outcome = batch.validate(suite_of(contract.name, leaders), result_format="COMPLETE")
+    # Great Expectations hashes the frame, which is slow for text, so it gets only what it checks.
+    table = table.select(checked_columns(rules))
+    words = [f.name for f in table.schema if pa.types.is_string(f.type) and f.name not in _DISTINCT_TEXT]
     failures = []
-    for result in outcome.results:
-        if not result.success:
-            unexpected = result.result.get("unexpected_index_list")
-            if not unexpected:
-                raise RuntimeError(f"{contract.name} could not be validated: {result.exception_info}")
-            members, rows = np.divmod(np.asarray(unexpected, np.int64), length)
-            for member, rule in enumerate(groups[result.expectation_config.meta["rule"]]):
-                if len(own := rows[members == member]):
-                    failures.append(Failure(rule, own))
-    return sorted(failures, key=lambda failure: rules.index(failure.rule))
-
-
-def _alike(rules: list[Rule], frame: Any) -> list[list[Rule]]:
-    groups = defaultdict(list)
-    for rule in rules:
-        groups[rule.expectation, repr(rule.arguments), frame[rule.column].dtype].append(rule)
-    return list(groups.values())
-
-
-def _stacked(frame: Any, groups: list[list[Rule]]) -> Any:
-    """Each group's columns end to end. Repeats fill up a short group, and their failures are ignored."""
-    import pandas as pd
-
-    height = max(map(len, groups))
-    columns = {}
-    for number, group in enumerate(groups):
-        pieces = [frame[rule.column] for rule in islice(cycle(group), height)]
-        columns[str(number)] = pd.concat(pieces, ignore_index=True) if height > 1 else pieces[0]
-    return pd.DataFrame(columns, copy=False)
+    for result in failed_expectations(contract.name, expectations_of(rules), data_frame(table, rules, words)):
+        if not (unexpected := result.result.get("unexpected_index_list")):
+            raise RuntimeError(f"{contract.name} could not be validated: {result.exception_info}")
+        failures.append(
+            Failure(rules[result.expectation_config.meta["rule"]], np.asarray(unexpected, np.int64))
+        )
+    return failures

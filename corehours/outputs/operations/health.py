@@ -12,11 +12,13 @@ from corehours.accounting.jobs.gaps import find_gaps
 from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
+from corehours.engine.state import load_holds
 from corehours.store.catalogue import Catalogue, read_json, write_json
 from corehours.store.readings import Input, load_inputs, load_last_read
 from corehours.store.views import open_published
 
 CHECKS = {
+    "no_month_is_held_back": "No month is kept from being published by a failed rule.",
     "clusters_send_files": "Every cluster has sent something new lately.",
     "no_gap_in_the_days": "Jobs ended on every recent day, on clusters where they usually do.",
     "rejections_are_steady": "The share of rejected records has not jumped.",
@@ -41,10 +43,10 @@ class Finding(NamedTuple):
 
 def examine(site: Site, catalogue: Catalogue) -> list[Finding]:
     """Looks at the published tables, unless they are those of last time. The caller holds the lock."""
-    state = fingerprint(catalogue.parts(), catalogue.notes["clusters"])
+    state = fingerprint(catalogue.parts(), catalogue.notes.get("clusters"))
     if read_json(site.warehouse / "health.json").get("state") != state:
         found: list[Finding] = []
-        for cluster, facts in catalogue.notes["clusters"].items():
+        for cluster, facts in catalogue.notes.get("clusters", {}).items():
             if facts["now"] is not None:
                 with open_published(site, catalogue.for_cluster(cluster), _TABLES) as connection:
                     found += _examine_cluster(connection, cluster, facts["now"], catalogue.notes["zone"])
@@ -57,7 +59,8 @@ def findings(site: Site, inputs: list[Input]) -> list[Finding]:
     stored = [Finding(*entry) for entry in read_json(site.warehouse / "health.json").get("findings", ())]
     # While months wait, the published ones need not add up to whole runs.
     is_whole = not read_json(site.warehouse / "staged.json").get("notes", {}).get("waiting")
-    return [*_silences(site, inputs), *_rejections(site), *(stored if is_whole else [])]
+    held = [Finding("no_month_is_held_back", None, str(hold)) for hold in load_holds(site)]
+    return [*held, *_silences(site, inputs), *_rejections(site), *(stored if is_whole else [])]
 
 
 def _silences(site: Site, inputs: list[Input]) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from corehours.core.months import describe_months
 from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.applied import has_new_billing, has_new_settings
+from corehours.engine.state import load_holds
 from corehours.outputs.operations.health import findings
 from corehours.store.catalogue import Catalogue, load_published, read_json, staged_file
 from corehours.store.readings import Input, load_inputs
@@ -142,9 +143,10 @@ def _file_lines(inputs: list[Input]) -> Iterator[Line]:
 
 
 def _waiting_lines(site: Site) -> Iterator[Line]:
-    by_cause = defaultdict(list)
+    by_cause, held = defaultdict(list), {hold.month for hold in load_holds(site)}
     for month, steps in read_json(staged_file(site)).get("notes", {}).get("waiting", {}).items():
-        by_cause[", ".join(steps)].append(month)
+        if month not in held:
+            by_cause[", ".join(steps)].append(month)
     for steps, months in by_cause.items():
         yield Line(
             "note", None, describe_months(months), f"stale: waits for {steps}; `corehours run` builds it"

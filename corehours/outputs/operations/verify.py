@@ -2,16 +2,19 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from corehours.accounting.billing.closed import REMEDY, check_closed_months
 from corehours.core.errors import InputError
 from corehours.core.progress import Progress
 from corehours.core.site import Site
+from corehours.engine.validation.suite import find_failures
+from corehours.schemas import published_contracts
 from corehours.store.archive import archive_folder, archived_blocks
 from corehours.store.catalogue import Catalogue, Part, load_published, staged_file
 from corehours.store.ledger import Document, open_ledger
-from corehours.store.parquet import checksum
+from corehours.store.parquet import checksum, read_parts
 from corehours.store.readings import load_readings
 
 
@@ -36,6 +39,7 @@ def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
         damage += _document_damage(site, document)
     for part in progress.track(parts, "Checking the tables", len(parts)):
         damage += _part_damage(site, part)
+    damage += _repeated_keys(site, {found.what.split()[0] for found in damage if found.kind == "table"})
     frozen, faults = check_closed_months(site)
     damage += [
         Damage("closed month", month, site.short_path(fault.path), fault.problem, REMEDY)
@@ -64,3 +68,18 @@ def _part_damage(site: Site, part: Part) -> Iterator[Damage]:
     elif checksum(part.path) != part.path.stem:
         remedy = "delete the file; `corehours run` then rebuilds it"
         yield Damage(kind, what, site.short_path(part.path), "damaged", remedy)
+
+
+def _repeated_keys(site: Site, damaged_tables: set[str]) -> Iterator[Damage]:
+    """A run validates each file by itself, so a key that stands in two months is found only here."""
+    published = load_published(site)
+    for table in published_contracts():
+        parts = published.parts(table.name)
+        # A key that has the month, the day or the hour in it cannot stand in two months.
+        may_repeat = table.primary_key and {"month", "date", "hour"}.isdisjoint(table.primary_key)
+        if may_repeat and len(parts) > 1 and table.name not in damaged_tables:
+            keys = replace(table, fields=(), orderings=(), sums=())
+            rows = read_parts(table.name, parts, table.primary_key)
+            for failure in find_failures(keys, rows):
+                problem = f"{len(failure.rows):,} rows repeat a key: {failure.reasons(rows, 1)[0]}"
+                yield Damage("key", table.name, "", problem, "`corehours run --full` builds it again")

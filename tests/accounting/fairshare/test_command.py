@@ -1,9 +1,8 @@
-import dagster as dg
 import pytest
 
-from corehours.assets.fairshare_checks import agrees_with_scheduler
+from corehours.accounting.fairshare.drift import drift_warnings
 from corehours.core.site import Site
-from corehours.engine.workspace import open_workspace
+from corehours.store.catalogue import load_published
 from tests.support.files import DEMO_CAPTURES
 from tests.support.shares import DAY, HOUR, T0, by_path, share_site
 from tests.support.sites import command, make_site, one_cluster
@@ -110,13 +109,12 @@ def test_the_check_warns_when_the_scheduler_disagrees(tmp_path):
 
     def check(tolerance):
         make_site(tmp_path, one_cluster("slurm", *files, timezone="America/New_York", more=tolerance))
-        with open_workspace(Site.locate(tmp_path)) as workspace:
-            return agrees_with_scheduler(dg.build_asset_check_context(resources={"workspace": workspace}))
+        site = Site.locate(tmp_path)
+        return list(drift_warnings(site.settings, load_published(site)))
 
     # Without the QOS list, the usage factors are missed.
     strict, lax = (check(f"fairshare.drift_tolerance = {tolerance}") for tolerance in (0.005, 0.5))
-    assert lax.passed and not strict.passed and strict.severity == dg.AssetCheckSeverity.WARN
-    assert "Fair share in c has drifted" in strict.description
+    assert lax == [] and "Fair share in c has drifted" in strict[0]
 
 
 def test_a_tree_without_usage_says_when_there_was_some(tmp_path):

@@ -1,8 +1,9 @@
+from dataclasses import replace
+
 import pyarrow as pa
-import pytest
 
 from corehours.engine.validation.suite import find_failures
-from corehours.schemas import Contract, Field, Ordering
+from corehours.schemas import Contract, Field, Ordering, Sum
 
 RULES = Contract(
     "things",
@@ -22,10 +23,8 @@ RULES = Contract(
 GOOD = {"a": 1, "b": 1.5, "c": 1, "d": 2, "name": "n", "kind": "x", "other": "y"}
 
 
-@pytest.mark.parametrize("length", [4, 10_001])
-def test_each_failure_is_given_to_its_own_column_and_row(length):
-    rows = [GOOD] * length
-    last = length - 1
+def test_each_failure_is_given_to_its_own_column_and_row():
+    rows, last = [GOOD] * 4, 3
     rows[0] = GOOD | {"b": -1.0, "name": None, "other": "z"}
     rows[1] = GOOD | {"a": None, "d": 6, "kind": None}
     rows[last] = GOOD | {"a": -1, "b": -0.5, "c": 3, "kind": "z"}
@@ -52,3 +51,15 @@ def test_not_a_number_counts_as_empty():
     rules = Contract("things", "", "table", (Field("b", "number", "", required=True),))
     (failure,) = find_failures(rules, pa.table({"b": [1.0, float("nan")]}))
     assert failure.rows.tolist() == [1]
+
+
+def test_keys_count_empty_values_as_equal_and_sums_are_checked_where_known():
+    rules = replace(
+        RULES, fields=(), orderings=(), primary_key=("name", "other"), sums=(Sum("d", ("a", "c")),)
+    )
+    rows = [GOOD | {"other": None}, GOOD | {"c": None}, GOOD | {"other": None, "d": 3}]
+    table = pa.Table.from_pylist(rows)
+    assert [(f.rows.tolist(), f.reasons(table)[0]) for f in find_failures(rules, table)] == [
+        ([2], "d 3 is not a 1 + c 1"),
+        ([0, 2], "another row also has name n, other empty"),
+    ]

@@ -17,7 +17,6 @@ from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.files import output_file
 from corehours.core.progress import Progress
 from corehours.core.settings.reading import ReadingSettings
-from corehours.engine.validation.quarantine import looks_valid
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 
@@ -45,7 +44,7 @@ def reading_settings(**options: str | None) -> ReadingSettings:
 
 def read_runs(paths: list[Path], zone: str, settings: ReadingSettings, progress: Progress) -> pa.Table:
     """Reads and merges the files, and reports the records that were rejected or repeated."""
-    readings = [_read(path, zone, settings) for path in paths]
+    readings = [read_file(path, zone, settings) for path in paths]
     for reading in readings:
         rejected = reading.batch.rejected
         for message, (count, line) in reading.batch.warnings.items():
@@ -73,12 +72,6 @@ def _merged(readings: list[FileReading]) -> pa.Table:
     # Merging takes a quarter of the time, and is needless for one job CSV in which no ID repeats.
     columns = {name: records[name] for name in contract("job_runs").names if name in records.column_names}
     return conform("job_runs", columns | {"run_seconds": run_seconds(records)})
-
-
-def _read(path: Path, zone: str, settings: ReadingSettings) -> FileReading:
-    # Importing Great Expectations takes longer than all the rest, so do it only if a file looks faulty.
-    reading = read_file(path, zone, settings, validate=False)
-    return reading if looks_valid(reading.reader, reading.table()) else read_file(path, zone, settings)
 
 
 def lsf_files(folder: Path) -> list[Path]:

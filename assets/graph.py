@@ -1,0 +1,158 @@
+"""The pipeline: what is read, what is built from it, and what each table rests on.
+
+Schedulers' files become validated records. Those become runs and usage, fair share and reservation
+timelines, and then costs and bills. A table's columns and rules are in schemas/, and the code that builds it
+is in its subject's `steps.py`. A test checks that every edge here is one that the step really has.
+"""
+
+from functools import cache
+from graphlib import TopologicalSorter
+from typing import NamedTuple
+
+from corehours.engine.registry import public_tables, step_of, steps, subject_of
+from corehours.engine.step import Step
+
+
+class SourceAsset(NamedTuple):
+    description: str
+    # The contracts of the records that readers make of these files.
+    records: tuple[str, ...]
+
+
+# The schedulers' files. The job `ingest` archives, reads and validates them.
+SOURCES = {
+    "completion_records": SourceAsset(
+        "What schedulers write of their jobs: accounting logs, dumps of sacct, job CSVs and traces.",
+        ("job_records",),
+    ),
+    "schedule_files": SourceAsset(
+        "Grid Engine's schedule files, with the starts that it promised.",
+        ("schedule_interval_records", "schedule_line_records"),
+    ),
+    "reservation_dumps": SourceAsset(
+        "Listings and logs of advance, standing and maintenance reservations.",
+        ("reservation_records",),
+    ),
+    "share_dumps": SourceAsset(
+        "Share trees, the scheduler's fair-share settings, and its own reports of usage.",
+        ("share_node_records", "share_setting_records", "share_user_records", "reported_share_records"),
+    ),
+    "node_dumps": SourceAsset(
+        "Listings of nodes, and the times at which they were down or drained.",
+        ("node_records", "node_event_records"),
+    ),
+}
+# What became of every file and every rejected record.
+INVENTORY_TABLES = ("input_files", "rejected_records")
+
+# What the centre itself writes. A step reads these as they are when it runs.
+SITE_INPUTS = {
+    "prices": "The scenarios in corehours.toml and their cloud price tables.",
+    "rates": "The rates and budgets in corehours.toml, and the file of adjustments.",
+    "organisation_file": "The file that places accounts and users in the organisation.",
+}
+
+_SHARES = ("job_runs", "share_trees", "share_settings", "user_lifetimes")
+_REPLAYS = (
+    "job_runs",
+    "utilization_hourly",
+    "reservation_occurrences",
+    "share_trees",
+    "share_settings",
+    "prices",
+)
+_CHARGES = ("job_runs", "reservations", "reservation_hourly", "rates")
+
+# By group: each table and what it is built from. The job `derive` builds and publishes them.
+TABLES: dict[str, dict[str, tuple[str, ...]]] = {
+    "jobs": {"job_runs": ("completion_records",)},
+    "usage": {"usage_daily": ("job_runs",), "usage_hourly": ("job_runs",)},
+    "schedule": {
+        "schedule_intervals": ("schedule_files",),
+        "schedule_spans": ("schedule_files",),
+        "schedule_amounts": ("schedule_files",),
+        "job_promises": ("schedule_files",),
+    },
+    "reservations": {
+        "reservations": ("reservation_dumps", "node_dumps"),
+        "reservation_changes": ("reservation_dumps", "node_dumps"),
+        "reservation_hourly": ("reservations", "job_runs"),
+        "reservation_occurrences": ("reservations", "reservation_hourly"),
+        "reservation_nodes": ("reservations",),
+    },
+    "capacity": {
+        "node_events": ("node_dumps",),
+        "utilization_hourly": (
+            "usage_hourly",
+            "reservation_hourly",
+            "node_events",
+            "node_dumps",
+            "reservation_dumps",
+        ),
+    },
+    "fairshare": {
+        "share_trees": ("share_dumps",),
+        "share_settings": ("share_dumps", "reservation_dumps", "job_runs"),
+        "user_lifetimes": ("share_dumps", "job_runs", "share_trees", "share_settings"),
+        "fairshare_daily": (*_SHARES, "share_dumps"),
+        "fairshare_reported": (*_SHARES, "share_dumps", "fairshare_daily"),
+    },
+    "organisation": {"organisation": ("organisation_file",)},
+    "cost": {
+        "job_costs": ("job_runs", "prices"),
+        "packed_instances": ("job_runs", "prices"),
+        "cost_hourly": ("job_costs",),
+        "reservation_costs": (
+            "reservation_occurrences",
+            "reservation_hourly",
+            "job_costs",
+            "job_runs",
+            "prices",
+        ),
+    },
+    "billing": {
+        "charges": _CHARGES,
+        "job_charges": _CHARGES,
+        "budgets": ("charges", "job_charges", "usage_daily", "share_trees", "rates", "organisation_file"),
+    },
+    "replay": {
+        "replay_results": _REPLAYS,
+        "replay_groups": _REPLAYS,
+        "replay_jobs": _REPLAYS,
+        "replay_left_out": _REPLAYS,
+    },
+}
+# Decayed usage is carried from each month into the next.
+FOLLOWS_THE_MONTH_BEFORE = ("fairshare_daily",)
+# The views rest on the tables that their queries read. Every table is published in `warehouse`, from which
+# `report` and `database` are made.
+
+
+class TableAsset(NamedTuple):
+    group: str
+    deps: tuple[str, ...]
+
+
+@cache
+def derived_tables() -> dict[str, TableAsset]:
+    """Each after those that it rests on. A table that is not listed above is placed by its step."""
+    found = {
+        table: TableAsset(subject_of(step), tuple(upstream_tables(step)) or ("input_files",))
+        for step in steps()
+        for table in public_tables(step)
+    }
+    for group, tables in TABLES.items():
+        found |= {table: TableAsset(group, deps) for table, deps in tables.items()}
+    order = TopologicalSorter({table: asset.deps for table, asset in found.items()}).static_order()
+    return {table: found[table] for table in order if table in found}
+
+
+def upstream_tables(step: Step) -> list[str]:
+    """The public tables that a step reads. An internal table stands for the first that is built with it."""
+    tables = set()
+    for table in step.upstream:
+        maker = step_of(table)
+        tables.update(
+            [table] if table in public_tables(maker) else public_tables(maker)[:1] or upstream_tables(maker)
+        )
+    return sorted(tables)

@@ -1,0 +1,124 @@
+"""Validates built tables month by month, and remembers the results."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from corehours.core.site import Site
+from corehours.engine.fingerprint import fingerprint
+from corehours.engine.validation.rules import checked_columns, rules_of
+from corehours.engine.validation.site_rules import (
+    Unmet,
+    expectation_files,
+    load_expectations,
+    unmet_expectations,
+)
+from corehours.engine.validation.suite import Failure, find_failures
+from corehours.schemas import contract
+from corehours.store.catalogue import Part, parts_by_month, read_json, write_json
+from corehours.store.parquet import read_parts
+
+# Each call of Great Expectations has a fixed cost, so small files share one. No file is split.
+_BATCH_ROWS = 350_000
+
+
+@dataclass(frozen=True)
+class MonthResult:
+    # None for a table without months.
+    month: str | None
+    rows: int
+    unmet: list[Unmet]
+    time: float
+
+
+def validate_files(table: str, groups: list[list[Part]], site_file: Path | None) -> list[MonthResult]:
+    """Runs the contract's suite and the site's on each group of files."""
+    rules = rules_of(contract(table))
+    sizes = [sum(part.rows for part in parts) for parts in groups]
+    unmet: list[list[Unmet]] = [[] for _ in groups]
+    for batch in _batches(sizes) if rules else ():
+        rows = read_parts(
+            table, [part for number in batch for part in groups[number]], checked_columns(rules)
+        )
+        for failure in find_failures(contract(table), rows):
+            owners = np.repeat(batch, [sizes[number] for number in batch])[failure.rows]
+            for number in np.unique(owners):
+                own = Failure(failure.rule, failure.rows[owners == number])
+                detail = (
+                    f"{len(own.rows):,} of {sizes[number]:,} rows; in the first, {own.reasons(rows, 1)[0]}"
+                )
+                unmet[number].append(Unmet(f'the rule "{failure.rule.description}" of its contract', detail))
+    if site_file and (expectations := load_expectations(site_file)):
+        for number, parts in enumerate(groups):
+            unmet[number] += unmet_expectations(site_file, expectations, read_parts(table, parts))
+    return [MonthResult(parts[0].month, sizes[n], unmet[n], time.time()) for n, parts in enumerate(groups)]
+
+
+def _batches(sizes: list[int]) -> Iterator[list[int]]:
+    batch, rows = [], 0
+    for number, size in enumerate(sizes):
+        batch.append(number)
+        rows += size
+        if rows >= _BATCH_ROWS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+class Validations:
+    """The results so far. One holds for as long as its files and the table's rules stay the same."""
+
+    def __init__(self, site: Site) -> None:
+        self._file = site.warehouse / "validations.json"
+        self.site_files = expectation_files(site)
+        self._rules: dict[str, str] = {}
+        self._results = {
+            key: MonthResult(**{**entry, "unmet": [Unmet(*unmet) for unmet in entry["unmet"]]})
+            for key, entry in read_json(self._file).get("results", {}).items()
+        }
+        self._saved = dict(self._results)
+
+    def _groups(self, parts: list[Part]) -> dict[str, list[Part]]:
+        """One table's files as they are validated, by the key of their result."""
+        if not parts:
+            return {}
+        table, site_file = parts[0].table, self.site_files.get(parts[0].table)
+        if table not in self._rules:
+            self._rules[table] = fingerprint(table, rules_of(contract(table)), site_file)
+        # A file holds all the rows that could share a key. A site's rule may be on a month's sum.
+        groups = parts_by_month(parts).values() if site_file else [[part] for part in parts]
+        return {fingerprint(self._rules[table], group[0].month, group): group for group in groups}
+
+    def lacking(self, parts: list[Part]) -> dict[str, list[Part]]:
+        return {key: group for key, group in self._groups(parts).items() if key not in self._results}
+
+    def validate(self, groups: dict[str, list[Part]]) -> None:
+        if files := list(groups.values()):
+            table = files[0][0].table
+            self._results.update(
+                zip(groups, validate_files(table, files, self.site_files.get(table)), strict=True)
+            )
+
+    def results(self, parts: list[Part], again: bool = False) -> list[MonthResult]:
+        """For each month of one table. It validates the files that have no result yet, or all again."""
+        self.validate(self._groups(parts) if again else self.lacking(parts))
+        months: dict[str | None, MonthResult] = {}
+        for found in (self._results[key] for key in self._groups(parts)):
+            known = months.get(found.month, MonthResult(found.month, 0, [], 0))
+            months[found.month] = MonthResult(
+                found.month, known.rows + found.rows, known.unmet + found.unmet, max(known.time, found.time)
+            )
+        return list(months.values())
+
+    def save(self, tables: Iterable[list[Part]]) -> None:
+        """Keeps the results for these files, and drops the others."""
+        kept = {
+            key: self._results[key] for parts in tables for key in self._groups(parts) if key in self._results
+        }
+        if kept != self._saved:
+            write_json(self._file, {"results": {key: vars(result) for key, result in kept.items()}})
+            self._saved = kept
