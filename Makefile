@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-schedulers lint bench docs
+.PHONY: install demo test test-deep test-schedulers lint bench docs
 
 install: .venv/installed
 
@@ -16,9 +16,13 @@ install: .venv/installed
 demo: install
 	$(BIN)/corehours demo
 
-# One process more than cores, since the tests of the daemon mostly wait.
+# Needs nothing but Python.
 test: install
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -m "not deep" --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# The daemon, the browser, PostgreSQL, kills, installs and old stores. The daemon's tests mostly wait.
+test-deep: install
+	$(BIN)/python -m pytest -m deep --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Starts real Slurm and Grid Engine servers, so it needs root and their packages: see docs/collectors.md.
 test-schedulers: install

@@ -4,6 +4,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from corehours.engine.validation import suite, tables
+from tests.support import files
+
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ.pop("COREHOURS_SITE", None)
 os.environ.pop("COREHOURS_DATABASE_URL", None)
@@ -17,9 +20,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whole-pipeline tests are the long ones. Started first, they leave no worker idle at the end."""
-    items.sort(key=lambda item: item.path.parent.name not in ("cli", "pipelines", "engine", "store"))
+    for item in items:
+        # The tests that have a condition are those that need a program, such as Perl.
+        if item.get_closest_marker("skipif"):
+            item.add_marker("deep")
+    # Whole-pipeline tests are the long ones. Started first, they leave no worker idle at the end.
+    items.sort(
+        key=lambda item: item.path.parent.name not in ("cli", "pipelines", "assets", "engine", "store")
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    is_deep = item.get_closest_marker("deep") is not None
+    files.MAY_NEED_PROGRAMS = is_deep
+    # Validating a small site's tables takes longer than building them. Records are always validated.
+    is_about_validation = item.path.parent.name in ("validation", "assets")
+    validates = is_deep or is_about_validation or os.environ.get("COREHOURS_TEST_VALIDATE")
+    tables.find_failures = suite.find_failures if validates else lambda contract, rows: []
 
 
 @pytest.hookimpl(wrapper=True)

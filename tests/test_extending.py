@@ -5,11 +5,14 @@ import shutil
 import subprocess
 
 import duckdb
+import pytest
 
 from tests.support.files import ROOT, examples
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.processes import COREHOURS
 from tests.support.sites import build, csv_site
+
+pytestmark = pytest.mark.deep
 
 
 def test_a_new_reader_and_a_new_table_reach_a_site_that_is_already_built(tmp_path):
@@ -21,9 +24,9 @@ def test_a_new_reader_and_a_new_table_reach_a_site_that_is_already_built(tmp_pat
     reader, step = examples("architecture.md", "python")
     (source / "corehours/readers/csv/tally.py").write_text(reader)
     (source / "corehours/schemas/runs_by_state.yaml").write_text(examples("architecture.md", "yaml")[0])
-    (source / "corehours/states").mkdir()
-    (source / "corehours/states/__init__.py").touch()
-    (source / "corehours/states/steps.py").write_text(step)
+    (source / "corehours/accounting/states").mkdir()
+    (source / "corehours/accounting/states/__init__.py").touch()
+    (source / "corehours/accounting/states/steps.py").write_text(step)
 
     march = JANUARY + 70 * DAY
     (site / "in" / "log").write_text(f"TALLY 7 {march} {march + 3600} 4\nTALLY oops\n")

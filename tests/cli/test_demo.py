@@ -14,6 +14,14 @@ from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs
 from tests.support.files import ROOT
 from tests.support.sites import command, query
 
+pytestmark = pytest.mark.deep
+
+
+def python_outside(folder, code, *arguments):
+    environment = {**os.environ, "PYTHONPATH": str(folder / "installed")}
+    words = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -22,13 +30,30 @@ def demo(tmp_path_factory):
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True
     )
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "installed")
-    environment = {**os.environ, "PYTHONPATH": str(folder / "installed")}
-    code = "import corehours.cli as cli; assert 'installed' in cli.__file__; cli.main()"
-    done = subprocess.run(
-        [sys.executable, "-c", code, "demo"], cwd=folder, env=environment, capture_output=True, text=True
+    for name in ("assets", "pipelines", "schemas"):
+        (folder / f"{name}.py").write_text("raise SystemExit('a module of the user was imported')")
+    done = python_outside(
+        folder, "import corehours.cli as cli; assert 'installed' in cli.__file__; cli.main()", "demo"
     )
     assert done.returncode == 0, done.stderr
     return folder, done.stdout
+
+
+def test_the_wheel_installs_only_corehours_and_works_beside_modules_of_the_same_names(demo):
+    folder = demo[0]
+    assert [path.name for path in (folder / "installed").iterdir() if path.suffix != ".dist-info"] == [
+        "corehours"
+    ]
+    code = """import corehours, corehours.pipelines.definitions
+print(corehours.query("SELECT DISTINCT cluster FROM job_runs", site="demo").num_rows)
+print(corehours.read_jobs("demo/dumps/synthetic/synthetic-jobs.csv").num_rows)"""
+    assert python_outside(folder, code).stdout.split() == ["4", "60000"]
+
+
+def test_in_a_clone_the_workspace_file_still_loads():
+    words = [sys.executable, "-m", "dagster", "definitions", "validate", "-w", "workspace.yaml"]
+    done = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_demo_gives_its_captures_answers(demo):

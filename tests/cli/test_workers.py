@@ -9,6 +9,8 @@ from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.processes import ENVIRONMENT, free_port, wait_until
 from tests.support.sites import build, command, contents, csv_site
 
+pytestmark = pytest.mark.deep
+
 
 def four_months(folder):
     for month in range(4):

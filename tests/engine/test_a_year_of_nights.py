@@ -3,8 +3,12 @@ import os
 import random
 import shutil
 
+import pytest
+
 from tests.support.jobs import DAY, HOUR, JANUARY
 from tests.support.sites import build, contents, make_site, one, one_cluster
+
+pytestmark = pytest.mark.deep
 
 HEADER = "JobID|User|Account|State|Submit|Start|End|ElapsedRaw|NCPUS|NNodes|ReqMem\n"
 # Files arrive every night. The pipeline runs on every so-manyth, to keep the test short.

@@ -1,4 +1,4 @@
-"""Guarantees 1, 2, 3 and 5, as properties of the real assets."""
+"""Guarantees 1, 2, 3 and 5, on a few seeded examples in the quick tier and on dozens in the deep."""
 
 import gzip
 import tempfile
@@ -6,14 +6,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import Phase, example, given, settings
+from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from tests.support.jobs import DAY, HOUR, JANUARY, Job, core_hours_by_day, csv_text
-from tests.support.sites import contents, csv_site, materialise, one, query
+from tests.support.sites import build, contents, csv_site, one, query
 
-# Each example runs the pipeline several times, so a failure is reported as found and not shrunk.
-few = settings(max_examples=2, phases=[Phase.explicit, Phase.generate])
 zones = st.sampled_from(["America/New_York", "Asia/Kolkata", "UTC", "Australia/Lord_Howe"])
 # Around the end of March: a month's end and a clock change in several zones.
 some_jobs = st.lists(
@@ -51,13 +49,11 @@ def night(site, files, **options):
         (site / "in" / name).write_bytes(
             gzip.compress(text.encode()) if name.endswith(".gz") else text.encode()
         )
-    materialise(site, **options)
+    build(site, **options)
     return site
 
 
-@few
-@given(some_jobs, zones, st.randoms(use_true_random=False))
-def test_nothing_is_lost_silently(jobs, zone, random):
+def nothing_is_lost_silently(jobs, zone, random):
     repeats = random.sample(jobs, 3)
     lines = [job.line for job in jobs + repeats] + BAD_LINES
     random.shuffle(lines)
@@ -72,9 +68,7 @@ def test_nothing_is_lost_silently(jobs, zone, random):
         assert rejected == [(n, line.strip()) for n, line in enumerate(lines, 2) if line in BAD_LINES]
 
 
-@settings(few, max_examples=1)
-@given(some_jobs, zones, st.randoms(use_true_random=False))
-def test_copies_overlaps_and_order_change_nothing(jobs, zone, random):
+def copies_overlaps_and_order_change_nothing(jobs, zone, random):
     # Two records of one run that disagree, in files that reach the same time.
     rival = jobs[0]._replace(cores=jobs[0].cores + 1)
     last = max(jobs[1:], key=lambda job: job.start + job.seconds)
@@ -88,10 +82,7 @@ def test_copies_overlaps_and_order_change_nothing(jobs, zone, random):
         assert one(mixed, "SELECT count(*) FROM job_runs") == len(jobs)
 
 
-@settings(few, max_examples=1)
-@given(some_jobs, zones, st.floats(0.3, 0.9))
-@example(AWKWARD, "America/New_York", 0.5)
-def test_night_by_night_equals_one_full_run(jobs, zone, share):
+def night_by_night_equals_one_full_run(jobs, zone, share):
     late, *others = sorted(jobs, key=lambda job: job.start)
     log = csv_text(others)
     with tempfile.TemporaryDirectory() as folder:
@@ -104,10 +95,7 @@ def test_night_by_night_equals_one_full_run(jobs, zone, share):
         assert one(nightly, "SELECT count(*) FROM rejected_records") == 0
 
 
-@few
-@given(some_jobs, zones)
-@example(AWKWARD, "Asia/Kolkata")
-def test_sums_agree(jobs, zone):
+def sums_agree(jobs, zone):
     days = core_hours_by_day(jobs, zone)
     months = Counter()
     for (day, _), hours in days.items():
@@ -125,3 +113,30 @@ def test_sums_agree(jobs, zone):
             one(site, f"SELECT coalesce(sum(cost), 0) FROM {name}") for name in ("job_costs", "cost_hourly")
         ]
         assert costs[0] == pytest.approx(costs[1])
+
+
+PROPERTIES = {
+    nothing_is_lost_silently: (some_jobs, zones, st.randoms(use_true_random=False)),
+    copies_overlaps_and_order_change_nothing: (some_jobs, zones, st.randoms(use_true_random=False)),
+    night_by_night_equals_one_full_run: (some_jobs, zones, st.floats(0.3, 0.9)),
+    sums_agree: (some_jobs, zones),
+}
+
+
+@pytest.mark.parametrize("examples", [5, pytest.param(24, marks=pytest.mark.deep)])
+@pytest.mark.parametrize("holds", PROPERTIES, ids=lambda holds: holds.__name__)
+def test_guarantee(holds, examples):
+    # Each example builds a site or two, so a failure is reported as it was found and not shrunk.
+    @seed(examples)
+    @settings(max_examples=examples, phases=[Phase.generate])
+    @given(st.tuples(*PROPERTIES[holds]))
+    def run(arguments):
+        holds(*arguments)
+
+    run()
+
+
+@pytest.mark.deep
+def test_jobs_across_the_end_of_a_month_and_a_clock_change():
+    night_by_night_equals_one_full_run(AWKWARD, "America/New_York", 0.5)
+    sums_agree(AWKWARD, "Asia/Kolkata")

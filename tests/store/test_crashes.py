@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import threading
-import time
 from contextlib import contextmanager
 
 import duckdb
@@ -20,6 +19,8 @@ from tests.support import processes
 from tests.support.files import program
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, csv_site
+
+pytestmark = pytest.mark.deep
 
 STATE = """
     SELECT (SELECT count(*) FROM job_runs), (SELECT count(*) FROM job_costs),
@@ -114,10 +115,9 @@ def test_kills_at_random_moments_and_two_runs_together(site, template):
     moments = random.Random(4)
     with polling_readers(site):
         for _ in range(int(os.environ.get("COREHOURS_TEST_KILLS", 4))):
-            process = processes.forked(processes.run_command, site)
-            time.sleep(moments.uniform(0, 3))
-            process.kill()
+            process = processes.forked(processes.run_until_killed, site, moments.randint(1, 15))
             process.join()
+            assert process.exitcode in (0, -signal.SIGKILL)
         together = [processes.forked(processes.run_command, site) for _ in range(2)]
         for process in together:
             process.join()

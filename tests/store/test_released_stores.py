@@ -13,6 +13,8 @@ from tests.support.files import ROOT
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, query
 
+pytestmark = pytest.mark.deep
+
 STORES = sorted((ROOT / "tests/data/stores").glob("*.tar.xz"))
 CHARGES = "SELECT month, is_correction, sum(amount) FROM charges GROUP BY ALL ORDER BY ALL"
 BILLED = [("2026-01", False, 1), ("2026-02", False, 3), ("2026-02", True, 2)]

@@ -3,7 +3,7 @@
 import shutil
 from contextlib import contextmanager
 
-import pytest
+from tests.support.files import program
 
 _OFFLINE = [
     "--disable-background-networking",
@@ -18,9 +18,7 @@ def browser_page(width=1400, height=900):
     """Requests that would leave this machine are stopped, and listed in `page.outside_requests`."""
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs Chromium on the PATH")
+    chromium = program("chromium-browser" if shutil.which("chromium-browser") else "chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height})

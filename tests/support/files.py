@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 DEMO_CAPTURES = ROOT / "corehours" / "cli" / "demo" / "captures"
+MAY_NEED_PROGRAMS = True
 
 
 def shared(relative):
@@ -20,6 +21,7 @@ def shared(relative):
 
 
 def program(name):
+    assert MAY_NEED_PROGRAMS, f"a test that needs {name} belongs to the deep tier: mark it so"
     return shutil.which(name) or pytest.skip(f"needs {name} on the PATH")
 
 

@@ -1,5 +1,6 @@
 """Real processes: the installed command, and runs that die part of the way."""
 
+import itertools
 import multiprocessing
 import os
 import resource
@@ -32,7 +33,7 @@ def forked(work, *arguments):
 
 
 def run_command(site):
-    sys.exit(command("run", "--site", site).code)
+    sys.exit(command("run", "--site", site, keeps_runs=True).code)
 
 
 def build_until_killed(site, folder_name):
@@ -48,10 +49,23 @@ def build_until_killed(site, folder_name):
     build(site)
 
 
+def run_until_killed(site, moves):
+    """Dies just before it moves a file into place for the so-manyth time."""
+    replace, count = os.replace, itertools.count(1)
+
+    def replace_or_die(source, target):
+        if next(count) == moves:
+            os.kill(os.getpid(), signal.SIGKILL)
+        replace(source, target)
+
+    os.replace = replace_or_die
+    run_command(site)
+
+
 def run_with_files_up_to(site, size, report):
     """Every write past this size fails, as on a full disk."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-    outcome = command("run", "--site", site)
+    outcome = command("run", "--site", site, keeps_runs=True)
     resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     report.write_text(outcome.err)
     sys.exit(outcome.code)

@@ -164,6 +164,7 @@ def test_focus_of_service_units_corrections_and_credits(tmp_path):
     ]
 
 
+@pytest.mark.deep
 def test_a_closed_month_outlasts_a_purge_and_a_full_run(tmp_path):
     site = csv_site(tmp_path, more=RATE)
     first = write_jobs(site / "in/a.csv", Job(1, cores=100))

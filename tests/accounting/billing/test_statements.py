@@ -76,6 +76,7 @@ def test_excel_has_numbers_and_keeps_text_as_text(centre, tmp_path):
     assert [cell.data_type for cell in names] == ["s"] * 3
 
 
+@pytest.mark.deep
 def test_html_fits_a_printed_page(centre, tmp_path):
     assert centre.command("statement", "--jobs", "--out", tmp_path / "a.html").code == 0
     # A4 less the margins.

@@ -49,6 +49,7 @@ def test_a_night_writes_only_the_nodes_that_came_within_the_horizon(site):
     assert query(site, "SELECT month, count(*) FROM reservation_nodes GROUP BY ALL") == [("2026-01", rows)]
 
 
+@pytest.mark.deep
 def test_plans_move_on_to_the_latest_month_and_make_none_of_their_own(site):
     snapshot(site, "2026-01-31T00:10")
     build(site)

@@ -105,6 +105,7 @@ def test_access_names_the_rule(site):
     }
 
 
+@pytest.mark.deep
 def test_nights_in_any_order_equal_one_run_and_leave_old_months_alone(site, tmp_path):
     (inbox := tmp_path / "in").mkdir()
     make_site(tmp_path, one_cluster("pbs", "in", *OTHERS, timezone=ZONE))

@@ -119,7 +119,7 @@ def test_order_of_arrival_and_repeats_change_nothing(site, tmp_path):
 
 def test_a_cluster_without_reservations_has_no_tasks(tmp_path):
     built = build(make_site(tmp_path, one_cluster("slurm", JOBS, timezone=ZONE))).built
-    assert [keys for step, keys in built.items() if step.startswith("reservation")] == [[]] * 4
+    assert [keys for step, keys in built.items() if step.startswith("reservation")] == [[]] * 6
 
 
 def test_one_whole_node_holds_its_gpus_and_part_of_it_does_not(tmp_path):

@@ -80,6 +80,7 @@ def test_three_sources_give_three_advance_reservations(site):
     ]
 
 
+@pytest.mark.deep
 def test_nights_equal_one_run_and_leave_old_months_alone(tmp_path):
     def tables():
         return [query(tmp_path, f"FROM {table} ORDER BY ALL") for table in (*PUBLIC, "job_runs")]

@@ -26,6 +26,8 @@ from tests.support.questions import (
 )
 from tests.support.sites import build, command, query
 
+pytestmark = pytest.mark.deep
+
 TOTALS = """SELECT (SELECT sum(num_cores * run_seconds) / 3600 FROM job_runs WHERE cluster = 'c'),
     (SELECT sum(core_hours) FROM usage_daily WHERE cluster = 'c')"""
 

@@ -134,6 +134,6 @@ def test_a_webhook_hears_of_a_problem_once_a_night(site):
 def test_a_run_that_cannot_even_start_raises_the_alert_once(tmp_path, blocked):
     site = csv_site(tmp_path, more='[operations]\non_failure_command = "cat >> alerts"')
     (site / "warehouse" / blocked).mkdir(parents=True)
-    outcome = command("run", "--site", site)
+    outcome = command("run", "--site", site, keeps_runs=True)
     assert outcome.code == 1 and "Is a directory" in outcome.err
     assert (site / "alerts").read_text().count(f"{blocked}: Is a directory") == 1

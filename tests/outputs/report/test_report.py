@@ -96,6 +96,7 @@ def test_a_night_with_nothing_new_keeps_the_report(site):
     assert refresh_report(Site.locate(site))
 
 
+@pytest.mark.deep
 def test_in_a_browser_every_plot_is_drawn_offline_and_names_stay_text(site):
     path, complaints, titles = written(site), [], set()
     with browser_page() as page:

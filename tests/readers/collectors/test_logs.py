@@ -11,6 +11,8 @@ import pytest
 from tests.support.head_node import DAY, HeadNode, visible_files
 from tests.support.processes import wait_until
 
+pytestmark = pytest.mark.deep
+
 
 def head(tmp_path, *options):
     (tmp_path / "logs").mkdir()

@@ -14,6 +14,8 @@ from tests.support.files import ROOT
 from tests.support.head_node import visible_files, write_collector
 from tests.support.sites import build, make_site, one, one_cluster, query
 
+pytestmark = pytest.mark.deep
+
 PACKAGES = {
     "slurm": "slurmctld slurmd slurmdbd slurm-client munge mariadb-server iproute2 rsync",
     "gridengine": "gridengine-master gridengine-exec gridengine-client iproute2 rsync",

@@ -6,6 +6,8 @@ from tests.support.files import program
 from tests.support.head_node import HeadNode, visible_files, write_collector
 from tests.support.sites import command
 
+pytestmark = pytest.mark.deep
+
 
 def test_every_script_passes_shellcheck(tmp_path):
     scripts = [write_collector(tmp_path / name, name) for name in ("slurm", "pbs", "gridengine", "lsf")]

@@ -4,7 +4,11 @@ import re
 from datetime import datetime
 from itertools import pairwise
 
+import pytest
+
 from tests.support.head_node import DAY, HeadNode
+
+pytestmark = pytest.mark.deep
 
 JANUARY_20 = 1_800_403_200  # 2027-01-20T00:00Z
 WORKING = '[ "$TZ $SLURM_TIME_FORMAT" = "UTC %s" ] && printf "JobID\\n1\\n"'

@@ -10,6 +10,8 @@ from tests.support.head_node import HeadNode, built_from, visible_files
 from tests.support.reading import runs
 from tests.support.sites import one, query
 
+pytestmark = pytest.mark.deep
+
 CEDAR, BIRCH = DEMO_CAPTURES / "cedar", DEMO_CAPTURES / "birch"
 NEW_YORK = "America/New_York"
 

@@ -117,6 +117,7 @@ def test_a_small_file_that_unpacks_to_a_large_one_meets_the_limits(part, before,
         parsed(saved(tmp_path, book), limits=Limits(**limits))
 
 
+@pytest.mark.deep
 def test_a_row_number_beyond_excels_is_refused(tmp_path):
     book = altered("xl/worksheets/sheet1.xml", lambda xml: xml.replace(b'<row r="2"', b'<row r="2000000000"'))
     with pytest.raises(InputError, match="more rows than a workbook can hold"):

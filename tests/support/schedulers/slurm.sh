@@ -74,7 +74,7 @@ submit ann -c 2 -J "$(printf 'two\nlines')" --wrap 'sleep 1; exit 3'
 waiting=$(submit bob -N 3 -J waiting --wrap true)
 await is_in "$requeued" RUNNING
 await is_in "$long" RUNNING
-sleep 3
+await sh -c "sacct -n -X -P -j $long -o ElapsedRaw | grep -v '^[0-2]$'"
 night busy
 
 scontrol requeue "$requeued"
