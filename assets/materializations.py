@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 from corehours.assets.contract_checks import contract_verdict, metadata_table
 from corehours.assets.graph import INVENTORY_TABLES, derived_tables
 from corehours.assets.names import Names
-from corehours.assets.specs import table_version
 from corehours.core.cells import display_value
 from corehours.engine.fingerprint import fingerprint
 from corehours.schemas import contract, sources_of, view_contracts
@@ -116,12 +115,13 @@ def _selected_table(
 
 
 def _event(names: Names, table: str, month: str, parts: list[Part]) -> dg.AssetMaterialization:
+    # With a code version but none for its inputs, Dagster would show the month as unsynced at once.
     own = [part for part in parts if part.month == month] if month else parts
     return dg.AssetMaterialization(
         names.key(table),
         partition=month or None,
         metadata=_month_metadata(own) if month else whole_table_metadata(table, own),
-        tags={"dagster/data_version": data_version(own), "dagster/code_version": table_version(table)},
+        tags={"dagster/data_version": data_version(own)},
     )
 
 
@@ -129,8 +129,5 @@ def _views(names: Names, published: Catalogue, recorded: set[str]) -> Iterator[d
     for view in view_contracts():
         if sources_of(view) & recorded:
             parts = [part for table in sorted(sources_of(view)) for part in published.parts(table)]
-            tags = {
-                "dagster/data_version": data_version(parts),
-                "dagster/code_version": table_version(view.name),
-            }
+            tags = {"dagster/data_version": data_version(parts)}
             yield dg.AssetMaterialization(names.key(view.name), tags=tags)

@@ -57,6 +57,6 @@ def table_spec(names: Names, table: str, group: str, deps: Iterable[Any], **more
 def specs_without_an_op(names: Names) -> Iterator[dg.AssetSpec]:
     """The centre's own files, and the views. A view is recorded whenever a table that it reads is."""
     for name, description in SITE_INPUTS.items():
-        yield dg.AssetSpec(names.key(name), description=description, group_name=INPUTS_GROUP, kinds={"file"})
+        yield dg.AssetSpec(names.key(name), description=description, group_name="settings", kinds={"file"})
     for view in view_contracts():
         yield table_spec(names, view.name, "views", sorted(sources_of(view, directly=True)))

@@ -67,7 +67,7 @@ def served(tmp_path_factory):
 def test_the_lineage_leads_from_the_sources_to_cost(served):
     with browser_page(1900, 1200) as page:
         page.goto(f"{served[1]}/assets/reservation_costs?view=lineage&lineageScope=upstream&lineageDepth=9")
-        for name in ("reservation_dumps", "completion_records", "prices", "reservation_occurrences"):
+        for name in ("reservation_dumps", "completion_records", "prices", "reservation_hourly"):
             page.get_by_text(name, exact=True).first.wait_for()
         assert page.get_by_text("fairshare_daily", exact=True).count() == 0
 
