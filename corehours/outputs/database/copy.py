@@ -15,7 +15,7 @@ from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.outputs.database import partitions
 from corehours.outputs.database.address import parse_url, shown, without_secrets
-from corehours.outputs.database.partitions import WHOLE, Partition
+from corehours.outputs.database.partitions import LONGEST_NAME, WHOLE, Partition
 from corehours.outputs.database.plain import PlainDatabase
 from corehours.outputs.database.postgres import PostgresDatabase
 from corehours.schemas import Contract, published_contracts
@@ -68,7 +68,7 @@ def _log_table(schema: str | None) -> sa.Table:
         LOG,
         sa.MetaData(schema),
         sa.Column("table_name", sa.Unicode(100), primary_key=True, comment="The table or view."),
-        sa.Column("cluster", sa.Unicode(255), primary_key=True, comment="Empty for all clusters."),
+        sa.Column("cluster", sa.Unicode(LONGEST_NAME), primary_key=True, comment="Empty for all clusters."),
         sa.Column(
             "month", sa.Unicode(7), primary_key=True, comment="Empty for all; layout for its definition."
         ),
@@ -125,6 +125,7 @@ class _Copy:
                 conditions = {name: value for name, value in key._asdict().items() if value}
                 self.connection.execute(table.delete().filter_by(**conditions))
         if sending := [part for key, some in groups.items() if key in changed for part in some]:
+            self.database.make_room(contract, table, sending)
             self.database.load(table, partitions.batches(contract, sending), is_new)
         if is_new:
             self.database.add_indexes(contract, table)

@@ -1,14 +1,15 @@
 """Writes to any database that SQLAlchemy supports, with its generic DDL and INSERT."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from corehours.outputs.database.partitions import public_fields
 from corehours.schemas import Contract, Field
+from corehours.store.catalogue import Part
 
 # Rows are selected and joined by these columns, which are short and never null.
 IDENTIFIERS = ("cluster", "month", "run_id", "scenario")
@@ -26,6 +27,12 @@ _LOOKUPS = {"job_runs": ("job_id",)}
 
 def comment_on(field: Field) -> str:
     return f"{field.description} Unit: {field.unit}." if field.unit else field.description
+
+
+class Index(NamedTuple):
+    name: str
+    columns: tuple[str, ...]
+    is_key: bool = False
 
 
 class PlainDatabase:
@@ -86,18 +93,29 @@ class PlainDatabase:
             for column in table.columns:
                 self.connection.execute(sa.schema.SetColumnComment(column))
 
+    def indexes(self, contract: Contract) -> list[Index]:
+        indexes = []
+        if contract.primary_key and self.can_index_text:
+            indexes.append(Index(f"{contract.name}_key", contract.primary_key, is_key=True))
+        if {"month", "cluster"} <= set(contract.names):
+            indexes.append(Index(f"{contract.name}_by_month", ("month", "cluster")))
+        if self.can_index_text:
+            indexes += [
+                Index(f"{contract.name}_by_{name}", (name,)) for name in _LOOKUPS.get(contract.name, ())
+            ]
+        return indexes
+
     def add_indexes(self, contract: Contract, table: sa.Table) -> None:
         """Indexes a table after it is filled, which is quicker than updating the indexes for each row."""
-        self.add_key(contract, table)
-        indexes = [("month", "cluster")] if {"month", "cluster"} <= set(contract.names) else []
-        lookups = [(name,) for name in _LOOKUPS.get(contract.name, ()) if self.can_index_text]
-        for names in (*indexes, *lookups):
-            sa.Index(f"{table.name}_by_{names[0]}", *(table.c[n] for n in names)).create(self.connection)
+        for index in self.indexes(contract):
+            self.add_index(contract, table, index)
 
-    def add_key(self, contract: Contract, table: sa.Table) -> None:
-        if contract.primary_key and self.can_index_text:
-            columns = (table.c[name] for name in contract.primary_key)
-            sa.Index(f"{table.name}_key", *columns, unique=True).create(self.connection)
+    def add_index(self, contract: Contract, table: sa.Table, index: Index) -> None:
+        columns = (table.c[name] for name in index.columns)
+        sa.Index(index.name, *columns, unique=index.is_key).create(self.connection)
+
+    def make_room(self, contract: Contract, table: sa.Table, parts: Sequence[Part]) -> None:
+        """Changes whatever in the table would refuse these rows for their size."""
 
     def load(self, table: sa.Table, batches: Iterator[pa.Table], is_new: bool) -> None:
         for batch in batches:

@@ -1,6 +1,6 @@
 """Writes to PostgreSQL, using a schema of our own, COPY and views."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -8,12 +8,18 @@ import pyarrow.csv
 import sqlalchemy as sa
 
 from corehours.core.database import literal
-from corehours.outputs.database.plain import IDENTIFIERS, PlainDatabase, comment_on
+from corehours.outputs.database.partitions import longest_texts
+from corehours.outputs.database.plain import IDENTIFIERS, Index, PlainDatabase, comment_on
 from corehours.schemas import Contract, Field, view_contracts
+from corehours.store.catalogue import Part
 from corehours.store.views import typed_query
 
 SCHEMA = "corehours"
 _LOCK = int.from_bytes(b"corehour")
+# An entry of a B-tree may take 2,704 bytes, which include its header and the columns that are not text.
+_MOST_INDEXED_BYTES = 2400
+# convert_to() would be the plain way to get a text's bytes, but an index may not use it.
+_DIGEST = r"sha256(decode(replace({}, '\', '\\'), 'escape'))"
 _CONNECTION = {
     "connect_timeout": "15",
     "application_name": "corehours",
@@ -54,13 +60,43 @@ class PostgresDatabase(PlainDatabase):
         # With byte order, indexes on these columns build several times faster.
         return sa.Text(collation="C") if field.name in IDENTIFIERS else super().column_type(field)
 
-    def add_key(self, contract: Contract, table: sa.Table) -> None:
-        key = [contract.field(name) for name in contract.primary_key]
-        if key and all(field.required or field.name in IDENTIFIERS for field in key):
-            names = ", ".join(self.quote(field.name) for field in key)
+    def add_index(self, contract: Contract, table: sa.Table, index: Index) -> None:
+        if self._is_hashed(table, index):
+            return
+        if index.is_key and all(contract.field(n).required or n in IDENTIFIERS for n in index.columns):
+            names = ", ".join(map(self.quote, index.columns))
             self._run(f"ALTER TABLE {SCHEMA}.{self.quote(table.name)} ADD PRIMARY KEY ({names})")
         else:
-            super().add_key(contract, table)
+            super().add_index(contract, table, index)
+
+    def make_room(self, contract: Contract, table: sa.Table, parts: Sequence[Part]) -> None:
+        """An index whose entries would be too long is replaced, for good, by one on hashes of the texts."""
+        indexes = self.indexes(contract)
+        texts = {name for index in indexes for name in index.columns if contract.field(name).type == "string"}
+        # Deleting a month's rows needs that column as it is.
+        texts.discard("month")
+        longest = longest_texts(parts, texts)
+        for index in indexes:
+            is_too_long = sum(longest[name] for name in index.columns) > _MOST_INDEXED_BYTES
+            if is_too_long and not self._is_hashed(table, index):
+                self._hash(table, index, texts)
+
+    def _is_hashed(self, table: sa.Table, index: Index) -> bool:
+        return sa.inspect(self.connection).has_index(table.name, f"{index.name}_hashed", SCHEMA)
+
+    def _hash(self, table: sa.Table, index: Index, texts: set[str]) -> None:
+        target = f"{SCHEMA}.{self.quote(table.name)}"
+        self._run(f"DROP INDEX IF EXISTS {SCHEMA}.{self.quote(index.name)}")
+        if index.is_key:
+            self._run(f"ALTER TABLE {target} DROP CONSTRAINT IF EXISTS {self.quote(f'{table.name}_pkey')}")
+        if index.is_key or len(index.columns) > 1:
+            terms = [_DIGEST.format(self.quote(n)) if n in texts else self.quote(n) for n in index.columns]
+            method = f"btree ({', '.join(terms)})"
+        else:
+            # This kind still serves a search for one value, but it has one column and cannot be unique.
+            method = f"hash ({self.quote(index.columns[0])})"
+        kind = "UNIQUE INDEX" if index.is_key else "INDEX"
+        self._run(f"CREATE {kind} {self.quote(f'{index.name}_hashed')} ON {target} USING {method}")
 
     def load(self, table: sa.Table, batches: Iterator[pa.Table], is_new: bool) -> None:
         names = ", ".join(self.quote(column.name) for column in table.columns)

@@ -1,8 +1,11 @@
+import random
 import shutil
 import sqlite3
+import string
 from contextlib import closing
 from dataclasses import replace
 
+import psycopg
 import pytest
 
 from corehours.core.errors import CorehoursError
@@ -75,7 +78,7 @@ def assert_twins(site, url):
         columns = ", ".join(f'"{field.name}"' for field in table.fields if not field.private)
         times = [f.name for f in table.fields if f.type == "datetime"]
         for name in times:
-            columns = columns.replace(f'"{name}"', f"date_part('epoch', \"{name}\")::numeric(20, 3)")
+            columns = columns.replace(f'"{name}"', f"(date_part('epoch', \"{name}\") * 1000000)::bigint")
         order = ", ".join(
             str(n) for n, f in enumerate((f for f in table.fields if not f.private), 1) if f.type == "number"
         )
@@ -144,6 +147,53 @@ def test_grants_and_views_survive_a_release_that_adds_columns(nights, url, monke
     assert execute(url, "SELECT count(*) FROM public.mine WHERE cluster = 'c'") == [(7,)]
     granted = "has_table_privilege('analyst', '{}', 'SELECT')".format
     assert execute(url, f"SELECT {granted('job_runs')}, {granted('lost_hours')}") == [(True, True)]
+    assert_twins(nights[1], url)
+
+
+def long_name(seed):
+    """6,000 characters that hardly compress."""
+    return "".join(random.Random(seed).choices(string.ascii_letters + "é漢\\", k=6000))
+
+
+@pytest.fixture(scope="module")
+def long_names(nights, tmp_path_factory):
+    """The first night, with a long name for a job, user, account, queue, reservation and cluster."""
+    root = shutil.copytree(nights[0].root, tmp_path_factory.mktemp("long") / "site")
+    job, user, account, queue, reservation, cluster = map(long_name, range(6))
+    rows = [((job + end, user + end, account, *JOBS[0][0][3:]), 9, 0) for end in ("", "x")]
+    write_questions(root / "in" / "long.csv", rows)
+    (root / "in" / "long.csv").write_text((root / "in" / "long.csv").read_text().replace("batch", queue))
+    (root / "dumps" / "alder" / "reservations" / "scontrol-1762074400.txt").write_text(
+        f"ReservationName={reservation} StartTime=2025-11-02T09:00:00 EndTime=2025-11-02T11:00:00 "
+        "Duration=02:00:00\n   Nodes=n1 NodeCnt=1 CoreCnt=4 Flags=\n"
+        "   TRES=cpu=4\n   Users=ann State=ACTIVE\n"
+    )
+    with (root / "org.csv").open("a") as file:
+        file.write(f"{account},,science,,\n")
+    with (root / "corehours.toml").open("a") as file:
+        file.write(f"[clusters.'{cluster}']\nscheduler = 'csv'\nfiles = ['other.csv']\n")
+    write_questions(root / "other.csv", [((99, *JOBS[0][0][1:]), 12, 0)])
+    build(root)
+    return Site.locate(root)
+
+
+@pytest.mark.parametrize("is_filled", [False, True])
+def test_long_names_are_copied_whole_and_keys_stay_unique(nights, long_names, url, is_filled):
+    if is_filled:
+        copy_to_database(nights[0], url)
+        assert execute(url, "SELECT indexname FROM pg_indexes WHERE indexname ~ 'hashed'") == []
+    copy_to_database(long_names, url)
+    assert_twins(long_names, url)
+    for table, column in (
+        ("job_runs", "job_id"),
+        ("usage_daily", "queue"),
+        ("reservations", "reservation_id"),
+    ):
+        assert execute(url, f"SELECT max(length({column})) FROM {table}")[0][0] >= 6000
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        execute(url, "INSERT INTO usage_daily SELECT * FROM usage_daily WHERE length(queue) = 6000")
+    copy_to_database(long_names, url, everything=True)
+    copy_to_database(nights[1], url)
     assert_twins(nights[1], url)
 
 
