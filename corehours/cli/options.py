@@ -17,7 +17,7 @@ def _names_in(section: str, context: typer.Context) -> list[str]:
     try:
         data = Site.locate(context.params.get("site")).config_file.read_bytes()
         return list(tomllib.loads(as_text(data))[section])
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return []
 
 

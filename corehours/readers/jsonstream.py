@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 
 from corehours.core.errors import limit_error
+from corehours.core.nesting import nesting_depth
 from corehours.core.streams import BLOCK_BYTES, blocks_of, stream_of
 from corehours.readers.base import Source
 from corehours.readers.snapshots import LABEL
@@ -187,9 +188,13 @@ class _Walker:
 
     def _checked(self, value: Any, text: str, depth: int) -> Any:
         room = self._limits.max_json_depth - depth
-        # This quick count includes brackets within strings, so `_depth` confirms it.
+        # This quick count includes brackets within strings, so `nesting_depth` confirms it.
         steps = text.encode().translate(_NESTING, _NOT_BRACKETS)
-        if len(steps) > room and np.frombuffer(steps, np.int8).cumsum().max() > room and _depth(value) > room:
+        if (
+            len(steps) > room
+            and np.frombuffer(steps, np.int8).cumsum().max() > room
+            and nesting_depth(value) > room
+        ):
             raise self._too_deep()
         if _SURROGATE.search(text):
             # Half a surrogate pair is valid JSON, but no valid text.
@@ -260,11 +265,3 @@ class _Walker:
         more = self._stream.read(size)
         self._is_at_end = not more
         self._text, self._at = self._text[self._at :] + more, 0
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list)]:
-        depth += 1
-        level = [inner for item in level for inner in (item.values() if isinstance(item, dict) else item)]
-    return depth

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, Field, NonNegativeFloat, ValidationError, model_validator
 
+from corehours.accounting.cost.bounded_yaml import load_yaml
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.base import Section
 from corehours.core.settings.cost import Patterns, check_pattern
@@ -66,16 +67,12 @@ class HcsConfig(_ConfigSection):
 def load_config(path: Path) -> HcsConfig:
     try:
         text = read_text(path).replace("\xa0", " ")
-        content = yaml.safe_load(text)
+        content = load_yaml(text)
         if not isinstance(content, dict) or not content:
             raise InputError("it holds no settings; it should have a section instance_mapping", 1)
         return HcsConfig.model_validate(content)
     except InputError as error:
         raise ConfigError(str(error.in_file(str(path)))) from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = f"not valid YAML: {getattr(error, 'problem', error)}"
-        raise ConfigError(str(InputError(cause, mark and mark.line + 1, str(path)))) from None
     except ValidationError as error:
         raise ConfigError(_explain(path, yaml.compose(text, yaml.SafeLoader), error.errors()[0])) from None
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +11,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from corehours.core.errors import ConfigError
+from corehours.core.nesting import MOST_NESTING, nesting_depth
 from corehours.core.settings.site import Settings
 from corehours.core.text import as_text
 
@@ -17,11 +19,43 @@ from corehours.core.text import as_text
 def load_settings(path: Path) -> Settings:
     text = _text(path)
     try:
-        return Settings.model_validate(tomllib.loads(text), context={"root": path.parent})
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        return Settings.model_validate(_parsed(path, text), context={"root": path.parent})
     except ValidationError as error:
         raise ConfigError("\n".join(_explain(path, text, found) for found in error.errors())) from None
+
+
+def _parsed(path: Path, text: str) -> dict[str, Any]:
+    too_deep = f"the TOML is nested more than {MOST_NESTING} deep"
+    try:
+        content = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    except (RecursionError, ValueError) as error:
+        # tomllib gives no line for these, so we search for the fewest lines that make it fail.
+        lines = text.split("\n")
+        line = bisect_left(range(len(lines)), True, key=lambda count: _overwhelms_parser(lines[:count]))
+        cause = too_deep if isinstance(error, RecursionError) else "a number has too many digits"
+        raise ConfigError(f"{path}, line {line}: {cause}") from None
+    if nesting_depth(content) > MOST_NESTING:
+        raise ConfigError(f"{_place(path, text, _deepest_setting(content))}: {too_deep}")
+    return content
+
+
+def _overwhelms_parser(lines: list[str]) -> bool:
+    try:
+        tomllib.loads("\n".join(lines))
+    except (RecursionError, ValueError) as error:
+        return not isinstance(error, tomllib.TOMLDecodeError)
+    return False
+
+
+def _deepest_setting(value: Any) -> list[str | int]:
+    location: list[str | int] = []
+    while value and isinstance(value, dict | list) and len(location) < MOST_NESTING:
+        members: Any = value.items() if isinstance(value, dict) else enumerate(value)
+        key, value = max(members, key=lambda member: nesting_depth(member[1]))
+        location.append(key)
+    return location
 
 
 def _text(path: Path) -> str:
@@ -53,9 +87,13 @@ def _explain(path: Path, text: str, error: Mapping[str, Any]) -> str:
         and "url" not in location
     ):
         cause += f", not {error['input']!r}"
-    line = _line_of(text, location)
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)[1:]
-    return ": ".join(part for part in (f"{path}, line {line}" if line else str(path), key, cause) if part)
+    return ": ".join(part for part in (_place(path, text, location), key, cause) if part)
+
+
+def _place(path: Path, text: str, location: Sequence[str | int]) -> str:
+    line = _line_of(text, location)
+    return f"{path}, line {line}" if line else str(path)
 
 
 def _keys(annotation: Any) -> Iterator[str]:

@@ -26,6 +26,15 @@ CLUSTER = '[clusters.a]\nscheduler = "slurm"\nfiles = ["x"]\n'
         ),
         (CLUSTER + "cores = four\n", "not valid TOML: Invalid value (at line 4"),
         ("", "names no cluster"),
+        pytest.param(
+            CLUSTER + f"cores = {'[' * 2000}{']' * 2000}\n#\n", "line 4: the TOML is nested", id="lists"
+        ),
+        pytest.param(
+            f"\na = {'{a = ' * 2000}1{'}' * 2000}\n" + CLUSTER, "line 2: the TOML is nested", id="tables"
+        ),
+        pytest.param(CLUSTER + f"cores = {'[' * 70}{']' * 70}", "line 4: the TOML is nested", id="70 lists"),
+        pytest.param(f"[[rates]]\nfrom{'.a' * 2000} = 1\n", "line 2: the TOML is nested", id="dotted key"),
+        pytest.param(CLUSTER + f"cores = {'9' * 5000}", "line 4: a number has too many digits", id="digits"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, text, expected):

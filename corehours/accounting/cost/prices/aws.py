@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from corehours.accounting.cost.prices import table
-from corehours.accounting.cost.prices.gathering import Gathered, json_items, json_pairs
+from corehours.accounting.cost.prices.gathering import Gathered
+from corehours.accounting.cost.prices.json_files import json_items, json_pairs
 from corehours.accounting.cost.prices.table import BUILT_IN, HOURS_PER_YEAR, InstanceType
 from corehours.core.errors import InputError
 from corehours.readers.text import open_utf8

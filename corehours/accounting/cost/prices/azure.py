@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from corehours.accounting.cost.prices.gathering import Gathered, json_items
+from corehours.accounting.cost.prices.gathering import Gathered
+from corehours.accounting.cost.prices.json_files import json_items
 from corehours.accounting.cost.prices.table import HOURS_PER_YEAR, plan_column
 
 # Other products that carry the name of a size.

@@ -14,8 +14,9 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 import ijson
 import requests
 
-from corehours.accounting.cost.prices.gathering import Gathered, json_items
+from corehours.accounting.cost.prices.gathering import Gathered
 from corehours.accounting.cost.prices.importing import gather
+from corehours.accounting.cost.prices.json_files import check_nesting, json_items
 from corehours.accounting.cost.prices.table import PriceTable, load_prices
 from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.progress import Progress
@@ -89,6 +90,7 @@ class _Fetcher:
                 raise CorehoursError(f"{url}: the reply is not valid JSON")
 
     def value(self, path: Path, key: str) -> Any:
+        check_nesting(path)
         try:
             return next(json_items(path, key), None)
         except ijson.JSONError:

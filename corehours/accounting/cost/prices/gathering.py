@@ -2,17 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
-from pathlib import Path
 from typing import Any
-
-import ijson
 
 from corehours.accounting.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
 from corehours.core.errors import InputError
-from corehours.readers.text import open_utf8
 
 
 @dataclass
@@ -82,14 +77,3 @@ class Gathered:
         known = [day for day in self.dates if day]
         oldest = min(known) if len(known) == len(self.dates) else None
         return PriceTable(tuple(types), source, oldest, min(self.currencies, default="USD"))
-
-
-def json_items(path: Path, prefix: str) -> Iterator[Any]:
-    """Streams the items, so that only one is in memory at a time."""
-    with open_utf8(path) as stream:
-        yield from ijson.items(stream, prefix, use_float=True)
-
-
-def json_pairs(path: Path, prefix: str) -> Iterator[tuple[str, Any]]:
-    with open_utf8(path) as stream:
-        yield from ijson.kvitems(stream, prefix, use_float=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 import ijson
 
 from corehours.accounting.cost.prices import aws, azure
-from corehours.accounting.cost.prices.gathering import Gathered, json_items
+from corehours.accounting.cost.prices.gathering import Gathered
+from corehours.accounting.cost.prices.json_files import check_nesting, json_items
 from corehours.accounting.cost.prices.table import PriceTable, read_prices
 from corehours.core.errors import InputError
 from corehours.readers.text import open_utf8
@@ -24,6 +25,7 @@ def _reader_for(path: Path) -> Reader:
         head = stream.read(_HEAD_BYTES).decode(errors="ignore").lstrip()
     if not head.startswith(("{", "[")):
         return aws.read_offer_csv if head.lstrip('"').startswith(("FormatVersion", "SKU")) else _read_plain
+    check_nesting(path)
     signs: dict[tuple[str, ...], Reader] = {
         ('"Items"',): azure.read_page,
         ('SavingsPlans"', '"savingsPlan"'): aws.read_savings_plans,
@@ -56,7 +58,7 @@ def gather(paths: Sequence[Path], gathered: Gathered) -> PriceTable:
             raise InputError(cause, file=str(path)) from None
         except KeyError as error:
             raise InputError(f"an entry has no {error}", file=str(path)) from None
-        except (TypeError, ValueError, AttributeError, IndexError) as error:
+        except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
             raise InputError(f"an entry is not of the vendor's shape: {error}", file=str(path)) from None
     if next_pages and all(next_pages):
         gathered.warnings.append(

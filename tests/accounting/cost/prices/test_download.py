@@ -150,6 +150,11 @@ def test_replies_with_no_items_or_a_wrong_link(server, table, link, message):
     assert table.read_text() == OLD
 
 
+def test_a_deeply_nested_reply_is_refused(server, table):
+    server.pages["/page2"] = {"Items": [], "NextPageLink": json.loads("[" * 200 + "]" * 200)}
+    assert "/page2, line 1: the JSON is nested more than 64" in update(server, table, "azure", "eastus").err
+
+
 def test_an_unknown_region(server, table):
     assert "no region mars-1; it lists: eu-west-1" in update(server, table, region="mars-1").err
 

@@ -165,3 +165,16 @@ def test_columns_that_look_mistaken_draw_warnings(tmp_path):
 def test_json_in_place_of_a_table_points_to_import(tmp_path):
     (tmp_path / "index.json").write_text("{}")
     assert "`corehours prices import` makes one" in command("prices", "show", tmp_path / "index.json").err
+
+
+@pytest.mark.parametrize("opening", ["[", '{"a":'])
+@pytest.mark.parametrize("start", ['{"Items": [', '{"products": {"A": '])
+def test_deeply_nested_json_is_refused_with_its_line(tmp_path, start, opening):
+    outcome = imported(tmp_path, f"\n{start}\n{opening * 3000}")
+    assert outcome.code == 1 and "input0, line 3: the JSON is nested more than 64 deep" in outcome.err
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_brackets_in_a_json_string_are_no_nesting_wherever_a_block_ends(tmp_path, padding):
+    notes = ["\\", "x" * padding + '"[' * 400_000, "[" * 100]
+    assert imported(tmp_path, vendors.aws_offer() | {"notes": notes}).code == 0
