@@ -61,3 +61,36 @@ def expected_jobs(folder=SLURM):
     """The capture's own table of answers, by job and submit time."""
     with (folder / "expected_jobs.csv").open(newline="") as file:
         return {(r["job_id"], datetime.fromisoformat(r["submit_time"])): r for r in csv.DictReader(file)}
+
+
+def _job(number, user, account, cores, day):
+    times = {
+        name: f"2026-03-0{day}T{hour}:00:00" for name, hour in (("Submit", 10), ("Start", 11), ("End", 13))
+    }
+    tres = f"billing={cores},cpu={cores},mem=8G,node=1"
+    return {
+        **{"Cluster": "alder", "JobID": number, "JobIDRaw": number, "JobName": f"sim{day}", "User": user},
+        **{"UID": "1001", "Group": "staff", "GID": "100", "Account": account, "Partition": "batch"},
+        **{"QOS": "normal", "State": "COMPLETED", "ExitCode": "0:0", "Elapsed": "02:00:00", **times},
+        **{"Eligible": times["Submit"], "Timelimit": "04:00:00", "NNodes": "1", "AllocNodes": "1"},
+        **{"NCPUS": cores, "ReqCPUS": cores, "ReqMem": "8G", "ReqTRES": tres, "AllocTRES": tres},
+        **{"NodeList": f"cn0{day}", "WorkDir": f"/home/{user}", "Constraints": "ib"},
+    }
+
+
+# Three jobs that differ in everything that a bill rests on, by sacct's column names.
+JOBS = [
+    _job("4101", "ann", "physics", "1", 1),
+    _job("4102", "bob", "bio", "12", 2),
+    _job("4103", "cat", "chem", "64", 3),
+]
+
+
+def jobcomp_line(job):
+    return (
+        "JobId={JobID} UserId={User}({UID}) GroupId={Group}({GID}) Name={JobName} JobState={State} "
+        "Partition={Partition} TimeLimit=240 StartTime={Start} EndTime={End} NodeList={NodeList} "
+        "NodeCnt={NNodes} ProcCnt={NCPUS} WorkDir={WorkDir} ReservationName= Tres={ReqTRES} "
+        "Account={Account} QOS={QOS} WcKey= Cluster={Cluster} SubmitTime={Submit} EligibleTime={Eligible} "
+        "DerivedExitCode=0:0 ExitCode={ExitCode} \n"
+    ).format(**job)

@@ -16,6 +16,7 @@ from corehours.readers.slurm.nodes import node_state
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.records import OTHER_CLUSTER, of_this_cluster
 from corehours.readers.slurm.splitting import is_no_record
+from corehours.readers.slurm.tears import mend_first_column
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.snapshots import LABEL
 
@@ -23,6 +24,8 @@ _HEADINGS = frozenset(
     {"cluster", "clusternodes", "cpucount", "duration", "event", "eventraw", "nodename", "reason", "state"}
     | {"stateraw", "timeend", "timestart", "tres", "user"}
 )
+# In a reason, these show that the line broke off and the next was joined on.
+_TWO_TIMES = re.compile(r"(?:T\d\d:\d\d:\d\d|\b\d{10})\|(?:\d{4}-\d\d-\d\dT|\d{10}\b|Unknown)")
 _NEEDED = {"nodename", "timestart", "timeend"}
 
 
@@ -38,6 +41,7 @@ def _headings(line: str) -> list[str] | None:
 class NodeEvents(LineReader):
     format = "slurm_events"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -50,6 +54,8 @@ class NodeEvents(LineReader):
     def parse(self, chunk: Chunk) -> Batch:
         batch, rows = Batch(), []
         for number, line in chunk.lines():
+            if not line:
+                continue
             if names := _headings(line):
                 self.state |= {"names": names, "spans": None}
             elif is_rule(line):
@@ -69,14 +75,21 @@ class NodeEvents(LineReader):
 
     def _cells(self, line: str) -> list[str] | None:
         names, spans = self.state["names"], self.state["spans"]
+        if spans and line[spans[-1][1] :].strip():
+            return None
         cells = [line[start:end] for start, end in spans] if spans else re.split(r"[|\t]", line)
         if (surplus := len(cells) - len(names)) > 0 and "reason" in names:
             at = names.index("reason")
             cells[at : at + surplus + 1] = ["|".join(cells[at : at + surplus + 1])]
+            if _TWO_TIMES.search(cells[at]):
+                return None
         return [cell.strip() for cell in cells] if len(cells) == len(names) else None
 
     def _add(self, table: pa.Table, batch: Batch) -> None:
-        is_own = of_this_cluster(Fields(table, batch), self.source.settings.slurm_cluster, self.state)
+        cluster = self.source.settings.slurm_cluster
+        if self.state["names"][0] == "cluster":
+            table = mend_first_column(table, "cluster", cluster, self.state, batch)
+        is_own = of_this_cluster(Fields(table, batch), cluster, self.state)
         batch.skip(OTHER_CLUSTER, (~is_own).sum())
         events = Fields(table.filter(is_own), batch)
         start, _ = events.instants("timestart", self.source.timezone)

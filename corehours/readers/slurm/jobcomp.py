@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.keyvalue import blocks, pairs
+from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm.fields import text_table
 from corehours.readers.slurm.records import add_jobs
 from corehours.readers.slurm.splitting import is_no_record
+from corehours.readers.slurm.tears import TORN, divided_blocks
 
 _OPENING = re.compile(r"JobId=(\d+) UserId=")
-_HEAD = re.compile(r"JobId=(\d+) UserId=(.{0,200}?)\(\d+\)(?: GroupId=(.{0,200}?)\(\d+\))? Name=")
+_HEAD = re.compile(r"JobId=(\d+) UserId=([^=]{0,200}?)\(\d+\)(?: GroupId=([^=]{0,200}?)\(\d+\))? Name=")
 _MIDDLE = re.compile(
     r" JobState=(?P<state>\S+) Partition=(?P<partition>\S*) TimeLimit=(?P<timelimitraw>\S*)"
     r" StartTime=(?P<start>\S*) EndTime=(?P<end>\S*) NodeList=(?P<nodelist>\S*)"
     r" NodeCnt=(?P<nnodes>\S*) (?:ProcCnt|Procs)=(?P<ncpus>\S*)(?= |$)"
 )
+_ENDING = re.compile(r" ExitCode=\d+:\d+ ")
 _LATER_KEYS = {
     "reservation": "ReservationName",
     "reqtres": "Tres",
@@ -28,6 +30,7 @@ _LATER_KEYS = {
     "eligible": "EligibleTime",
     "exitcode": "ExitCode",
 }
+_NOT_WHOLE = "the line is not a whole jobcomp record"
 _NO_VALUE = "4294967294"
 # Before 24.05.2 a longer record was cut here, and lost its line end too.
 _CUT_AT = 1023
@@ -36,6 +39,7 @@ _CUT_AT = 1023
 class JobCompletions(LineReader):
     format = "slurm_jobcomp"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -53,12 +57,12 @@ class JobCompletions(LineReader):
 
     def parse(self, chunk: Chunk) -> Batch:
         batch, rows = Batch(), []
-        for line, text in _records(chunk):
+        for line, text in _records(chunk, batch):
             batch.records += 1
             if row := _row(text):
                 rows.append(self._after_resizes(row, line, batch) | {"line": line})
             else:
-                batch.reject(line, "the line is not a whole jobcomp record")
+                batch.reject(line, _NOT_WHOLE)
         if rows:
             # sacct knows more: suspension, measured usage and what was really allocated.
             add_jobs(text_table(rows), self.source, self.state, batch, authority=-1)
@@ -76,17 +80,30 @@ class JobCompletions(LineReader):
         return row
 
 
-def _records(chunk: Chunk) -> Iterator[tuple[int, str]]:
-    for block in blocks(chunk.lines(), _OPENING):
+def _records(chunk: Chunk, batch: Batch) -> Iterator[tuple[int, str]]:
+    """Yields the text of each record, and rejects those that broke off."""
+    is_in_doubt = False
+    for block, is_joined in divided_blocks(chunk.lines(), _OPENING, _HEAD):
         length = _length([text for _, text in block]) if _OPENING.match(block[0][1]) else 0
-        text = "\n".join(text for _, text in block[:length])
-        while len(text) > _CUT_AT and (glued := _HEAD.search(text, _CUT_AT - 64, 2 * _CUT_AT)):
+        line, text = block[0][0], "\n".join(text for _, text in block[:length])
+        is_torn = is_joined and length == len(block)
+        if is_in_doubt or not text:
+            pass
+        elif len(text.encode()) == _CUT_AT and not _ENDING.search(text):
+            batch.warn("Slurm cut a record at 1,023 bytes, so it lacks its last values; sacct has them", line)
             # The last value before the cut is not whole.
-            yield block[0][0], text[: glued.start()].rpartition(" ")[0]
-            text = text[glued.start() :]
-        if text:
-            yield block[0][0], text
-        yield from ((line, text) for line, text in block[length:] if not is_no_record(text))
+            yield line, text.rpartition(" ")[0]
+        elif is_torn and not _ENDING.search(text):
+            batch.add_rejected(line, TORN)
+        elif text.rfind(" ReservationName=") > max(text.rfind(" JobState="), text.rfind(" ExitCode=")):
+            batch.add_rejected(line, "the record breaks off before its ExitCode")
+        else:
+            yield line, text
+        # What follows a break within a job name may as well be the rest of that name.
+        is_in_doubt = is_torn and bool(_HEAD.match(text)) and " JobState=" not in text
+        for line, text in block[length:]:
+            if not is_no_record(text):
+                batch.add_rejected(line, TORN if is_joined and line == block[-1][0] else _NOT_WHOLE)
 
 
 def _length(lines: list[str]) -> int:

@@ -3,14 +3,15 @@
 import csv
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from corehours.readers.slurm.vocabulary import FREE_TEXT, KNOWN, LISTS, SHAPES, USED
 
 _NAME = re.compile(r"([A-Za-z]+)(?:%-?\d+)?")
 _DELIMITER = re.compile(r"[A-Za-z]+(?:%-?\d+)?([^A-Za-z0-9]+)")
 _OWN_COLUMN = re.compile(r"[\w .:()-]*")
-_RULE = re.compile(r"-+(?: -+)+ *")
+RULE = r"-+(?: -+)+ *"
 _LONGEST_LIST = 64
 _MOST_SURPLUS = 2000
 
@@ -48,6 +49,29 @@ class Layout:
             last = max(at for at, shape in shaped.items() if not shape.fullmatch(""))
             return {last: re.compile(r"\S.*"), self.id_position: shaped[self.id_position]}
         return {at: shaped[at] for at in (self.id_position, max(shaped))}
+
+    @cached_property
+    def leading_shapes(self) -> dict[int, re.Pattern[str]]:
+        """The shapes from the second column up to the first that may hold the delimiter."""
+        shapes = {}
+        for at, name in enumerate(self.names):
+            if name in FREE_TEXT or (self.delimiter == "," and name in LISTS - {"jobid", "partition"}):
+                break
+            if at and (shape := self.shapes[at]):
+                shapes[at] = shape
+        return shapes
+
+    @cached_property
+    def _without_first(self) -> "Layout":
+        return Layout(self.names[1:], self.delimiter)
+
+    def fields_after_first(self, tokens: list[str]) -> list[str] | None:
+        """The fields of a record whose tokens from the second on are these. The first field is empty."""
+        try:
+            fields = self._without_first._realigned(tokens)
+        except AmbiguousRecordError:
+            return None
+        return fields and ["", *fields]
 
     def split(self, text: str) -> list[str] | None:
         """Gives the fields of a whole record, or None if the text is not one."""
@@ -161,13 +185,18 @@ def _suits(name: str, shape: re.Pattern[str] | None, tokens: list[str]) -> bool:
 
 
 def is_rule(line: str) -> bool:
-    return bool(_RULE.fullmatch(line))
+    return bool(re.fullmatch(RULE, line))
 
 
 def header_layout(line: str, next_line: str) -> Layout | None:
     """The layout that this line announces, if it is a header."""
-    if is_rule(next_line):
-        rules = list(re.finditer("-+", next_line))
+    return _header_layout(line, next_line if next_line[:1] == "-" and is_rule(next_line) else None)
+
+
+@lru_cache(64)
+def _header_layout(line: str, rule_line: str | None) -> Layout | None:
+    if rule_line:
+        rules = list(re.finditer("-+", rule_line))
         widths = tuple(len(rule[0]) for rule in rules)
         names = [_completed(line[rule.start() : rule.end()].lower()) for rule in rules]
         layout = Layout(tuple(names), " ", widths)
@@ -186,6 +215,16 @@ def header_layout(line: str, next_line: str) -> Layout | None:
     if known & {"jobid", "jobidraw"}:
         return layout if len(known) >= max(2, 0.75 * len(set(given))) else None
     return layout if len(known) == len(given) > 2 and known & {"jobname", "submit", "elapsed"} else None
+
+
+def joined_header(line: str, delimiter: str) -> Layout | None:
+    """The layout of a header that follows other text on its line, as after a dump that was cut short."""
+    tokens = line.lower().split(delimiter)
+    count = sum(1 for _ in takewhile(lambda token: token in KNOWN or not token, reversed(tokens)))
+    if count < 3 or count == len(tokens):
+        return None
+    first = max((name for name in KNOWN if tokens[-count - 1].endswith(name)), key=len, default="")
+    return header_layout(delimiter.join([first, *tokens[-count:]]).lstrip(delimiter), "")
 
 
 def _column_name(cell: str, at: int) -> str:

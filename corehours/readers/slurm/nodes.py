@@ -3,9 +3,10 @@
 import re
 
 from corehours.readers.base import Batch, as_columns
-from corehours.readers.keyvalue import blocks, pairs
+from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.splitting import is_no_record
+from corehours.readers.slurm.tears import whole_blocks
 from corehours.readers.snapshots import Snapshot, SnapshotReader
 
 _OPENING = re.compile(r"NodeName=\S")
@@ -24,6 +25,7 @@ def node_state(text: str) -> str:
 class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -32,7 +34,7 @@ class Nodes(SnapshotReader):
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         rows = []
-        for block in blocks(snapshot.lines, _OPENING):
+        for block in whole_blocks(snapshot.lines, "NodeName", "Arch|CoresPerSocket", batch):
             line, opening = block[0]
             if not _OPENING.match(opening) and all(
                 "=" not in text or is_no_record(text) for _, text in block

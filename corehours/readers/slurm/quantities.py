@@ -24,6 +24,7 @@ _STATES = {
     "out_of_memory": ("OUT_OF_MEMORY", "OOM"),
 }
 _STATE_OF_WORD = {word: state for state, words in _STATES.items() for word in words}
+STATE_WORDS = frozenset(_STATE_OF_WORD)
 
 
 def state_of(text: str) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 from corehours.core.errors import InputError
 from corehours.core.notations.host_lists import numbers_in
 from corehours.readers.base import Batch
-from corehours.readers.keyvalue import blocks, pairs
+from corehours.readers.keyvalue import pairs
 from corehours.readers.reservations import Observation, ReservationSnapshots, dated_by_content, settle_period
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
+from corehours.readers.slurm.tears import TORN, whole_blocks
 from corehours.readers.snapshots import Snapshot, without_labels
 from corehours.readers.times import clock_seconds
 
@@ -63,6 +64,7 @@ _Block = tuple[int, dict[str, str], list[tuple[str, str]]]
 class ReservationList(ReservationSnapshots):
     format = "slurm_scontrol_reservations"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -75,7 +77,7 @@ class ReservationList(ReservationSnapshots):
         # scontrol prints a line even with no reservations, so empty output means that it failed.
         is_complete = bool(lines) and not _NAMES_ONE.search(snapshot.command or "")
         is_json = bool(lines) and lines[0][1].lstrip().startswith("{")
-        observations = []
+        observations, rejected_before = [], len(batch.rejected)
         for line, attributes, cores in _json_blocks(lines) if is_json else _text_blocks(lines, batch):
             batch.records += 1
             try:
@@ -83,6 +85,7 @@ class ReservationList(ReservationSnapshots):
             except ValueError as error:
                 batch.reject(line, str(error))
                 is_complete = False
+        is_complete &= all(reason != TORN for _, reason, _ in batch.rejected[rejected_before:])
         when = dated_by_content(snapshot.taken, observations, batch)
         self.keep(observations, when)
         if is_complete and (observations or not batch.rejected or batch.rejected[-1].line < lines[0][0]):
@@ -143,7 +146,7 @@ def _text_blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]
             readable.append((number, line))
         elif not line.lstrip().startswith(_NONE):
             batch.add_rejected(number, "the line is not Key=value")
-    for block in blocks(readable, _OPENING):
+    for block in whole_blocks(readable, "ReservationName", "StartTime", batch):
         text = " ".join(line.strip() for _, line in block)
         yield block[0][0], pairs(_CORES.sub("", text)), _CORES.findall(text)
 

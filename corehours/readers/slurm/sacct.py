@@ -5,17 +5,24 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from typing import NamedTuple
 
-from corehours.core.columns import lines_of
 from corehours.core.errors import InputError, limit_error
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.slurm.layout import XDMOD_LAYOUTS, Layout, header_layout, headerless_layout
+from corehours.readers.slurm.layout import (
+    XDMOD_LAYOUTS,
+    Layout,
+    header_layout,
+    headerless_layout,
+    joined_header,
+)
 from corehours.readers.slurm.records import add_jobs, missing_columns
-from corehours.readers.slurm.splitting import is_no_record, split_lines, whole_record
+from corehours.readers.slurm.splitting import NO_RECORD, is_no_record, split_lines, whole_record
+from corehours.readers.slurm.tears import mend_first_column
 from corehours.readers.slurm.vocabulary import FREE_TEXT, USED
 from corehours.readers.snapshots import LABEL
 from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
+_PREAMBLE = re.compile(rf"(?:\n+|(?:{NO_RECORD})\n)*+".encode())
 # If a record is cut within one of these columns, either the cut shows or no figure is lost.
 _SAFE_TO_END_WITH = FREE_TEXT | {"exitcode", "nodelist", "submit", "eligible", "start", "end", "maxrss"}
 # These show by their value that they are whole.
@@ -31,12 +38,14 @@ class _Section(NamedTuple):
     layout: Layout | None
     start: int
     end: int
-    has_header: bool = False
+    # The text of its header, which may come again among the records.
+    header: str | None = None
 
 
 class SacctText(LineReader):
     format = "slurm_sacct"
     scheduler = "slurm"
+    version = 2
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -45,7 +54,9 @@ class SacctText(LineReader):
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        lines = head.split("\n", 2 * _LINES_TO_JUDGE_BY)[: 2 * _LINES_TO_JUDGE_BY]
+        data = head.encode()
+        text = data[_preamble_size(data) :].decode()
+        lines = text.split("\n", 2 * _LINES_TO_JUDGE_BY)[: 2 * _LINES_TO_JUDGE_BY]
         if not (first := _first_layout(lines[:_LINES_TO_JUDGE_BY])):
             return False
         at, layout, has_header = first
@@ -62,14 +73,16 @@ class SacctText(LineReader):
     def boundary(self, data: bytes) -> int:
         """Holds back the last job, since its steps or more of its name may follow."""
         self._header_starts = _possible_headers(data)
-        for layout, start, end, _ in reversed(list(self._sections(data))):
+        for layout, start, end, header in reversed(list(self._sections(data))):
             if end == len(data):
                 self._last_layout = layout
-            while layout and end > start:
-                end, line_end = data.rfind(b"\n", 0, end - 1) + 1, end - 1
-                if missing_columns(layout.names):
-                    return end if end > start else 0
-                fields = whole_record(layout, data[end:line_end].decode())
+            if layout and end > start and missing_columns(layout.names):
+                end = data.rfind(b"\n", 0, end - 1) + 1
+                return end if end > start else 0
+            while layout and (within := data.rfind(layout.delimiter.encode(), start, end)) >= 0:
+                end = data.rfind(b"\n", 0, within) + 1
+                line = data[end : data.index(b"\n", within)].decode()
+                fields = None if line == header else whole_record(layout, line)
                 if fields and "." not in fields[layout.id_position] and end:
                     return end
         return len(data) if len(data) > 2 * self.source.limits.max_line_bytes else 0
@@ -114,13 +127,15 @@ class SacctText(LineReader):
         if missing := missing_columns(layout.names):
             cause = f"no run can be built from these sacct columns: add {', '.join(missing)} to --format"
             if is_first:
-                line = body.first_line - 1 if section.has_header else body.first_line
+                line = body.first_line - 1 if section.header else body.first_line
                 raise InputError(cause, max(1, line))
-            _reject_lines(body, cause, batch)
+            _reject_lines(body, cause, batch, header=section.header)
         elif body.data:
-            if is_first and not section.has_header and layout in XDMOD_LAYOUTS:
+            if is_first and not section.header and layout in XDMOD_LAYOUTS:
                 self._warn_unless_utc(body.first_line, batch)
-            table = split_lines(layout, lines_of(body.data), body.first_line, batch)
+            table = split_lines(layout, body, section.header, batch)
+            cluster = self.source.settings.slurm_cluster
+            table = mend_first_column(table, layout.names[0], cluster, self.state, batch)
             add_jobs(table, self.source, self.state, batch)
 
     def _warn_unless_utc(self, line: int, batch: Batch) -> None:
@@ -137,19 +152,37 @@ class SacctText(LineReader):
     def _sections(self, data: bytes) -> Iterator[_Section]:
         current = _Section(self._layout(), 0, 0)
         if current.layout is None:
-            lines = [line.decode() for line in data.split(b"\n", _LINES_TO_JUDGE_BY)[:-1]]
+            top = _preamble_size(data)
+            lines = [line.decode() for line in data[top:].split(b"\n", _LINES_TO_JUDGE_BY)[:-1]]
             if first := _first_layout(lines):
                 above, layout, has_header = first
-                yield _Section(None, 0, _size(lines[:above]))
-                first_record = above + 1 if has_header else above
-                current = _Section(layout, _size(lines[:first_record]), 0, has_header)
+                yield _Section(None, top, top + _size(lines[:above]))
+                start = top + _size(lines[: above + 1 if has_header else above])
+                current = _Section(layout, start, 0, lines[above] if has_header else None)
         for start in (start for start in self._header_starts if start < len(data)):
             end = data.index(b"\n", start) + 1
-            next_line = data[end : data.find(b"\n", end) + 1].decode().rstrip("\n")
-            if start >= current.start and (found := header_layout(data[start : end - 1].decode(), next_line)):
+            line, in_force = data[start : end - 1].decode(), current.layout
+            # A section costs far more than a line, so a header that merely comes again opens none.
+            if start < current.start or (line == current.header and in_force and not in_force.widths):
+                continue
+            joined = joined_header(line, in_force.delimiter) if in_force else None
+            found = header_layout(line, data[end : data.find(b"\n", end) + 1].decode().rstrip("\n"))
+            if joined and joined == in_force != found:
+                continue
+            if found and (found, line) != (in_force, current.header):
                 yield current._replace(end=start)
-                current = _Section(found, end, 0, True)
+                current = _Section(found, end, 0, line)
+            elif joined and not found:
+                # The torn line stays in the section above, which rejects it.
+                yield current._replace(end=end)
+                current = _Section(joined, end, 0)
         yield current._replace(end=len(data))
+
+
+def _preamble_size(data: bytes) -> int:
+    """The bytes of the blank lines, comments and messages at the top."""
+    preamble = _PREAMBLE.match(data)
+    return preamble.end() if preamble else 0
 
 
 def _size(lines: list[str]) -> int:
@@ -178,9 +211,11 @@ def _lines_with(data: bytes, word: bytes) -> Iterator[int]:
         position = data.index(b"\n", position)
 
 
-def _reject_lines(body: Chunk, reason: str, batch: Batch, least_pipes: int = 0) -> None:
+def _reject_lines(
+    body: Chunk, reason: str, batch: Batch, least_pipes: int = 0, header: str | None = None
+) -> None:
     for number, line in body.lines():
-        if line.count("|") >= least_pipes and not is_no_record(line):
+        if line and line != header and line.count("|") >= least_pipes and not is_no_record(line):
             batch.add_rejected(number, reason)
 
 

@@ -2,42 +2,69 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags
-from corehours.readers.base import Batch
-from corehours.readers.slurm.layout import AmbiguousRecordError, Layout, is_rule
+from corehours.core.columns import flags, lines_of
+from corehours.readers.base import Batch, Chunk
+from corehours.readers.slurm.layout import RULE, AmbiguousRecordError, Layout, joined_header
+from corehours.readers.slurm.tears import TORN, find_tear
 from corehours.readers.slurm.vocabulary import FREE_TEXT
-from corehours.readers.snapshots import LABEL
 
 _MOST_LINES_IN_A_RECORD = 400
 _MOST_JOINS_TRIED = 8
 _LONG_LINE_FIELDS = 20
-# A shell prompt with a Slurm command, or that command's message.
-_PROMPT_OR_MESSAGE = re.compile(
-    r"(?:[^|]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: |$)|sacct(?:mgr)?: )"
-)
+_BLANK = r"[ \t\x1a,;]*"
+_COMMENT = r"#(?:[^!|\n][^|\n]*)?|### \d{9,10}\b.*"
+_PROMPT = r"[^|\n]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: .*)?"
+_MESSAGE = r"sacct(?:mgr)?: .*"
+# Both Python and Arrow read this pattern.
+NO_RECORD = "|".join((_BLANK, _COMMENT, RULE, _MESSAGE, _PROMPT))
+_NO_RECORD = re.compile(NO_RECORD)
+# What follows a line that breaks off when the next dump is appended, or when sacct fails.
+_INTERRUPTION = r".(?:### \d{9,10}(?: |$)|sacct: (?:error|fatal): )[^|]*$"
 _Records = Iterator[tuple[int, list[str]]]
 
 
-def split_lines(layout: Layout, lines: pa.Array, first_line: int, batch: Batch) -> pa.Table:
+class _OddLine(NamedTuple):
+    number: int
+    text: str
+    # Its fields, if it is a whole record.
+    fields: list[str] | None
+    is_torn: bool
+
+
+def split_lines(layout: Layout, body: Chunk, header: str | None, batch: Batch) -> pa.Table:
     """The used columns and `line`, for each record. Counts the records and rejects those that do not fit."""
+    lines = lines_of(body.data)
     columns, rows = _sliced(layout, lines) if layout.widths else _delimited(layout, lines)
     fits = np.ones(len(rows), bool)
     for at, shape in layout.anchors.items():
         fits &= flags(pc.match_substring_regex(columns[at], f"^(?:{shape.pattern})$"))
     is_odd = np.ones(len(lines), bool)
     is_odd[rows[fits]] = False
+    is_ignored = pc.binary_length(lines).to_numpy() == 0
+    is_odd &= ~is_ignored
+    is_ignored[is_odd] = _is_ignored(layout, lines.filter(is_odd), header)
+    is_interrupted = np.zeros(len(lines), bool)
+    if b"sacct: " in body.data or (b"#" in body.data and b"### " in body.data):
+        is_interrupted = flags(pc.match_substring_regex(lines, _INTERRUPTION))
+    others = np.flatnonzero(~is_ignored)
+    is_odd |= is_interrupted
     if layout.names[-1] in FREE_TEXT:
         # An odd line may continue the free text that ends the line before it.
-        is_odd[:-1] |= is_odd[1:].copy()
-    odd = np.flatnonzero(is_odd)
-    texts = dict(zip((odd + first_line).tolist(), lines.take(odd).to_pylist(), strict=True))
-    found = list(_odd_records(layout, texts, batch))
-    numbers = np.concatenate([rows + first_line, np.array([line for line, _ in found], np.int64)])
+        is_odd[others[:-1]] |= is_odd[others[1:]]
+    places = np.flatnonzero(is_odd[others])
+    odd = others[places]
+    details = (odd + body.first_line).tolist(), lines.take(odd).to_pylist(), is_interrupted[odd].tolist()
+    odd_lines = {
+        place: _odd_line(layout, *line) for place, *line in zip(places.tolist(), *details, strict=True)
+    }
+    found = list(_odd_records(layout, odd_lines, batch))
+    numbers = np.concatenate([rows + body.first_line, np.array([line for line, _ in found], np.int64)])
     kept = np.flatnonzero(np.concatenate([~is_odd[rows], np.ones(len(found), bool)]))
     kept = kept[np.argsort(numbers[kept], kind="stable")]
     table = {"line": numbers[kept]}
@@ -46,6 +73,19 @@ def split_lines(layout: Layout, lines: pa.Array, first_line: int, batch: Batch) 
         table[name] = _picked(columns[at], slow, kept)
     batch.records += len(kept)
     return pa.table(table)
+
+
+def _is_ignored(layout: Layout, lines: pa.Array, header: str | None) -> np.ndarray:
+    """Finds the headers, and the lines that can be neither a record nor a part of one that has fields."""
+    if layout.widths:
+        has_no_fields = flags(pc.string_is_ascii(lines))
+    else:
+        has_no_fields = ~flags(pc.match_substring(lines, layout.delimiter))
+    return (
+        flags(pc.equal(lines, pa.scalar(header, pa.string())))
+        | flags(pc.match_substring_regex(lines, f"^{_BLANK}$"))
+        | (has_no_fields & flags(pc.match_substring_regex(lines, f"^(?:{NO_RECORD})$")))
+    )
 
 
 def _picked(fast: pa.Array, slow: pa.Array, kept: np.ndarray) -> pa.Array:
@@ -88,11 +128,7 @@ def _sliced(layout: Layout, lines: pa.Array) -> tuple[dict[int, pa.Array], np.nd
 
 
 def is_no_record(line: str) -> bool:
-    return (
-        not line.strip(" \t\x1a,;")
-        or is_rule(line)
-        or bool(LABEL.match(line) or _PROMPT_OR_MESSAGE.match(line))
-    )
+    return bool(_NO_RECORD.fullmatch(line))
 
 
 def whole_record(layout: Layout, line: str) -> list[str] | None:
@@ -102,59 +138,87 @@ def whole_record(layout: Layout, line: str) -> list[str] | None:
         return None
 
 
-def _odd_records(layout: Layout, texts: dict[int, str], batch: Batch) -> _Records:
-    whole = {number: whole_record(layout, text) for number, text in texts.items()}
-    done = 0
-    for number, text in texts.items():
-        if number <= done:
+def _odd_line(layout: Layout, number: int, text: str, is_interrupted: bool) -> _OddLine:
+    fields = whole_record(layout, text)
+    if fields is None and is_no_record(text):
+        return _OddLine(number, text, None, False)
+    if is_interrupted:
+        return _OddLine(number, text, None, True)
+    if fields is None or _holds_delimiter(layout, fields):
+        if not layout.widths and joined_header(text, layout.delimiter):
+            return _OddLine(number, text, None, True)
+        if tear := find_tear(layout, text, fields is not None):
+            return _OddLine(number, text, tear.second, True)
+    return _OddLine(number, text, fields, False)
+
+
+def _holds_delimiter(layout: Layout, fields: list[str]) -> bool:
+    """Leaves out the TRES lists, whose shape is too strict for another record to hide in."""
+    pairs = zip(layout.names, fields, strict=True)
+    return any(layout.delimiter in field and "tres" not in name for name, field in pairs)
+
+
+def _odd_records(layout: Layout, lines: dict[int, _OddLine], batch: Batch) -> _Records:
+    """The keys of `lines` count the lines that are not ignored, so neighbours have consecutive keys."""
+    done = -1
+    for place, (number, text, fields, is_torn) in lines.items():
+        if place <= done:
             continue
-        fields, done = whole[number], number
-        if fields is None and is_no_record(text):
+        done = place
+        if is_torn:
+            batch.add_rejected(number, TORN)
+        if fields is None and (is_torn or is_no_record(text)):
             continue
         if fields is None:
-            fields, done = _joined(layout, texts, whole, number)
+            fields, done = _joined(layout, lines, place)
         if fields is None and (fields := _with_a_bad_field(layout, text)) is None:
             batch.add_rejected(number, _fault(layout, text))
             continue
         if _may_go_on(layout, fields):
-            last, more = done, []
-            while whole.get(last + 1, True) is None and _goes_on(layout, texts[last + 1]):
+            last = done
+            while _is_loose(lines.get(last + 1)) and _goes_on(layout, lines[last + 1].text):
                 last += 1
-                more.append(texts[last])
-            if rest := "\n".join(more).rstrip():
-                fields[-1] += "\n" + rest
+            if rest := "".join(_continuation(lines, at) for at in range(done + 1, last + 1)).rstrip():
+                fields[-1] += rest
                 # With no delimiter in it, it cannot be a record that was damaged.
                 if layout.delimiter in rest:
-                    batch.warn(
-                        "a line was taken as the rest of the job name or other text above it", done + 1
-                    )
+                    message = "a line was taken as the rest of the job name or other text above it"
+                    batch.warn(message, lines[done + 1].number)
             done = last
         yield number, fields
 
 
-def _joined(
-    layout: Layout, texts: dict[int, str], whole: dict[int, list[str] | None], first: int
-) -> tuple[list[str] | None, int]:
+def _is_loose(line: _OddLine | None) -> bool:
+    return line is not None and line.fields is None and not line.is_torn
+
+
+def _continuation(lines: dict[int, _OddLine], place: int) -> str:
+    """A line's text after the line ends that stand between it and the text before."""
+    return "\n" * (lines[place].number - lines[place - 1].number) + lines[place].text
+
+
+def _joined(layout: Layout, lines: dict[int, _OddLine], first: int) -> tuple[list[str] | None, int]:
     """Joins a record with line ends in its text, and gives its last line. Whole records stay apart."""
-    parts, delimiters, tries = [texts[first]], texts[first].count(layout.delimiter), 0
+    text, tries = lines[first].text, 0
+    delimiters = in_first = text.count(layout.delimiter)
     if not delimiters and layout.names[0] not in FREE_TEXT:
         return None, first
     for last in range(first + 1, first + _MOST_LINES_IN_A_RECORD):
-        if whole.get(last, True) is not None or LABEL.match(texts[last]) or tries > _MOST_JOINS_TRIED:
+        if not _is_loose(lines.get(last)) or tries > _MOST_JOINS_TRIED:
             break
-        parts.append(texts[last])
-        added = texts[last].count(layout.delimiter)
+        text += _continuation(lines, last)
+        added = lines[last].text.count(layout.delimiter)
         delimiters += added
         if added and delimiters >= len(layout.names) - 1:
             if layout.widths or delimiters >= 2 * len(layout.names):
                 tries += 1
             try:
-                if fields := layout.split_strictly("\n".join(parts)):
-                    return fields, last
+                if fields := layout.split_strictly(text):
+                    return (None, first) if find_tear(layout, text, is_readable=True) else (fields, last)
             except AmbiguousRecordError:
                 break
             # Two long lines with equally many fields are separate records that do not fit the header.
-            if added == texts[first].count(layout.delimiter) >= _LONG_LINE_FIELDS:
+            if added == in_first >= _LONG_LINE_FIELDS:
                 break
     return None, first
 
@@ -177,8 +241,6 @@ def _may_go_on(layout: Layout, fields: list[str]) -> bool:
 
 def _goes_on(layout: Layout, line: str) -> bool:
     """Whether this can be more of a job name, say, and not a damaged record."""
-    if not line.strip():
-        return True
     if is_no_record(line):
         return False
     tokens, at = line.split(None if layout.widths else layout.delimiter), layout.id_position

@@ -9,6 +9,7 @@ def _names(text: str) -> frozenset[str]:
 
 JOB_ID = r"\d+(?:_\d+|_\[[^\]\s]*\]?|\+\d+)?"
 NO_TIME = ("", "None", "Unknown", "unknown", "N/A", "0", "-/-", "4294967294", "4294967295")
+TIMES = _names("submit eligible start end")
 
 _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[-+]\d\d:?\d\d)?|\d{9,10}|0|None|Unknown"
 _DURATION = r"(?:\d+-)?\d+(?::\d+){0,2}(?:\.\d+)?|INVALID"
