@@ -9,6 +9,9 @@ fields:
   - name: time_is_estimate
     type: boolean
     description: True where that time is the file's modification time.
+  - name: is_partial
+    type: boolean
+    description: True if the snapshot breaks off or is damaged, so that what it lacks is not gone.
   - name: node
     type: string
     description: The node's name.

@@ -4,7 +4,7 @@ fields:
   - name: time
     type: datetime
     description: When the snapshot was taken.
-  - {from: node_records, names: [time_is_estimate]}
+  - {from: node_records, names: [time_is_estimate, is_partial]}
   - name: digest
     type: string
     description: A hash of the whole tree, which is the same for every way of printing it.

@@ -1,7 +1,7 @@
 kind: record
 description: The fair-share settings in one snapshot of a scheduler's configuration.
 fields:
-  - {from: share_node_records, names: [time, time_is_estimate]}
+  - {from: share_node_records, names: [time, time_is_estimate, is_partial]}
   - name: started_time
     type: datetime
     description: When the scheduler was last started, if the snapshot says.

@@ -46,9 +46,12 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """The first 256 kB, normalised. Its last line may be cut short."""
+        """The first 256 kB that are not NULs, normalised. Its last line may be cut short."""
+        data = b""
         with self.open_at(0) as stream:
-            return normalise(stream.read(HEAD_BYTES)).decode()
+            while len(data) < HEAD_BYTES and (block := stream.read(HEAD_BYTES)):
+                data += block.translate(None, b"\0")
+        return normalise(data[:HEAD_BYTES]).decode()
 
 
 class Chunk(NamedTuple):
@@ -58,6 +61,10 @@ class Chunk(NamedTuple):
     first_line: int
     # The file ends here, for now: give out whatever `state` holds back. The chunk may be empty.
     is_last: bool = False
+    # In the file, the last of these lines has no line end.
+    is_cut: bool = False
+    # The lines before which the file has a hole of NULs, so that text is missing. The next line may be one.
+    holes: Sequence[int] = ()
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.data.decode().split("\n")[:-1], self.first_line)

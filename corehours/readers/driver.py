@@ -1,6 +1,7 @@
 """Feeds a file to its reader in chunks, and notes where to go on if the file grows."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from corehours.core.errors import limit_error
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.streams import stream_of
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Reader, Rejection, Source
+from corehours.readers.holes import Hole, shortened, text_and_holes
 from corehours.readers.snapshots import time_taken
 from corehours.readers.tables.workbook import workbook_as_csv
 from corehours.readers.text import file_opener, normalise, transcoded
@@ -70,35 +72,52 @@ def _line_batches(
         reader.state = json.loads(start.state)
     longest = reader.source.limits.max_line_bytes
     pending = b""
+    # By line, how many NULs of the file are no longer in `pending`.
+    dropped: Counter[int] = Counter()
     with reader.source.open_at(offset) as stream:
         while block := stream.read(chunk_bytes):
-            pending += block
+            pending = shortened(pending + block, line, dropped)
             _check_line_lengths(pending, longest, line)
             end = pending.rfind(b"\n") + 1
-            data = normalise(pending[:end])
+            data, holes = text_and_holes(pending[:end], line)
             if cut := (reader.boundary(data) if data else 0):
-                batch = reader.parse(Chunk(data[:cut], line))
+                next_line = line + data.count(b"\n", 0, cut)
+                batch = reader.parse(Chunk(data[:cut], line, holes=[hole.line for hole in holes]))
+                _report(batch, [hole for hole in holes if hole.line < next_line])
                 # Normalising changes lengths, so the place in the file is found by counting lines back.
                 for _ in range(data.count(b"\n", cut)):
                     end = pending.rfind(b"\n", 0, end - 1) + 1
-                offset, line, pending = offset + end, line + data.count(b"\n", 0, cut), pending[end:]
+                offset += end + sum(dropped.pop(number) for number in list(dropped) if number < next_line)
+                line, pending = next_line, pending[end:]
                 yield batch, Checkpoint(offset, line, json.dumps(reader.state))
             if len(pending) > 4 * longest:
                 raise limit_error(f"a record goes on for more than {longest:,} bytes", "max_line_bytes", line)
-    yield _last_batch(reader, normalise(pending), line), None
+    yield _last_batch(reader, *text_and_holes(pending, line), line), None
 
 
-def _last_batch(reader: LineReader, data: bytes, line: int) -> Batch:
+def _last_batch(reader: LineReader, data: bytes, holes: list[Hole], line: int) -> Batch:
     end = data.rfind(b"\n") + 1
     rest = data[end:].rstrip(b"\r\x1a")
-    if rest.strip() and reader.is_whole(rest):
-        return reader.parse(Chunk(data[:end] + rest + b"\n", line, True))
-    batch = reader.parse(Chunk(data[:end], line, True))
-    if rest.strip():
-        batch.records += 1
-        batch.skip(UNFINISHED_LINE)
-        batch.warn(UNFINISHED_WARNING, line + data.count(b"\n"))
+    chunk = Chunk(data[:end], line, is_last=True, holes=[hole.line for hole in holes])
+    if rest and reader.is_whole(rest):
+        batch = reader.parse(chunk._replace(data=chunk.data + rest + b"\n", is_cut=True))
+    else:
+        batch = reader.parse(chunk)
+        if rest.strip():
+            batch.records += 1
+            batch.skip(UNFINISHED_LINE)
+            batch.warn(UNFINISHED_WARNING, line + data.count(b"\n"))
+    _report(batch, holes)
     return batch
+
+
+def _report(batch: Batch, holes: list[Hole]) -> None:
+    for line, lost in holes:
+        if lost:
+            batch.add_rejected(line, "the line breaks off at a hole of NUL bytes", lost)
+        # A log that was rotated with `copytruncate` begins with a hole, and has lost nothing.
+        if lost or line > 1:
+            batch.warn("the file has a hole of NUL bytes, as after a crash; what stood there is lost", line)
 
 
 def _check_line_lengths(data: bytes, longest: int, first_line: int) -> None:
@@ -128,12 +147,13 @@ def joined(batches: Iterable[Batch]) -> Batch:
 
 def with_texts(source: Source, rejected: list[Rejection], start: Checkpoint = START) -> Iterator[Rejection]:
     """Sorts the rejections, and gives those without a text the beginning of their line, in one pass."""
-    wanted, texts = {line for line, _, text in rejected if text is None}, {}
+    wanted = {line for line, _, text in rejected if text is None}
+    texts: dict[int, str] = {}
     if wanted:
         last, line = max(wanted), start.line
         with source.open_at(start.offset) as stream:
             while line <= last and (data := stream.readline(4 * TEXT_CHARACTERS)):
-                if line in wanted and line not in texts:
+                if line in wanted and not texts.get(line):
                     texts[line] = normalise(data).decode().rstrip("\n")[:TEXT_CHARACTERS]
                 if data.endswith(b"\n"):
                     line += 1

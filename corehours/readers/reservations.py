@@ -1,7 +1,7 @@
 """Builds rows of `reservation_records`, whose contract says what each event and column means."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from corehours.readers.base import Batch, Chunk, Moment, as_columns, is_plausible
-from corehours.readers.snapshots import SnapshotReader
+from corehours.readers.snapshots import Snapshot, SnapshotReader
 from corehours.readers.times import possible_instants
 
 # Columns of the contract. Times are epoch seconds; those of `_JSON_COLUMNS` are given as dictionaries.
@@ -39,9 +39,18 @@ class ReservationSnapshots(SnapshotReader):
         )
         return batch
 
+    def snapshots(self, chunk: Chunk, batch: Batch) -> Iterator[Snapshot]:
+        for snapshot in super().snapshots(chunk, batch):
+            self._is_partial = snapshot.is_partial
+            yield snapshot
+
     def keep(self, observations: Iterable[Observation], when: Observation) -> None:
-        """Each observation that names a reservation counts as one of the file's records."""
-        self._observations += [observation | when for observation in observations]
+        """Each observation that names a reservation counts as one of the file's records.
+
+        The others say that the snapshot lacks none, and are dropped if it is partial.
+        """
+        wanted = (own for own in observations if "reservation_id" in own or not self._is_partial)
+        self._observations += [observation | when for observation in wanted]
 
 
 def stated_at(taken: Moment) -> Observation:

@@ -14,7 +14,6 @@ from corehours.readers.snapshots import LABEL, Snapshot, SnapshotReader
 from corehours.readers.text import HEAD_BYTES
 from corehours.readers.times import clock_seconds
 
-Lines = list[tuple[int, str]]
 MOST_USAGE = 1e100
 
 
@@ -24,7 +23,7 @@ class Output:
     def __init__(self, snapshot: Snapshot, source: Source, batch: Batch) -> None:
         self.lines = [(number, line.rstrip()) for number, line in snapshot.lines if line.strip()]
         self.command = snapshot.command
-        self.taken = snapshot.taken
+        self.taken, self.is_partial = snapshot.taken, snapshot.is_partial
         self.line = self.lines[0][0] if self.lines else snapshot.first_line
         self.source = source
         self.warn = batch.warn
@@ -43,12 +42,14 @@ class Output:
         nodes = tree_of(entries)
         digest = hashlib.sha256(json.dumps(nodes).encode()).hexdigest()[:32]
         for node in nodes:
-            self.add("share_node_records", digest=digest, **dict(zip(Node._fields, node, strict=True)))
+            columns = dict(zip(Node._fields, node, strict=True))
+            self.add("share_node_records", digest=digest, is_partial=self.is_partial, **columns)
 
     def add_settings(self, section: str, values: Mapping[str, object], started: float | None = None) -> None:
         texts = {name: setting_text(value) for name, value in values.items()}
         settings = json.dumps(texts, sort_keys=True)
-        self.add("share_setting_records", section=section, settings=settings, started_time=started)
+        columns = {"section": section, "settings": settings, "is_partial": self.is_partial}
+        self.add("share_setting_records", started_time=started, **columns)
 
 
 class OutputKind(NamedTuple):
@@ -79,7 +80,7 @@ class ShareReader(SnapshotReader):
     def parse(self, chunk: Chunk) -> Batch:
         self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         batch = Batch()
-        for snapshot in self._snapshots(chunk):
+        for snapshot in self.snapshots(chunk, batch):
             self.read_snapshot(snapshot, batch)
         for contract, rows in self._rows.items():
             batch.keep(contract, as_columns(rows), records=0)
@@ -99,9 +100,9 @@ class ShareReader(SnapshotReader):
                 )
             kind.read(output)
         except InputError as error:
-            if snapshot.command is None:
+            if snapshot.command is None and not snapshot.is_partial:
                 raise
-            # The file's other snapshots are still good.
+            # The file's other snapshots are still good, and one that breaks off may yet be finished.
             batch.reject(error.line or output.line, error.cause)
             return
         if not output.rows:

@@ -4,12 +4,17 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from corehours.readers.base import Batch, Chunk, LineReader, Moment, is_plausible
 
 LABEL = re.compile(r"### (\d{9,10})(?:\.\d+)?(?:[ \t]+(.*))?$")
 _TIME_IN_PATH = re.compile(r"(?<![0-9A-Za-z])(?:(\d{8}T\d{6})Z|([12]\d{9}))(?![0-9A-Za-z])")
+CUT_SHORT = (
+    "the snapshot ends inside a line, so what it lacks is not taken as removed; "
+    "take it again or, if it is whole, add a line end"
+)
+Lines = list[tuple[int, str]]
 
 
 class Snapshot(NamedTuple):
@@ -17,7 +22,9 @@ class Snapshot(NamedTuple):
     taken: Moment
     command: str | None
     first_line: int
-    lines: list[tuple[int, str]]
+    lines: Lines
+    # Records are missing from it, so it does not show that anything is gone.
+    is_partial: bool = False
 
 
 def time_taken(path: str, modified: float) -> Moment:
@@ -43,6 +50,12 @@ class SnapshotReader(LineReader):
     """A command's output: one snapshot, or several that each follow a line `### <epoch> <command>`."""
 
     is_snapshot = True
+    # The first line of a record. None if each line is a record.
+    opening: ClassVar[re.Pattern[str] | None] = None
+    # Found in a record that has got past all that is read of it.
+    closing: ClassVar[re.Pattern[str] | None] = None
+    # A line after which the command prints nothing that is read, such as the last tag of XML.
+    last_line: ClassVar[re.Pattern[str] | None] = None
 
     @abstractmethod
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
@@ -56,25 +69,72 @@ class SnapshotReader(LineReader):
         return 0
 
     def is_whole(self, last_line: bytes) -> bool:
-        return True
+        """`parse` judges the line together with its record. Only the beginning of a label waits."""
+        return not re.fullmatch(rb"#{1,3}|### \d*", last_line)
+
+    def is_whole_record(self, lines: Lines, start: int) -> bool:
+        """Whether the record from `start` can be believed, although the snapshot breaks off in it."""
+        return bool(self.closing and self.closing.search("\n".join(text for _, text in lines[start:])))
 
     def parse(self, chunk: Chunk) -> Batch:
         batch = Batch()
-        for snapshot in self._snapshots(chunk):
+        for snapshot in self.snapshots(chunk, batch):
             self.read_snapshot(snapshot, batch)
             if not snapshot.taken.is_estimate and is_plausible(snapshot.taken.epoch):
                 batch.vouch_for(snapshot.taken.epoch)
         return batch
 
-    def _snapshots(self, chunk: Chunk) -> Iterator[Snapshot]:
-        current = Snapshot(self.source.taken, None, chunk.first_line, [])
-        for number, line in chunk.lines():
-            if label := LABEL.match(line):
-                if current.command is not None or any(text.strip() for _, text in current.lines):
-                    yield current
-                current = Snapshot(Moment(int(label[1]), False), label[2] or "", number, [])
-            else:
-                current.lines.append((number, line))
-        is_empty_file = chunk.is_last and chunk.first_line == 1
-        if current.command is not None or is_empty_file or any(text.strip() for _, text in current.lines):
-            yield current
+    def snapshots(self, chunk: Chunk, batch: Batch) -> Iterator[Snapshot]:
+        """Yields what can be believed of each snapshot, and reports the rest."""
+        last = chunk.first_line + chunk.data.count(b"\n") - 1
+        for snapshot in _as_written(chunk, self.source.taken):
+            end = snapshot.lines[-1][0] if snapshot.lines else snapshot.first_line
+            if holes := [line for line in chunk.holes if snapshot.first_line < line <= end + 1]:
+                snapshot = self._up_to_hole(snapshot, holes[0], batch)
+            elif chunk.is_cut and end == last and not self._has_last_line(snapshot.lines):
+                batch.warn(CUT_SHORT, end)
+                snapshot = self._without_cut_record(snapshot, batch)
+            if snapshot.command is None and snapshot.first_line in chunk.holes:
+                snapshot = snapshot._replace(is_partial=True)
+            if not snapshot.is_partial or _has_text(snapshot.lines):
+                yield snapshot
+
+    def _has_last_line(self, lines: Lines) -> bool:
+        return bool(lines and self.last_line and self.last_line.fullmatch(lines[-1][1].rstrip()))
+
+    def _up_to_hole(self, snapshot: Snapshot, hole: int, batch: Batch) -> Snapshot:
+        """The hole may have taken a label with it, so what follows may be of any time and command."""
+        if later := [number for number, text in snapshot.lines if number >= hole and text.strip()]:
+            batch.add_rejected(later[0], "the lines from a hole of NUL bytes to the next label have no time")
+        lines = [(number, text) for number, text in snapshot.lines if number < hole]
+        return self._without_cut_record(snapshot._replace(lines=lines), batch)
+
+    def _without_cut_record(self, snapshot: Snapshot, batch: Batch) -> Snapshot:
+        lines = snapshot.lines
+        start = len(lines) - 1
+        if self.opening and lines and lines[-1][1]:
+            # A record also begins after an empty line, where the cut may have left too little to match.
+            while start and lines[start - 1][1] and not self.opening.match(lines[start][1]):
+                start -= 1
+        if lines and _has_text(lines[start:]) and not self.is_whole_record(lines, start):
+            batch.add_rejected(lines[start][0], "the snapshot breaks off in this record")
+            lines = lines[:start]
+        return snapshot._replace(lines=lines, is_partial=True)
+
+
+def _has_text(lines: Lines) -> bool:
+    return any(text.strip() for _, text in lines)
+
+
+def _as_written(chunk: Chunk, taken: Moment) -> Iterator[Snapshot]:
+    current = Snapshot(taken, None, chunk.first_line, [])
+    for number, line in chunk.lines():
+        if label := LABEL.match(line):
+            if current.command is not None or _has_text(current.lines):
+                yield current
+            current = Snapshot(Moment(int(label[1]), False), label[2] or "", number, [])
+        else:
+            current.lines.append((number, line))
+    is_empty_file = chunk.is_last and chunk.first_line == 1
+    if current.command is not None or is_empty_file or _has_text(current.lines):
+        yield current

@@ -128,7 +128,7 @@ def _as_utf8(data: bytes) -> bytes:
             data = b"".join(pieces)
         data = data.replace(codecs.BOM_UTF8, b"")
     if b"\0" in data:
-        data = data.replace(b"\0", b"")
+        data = data.translate(None, b"\0")
     return data
 
 

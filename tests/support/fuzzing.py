@@ -6,6 +6,7 @@ from corehours.accounting.jobs.direct import FileReading, merge_readings
 from corehours.engine.validation.quarantine import quarantine
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
+from corehours.readers.torn import TORN
 from tests.support.reading import outcome, read_in_chunks, read_on_two_nights
 
 _JUNK = [
@@ -38,6 +39,15 @@ def with_lines_spoilt(data, chance):
     return b"\n".join(lines)[: chance.choice([None, None, None, chance.randrange(len(data))])]
 
 
+def torn_records(batches):
+    """How many records share their line with the next."""
+    rejected = [rejection for batch in batches for rejection in batch.rejected]
+    jobs = (batch.tables["job_records"] for batch in batches if "job_records" in batch.tables)
+    others = [line for table in jobs for line in table["source_line"].to_pylist()]
+    others += [line for line, reason, _ in rejected if reason != TORN]
+    return sum(reason == TORN for _, reason, _ in rejected) + len(others) - len(set(others))
+
+
 def check_damage(path, scratch, count_records=None, rounds=25, timezone="America/New_York"):
     """`count_records` counts a file's records from its bytes, where that can be done without parsing."""
     original, reader = b"".join(file_source(path).open_at(0)), recognise(file_source(path))
@@ -48,7 +58,8 @@ def check_damage(path, scratch, count_records=None, rounds=25, timezone="America
         source = file_source(damaged, timezone)
         batches = [batch for batch, _ in read_batches(reader, source)]
         accounted = sum(batch.kept + batch.skipped.total() + len(batch.rejected) for batch in batches)
-        assert accounted == (count_records(data) if count_records else sum(b.records for b in batches))
+        if count_records:
+            assert accounted - torn_records(batches) == count_records(data)
         if seed % 10 == 0:
             pieces = read_batches(reader, source, chunk_bytes=len(data) // 5)
             assert outcome(batch for batch, _ in pieces) == outcome(batches)

@@ -3,7 +3,7 @@
 from corehours.accounting.jobs.direct import FileReading, merge_readings
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
-from tests.support.fuzzing import mutated
+from tests.support.fuzzing import mutated, torn_records
 from tests.support.reading import outcome
 
 
@@ -24,7 +24,8 @@ def check_mutations(path, rounds=150):
         batches = [batch for batch, _ in read_batches(reader, source)]
         comments = (b";", b"#") if reader.format == "swf" else ()
         lines = [n for n in map(bytes.strip, data.split(b"\n")) if n and not n.startswith(comments)]
-        assert sum(b.kept + b.skipped.total() + len(b.rejected) for b in batches) == len(lines)
+        accounted = sum(b.kept + b.skipped.total() + len(b.rejected) for b in batches)
+        assert accounted - torn_records(batches) == len(lines)
         if number % 15 == 0:
             assert outcome(b for b, _ in read_batches(reader, source, chunk_bytes=97)) == outcome(batches)
             merged = merge_readings([FileReading(str(path), reader, batch) for batch in batches])

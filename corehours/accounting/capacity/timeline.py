@@ -22,8 +22,23 @@ class CapacityTimeline:
                 SELECT epoch(time) AS time, node, max(cores) AS cores, min(state) AS state,
                     bool_and(coalesce(time_is_estimate, false)) AS is_estimate
                 FROM node_records GROUP BY ALL;
+            CREATE TEMP TABLE taken AS
+                SELECT epoch(time) AS time, bool_and(coalesce(is_partial, false)) AS is_partial
+                FROM node_records GROUP BY ALL;
+            -- A partial snapshot takes the nodes that it lacks from the whole one before it, else after it.
+            INSERT INTO nodes
+                SELECT p.time, n.node, n.cores, n.state, n.is_estimate FROM (
+                    SELECT time, coalesce(
+                        max(time) FILTER (NOT is_partial) OVER (ORDER BY time),
+                        min(time) FILTER (NOT is_partial) OVER ()
+                    ) AS whole_time
+                    FROM taken QUALIFY is_partial
+                ) p
+                JOIN nodes n ON n.time = p.whole_time
+                ANTI JOIN nodes listed ON listed.time = p.time AND listed.node = n.node;
             CREATE TEMP TABLE snapshots AS
-                SELECT time, sum(cores) AS cores, bool_and(is_estimate) AS is_estimate,
+                SELECT time, sum(cores) AS cores,
+                    bool_and(is_estimate) OR (SELECT bool_and(is_partial) FROM taken) AS is_estimate,
                     lead(time, 1, {_FOR_EVER}) OVER (ORDER BY time) AS until
                 FROM nodes GROUP BY time;
             CREATE TEMP TABLE events AS

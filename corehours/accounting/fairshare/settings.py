@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+import pyarrow.compute as pc
+
 from corehours.accounting.fairshare.decay_schedule import fitted_decay_time
 from corehours.accounting.fairshare.period import DECAY_TIME
 from corehours.accounting.fairshare.rules import RULES
@@ -71,6 +73,11 @@ def share_settings(
 
 def _from_snapshots(records: list[Part]) -> Iterator[SettingRow]:
     table = read_parts("share_setting_records", records)
+    # A snapshot that breaks off counts only where its section has no whole one.
+    is_whole = pc.invert(table["is_partial"])
+    table = table.filter(
+        pc.or_(is_whole, pc.invert(pc.is_in(table["section"], table["section"].filter(is_whole))))
+    )
     order = ("section", "time", "time_is_estimate", "settings")
     table = table.sort_by([(name, "ascending") for name in order])
     columns = [epochs(table[n]).tolist() if n == "time" else table[n].to_pylist() for n in order]

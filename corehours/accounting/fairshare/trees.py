@@ -12,7 +12,11 @@ from corehours.store.parquet import attach_parts
 
 _CHANGES = """
     WITH snapshots AS (
-        FROM (SELECT DISTINCT time, time_is_estimate, digest FROM share_node_records)
+        FROM (
+            SELECT DISTINCT time, time_is_estimate, digest FROM share_node_records
+            -- A tree that breaks off counts only where there is no whole one.
+            WHERE is_partial = (SELECT bool_and(is_partial) FROM share_node_records)
+        )
         QUALIFY row_number() OVER (PARTITION BY time ORDER BY time_is_estimate, digest) = 1
     ), changes AS (
         FROM snapshots QUALIFY digest IS DISTINCT FROM lag(digest) OVER (ORDER BY time)

@@ -15,10 +15,10 @@ from corehours.core.site import Site
 from corehours.core.streams import BLOCK_BYTES, blocks_of, stream_of
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.find import FoundFile, entries_naming
-from corehours.readers.base import LineReader, Reader
+from corehours.readers.base import LineReader, Reader, Source
 from corehours.readers.driver import file_source
 from corehours.readers.registry import readers, recognise
-from corehours.readers.snapshots import LABEL
+from corehours.readers.snapshots import LABEL, time_taken
 from corehours.readers.text import file_blocks
 from corehours.readers.unsupported import why_unknown
 from corehours.store.archive import archive_folder, segment_file, store_segment
@@ -93,14 +93,14 @@ def _archive_file(site: Site, ledger: Ledger, found: FoundFile, full: bool) -> A
     reader = recognise(source, scheduler)
     earlier = ledger.current(found.cluster, found.path)
     if earlier:
-        # A snapshot with more in it is a new snapshot, unless its labels say when each part was taken.
-        is_log = not (reader and reader.is_snapshot) or LABEL.match(source.head.partition("\n")[0])
         with closing(stream_of(file_blocks(found.file, limits))) as stream:
-            digest = hashlib.sha256()
+            digest, block = hashlib.sha256(), b""
             for block in _first(stream, earlier.size):
                 digest.update(block)
             more = stream.read(1)
-            if digest.hexdigest() == earlier.sha256 and (not more or (is_log and earlier.size)):
+            if digest.hexdigest() == earlier.sha256 and (
+                not more or _goes_on(earlier, block, reader, source)
+            ):
                 if full and not earlier.is_forgotten:
                     _store_again(site, earlier, found)
                 if more and not earlier.is_forgotten:
@@ -118,6 +118,21 @@ def _archive_file(site: Site, ledger: Ledger, found: FoundFile, full: bool) -> A
             1,
         )
     return Arrival(found, _add(site, ledger, found, reader), is_new=True, replaces=earlier)
+
+
+def _goes_on(earlier: Document, last_block: bytes, reader: type[Reader] | None, source: Source) -> bool:
+    """Whether a file that has grown is still the same document.
+
+    A snapshot with more in it is a new one, unless its path or label dates it, or it ended inside a line.
+    """
+    if not (reader and reader.is_snapshot):
+        return earlier.size > 0
+    is_dated = not time_taken(earlier.path, 0).is_estimate
+    if not earlier.size:
+        return is_dated and reader.format == earlier.format
+    # In UTF-16 a NUL follows the line end.
+    was_cut = not last_block.removesuffix(b"\0").endswith((b"\n", b"\r"))
+    return is_dated or was_cut or bool(LABEL.match(source.head.partition("\n")[0]))
 
 
 def _add(site: Site, ledger: Ledger, found: FoundFile, reader: type[Reader]) -> Document:
@@ -166,7 +181,7 @@ def _bounded(site: Site, reader: type[Reader] | None, blocks: Iterable[bytes]) -
     """Stops at an endless line before gigabytes of it are archived. The reader checks the limit exactly."""
     longest, unbroken = site.settings.limits.max_line_bytes, 0
     for block in blocks:
-        unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+        unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block) - block.count(b"\0")
         if reader and issubclass(reader, LineReader) and unbroken > 2 * longest:
             raise limit_error(f"a line is longer than {longest:,} bytes", "max_line_bytes")
         yield block

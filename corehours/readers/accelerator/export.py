@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import by_distinct, flags, lines_of, null_if, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty, warn_unreadable
+from corehours.readers.torn import whole_records, with_lines_replaced
 
 _BEFORE = ("id", "submittime", "starttime", "endtime")
 _AFTER = ("exitstatus", "maxram", "maxvm", "cputime", "susptime")
@@ -21,6 +22,8 @@ _TYPICAL_ROW = re.compile(
     rf"\s*[0-9]+ [0-9]{{9,10}}(?: (?:[0-9]{{9,10}}|0|\{{\}})){{2}} "
     rf"(?:\{{.*\}}|(?:[^\s\\]|\\.)+)(?: {_FIGURE}){{5}}\s*"
 )
+# The command begins and ends each row with a blank, so a row's id does not run into what precedes it.
+_OPENING = re.compile(r" (?=[0-9]+ [0-9]{9,10}(?: (?:[0-9]{9,10}|0|\{\})){2} )")
 _COUNTED = re.compile(r"([\w:.-]+)(?:[/#]([0-9]{1,12}(?:\.[0-9]+)?))?")
 _PADDING = "".join(map(chr, range(1, 33)))
 _RESOURCES = pa.struct(
@@ -35,6 +38,7 @@ _RESOURCES = pa.struct(
 class Export(LineReader):
     format = "accelerator_export"
     scheduler = "accelerator"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -47,28 +51,55 @@ class Export(LineReader):
 
     def parse(self, chunk: Chunk) -> Batch:
         batch = Batch()
-        texts = pc.ascii_trim(lines_of(chunk.data), _PADDING)
+        padded = lines_of(chunk.data)
+        texts = pc.ascii_trim(padded, _PADDING)
         lines = chunk.first_line + np.arange(len(texts))
         check_field_counts(
             pc.count_substring(texts, " ").to_numpy() + 1, self.source.limits.max_fields, lines
         )
         is_record = flags(pc.not_equal(texts, "")) & ~flags(pc.starts_with(texts, "#"))
         texts, lines = texts.filter(is_record), lines[is_record]
-        batch.records = len(lines)
-        if len(lines):
-            _keep_rows(pc.extract_regex(texts, f"^{_ROW}$"), lines, batch)
+        if not len(lines):
+            return batch
+        rows, resources = _columns(texts)
+        records = {}
+        for row in np.flatnonzero(flags(resources.is_null())).tolist():
+            text = padded[int(lines[row]) - chunk.first_line].as_py()
+            if text.startswith(" ") and (starts := _later_rows(text)):
+                own = whole_records(text, starts, _is_whole_row, lines[row], batch)
+                records[row] = [record.strip() for record in own]
+        if records:
+            texts, lines = with_lines_replaced(texts, lines, records)
+            rows, resources = _columns(texts)
+        batch.records += len(lines)
+        _keep_rows(rows, resources, lines, batch)
         return batch
+
+
+def _columns(texts: pa.Array) -> tuple[pa.StructArray, pa.StructArray]:
+    """The texts of the ten columns, and what the resources say. Those are null unless the row has ten."""
+    rows = pc.extract_regex(texts, f"^{_ROW}$")
+    return rows, by_distinct(pc.struct_field(rows, "resources"), _resources, _RESOURCES)
+
+
+def _later_rows(text: str) -> list[int]:
+    """Where the last row of a torn line begins, if that row is a sound one."""
+    starts = [found.start() for found in _OPENING.finditer(text, 1)]
+    return starts[-1:] if starts and _is_typical(text[starts[-1] :]) else []
+
+
+def _is_whole_row(text: str) -> bool:
+    return text.endswith(" ") and _is_typical(text)
 
 
 def _is_typical(line: str) -> bool:
     return len(line) < 10_000 and bool(_TYPICAL_ROW.fullmatch(line))
 
 
-def _keep_rows(rows: pa.StructArray, lines: np.ndarray, batch: Batch) -> None:
+def _keep_rows(rows: pa.StructArray, resources: pa.StructArray, lines: np.ndarray, batch: Batch) -> None:
     texts = {field.name: column for field, column in zip(rows.type, rows.flatten(), strict=True)}
     figures = {name: numbers(null_if(texts[name], "{}")) for name in (*_BEFORE, *_AFTER)}
     unreadable = {name: np.isnan(figures[name]) & flags(pc.not_equal(texts[name], "{}")) for name in figures}
-    resources = by_distinct(texts["resources"], _resources, _RESOURCES)
     has_id = flags(pc.match_substring_regex(texts["id"], r"^\d+$"))
     faults = {
         "the row does not have the ten columns of the query in the manual": flags(resources.is_null()),

@@ -8,8 +8,10 @@ import numpy as np
 
 from corehours.readers.base import Batch, Chunk, LineReader, as_columns
 from corehours.readers.times import MONTH_NAMES, possible_instants
+from corehours.readers.torn import whole_records
 
 _LINE = re.compile(r"\[\w{3} (\w{3}) +(\d\d?) (\d\d):(\d\d):(\d\d) (\d{4})\] ([^\s:]*) *:(.*)")
+_OPENING = re.compile(r"\[\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}\] [^\s:]* *:")
 _VERB = re.compile(r"(\w*):? ?(request\b)? ?(.*)")
 _DATED_ID = re.compile(r".+-(\d{9,10})-(\d+)")
 # By verb: the event, and the fields before the command.
@@ -32,6 +34,7 @@ _MOST_OPEN_TASKS = 100_000
 class CleoShortLogReader(LineReader):
     format = "cleo_short_log"
     scheduler = "cleo"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -42,10 +45,16 @@ class CleoShortLogReader(LineReader):
     def parse(self, chunk: Chunk) -> Batch:
         batch, entries = Batch(), []
         for line, text in chunk.lines():
-            if text.strip():
+            if not text.strip():
+                continue
+            records = [text]
+            if text.find("[", 1) > 0:
+                starts = [found.start() for found in _OPENING.finditer(text, 1)]
+                records = whole_records(text, starts, _has_all_fields, line, batch)
+            for record in records:
                 batch.records += 1
                 try:
-                    entries.append((line, *_entry(text)))
+                    entries.append((line, *_entry(record)))
                 except ValueError as error:
                     batch.reject(line, str(error))
         earlier, later = possible_instants(np.array([entry[1] for entry in entries]), self.source.timezone)
@@ -139,6 +148,20 @@ def _entry(text: str) -> tuple[float, str, str]:
     except ValueError:
         raise ValueError(f"{text[1 : text.index(']')]!r} is no date") from None
     return time.timestamp(), found[7], found[8]
+
+
+def _has_all_fields(text: str) -> bool:
+    """Whether a line that breaks off has got past all that is read of it.
+
+    A command may quote a line of the log among its arguments, and its task must still count.
+    """
+    found = _LINE.match(text)
+    verb, is_request, rest = _split(found[8] if found else "")
+    if is_request or verb not in _MESSAGES:
+        return False
+    event, names = _MESSAGES[verb]
+    after = rest.split(";", len(names))[len(names) :]
+    return bool(after) and (event in ("end", "foreign") or bool(re.search(r"\S\s", after[0])))
 
 
 def _split(message: str) -> tuple[str, bool, str]:

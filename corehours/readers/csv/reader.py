@@ -21,6 +21,7 @@ from corehours.readers.unsupported import only_mentions_header
 class JobCsvReader(LineReader):
     format = "job_csv"
     scheduler = "csv"
+    version = 2
     input_contract = "job_csv"
 
     def __init__(self, source: Source) -> None:

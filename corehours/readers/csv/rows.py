@@ -12,9 +12,14 @@ from corehours.readers.csv import CONTRACT, is_exported
 from corehours.readers.csv.truncation import Endings
 from corehours.readers.tables.header import Header, header_of
 from corehours.readers.tables.rows import Splitter
+from corehours.readers.torn import TORN_AND_LOST
 
 # Every job has a time. Headers and empty rows have none.
 TIME_LIKE = r"\d[-:/.]\d|\d{5}"
+# A date or an epoch, which no count is likely to pass for.
+_TIME = r"\d[-/.]\w+[-/.]\d+[T ]+\d|\d{4} +\d+:\d|\d{4}-\d\d-\d|\b1\d{9}"
+_COUNT = re.compile(r'[ "]*\d{1,8}(?:[.,]\d+)?[ "]*')
+_TIMES = ("submit_time", "start_time", "finish_time")
 # RE2 refuses to repeat a pattern more often than about this.
 _WIDEST_REGULAR = 500
 
@@ -52,6 +57,9 @@ class JobSplitter(Splitter):
             lines = pc.binary_slice(pa.Array.from_buffers(pa.binary(), self._count, buffers), 0, -1)
             regular[:-1] = flags(pc.match_substring_regex(lines, shape))
             regular[:-1] &= flags(pc.match_substring_regex(lines, TIME_LIKE))
+            if self._endings.drops_empty_cells:
+                # A torn row and a short one may together have just the right number of cells.
+                regular[:-1] &= pc.count_substring_regex(lines, _TIME).to_numpy() <= len(_TIMES)
         regular[: max(0, self._first_header_line - self._chunk.first_line + 1)] = False
         return np.flatnonzero(~regular)
 
@@ -79,12 +87,34 @@ class JobSplitter(Splitter):
         self.header = header
         return True
 
+    def _holds_second_job(self, cells: list[str]) -> bool:
+        """Whether the row of another job begins within this one, which its empty last cells may hide."""
+        at = self.header.positions
+        # The first cell of the second row runs into the last of the first, so it says nothing.
+        counts = [at[name] for name in ("num_cores", "max_mem_gb", "num_hosts") if at[name]]
+        own = {at[name] for name in _TIMES}
+        times = {index for index, cell in enumerate(cells) if len(cell) > 9 and re.search(_TIME, cell)}
+        if times <= own:
+            return False
+        for shift in range(1, len(cells) - self.header.least_width + 1):
+            shifted = {index + shift for index in own}
+            if (
+                len(shifted & times) > 1
+                and (shifted & times) - own
+                and all(not cells[index].strip(' "') for index in shifted - times if index > shift)
+                and all(_COUNT.fullmatch(cells[index + shift]) for index in counts)
+            ):
+                return True
+        return False
+
     def _fault(self, cells: list[str], is_open: bool, line: int, text: str) -> str | None:
         """A job is kept despite a stray quote or an early end, with a warning, if its row is still usable."""
         width, found = self.header.width, len(cells)
         is_short = found < width and (
             is_open or found < self.header.least_width or self._endings.is_cut(self.header, cells)
         )
+        if self._holds_second_job(text.split(self.header.delimiter) if is_open else cells):
+            return TORN_AND_LOST
         if is_short or any(cell.strip() for cell in cells[width:]):
             cause = "a quote is not closed, and " if is_open else ""
             return f"{cause}the row has {found} fields where the header has {width}"

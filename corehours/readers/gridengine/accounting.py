@@ -12,6 +12,8 @@ from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, colo
 from corehours.readers.gridengine.colon_lines import ColonLines, record_lines
 from corehours.readers.gridengine.records import keep_accounts, keep_job_logs
 from corehours.readers.gridengine.reporting import skip_others, vouch_for_log_times
+from corehours.readers.gridengine.torn_lines import REPORT_TYPES, THROUGH_ARID, torn_accounts, torn_reports
+from corehours.readers.torn import with_lines_replaced
 
 # Positions from 0. `category` follows at 39, and may itself hold colons.
 _BEFORE_CATEGORY = {
@@ -33,12 +35,7 @@ _JOB_LOG = {
 _JOB_LOG_FIELDS = 20
 _HEADER = re.compile(r"# Version: .*\n#\s*\n# DO NOT MODIFY THIS FILE MANUALLY")
 _ACCOUNT = re.compile(r"(?:[^:\n]*:){5}\d+:[^:\n]*:-?\d+:(?:\d+:){4}-?\d+:(?:[^:\n]*:){29}")
-# From `iow` to the colon after `arid`, which is the last field that is read.
-_THROUGH_ARID = re.compile(r":[\d.]+:(?:NONE|\d+\.[\w.-]*[A-Za-z][\w.-]*):[\d.]+:\d+:")
-_REPORT = re.compile(
-    r"\d{9,16}:(?:acct|new_job|job_log|job_done|sharelog|new_ar|ar_(?:attr|log|acct)"
-    r"|(?:host|queue)(?:_consumable)?):"
-)
+_REPORT = re.compile(rf"\d{{9,16}}:(?:{'|'.join(REPORT_TYPES)}):")
 
 
 def _has_line(head: str, pattern: re.Pattern[str]) -> bool:
@@ -48,6 +45,7 @@ def _has_line(head: str, pattern: re.Pattern[str]) -> bool:
 class GridEngineAccounting(LineReader):
     format = "gridengine_accounting"
     scheduler = "gridengine"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -56,17 +54,22 @@ class GridEngineAccounting(LineReader):
     def is_whole(self, last_line: bytes) -> bool:
         line = last_line.decode().strip()
         line = re.sub(r"^\d{9,16}:acct:", "", line)
-        return bool(_ACCOUNT.match(line) and _THROUGH_ARID.search(line.split(":", _CATEGORY)[-1]))
+        return bool(_ACCOUNT.match(line) and re.search(THROUGH_ARID, line.split(":", _CATEGORY)[-1]))
 
     # Each line says which of the two files it is from, so one that was first seen empty is still read right.
     def parse(self, chunk: Chunk) -> Batch:
         texts, lines = record_lines(chunk)
-        batch = Batch(records=len(lines))
-        split = ColonLines(texts, lines, self.source.limits)
+        batch, split = Batch(), ColonLines(texts, lines, self.source.limits)
+        is_report = _is_report(split)
+        records = torn_accounts(texts, split, np.flatnonzero(~is_report), lines, batch)
+        if is_report.any():
+            records |= torn_reports(texts, split, np.flatnonzero(is_report), lines, batch)
+        if records:
+            texts, lines = with_lines_replaced(texts, lines, records)
+            split = ColonLines(texts, lines, self.source.limits)
+            is_report = _is_report(split)
+        batch.records += len(lines)
         rows = np.arange(len(lines))
-        first = split.field(rows, 0)
-        is_report = flags(pc.ascii_is_decimal(first)) & flags(pc.greater(pc.binary_length(first), 8))
-        is_report &= split.counts > 2
         self._accounts(batch, split, rows[~is_report], lines, 0)
         if is_report.any():
             self._reports(batch, split, rows[is_report], lines)
@@ -81,7 +84,7 @@ class GridEngineAccounting(LineReader):
         is_reservation = flags(pc.is_in(kinds, pa.array(RECORD_TYPES)))
         booked = rows[is_reservation]
         texts = split.joined(booked, 0, split.counts[booked]).to_pylist()
-        keep_logged(batch, dict(zip(lines[booked].tolist(), map(colon_record, texts), strict=True)), {})
+        keep_logged(batch, zip(lines[booked].tolist(), map(colon_record, texts), strict=True), {})
         others = ~(is_account | is_log | is_reservation)
         skip_others(batch, kinds.filter(others), lines[rows[others]])
         vouch_for_log_times(batch, split.field(rows, 0))
@@ -110,6 +113,13 @@ class Reporting(GridEngineAccounting):
     @classmethod
     def recognises(cls, head: str) -> bool:
         return _has_line(head, _REPORT)
+
+
+def _is_report(split: ColonLines) -> np.ndarray:
+    first = split.field(np.arange(len(split.counts)), 0)
+    return (
+        flags(pc.ascii_is_decimal(first)) & flags(pc.greater(pc.binary_length(first), 8)) & (split.counts > 2)
+    )
 
 
 def _long_enough(

@@ -1,7 +1,7 @@
 """Advance reservations as `reporting` and the schedule file state them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,10 +34,10 @@ def colon_record(text: str) -> dict[str, Any]:
     return {"time": time, "type": kind, **dict(zip(names, rest.split(":", len(names) - 1), strict=False))}
 
 
-def keep_logged(batch: Batch, records: Mapping[int, Mapping[str, Any]], ids: dict[str, str]) -> None:
-    """`records` is keyed by line. `ids` keeps ids by submit time, since early JSON `ar_acct` has none."""
+def keep_logged(batch: Batch, records: Iterable[tuple[int, Mapping[str, Any]]], ids: dict[str, str]) -> None:
+    """Records come with their lines. `ids` keeps ids by submit time, as early JSON `ar_acct` has none."""
     observations = []
-    for line, record in records.items():
+    for line, record in records:
         try:
             observations.append(_observation(record, ids) | {"source_line": line})
         except ValueError as error:

@@ -1,5 +1,7 @@
 """Lines of colon-separated fields, split once and read a column at a time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,6 +33,14 @@ class ColonLines:
         """Null where the line is too short."""
         absent = position >= self.counts[rows]
         return self._cells.take(pa.array(self._first[rows] + position, mask=absent if absent.any() else None))
+
+    def rows_with_later(self, words: Sequence[str]) -> np.ndarray:
+        """The rows in which one of the words follows a field as long as a time, other than the first."""
+        is_long = pc.binary_length(self._cells).to_numpy() > 8
+        is_long[self._first] = is_long[-1] = False
+        cells = np.flatnonzero(is_long) + 1
+        cells = cells[flags(pc.is_in(self._cells.take(cells), pa.array(words)))]
+        return np.unique(np.searchsorted(self._first, cells, "right") - 1)
 
     def joined(self, rows: np.ndarray, first: int, ends: np.ndarray) -> pa.Array:
         """The fields from `first` up to each end, with their colons."""

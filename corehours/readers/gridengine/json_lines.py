@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 import duckdb
@@ -20,6 +20,7 @@ from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, keep
 from corehours.readers.gridengine.colon_lines import record_lines
 from corehours.readers.gridengine.records import RUSAGE, keep_accounts, keep_job_logs
 from corehours.readers.gridengine.reporting import skip_others, vouch_for_log_times
+from corehours.readers.torn import whole_records
 
 # These are read as text, so that a value which is not a number can be told from a missing one.
 _JOB = dict.fromkeys(
@@ -47,6 +48,8 @@ _JOB_LOG = _JOB | dict.fromkeys(("event_time", "event", "user"), "VARCHAR")
 _TYPE = r'"type"\s*:\s*"(?P<type>\w*)"'
 _HAS_TYPE = re.compile(rb'ype"')
 _REPORT = re.compile(r'\s*\{\s*"time"\s*:\s*\d{15,16}\s*,\s*"type"\s*:\s*"\w+"')
+_OPENING = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 100
 _STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"?')
 
 
@@ -63,6 +66,7 @@ def _is_report(line: str) -> bool:
 class JsonAccounting(LineReader):
     format = "gridengine_accounting_json"
     scheduler = "gridengine"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -74,38 +78,62 @@ class JsonAccounting(LineReader):
         return connect()
 
     def is_whole(self, last_line: bytes) -> bool:
-        try:
-            return isinstance(json.loads(last_line), dict)
-        except (ValueError, RecursionError):
-            return False
+        return _is_object(last_line.decode())
 
     def parse(self, chunk: Chunk) -> Batch:
         texts, lines = record_lines(chunk)
-        batch = Batch(records=len(lines))
         self._check_depth(texts, lines)
+        batch, has_types = Batch(), bool(_HAS_TYPE.search(chunk.data))
+        parted: list[tuple[int, str]] = []
+        for line, text in self._read(texts, lines, has_types, batch):
+            if starts := _later_records(text):
+                parted += [(line, record) for record in whole_records(text, starts, _is_object, line, batch)]
+            else:
+                batch.add_rejected(line, _fault(text))
+        if parted:
+            numbers, records = zip(*sorted(parted), strict=True)
+            for line, text in self._read(pa.array(records), np.array(numbers), has_types, batch):
+                batch.add_rejected(line, _fault(text))
+        return batch
+
+    def _read(
+        self, texts: pa.Array, lines: np.ndarray, has_types: bool, batch: Batch
+    ) -> list[tuple[int, str]]:
+        """Reads the lines that are JSON objects, and gives the others back."""
+        is_object = np.ones(len(lines), bool)
+
+        def fields_of(rows: np.ndarray, shape: Mapping[str, Any]) -> dict[str, pa.Array]:
+            fields, is_object[rows] = _fields(self._connection, texts.filter(rows), shape)
+            return fields
+
         kinds = pa.nulls(len(lines), pa.string())
-        if _HAS_TYPE.search(chunk.data):
+        if has_types:
             kinds = pc.struct_field(pc.extract_regex(texts, _TYPE), 0)
             vouch_for_log_times(batch, pc.struct_field(pc.extract_regex(texts, r'^\{"time":(?P<t>\d+)'), 0))
         is_plain = flags(kinds.is_null())
         is_account, is_log = (flags(pc.equal(kinds, kind)) for kind in ("acct", "job_log"))
         for rows, logged in ((is_plain, False), (is_account, True)):
             if rows.any():
-                fields, kept = _fields(self._connection, batch, texts.filter(rows), lines[rows], _ACCOUNT)
+                fields, kept = fields_of(rows, _ACCOUNT), lines[rows & is_object]
                 time = fields.pop("time")
                 if logged:
                     fields["time"] = time
                 keep_accounts(batch, _with_usage(fields), kept, self.source.settings.gridengine_gpu_resource)
         if is_log.any():
-            fields, kept = _fields(self._connection, batch, texts.filter(is_log), lines[is_log], _JOB_LOG)
+            fields, kept = fields_of(is_log, _JOB_LOG), lines[is_log & is_object]
             keep_job_logs(batch, fields | {"time": pc.coalesce(fields["event_time"], fields["time"])}, kept)
         is_reservation = flags(pc.is_in(kinds, pa.array(RECORD_TYPES)))
-        listed = zip(lines[is_reservation].tolist(), texts.filter(is_reservation).to_pylist(), strict=True)
-        records = {line: found for line, text in listed if (found := _object(batch, line, text)) is not None}
+        is_object[is_reservation] = list(map(_is_object, texts.filter(is_reservation).to_pylist()))
+        booked = is_reservation & is_object
+        records = zip(lines[booked].tolist(), map(json.loads, texts.filter(booked).to_pylist()), strict=True)
         keep_logged(batch, records, self.state.setdefault("reservation_ids", {}))
         others = ~(is_plain | is_account | is_log | is_reservation)
-        skip_others(batch, kinds.filter(others), lines[others])
-        return batch
+        # A record that is skipped may be torn too, and hide one that is wanted.
+        if others.any():
+            fields_of(others, {"time": "VARCHAR"})
+        skip_others(batch, kinds.filter(others & is_object), lines[others & is_object])
+        batch.records += int(is_object.sum())
+        return list(zip(lines[~is_object].tolist(), texts.filter(~is_object).to_pylist(), strict=True))
 
     def _check_depth(self, texts: pa.Array, lines: np.ndarray) -> None:
         deepest = self.source.limits.max_json_depth
@@ -138,12 +166,9 @@ def _with_usage(fields: dict[str, pa.Array]) -> dict[str, pa.Array]:
 
 
 def _fields(
-    connection: duckdb.DuckDBPyConnection,
-    batch: Batch,
-    texts: pa.Array,
-    lines: np.ndarray,
-    shape: Mapping[str, Any],
+    connection: duckdb.DuckDBPyConnection, texts: pa.Array, shape: Mapping[str, Any]
 ) -> tuple[dict[str, pa.Array], np.ndarray]:
+    """Gives the columns of the texts that are objects, and the mask of those."""
     connection.register("lines", pa.table({"text": texts}))
     query = f"SELECT from_json(text, {literal(json.dumps(shape))}) FROM lines"
     try:
@@ -152,22 +177,33 @@ def _fields(
         checked = query.replace("(text,", "(CASE WHEN json_valid(text) THEN text END,", 1)
         objects = connection.sql(checked).to_arrow_table()[0].combine_chunks()
     is_object = flags(objects.is_valid())
-    for row in np.flatnonzero(~is_object):
-        if _object(batch, int(lines[row]), texts[row].as_py()) is not None:
-            batch.reject(lines[row], "the line is not valid JSON")
     if not is_object.all():
         objects = objects.filter(is_object)
-    return dict(zip(shape, objects.flatten(), strict=True)), lines[is_object]
+    return dict(zip(shape, objects.flatten(), strict=True)), is_object
 
 
-def _object(batch: Batch, line: int, text: str) -> dict[str, Any] | None:
+def _is_object(text: str) -> bool:
     try:
-        if isinstance(found := json.loads(text), dict):
-            return found
-        batch.reject(line, "the line is not a JSON object")
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _later_records(text: str) -> list[int]:
+    """Where the record begins that ends a torn line. The objects within a record have neither of its keys."""
+    for found in islice(_OPENING.finditer(text, 1), _MOST_OBJECTS):
+        rest = text[found.start() :]
+        if _is_object(rest) and json.loads(rest).keys() & {"job_number", "type"}:
+            return [found.start()]
+    return []
+
+
+def _fault(text: str) -> str:
+    try:
+        found = json.loads(text)
     except (ValueError, RecursionError) as error:
-        batch.reject(line, f"the line is not valid JSON: {getattr(error, 'msg', 'a value is too large')}")
-    return None
+        return f"the line is not valid JSON: {getattr(error, 'msg', 'a value is too large')}"
+    return "the line is not valid JSON" if isinstance(found, dict) else "the line is not a JSON object"
 
 
 READERS = (JsonAccounting, JsonReporting)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.quantities import GIB, amount, gpu_count
-from corehours.readers.gridengine.xml_output import elements, has_root, is_xml
-from corehours.readers.snapshots import Snapshot, SnapshotReader, without_labels
+from corehours.readers.gridengine.xml_output import elements, has_root, is_closed, is_xml
+from corehours.readers.snapshots import Lines, Snapshot, SnapshotReader, without_labels
 
 _HEADER = re.compile(r"\s*HOSTNAME\s+ARCH\s+NCPU\s")
 _QUEUE = re.compile(r"\s+\S+\s+[BIPCN]+\s+(?:\d+/)?(\d{1,9})/(\d{1,9})\s*([A-Za-z]*)\s*$")
@@ -46,12 +46,28 @@ class _Host:
 class Qhost(SnapshotReader):
     format = "gridengine_qhost"
     scheduler = "gridengine"
+    version = 2
+    opening = re.compile(r"\s*<host[\s>]|[^\s<]")
+    last_line = re.compile(r".*</qhost>")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
         return bool(_HEADER.match(without_labels(head))) or has_root(head, "qhost")
 
+    def is_whole_record(self, lines: Lines, start: int) -> bool:
+        """A host in the text is whole if it has as many lines as the one before, and its last is finished."""
+        last = lines[-1][1]
+        if last.lstrip().startswith("<"):
+            return "</host>" in last
+        above = [index for index in range(start) if not lines[index][1][:1].isspace()]
+        # The header, its rule and the pseudo-host global show nothing of a host's lines.
+        is_as_long = len(above) > 3 and start - above[-1] == len(lines) - start
+        return is_as_long and (
+            start == len(lines) - 1 or (bool(_QUEUE.match(last)) and last.endswith(" " * 9))
+        )
+
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
+        rejected, is_unclosed = len(batch.rejected), is_xml(snapshot) and not is_closed(snapshot, "qhost")
         found = list(_xml_hosts(snapshot, batch) if is_xml(snapshot) else _text_hosts(snapshot, batch))
         hosts = [host for host in found if host.name != "global"]
         batch.skip("the pseudo-host global", len(found) - len(hosts))
@@ -66,6 +82,7 @@ class Qhost(SnapshotReader):
             "memory_gb": [size / GIB if size else None for size in sizes],
             "state": [host.state for host in hosts],
             "scheduler_state": [",".join(sorted({s for _, s in host.queues if s})) or None for host in hosts],
+            "is_partial": snapshot.is_partial or is_unclosed or len(batch.rejected) > rejected,
             "source_line": [host.line for host in hosts],
         }
         batch.keep("node_records", columns)

@@ -10,7 +10,7 @@ from corehours.readers import reservations
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.advance_reservations import STATES
 from corehours.readers.gridengine.quantities import named_values, seconds
-from corehours.readers.gridengine.xml_output import elements, has_root, is_xml
+from corehours.readers.gridengine.xml_output import elements, has_root, is_closed, is_xml
 from corehours.readers.reservations import Allocation, Observation, ReservationSnapshots
 from corehours.readers.snapshots import Snapshot, labelled_commands, without_labels
 
@@ -33,6 +33,10 @@ _COLUMNS = {"name": "name", "owner": "owner", "group": "group_name", "account": 
 class Qrstat(ReservationSnapshots):
     format = "gridengine_qrstat"
     scheduler = "gridengine"
+    version = 2
+    opening = re.compile(r"\s*<ar_summary[\s>]|id\s| *\d+ ")
+    closing = re.compile(rf"</ar_summary>|{_TIME}\s+{_TIME}\s+\d+:\d\d:\d\d")
+    last_line = re.compile(r".*</qrstat>")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -49,7 +53,7 @@ class Qrstat(ReservationSnapshots):
         rejected = len(batch.rejected)
         if is_xml(snapshot):
             found = [(line, _from_xml(element)) for line, element in elements(snapshot, "ar_summary", batch)]
-            is_whole = any("</qrstat>" in text for _, text in snapshot.lines[-5:])
+            is_whole = is_closed(snapshot, "qrstat")
         else:
             found, is_whole = list(_from_text(snapshot, batch)), True
         observations, zone = [], ZoneInfo(self.source.timezone)

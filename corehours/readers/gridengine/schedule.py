@@ -28,6 +28,7 @@ _REMEMBERED_RELEASES = 100
 class ScheduleReader(LineReader):
     format = "gridengine_schedule"
     scheduler = "gridengine"
+    version = 2
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -8,7 +8,8 @@ from corehours.core.notations.share_paths import Entry
 from corehours.readers import shares
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.keyvalue import blocks
-from corehours.readers.shares import Lines, Output, OutputKind, ShareReader, quantity, starts_with
+from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, starts_with
+from corehours.readers.snapshots import Lines
 
 Fields = dict[str, tuple[int, str]]
 _USAGE = ("cpu", "mem", "io", "wallclock")
@@ -157,6 +158,8 @@ def _users(output: Output) -> None:
             users.append([(number, line)])
         elif users:
             users[-1].append((number, line))
+    if output.is_partial and users and not users[-1][-1][1].startswith("default_project"):
+        users.pop()
     for block in users:
         fields, first = _fields(block), block[0][0]
         when = in_seconds(quantity(*_field(fields, "delete_time", first), most=4e15))
@@ -185,7 +188,8 @@ def _user_list(output: Output) -> None:
     if output.lines:
         for name in _names(output):
             output.add("share_user_records", evidence="listed", user_name=name)
-        output.add("share_user_records", evidence="list")
+        if not output.is_partial:
+            output.add("share_user_records", evidence="list")
 
 
 def _projects(output: Output) -> None:
@@ -200,6 +204,12 @@ def _projects(output: Output) -> None:
 class QconfReader(ShareReader):
     format = "gridengine_qconf"
     scheduler = "gridengine"
+    version = 2
+    # A tree's nodes name their children, so a tree that lacks any is refused.
+    last_line = re.compile(
+        r"\s*childnodes=NONE|(?:default_project|report_variables)\s+NONE|no \w+ list defined"
+        r"|(?:default_duration|jsv_allowed_mod|xacl)\s.*"
+    )
     kinds = (
         OutputKind(starts_with(r" *id=\d+\n *name=.*\n *type="), _tree),
         OutputKind(starts_with(r"algorithm\s+\w+\nschedule_interval\s"), _scheduler),

@@ -8,6 +8,7 @@ from corehours.readers.base import Batch, Chunk, LineReader, as_columns, is_plau
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import MOST_USAGE, optional_quantity, quantity
 from corehours.readers.snapshots import without_labels
+from corehours.readers.torn import TORN_AND_LOST
 
 # The default columns. A header line replaces them for the lines after it.
 _COLUMNS = (
@@ -21,6 +22,7 @@ _FIRST_LINE = re.compile(r"curr_time[\t=].*\bnode_name\b|\d{9,16}\t\d+\t/\t\t\t\
 class ShareMonitorReader(LineReader):
     format = "gridengine_share_mon"
     scheduler = "gridengine"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -46,10 +48,13 @@ class ShareMonitorReader(LineReader):
 
     def _row(self, line: str, number: int) -> dict[str, Any]:
         cells = line.split("\t")
+        columns = self.state.get("columns", _COLUMNS)
+        if "curr_time" in line[1:] or (cells[len(columns) :] not in ([], [""]) and "=" not in cells[0]):
+            raise InputError(TORN_AND_LOST)
         if line.startswith("curr_time="):
             fields = dict(cell.partition("=")[::2] for cell in cells)
         else:
-            fields = dict(zip(self.state.get("columns", _COLUMNS), cells, strict=False))
+            fields = dict(zip(columns, cells, strict=False))
         time = quantity(fields.get("curr_time"), "curr_time", number, 4e15)
         time = float(int(in_seconds(time)))
         path = fields.get("node_name", "").replace("%", "%25")

@@ -15,6 +15,10 @@ def is_xml(snapshot: Snapshot) -> bool:
     return next((text.lstrip() for _, text in snapshot.lines if text.strip()), "").startswith("<")
 
 
+def is_closed(snapshot: Snapshot, root: str) -> bool:
+    return any(f"</{root}>" in text for _, text in snapshot.lines[-5:])
+
+
 def elements(snapshot: Snapshot, tag: str, batch: Batch) -> list[tuple[int, ElementTree.Element]]:
     """Each such element with its first line. They are parsed one by one, so damage costs only its own."""
     text = "\n".join(line for _, line in snapshot.lines)

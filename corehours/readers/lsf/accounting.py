@@ -1,20 +1,23 @@
 """`lsb.acct`, versions 5 to 10: one JOB_FINISH record for each run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags
+from corehours.core.columns import flags, lines_of
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.lsf.fields import FieldCursor
 from corehours.readers.lsf.jobs import job_columns
 from corehours.readers.lsf.layout import job_finish
 from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty
+from corehours.readers.torn import whole_records
 
 _OPENING = re.compile(rb'^[ \t]*"([A-Z][A-Z0-9_]+)" +"\d', re.MULTILINE)
+# Within a string, where quotes are doubled, this cannot occur.
+_LATER_OPENING = re.compile(r'"(?:JOB|EVENT)_[A-Z_]+" +"\d+\.\d+" +\d{9,10} ')
 _TYPES = (b"JOB_FINISH", b"JOB_RESIZE", b"EVENT_ADRSV_FINISH")
 # For each type, the rule that skips it and the warning.
 _SKIPPED = {
@@ -29,6 +32,7 @@ _PADDING = bytes(range(33))
 class LsfAccounting(LineReader):
     format = "lsf_acct"
     scheduler = "lsf"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -42,21 +46,23 @@ class LsfAccounting(LineReader):
         while start > 0:
             start = data.rfind(b"\n", 0, start - 1) + 1
             if _OPENING.match(data, start):
-                return start if data.count(b'"', start) % 2 else len(data)
+                text = data[start:].decode()
+                last = max((found.start() for found in _LATER_OPENING.finditer(text)), default=0)
+                return start if text.count('"', last) % 2 else len(data)
         return len(data)
 
     def is_whole(self, last_line: bytes) -> bool:
-        version = re.match(rb'"JOB_FINISH" +"(\d{1,3})\.', last_line)
+        version = re.match(rb'"JOB_FINISH" +"(\d{1,3}\.\d{0,9})', last_line)
         if not version or last_line.count(b'"') % 2:
             return False
         fields = FieldCursor(last_line + b"\n")
         fields.skip()
         by_version = job_finish(fields)["is_complete"]
-        return bool(by_version[max((v for v in by_version if v <= int(version[1])), default=5)][0])
+        return bool(by_version[max((v for v in by_version if v <= float(version[1])), default=5)][0])
 
     def parse(self, chunk: Chunk) -> Batch:
         batch, records, lines, size = Batch(), [], [], 0
-        for line, record in _records(chunk):
+        for line, record in _records(self._lines(chunk, batch)):
             batch.records += 1
             if record is None:
                 batch.reject(line, "a quotation mark is not closed; the record may be cut short")
@@ -69,6 +75,23 @@ class LsfAccounting(LineReader):
         if records:
             self._read(records, np.array(lines), batch)
         return batch
+
+    def _lines(self, chunk: Chunk, batch: Batch) -> Iterator[tuple[int, bytes]]:
+        """Yields the lines with their numbers, and the whole records of a torn line one by one."""
+        texts = lines_of(chunk.data)
+        has_one_type = pc.equal(pc.count_substring_regex(texts, '_[A-Z]+" +"[0-9]'), 1)
+        is_plain = flags(
+            pc.and_(pc.match_substring_regex(texts, '^"JOB_FINISH" "[0-9]'), has_one_type)
+        ).tolist()
+        for row, line in enumerate(chunk.data.split(b"\n")[:-1]):
+            number = chunk.first_line + row
+            if is_plain[row]:
+                yield number, line
+                continue
+            text = line.decode()
+            starts = [found.start() for found in _LATER_OPENING.finditer(text, 1)]
+            for record in whole_records(text, starts, lambda own: self.is_whole(own.encode()), number, batch):
+                yield number, record.encode()
 
     def _read(self, records: list[bytes], lines: np.ndarray, batch: Batch) -> None:
         fields = FieldCursor(b"\n".join([*records, b""]))
@@ -89,11 +112,11 @@ class LsfAccounting(LineReader):
         keep_jobs_where(batch, columns, keep)
 
 
-def _records(chunk: Chunk) -> Iterator[tuple[int, bytes | None]]:
+def _records(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes | None]]:
     """Yields each record as one line, or None where its quotes do not pair. A string may hold line ends."""
     held: list[bytes] = []
     first = 0
-    for number, line in enumerate(chunk.data.split(b"\n")[:-1], chunk.first_line):
+    for number, line in lines:
         is_odd = line.count(b'"') % 2
         if held and _OPENING.match(line):
             yield first, None

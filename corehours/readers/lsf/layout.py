@@ -37,7 +37,7 @@ def job_finish(fields: FieldCursor) -> dict[str, Any]:
     read(" ".join(name or "1" for name in RUSAGE))
     job["is_aligned"] = is_aligned & fields.is_text() & fields.is_text(1) & (fields.remaining() > 6)
     read("1 projectName$ exitStatus 3 idx maxRMem 3 rsvId$")
-    ends = {5: fields.remaining()}
+    ends: dict[float, np.ndarray] = {5: fields.remaining()}
 
     read("sla$ 2 exitInfo 2 chargedSAAP$")
     ends[6] = fields.remaining()
@@ -56,11 +56,12 @@ def job_finish(fields: FieldCursor) -> dict[str, Any]:
 
     read("6")
     job["allocSlots"] = fields.items(fields.count())
+    ends[9.13] = fields.remaining()
 
     read("ineligiblePendTime")
     job["indexRanges"] = fields.items(3 * fields.count(3))
     ends[10] = fields.remaining() - 1
-    # By major version, whether the record holds every field that is taken from that version.
+    # By version, whether the record holds every field that is taken from that version.
     job["is_complete"] = {version: left >= 0 for version, left in ends.items()}
     return job
 

@@ -18,6 +18,7 @@ from corehours.readers.pbs import job_values
 from corehours.readers.pbs.attributes import Attributes, protect_blanks
 from corehours.readers.pbs.reservation_log import read_reservation_records
 from corehours.readers.times import possible_instants, wall_clocks
+from corehours.readers.torn import whole_records, with_lines_replaced
 
 RESERVATION_TYPES = "UYBKkF"
 _JOB_TYPES = "QSERDAMzruce"
@@ -28,7 +29,12 @@ _WITHOUT_USAGE = {
     "CT": "checkpoint or restart",
     "Pp": "provisioning",
 }
-_RECORD = re.compile(r"^[ \t]*\d\d/\d\d/\d{4} \d\d:\d\d:\d\d(?:\.\d+)?;[A-Za-z];[^;\n]*;", re.MULTILINE)
+_CLOCK = r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d(?:\.\d+)?"
+_OPENING = rf"{_CLOCK};[A-Za-z];[^;\s]*;"
+_RECORD = re.compile(rf"[ \t]*{_CLOCK};[A-Za-z];[^;]*;")
+# A user's quoted text, such as an account, may look like a record.
+_QUOTED_OR_OPENING = re.compile(rf"""="[^"]*"(?!\S)|='[^']*'(?!\S)|(?P<opening>{_OPENING})""")
+_WITH_LAST_ATTRIBUTE = re.compile(r";[ER];.* run_count=\d+ *$")
 _STAMP = r"^(\d\d)/(\d\d)/(\d{4}) "
 # A last line that ends like this already holds every attribute that is used.
 _WHOLE = re.compile(
@@ -63,6 +69,7 @@ class Records(NamedTuple):
 class AccountingLog(LineReader):
     format = "pbs_accounting"
     scheduler = "pbs"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -107,13 +114,19 @@ class AccountingLog(LineReader):
             pc.count_substring(lines.filter(long), " ").to_numpy() + 1, most, numbers[long]
         )
         is_record = flags(pc.not_equal(lines, "")) & ~flags(pc.starts_with(lines, "#"))
-        batch.records += int(is_record.sum())
+        if not is_record.all():
+            lines, numbers = lines.filter(is_record), numbers[is_record]
 
         parts = pc.split_pattern(lines, ";", max_splits=3)
-        has_four_fields = is_record & (pc.list_value_length(parts).to_numpy() == 4)
-        for line in numbers[is_record & ~has_four_fields]:
-            batch.reject(line, "not an accounting record, which is date and time;type;id;text")
-        parts, numbers = parts.filter(has_four_fields), numbers[has_four_fields]
+        if records := _torn_lines(lines, parts, numbers, batch):
+            lines, numbers = with_lines_replaced(lines, numbers, records)
+            parts = pc.split_pattern(lines, ";", max_splits=3)
+        batch.records += len(lines)
+        has_four_fields = pc.list_value_length(parts).to_numpy() == 4
+        if not has_four_fields.all():
+            for line in numbers[~has_four_fields]:
+                batch.reject(line, "not an accounting record, which is date and time;type;id;text")
+            parts, numbers = parts.filter(has_four_fields), numbers[has_four_fields]
         stamps, types, ids, texts = (pc.list_element(parts, index) for index in range(4))
         wall = wall_clocks(pc.replace_substring_regex(stamps, _STAMP, r"\3-\1-\2T"))
         return Records(numbers, self._instants(wall, types, texts), types, ids, texts)
@@ -155,7 +168,6 @@ class AccountingLog(LineReader):
         is_cut_short = of_type("E") & ~jobs.has("end") & np.isnan(walltime)
         faults = {
             job_values.NO_JOB_ID: flags(ids.job.is_null()),
-            "two records run together on this line": jobs.has_name_like(r"^[\d:]+;\w;"),
             "the record is cut short: it has no end time": is_cut_short,
             "the record has no start time": of_type("Suce") & ~started & ~ids.is_array,
             "the date and time at the start of the line cannot be read": is_fragment & np.isnan(stamp),
@@ -197,6 +209,22 @@ class AccountingLog(LineReader):
             "source_line": lines,
         }
         row_checks.keep_jobs_where(batch, columns, keep)
+
+
+def _torn_lines(
+    lines: pa.Array, parts: pa.ListArray, numbers: np.ndarray, batch: Batch
+) -> dict[int, list[str]]:
+    """Gives the whole records of each row in which one begins after other text."""
+    is_suspect = ~flags(pc.match_substring_regex(pc.list_element(parts, 0), f"^{_CLOCK}$"))
+    has_semicolon = flags(pc.match_substring_regex(parts.flatten(), ";"))
+    is_suspect[pc.list_parent_indices(parts).to_numpy()[has_semicolon]] = True
+    records = {}
+    for row in np.flatnonzero(is_suspect).tolist():
+        text = lines[row].as_py().replace("\0", " ")
+        if starts := [found.start() for found in _QUOTED_OR_OPENING.finditer(text, 1) if found["opening"]]:
+            own = whole_records(text, starts, _WITH_LAST_ATTRIBUTE.search, numbers[row], batch)
+            records[row] = [protect_blanks(f"{record}\n").rstrip() for record in own]
+    return records
 
 
 def _epochs(jobs: Attributes, name: str, lines: np.ndarray, batch: Batch) -> np.ndarray:

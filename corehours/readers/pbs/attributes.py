@@ -87,10 +87,6 @@ class Attributes:
     def has(self, name: str) -> np.ndarray:
         return flags(self.text(name).is_valid())
 
-    def has_name_like(self, pattern: str) -> np.ndarray:
-        matches = flags(pc.match_substring_regex(self._names, pattern))
-        return np.bincount(self._rows[matches[self._name_at]], minlength=self.count) > 0
-
     def number(self, name: str) -> np.ndarray:
         return numbers(self.text(name))
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from corehours.core.columns import numbers
 from corehours.readers.base import Batch, DocumentReader, Moment, Source
-from corehours.readers.jsonstream import members
+from corehours.readers.jsonstream import Member, members
 from corehours.readers.keyvalue import blocks
 from corehours.readers.pbs.allocation import gpu_resources
 from corehours.readers.pbs.attributes import size_bytes
@@ -28,11 +28,18 @@ class PbsNode(NamedTuple):
     name: str
     taken: Moment
     attributes: dict[str, str]
+    is_partial: bool
 
 
 class NodesText(SnapshotReader):
     format = "pbs_nodes"
     scheduler = "pbs"
+    version = 2
+    opening = _OPENING
+    # PBS prints these after the resources that are available, and Torque the last two after all else.
+    closing = re.compile(
+        r"\n\s+(?:resources_assigned\.|resv_enable|sharing|gpu_status|mom_manager_port = \d{5}$)"
+    )
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -41,7 +48,7 @@ class NodesText(SnapshotReader):
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         most = self.source.limits.max_fields
         nodes = [
-            PbsNode(line, name.rstrip(), snapshot.taken, text_attributes(rest, most))
+            PbsNode(line, name.rstrip(), snapshot.taken, text_attributes(rest, most), snapshot.is_partial)
             for (line, name), *rest in blocks(snapshot.lines, _OPENING)
         ]
         _keep_nodes(nodes, self.source, batch)
@@ -50,6 +57,7 @@ class NodesText(SnapshotReader):
 class NodesJson(DocumentReader):
     format = "pbs_nodes_json"
     scheduler = "pbs"
+    version = 2
     is_snapshot = True
 
     @classmethod
@@ -57,17 +65,24 @@ class NodesJson(DocumentReader):
         return is_json_listing(without_labels(head), "nodes")
 
     def read(self) -> Iterator[Batch]:
-        batch, nodes = Batch(), []
-        for member in members(self.source, "nodes", repaired_json):
-            if isinstance(member.value, dict):
-                stamp = member.label_time or member.document.get("timestamp")
-                is_stated = isinstance(stamp, int) and 0 < stamp < 2**31
-                taken = Moment(stamp or 0, False) if is_stated else self.source.taken
-                batch.vouch_for(None if taken.is_estimate else taken.epoch)
-                attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
-                nodes.append(PbsNode(member.line, member.name or "", taken, attributes))
-            else:
-                batch.add_rejected(member.line, member.fault or "the node is not a JSON object", member.text)
+        batch = Batch()
+        nodes: list[PbsNode] = []
+        for listing in _by_document(members(self.source, "nodes", repaired_json)):
+            # What could not be read may be any number of nodes.
+            is_partial = not all(isinstance(member.value, dict) for member in listing)
+            stamp = listing[-1].label_time or listing[-1].document.get("timestamp")
+            is_stated = isinstance(stamp, int) and 0 < stamp < 2**31
+            taken = Moment(stamp or 0, False) if is_stated else self.source.taken
+            for member in listing:
+                if isinstance(member.value, dict):
+                    attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
+                    nodes.append(PbsNode(member.line, member.name or "", taken, attributes, is_partial))
+                else:
+                    batch.add_rejected(
+                        member.line, member.fault or "the node is not a JSON object", member.text
+                    )
+            if is_stated and any(isinstance(member.value, dict) for member in listing):
+                batch.vouch_for(taken.epoch)
             if len(nodes) + len(batch.rejected) >= _NODES_PER_BATCH:
                 _keep_nodes(nodes, self.source, batch)
                 yield batch
@@ -76,14 +91,27 @@ class NodesJson(DocumentReader):
         yield batch
 
 
+def _by_document(found: Iterator[Member]) -> Iterator[list[Member]]:
+    listing: list[Member] = []
+    for member in found:
+        if listing and member.document is not listing[0].document:
+            yield listing
+            listing = []
+        listing.append(member)
+    if listing:
+        yield listing
+
+
 def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
     batch.records += len(listed)
-    nodes = []
+    nodes, has_lost_one = [], set()
     for node in listed:
         if re.fullmatch(r"\S+", node.name) and "state" in node.attributes:
             nodes.append(node)
         else:
             batch.reject(node.line, "not a node: a name with its state and other attributes was expected")
+            if node.attributes:
+                has_lost_one.add(node.taken)
 
     def first_of(*names: str) -> pa.Array:
         found = (next((n.attributes[name] for name in names if name in n.attributes), None) for n in nodes)
@@ -105,6 +133,7 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
         "memory_gb": size_bytes(pa.array(memory, pa.string())) / 2**30,
         "state": [_state(node.attributes["state"]) for node in nodes],
         "scheduler_state": first_of("state"),
+        "is_partial": [node.is_partial or node.taken in has_lost_one for node in nodes],
         "source_line": [node.line for node in nodes],
     }
     batch.keep("node_records", columns)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -12,16 +13,19 @@ import pyarrow.compute as pc
 from corehours.core.columns import flags, null_if, numbers
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Source
 from corehours.readers.jsonstream import members
-from corehours.readers.keyvalue import blocks
 from corehours.readers.pbs import job_values
 from corehours.readers.pbs.attributes import Attributes
 from corehours.readers.pbs.history import AMBIGUOUS
 from corehours.readers.pbs.listings import is_json_listing, json_attributes, repaired_json, text_attributes
 from corehours.readers.row_checks import keep_jobs_where, reject_faulty, warn_unreadable
-from corehours.readers.snapshots import LABEL, labelled_commands, without_labels
+from corehours.readers.snapshots import LABEL, Lines, labelled_commands, without_labels
 from corehours.readers.times import MONTH_NAMES, possible_instants, settle_job_times, wall_clocks
 
 _OPENING = re.compile(r"Job Id:|### ")
+# A user's text may hold "Job Id:" too, but the job's name comes before all such text.
+_JOB_WITHIN_A_LINE = re.compile(r"Job Id:(?<=[^\n]Job Id:) *\S+ *\n\s+Job_Name = ")
+# PBS prints nothing that is read after the first of these, and Torque nothing after the second.
+_LAST_ATTRIBUTE = re.compile(r"\s+(?:project|job_radix) = ")
 _JOBS_PER_BATCH = 10_000
 # Attributes are renamed to the accounting log's names, and Torque's to those of PBS.
 _NAMES = {
@@ -54,6 +58,7 @@ class Listed(NamedTuple):
 class QstatText(LineReader):
     format = "pbs_qstat"
     scheduler = "pbs"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -73,24 +78,73 @@ class QstatText(LineReader):
     def is_whole(self, last_line: bytes) -> bool:
         return True
 
+    @cached_property
+    def _has_empty_lines(self) -> bool:
+        """qstat prints an empty line after each job, but a filter may have removed them all."""
+        return bool(re.search(r"^[ \t]+\S.*\n\n", self.source.head, re.MULTILINE))
+
     def parse(self, chunk: Chunk) -> Batch:
         batch, listed = Batch(), []
-        for (line, first), *rest in blocks(chunk.lines(), _OPENING):
-            if first.startswith("Job Id:"):
-                attributes = text_attributes(rest, self.source.limits.max_fields)
+        for lines, is_cut in self._blocks(chunk, batch):
+            (line, first), *rest = lines
+            if not first.startswith("Job Id:"):
+                label = LABEL.match(first)
+                batch.vouch_for(int(label[1]) if label else None)
+                if rest or not label:
+                    batch.add_rejected(
+                        line, "these lines belong to no job: no line `Job Id:` is above them", ""
+                    )
+            elif is_cut and not any(_LAST_ATTRIBUTE.match(text) for _, text in rest[:-1]):
+                batch.add_rejected(line, "the job's listing breaks off", first)
+            else:
+                attributes = text_attributes(rest[:-1] if is_cut else rest, self.source.limits.max_fields)
                 listed.append(Listed(line, first.removeprefix("Job Id:").strip(), attributes))
-                continue
-            label = LABEL.match(first)
-            batch.vouch_for(int(label[1]) if label else None)
-            if rest or not label:
-                batch.add_rejected(line, "these lines belong to no job: no line `Job Id:` is above them", "")
         _keep_jobs(listed, self.source, batch)
         return batch
+
+    def _blocks(self, chunk: Chunk, batch: Batch) -> Iterator[tuple[Lines, bool]]:
+        """Yields the lines of each job or label that are not blank, and whether they break off."""
+        torn = _torn_lines(chunk)
+        block: Lines = []
+        number, is_ended = chunk.first_line - 1, True
+        cut_line = number + chunk.data.count(b"\n") if chunk.is_cut else None
+        for number, line in chunk.lines():
+            if number in torn:
+                if is_ended and block:
+                    yield block, False
+                yield [*([] if is_ended else block), (number, line[: torn[number]])], True
+                block, line = [], line[torn[number] :]
+            elif block and (
+                _OPENING.match(line) or number in chunk.holes or (is_ended and number == cut_line)
+            ):
+                is_followed = number in chunk.holes or (line.startswith("Job Id:") and self._has_empty_lines)
+                yield block, is_followed and not is_ended
+                block = []
+            if line.strip():
+                block.append((number, line))
+            is_ended = not line
+        if chunk.is_cut and not is_ended:
+            batch.warn(
+                "the listing ends inside a line; take it again or, if it is whole, add a line end", number
+            )
+        if block:
+            is_followed = number + 1 in chunk.holes or (not chunk.is_last and self._has_empty_lines)
+            yield block, not is_ended and (chunk.is_cut or is_followed)
+
+
+def _torn_lines(chunk: Chunk) -> dict[int, int]:
+    """Where a job begins in the middle of a line, by that line's number."""
+    text, torn, number, position = chunk.data.decode(), {}, chunk.first_line, 0
+    for found in _JOB_WITHIN_A_LINE.finditer(text):
+        number, position = number + text.count("\n", position, found.start()), found.start()
+        torn[number] = position - text.rfind("\n", 0, position) - 1
+    return torn
 
 
 class QstatJson(DocumentReader):
     format = "pbs_qstat_json"
     scheduler = "pbs"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:

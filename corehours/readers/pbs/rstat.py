@@ -69,6 +69,9 @@ class _Block(NamedTuple):
 class ReservationDump(ReservationSnapshots):
     format = "pbs_rstat"
     scheduler = "pbs"
+    version = 2
+    opening = _OPENING
+    closing = re.compile(r"\npartition = pbs-default$")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -107,6 +107,7 @@ def _pbsfs(output: Output) -> None:
 class PbsSharesReader(ShareReader):
     format = "pbs_shares"
     scheduler = "pbs"
+    version = 2
     kinds = (
         OutputKind(shares.starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
         OutputKind(_is_sched_config, _sched_config),

@@ -26,6 +26,8 @@ class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
     version = 2
+    opening = _OPENING
+    closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -33,7 +35,7 @@ class Nodes(SnapshotReader):
         return any(_OPENING.match(line) for line in head.split("\n", 20)[:20]) and " CPUTot=" in head
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
-        rows = []
+        rows, rejected = [], len(batch.rejected)
         for block in whole_blocks(snapshot.lines, "NodeName", "Arch|CoresPerSocket", batch):
             line, opening = block[0]
             if not _OPENING.match(opening) and all(
@@ -65,7 +67,8 @@ class Nodes(SnapshotReader):
                     }
                 )
         taken = {"time": snapshot.taken.epoch, "time_is_estimate": snapshot.taken.is_estimate}
-        batch.keep("node_records", as_columns(rows) | taken)
+        is_partial = snapshot.is_partial or len(batch.rejected) > rejected
+        batch.keep("node_records", as_columns(rows) | taken | {"is_partial": is_partial})
 
 
 READERS = (Nodes,)

@@ -8,7 +8,7 @@ from corehours.readers.reservations import Observation, ReservationSnapshots, se
 from corehours.readers.slurm import reservation_values as values
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.records import OTHER_CLUSTER, SEVERAL_CLUSTERS
-from corehours.readers.snapshots import Snapshot, without_labels
+from corehours.readers.snapshots import Lines, Snapshot, without_labels
 
 FORMAT = "format=Cluster,ID,Name,Start,End,NodeName,Flags,TRES,UnusedWall"
 _NEEDED = {"name", "timestart", "timeend"}
@@ -28,6 +28,11 @@ class ReservationHistory(ReservationSnapshots):
     @classmethod
     def recognises(cls, head: str) -> bool:
         return any(_header(line) for line in without_labels(head).split("\n", 5)[:5])
+
+    def is_whole_record(self, lines: Lines, start: int) -> bool:
+        # A row that lacks fields is rejected, so only its last field can be cut unseen.
+        names = next(filter(None, (_header(text) for _, text in lines)), None)
+        return names is not None and names[-1] in ("unusedwall", "")
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         names: list[str] = []

@@ -65,6 +65,9 @@ class ReservationList(ReservationSnapshots):
     format = "slurm_scontrol_reservations"
     scheduler = "slurm"
     version = 2
+    opening = _OPENING
+    closing = re.compile(r"MaxStartDelay=(?:\(null\)|\S*\d\d:\d\d:\d\d)$")
+    last_line = re.compile(rf"{_NONE}|\}}|\{{.*\}}")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -94,6 +94,7 @@ def _weight(text: str, line: int) -> str:
 class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
+    last_line = re.compile(r"Slurmctld\(.*")
     kinds = (
         OutputKind(starts_with("Configuration data as of "), _config),
         # slurm.conf has such lines too, but never this key.

@@ -1,6 +1,7 @@
 """Reads a trace: one job a line, as 18 numbers with -1 for unknown."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from corehours.core.columns import flags, lines_of, numbers, positive
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.row_checks import reject_faulty, warn_where
 from corehours.readers.swf.header import HEADER_LINE, leading_integer, origin_of
+from corehours.readers.torn import TORN_AND_LOST
 
 FIELDS = (
     "job number",
@@ -39,11 +41,13 @@ _STATES = ("failed", "completed", "preempted", "completed", "failed", "cancelled
 _PIECES = (2, 3, 4)
 _CANCELLED = 5
 _RECORD = re.compile(rf"(?:[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:\s+|$)){{{len(FIELDS)}}}")
+_NUMBERS = re.compile(r"(?:[-+\d.]\S*\s*)*")
 
 
 class SwfReader(LineReader):
     format = "swf"
     scheduler = "swf"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -72,9 +76,16 @@ class SwfReader(LineReader):
                     self.state.pop("origin", None)
         return batch
 
+    @cached_property
+    def _width(self) -> int:
+        """How many numbers a line has. Some traces have columns of their own after the standard's."""
+        widths = [_numbers_in(line) for line in self.source.head.split("\n", 1000)[:-1]]
+        narrowest = sorted(width for width in widths if width >= len(FIELDS))[:2]
+        return narrowest[0] if len(narrowest) == 2 and narrowest[0] == narrowest[1] else len(FIELDS)
+
     def _read_rows(self, batch: Batch, texts: pa.Array, lines: np.ndarray) -> None:
         batch.records += len(texts)
-        values, lines = _values(batch, texts, lines)
+        values, lines = _values(batch, texts, lines, self._width)
         if not len(lines):
             return
         is_repeat = self._join_pieces(values)
@@ -117,15 +128,24 @@ class SwfReader(LineReader):
         return is_repeat
 
 
-def _values(batch: Batch, texts: pa.Array, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _numbers_in(text: str) -> int:
+    """Counts the numbers that the text begins with."""
+    found = _NUMBERS.match(text.lstrip())
+    return len(found[0].split()) if found else 0
+
+
+def _values(batch: Batch, texts: pa.Array, lines: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Gives an array with a row for each field and NaN for unknown, and the numbers of the lines kept."""
-    split = pc.ascii_split_whitespace(texts, max_splits=len(FIELDS))
+    split = pc.ascii_split_whitespace(texts, max_splits=width)
     counts = pc.list_value_length(split).to_numpy()
     is_short = counts < len(FIELDS)
     for line, count in zip(lines[is_short], counts[is_short], strict=True):
         batch.reject(line, f"a job has {len(FIELDS)} fields, and this line has {count}")
-    cells = pc.list_slice(split.filter(~is_short), 0, len(FIELDS)).flatten()
-    values, lines = numbers(cells).reshape(-1, len(FIELDS)).T.copy(), lines[~is_short]
+    is_torn = counts > width
+    is_torn[is_torn] = [_numbers_in(text) > width for text in texts.filter(is_torn).to_pylist()]
+    is_job = reject_faulty(batch, {TORN_AND_LOST: is_torn}, lines) & ~is_short
+    cells = pc.list_slice(split.filter(is_job), 0, len(FIELDS)).flatten()
+    values, lines = numbers(cells).reshape(-1, len(FIELDS)).T.copy(), lines[is_job]
     is_bad = ~(np.abs(values) < 1e15)
     is_lost = is_bad[: ALLOCATED + 1].any(axis=0)
     for row in np.flatnonzero(is_lost):

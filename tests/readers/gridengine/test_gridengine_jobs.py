@@ -7,7 +7,7 @@ from corehours.accounting.jobs.direct import merge_readings, read_file
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits, ReadingSettings
 from tests.support.files import shared
-from tests.support.fuzzing import mutated
+from tests.support.fuzzing import mutated, torn_records
 from tests.support.gridengine import BIRCH, GRIDENGINE, T, account, as_json, job_log, written
 from tests.support.reading import read, read_in_chunks, read_on_two_nights, runs
 
@@ -275,7 +275,7 @@ def test_a_bad_record_costs_only_itself(tmp_path):
     ]
     batch = read(written(tmp_path / "log", *lines, account(slots=10**9))).batch
     assert [rejection.line for rejection in batch.rejected] == [1, 2, 4, 6]
-    assert batch.rejected[0].reason == "job_number is 'b', not a number"
+    assert batch.rejected[0].reason.endswith("a name holds a colon")
     assert batch.tables["job_records"]["cpu_seconds"].to_pylist() == [None, 100]
     good = as_json(account())
     lines = [
@@ -311,7 +311,8 @@ def test_mutated_records(tmp_path, seed):
         reading = read(tmp_path / "log")
         batch = reading.batch
         expected = Counter(bool(line.strip()) for line in data.split(b"\n"))[True]
-        assert batch.kept + batch.skipped.total() + len(batch.rejected) == batch.records == expected
+        assert batch.kept + batch.skipped.total() + len(batch.rejected) == batch.records
+        assert batch.records - torn_records([batch]) == expected
         assert batch.rejected
         assert merge_readings([reading]).num_rows > 20
 

@@ -301,6 +301,7 @@ def test_bad_lines_and_fields(tmp_path):
     assert found.batch.warnings["resources_used.cput cannot be read and was left out"] == (1, 10)
     assert pick(found.table().to_pylist(), "job_id", "user_name", "cpu_seconds") == [
         ("7", "rené", None),
+        ("7", "rené", None),
         ("13", "rené", None),
     ]
 
