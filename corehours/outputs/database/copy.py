@@ -15,6 +15,7 @@ from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.outputs.database import partitions
 from corehours.outputs.database.address import parse_url, shown, without_secrets
+from corehours.outputs.database.mysql import MysqlDatabase
 from corehours.outputs.database.partitions import LONGEST_NAME, WHOLE, Partition
 from corehours.outputs.database.plain import PlainDatabase
 from corehours.outputs.database.postgres import PostgresDatabase
@@ -23,6 +24,11 @@ from corehours.store.catalogue import Catalogue, Part
 from corehours.store.views import require_published
 
 LOG = "publish_log"
+_KINDS: dict[str, type[PlainDatabase]] = {
+    "postgresql": PostgresDatabase,
+    "mysql": MysqlDatabase,
+    "mariadb": MysqlDatabase,
+}
 # publish_log records a table's or view's definition under this key.
 _DEFINITION = Partition(month="layout")
 
@@ -37,7 +43,7 @@ class Sent:
 
 def copy_to_database(site: Site, address: str, everything: bool = False) -> Sent:
     url, catalogue = parse_url(address, site.root), require_published(site)
-    kind = PostgresDatabase if url.get_backend_name() == "postgresql" else PlainDatabase
+    kind = _KINDS.get(url.get_backend_name(), PlainDatabase)
     sent = Sent(shown(url))
     try:
         with kind.engine(url).begin() as connection:
@@ -96,6 +102,10 @@ class _Copy:
         tables, views = published_contracts(), self.database.views()
         if foreign := [c.name for c in (*tables, *views) if c.name in present and not self.logged[c.name]]:
             raise _NotOurs(f"it has a table {foreign[0]} that {LOG} does not list as ours; rename or drop it")
+        # In MySQL, altering a table commits the transaction, so this comes before any row is changed.
+        for contract in tables:
+            if contract.name in present:
+                self.database.upgrade(contract)
         for contract in tables:
             self._update_table(contract, catalogue.parts(contract.name), contract.name not in present)
         for view in views:

@@ -58,6 +58,9 @@ class PlainDatabase:
     def prepare(self) -> None:
         """Sets up the session before anything is written."""
 
+    def upgrade(self, contract: Contract) -> None:
+        """Changes the types of a table that an earlier release made."""
+
     def views(self) -> list[Contract]:
         return []
 
