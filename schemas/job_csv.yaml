@@ -85,7 +85,7 @@ fields:
     aliases: [licences]
   - name: exit_status
     type: integer
-    description: Its return code. By default 0 once it has a finish_time.
+    description: Its return code. By default 0 once it has run and finished, unless its state says otherwise.
     aliases: [exit_code]
   - from: job_runs
     names: [ru_inblock, ru_majflt, ru_maxrss, ru_minflt, ru_msgrcv, ru_msgsnd, ru_nswap, ru_oublock]

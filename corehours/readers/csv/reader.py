@@ -23,6 +23,7 @@ class JobCsvReader(LineReader):
     scheduler = "csv"
     version = 2
     input_contract = "job_csv"
+    version = 2
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

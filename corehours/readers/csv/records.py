@@ -34,6 +34,7 @@ def job_records(values: Values) -> dict[str, Any]:
             is_text = field.type == "string"
             columns[field.name] = values.text(field.name) if is_text else values.number(field.name)
     _add_times(values, columns)
+    _drop_impossible_figures(values, columns)
     _add_defaults(values, columns)
     _add_state(values, columns)
     _warn_of_oddities(values, columns)
@@ -56,6 +57,7 @@ def _add_times(values: Values, columns: dict[str, Any]) -> None:
     times = settle_job_times(submit, eligible, start, finish, span)
     default = times.submit + np.nan_to_num(values.number("ineligible_pend_time"))
     takes_default = np.isnan(times.eligible) & ~values.is_unknown("eligible_time")
+    takes_default &= ~values.is_unknown("ineligible_pend_time")
     columns.update(
         submit_time=times.submit,
         eligible_time=np.where(takes_default, default, times.eligible),
@@ -79,14 +81,44 @@ def _is_in_other_unit(values: Values, run: np.ndarray, span: np.ndarray) -> np.n
     return suspect
 
 
+def _is_too_long(columns: dict[str, Any]) -> np.ndarray:
+    span = columns["finish_time"] - columns["start_time"]
+    # Whole days may be all that a spreadsheet left of the times, and then run_time knows better.
+    return columns["run_seconds"] > span + np.where(span % 86400 == 0, 86400, _SLACK_SECONDS)
+
+
+def _drop_impossible_figures(values: Values, columns: dict[str, Any]) -> None:
+    """Programs write 0 where they have no figure. A job that ran had some time, a core and a host."""
+    span = (
+        columns["finish_time"] - columns["start_time"] - np.nan_to_num(_given(columns, "suspended_seconds"))
+    )
+    if not is_exported(values.rows.header):
+        lacks_time = (columns["run_seconds"] == 0) & (span > _SLACK_SECONDS)
+        values.warn("run_time is 0 although the job ran; finish_time minus start_time was used", lacks_time)
+        is_too_long = _is_too_long(columns)
+        message = "run_time is longer than finish_time minus start_time, which was used in its place"
+        values.warn(message, is_too_long)
+        columns["run_seconds"] = np.where(lacks_time | is_too_long, np.fmax(span, 0), columns["run_seconds"])
+    run = np.where(np.isnan(columns["run_seconds"]), span, columns["run_seconds"])
+    for name in ("num_cores", "num_hosts"):
+        is_missing = (columns[name] == 0) & (run > 0) & ~np.isnan(columns["start_time"])
+        values.warn(f"the job ran, but {name} is 0, so it counts as unknown; give the number", is_missing)
+        columns[name] = np.where(is_missing, np.nan, columns[name])
+
+
 def _add_defaults(values: Values, columns: dict[str, Any]) -> None:
     def fill(name: str, default: np.ndarray) -> None:
         given = _given(columns, name)
         columns[name] = np.where(np.isnan(given) & ~values.is_unknown(name), default, given)
 
-    fill("exit_status", np.where(np.isnan(columns["finish_time"]), np.nan, 0))
+    # A job that never ran, or whose state says that it did not complete, did not exit with 0.
+    may_have_completed = ~np.isnan(columns["start_time"] + columns["finish_time"])
+    if "state" in columns:
+        states = pc.fill_null(by_distinct(columns["state"], _state_number, pa.int64()), -1).to_numpy()
+        may_have_completed &= np.isin(states, [-1, *_UNFINISHED, _STATES.index("completed")])
+    fill("exit_status", np.where(may_have_completed, 0, np.nan))
     user, system = _given(columns, "ru_utime"), _given(columns, "ru_stime")
-    fill("cpu_seconds", user + np.nan_to_num(system))
+    fill("cpu_seconds", np.where(values.is_unknown("ru_stime"), np.nan, user + np.nan_to_num(system)))
     if "project" in columns:
         default = pc.if_else(values.is_unknown("account"), None, columns["project"])
         columns["account"] = pc.coalesce(columns["account"], default) if "account" in columns else default

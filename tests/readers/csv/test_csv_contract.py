@@ -162,3 +162,28 @@ def test_array_tasks_that_cannot_be_told_apart_are_pointed_out(tmp_path):
     ((message, place),) = parsed(saved(tmp_path, csv_of(one, {}, one, longer))).batch.warnings.items()
     assert "add the column task_id" in message and place == (1, 5)
     assert not parsed(saved(tmp_path, csv_of(one | {"task_id": 1}, longer | {"task_id": 2}))).batch.warnings
+
+
+@pytest.mark.parametrize(
+    ("change", "column", "value", "warning"),
+    [
+        ({"num_cores": 0}, "num_cores", None, "the job ran, but num_cores is 0"),
+        ({"num_hosts": 0}, "num_hosts", None, "the job ran, but num_hosts is 0"),
+        ({"num_cores": 0, "finish_time": "", "run_time": 60}, "num_cores", None, "the job ran, but"),
+        ({"num_cores": 0, "start_time": ""}, "num_cores", 0, ""),
+        ({"run_time": "00:00:00"}, "run_seconds", 5400, "run_time is 0 although the job ran"),
+        ({"run_time": 0, "suspended_seconds": 5400}, "run_seconds", 0, ""),
+        ({"run_time": 0, "finish_time": "2026-03-14T10:00:01"}, "run_seconds", 0, ""),
+        ({"run_time": "3:00:00"}, "run_seconds", 5400, "run_time is longer than"),
+        ({"run_time": 600, "finish_time": "2026-03-14T10:00"}, "run_seconds", 600, "run_time is longer than"),
+        ({"state": "TIMEOUT"}, "exit_status", None, ""),
+        ({"start_time": ""}, "exit_status", None, ""),
+        ({"state": "COMPLETED"}, "exit_status", 0, ""),
+        ({"ru_utime": 5, "ru_stime": "x"}, "cpu_seconds", None, "ru_stime is not a duration"),
+        ({"ineligible_pend_time": "x"}, "eligible_time", None, "ineligible_pend_time is not a duration"),
+    ],
+)
+def test_figures_that_are_unknown_or_cannot_be_true(change, column, value, warning, tmp_path):
+    path = saved(tmp_path, csv_of(change))
+    assert job_runs(path)[column].to_pylist() == [value]
+    assert [message[: len(warning)] for message in parsed(path).batch.warnings] == [warning] * bool(warning)
