@@ -45,12 +45,15 @@ _FOCUS = f"""
         price AS ListUnitPrice, price AS ContractedUnitPrice, pricing AS PricingCategory,
         currency AS PricingCurrency, rate AS PricingCurrencyListUnitPrice,
         rate AS PricingCurrencyContractedUnitPrice, amount AS PricingCurrencyEffectiveCost,
-        sku AS SkuId, sku || '@' || rtrim(rtrim(rate::VARCHAR, '0'), '.') || currency AS SkuPriceId,
+        sku AS SkuId, offer || '@' || rtrim(rtrim(rate::VARCHAR, '0'), '.') || currency AS SkuPriceId,
         if(sku IS NULL, NULL, 'Compute Usage') AS SkuMeter, NULL::VARCHAR AS SkuPriceDetails,
         -- The rules for ConsumedQuantity refer to it, so the Foundation's validator needs it.
         NULL::VARCHAR AS CommitmentDiscountStatus,
-        json_merge_patch('{{}}', json_object('cluster', cluster, 'user', user_name, 'queue', queue))::VARCHAR
-            AS Tags,
+        -- FOCUS asks for a prefix on the provider's keys. The bare ones stay for reports that use them.
+        json_merge_patch('{{}}', json_object(
+            'cluster', cluster, 'user', user_name, 'queue', queue,
+            'corehours/cluster', cluster, 'corehours/user', user_name, 'corehours/queue', queue
+        ))::VARCHAR AS Tags,
         cluster AS x_Cluster, user_name AS x_User, queue AS x_Queue, job_id AS x_JobId, task_id AS x_TaskId,
         run_id AS x_RunId, corrects_month AS x_CorrectsMonth, $is_estimate AS x_IsEstimate
     FROM priced
@@ -98,7 +101,7 @@ _CHARGES = f"""
     ORDER BY account, currency;
 
     CREATE TEMP VIEW priced AS
-    SELECT *, 'Other (Compute)' AS subcategory, 'HPC' AS service
+    SELECT *, sku AS offer, 'Other (Compute)' AS subcategory, 'HPC' AS service
     FROM (FROM costs UNION ALL BY NAME FROM roundings WHERE cost != 0 OR amount != 0)
 """
 
@@ -110,7 +113,8 @@ _SIMULATED = f"""
         {{currency}} AS currency, currency AS billing_currency, 'Usage' AS category, 'Hours' AS unit,
         concat('Simulated: job ', job_id, ' on ', instances, ' x ', instance_type, ', ', purchase)
             AS description,
-        instance_type || ':' || purchase AS sku, if(purchase = 'spot', 'Dynamic', 'Standard') AS pricing,
+        instance_type AS sku, instance_type || ':' || purchase AS offer,
+        if(purchase = 'spot', 'Dynamic', 'Standard') AS pricing,
         (instance_hours * if(ended > started, (high - low) / (ended - started), 1))::{_QUANTITY} AS quantity,
         if(instance_hours > 0, whole_cost / instance_hours, hourly_rate)::{_PRICE} AS price, price AS rate,
         quantity * price AS cost, quantity * price AS amount,

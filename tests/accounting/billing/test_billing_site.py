@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections import Counter
 from datetime import datetime
@@ -114,6 +115,8 @@ def focus(site, path, *arguments):
         assert all(datetime.strptime(time, "%Y-%m-%dT%H:%M:%S%z") and time[-1] == "Z" for time in times)
         assert row["ChargeClass"] == "Correction" or times == sorted(times)
         if row["ChargeCategory"] == "Usage":
+            tags = json.loads(row["Tags"])
+            assert tags["corehours/cluster"] == tags["cluster"] == row["x_Cluster"]
             cost = Fraction(row["PricingQuantity"]) * Fraction(row["ListUnitPrice"])
             assert cost == Fraction(row["ListCost"]) and row["PricingUnit"].endswith("Hours")
         else:
@@ -147,6 +150,10 @@ def test_focus_of_simulated_costs(site, tmp_path):
     rows = focus(site, tmp_path / "a.csv", "--scenario", "default")
     assert {row["x_IsEstimate"] for row in rows} == {"true"}
     assert float(invoices(rows)[""]) == pytest.approx(one(site, "SELECT sum(cost) FROM job_costs"))
+    bought = set(query(site, "SELECT instance_type, purchase FROM job_costs WHERE cost IS NOT NULL"))
+    assert {(row["SkuId"], row["SkuPriceId"].split("@")[0]) for row in rows} == {
+        (kind, f"{kind}:{purchase}") for kind, purchase in bought
+    }
 
 
 def test_focus_of_service_units_corrections_and_credits(tmp_path):
@@ -177,7 +184,7 @@ def test_a_closed_month_outlasts_a_purge_and_a_full_run(tmp_path):
     assert "Final, closed on" in sent
 
     assert command("forget", first, "--purge", "--site", site).code == 0
-    charges = "SELECT month, corrects_month, amount::DOUBLE FROM charges ORDER BY month"
+    charges = "SELECT month, corrects_month, amount::DOUBLE FROM charges WHERE rate > 0 ORDER BY month"
     assert query(site, charges) == [("2026-01", None, 33), ("2026-02", "2026-01", -3)]
     build(site, full=True)
     assert query(site, charges) == [("2026-01", None, 33), ("2026-02", "2026-01", -3)]
