@@ -121,31 +121,32 @@ def aws_savings_plans():
     }
 
 
-def azure_pages(link):
-    def item(price, **changes):
-        return {
-            "armSkuName": "Standard_D4s_v5",
-            "skuName": "D4s v5",
-            "productName": "Virtual Machines Dsv5 Series",
-            "armRegionName": "eastus",
-            "retailPrice": price,
-            "currencyCode": "USD",
-            "unitOfMeasure": "1 Hour",
-            "type": "Consumption",
-            "effectiveStartDate": "2025-01-01T00:00:00Z",
-        } | changes
+def azure_item(price, **changes):
+    return {
+        "armSkuName": "Standard_D4s_v5",
+        "skuName": "D4s v5",
+        "productName": "Virtual Machines Dsv5 Series",
+        "armRegionName": "eastus",
+        "retailPrice": price,
+        "currencyCode": "USD",
+        "unitOfMeasure": "1 Hour",
+        "type": "Consumption",
+        "effectiveStartDate": "2025-01-01T00:00:00Z",
+    } | changes
 
+
+def azure_pages(link):
     first = [
-        item(0.2, savingsPlan=[{"term": "3 Years", "retailPrice": 0.11}]),
-        item(0.03, skuName="D4s v5 Spot"),
-        item(9, skuName="D4s v5 Low Priority"),
-        item(9, productName="Virtual Machines Dsv5 Series Windows"),
-        item(9, type="DevTestConsumption"),
-        item(9, effectiveStartDate="2021-01-01T00:00:00Z"),
+        azure_item(0.2, savingsPlan=[{"term": "3 Years", "retailPrice": 0.11}]),
+        azure_item(0.03, skuName="D4s v5 Spot"),
+        azure_item(9, skuName="D4s v5 Low Priority"),
+        azure_item(9, productName="Virtual Machines Dsv5 Series Windows"),
+        azure_item(9, type="DevTestConsumption"),
+        azure_item(9, effectiveStartDate="2021-01-01T00:00:00Z"),
     ]
     second = [
-        item(1051.2, type="Reservation", reservationTerm="1 Year"),
-        item(0.4, armSkuName="Standard_F8s_v2"),
-        item(0.5, armSkuName="Standard_E8s_v5"),
+        azure_item(1051.2, type="Reservation", reservationTerm="1 Year"),
+        azure_item(0.4, armSkuName="Standard_F8s_v2"),
+        azure_item(0.5, armSkuName="Standard_E8s_v5"),
     ]
     return {"Items": first, "NextPageLink": link}, {"Items": second, "NextPageLink": None}

@@ -89,6 +89,8 @@ def import_files(
     from corehours.accounting.cost.prices.importing import gather, with_sizes
 
     gathered = with_sizes(sizes, region)
+    if date:
+        gathered.day = date.date()
     table = gather(files, gathered)
     _write(replace(table, date=date.date()) if date else table, out, gathered.warnings)
 

@@ -184,10 +184,13 @@ def read_savings_plans(path: Path, gathered: Gathered) -> None:
         if plan["sku"] not in columns:
             continue
         for rate in plan["rates"]:
-            # A Local Zone's usage type has a second prefix.
+            # A Local Zone's rate names that zone as its region, or has a second prefix in its usage type.
+            place = rate.get("discountedRegionCode") or region
+            if region and place not in (region, gathered.region):
+                continue
             found = re.fullmatch(r"(?:\w+-)?BoxUsage:(.+)", rate["discountedUsageType"])
             is_linux = found and rate["discountedOperation"] == "RunInstances"
-            if found and is_linux and gathered.wants(region or rate.get("discountedRegionCode")):
+            if found and is_linux and gathered.wants(place):
                 gathered.add_rate(found[1], columns[plan["sku"]], rate["discountedRate"]["price"])
     gathered.add_source("AWS's savings plans", next(json_items(path, "publicationDate"), None))
 

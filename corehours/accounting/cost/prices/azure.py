@@ -10,8 +10,8 @@ from corehours.accounting.cost.prices.gathering import Gathered
 from corehours.accounting.cost.prices.json_files import json_items
 from corehours.accounting.cost.prices.table import HOURS_PER_YEAR, plan_column
 
-# Other products that carry the name of a size.
-_OTHER_PRODUCTS = re.compile(r"Windows|Cloud ?Services|Dedicated ?Host")
+# Other products that carry the name of a size. Azure shortens long names, as in "NCCadsv5 Srs Win".
+_OTHER_PRODUCTS = re.compile(r"Windows|\bWin\b|Cloud ?Services|Dedicated ?Host", re.IGNORECASE)
 
 
 def read_page(path: Path, gathered: Gathered) -> None:
@@ -23,16 +23,33 @@ def read_page(path: Path, gathered: Gathered) -> None:
             continue
         if not gathered.wants(item.get("armRegionName")):
             continue
+        start, end = (item.get(f"effective{edge}Date") or "" for edge in ("Start", "End"))
+        if start[:10] > str(gathered.day):
+            gathered.not_yet_sold.add(name)
+            continue
         gathered.currencies.add(item.get("currencyCode", "USD"))
         if (size := gathered.hardware.get(name)) and size.family == name:
             # Standard_D4s_v5 is of the family Ds_v5.
             family = re.sub(r"^(?:Standard_)?([A-Za-z]+)\d+(-\d+)?", r"\1", name)
             gathered.hardware[name] = replace(size, family=family)
-        rank = item.get("effectiveStartDate", ""), item.get("isPrimaryMeterRegion", True)
+        # A price that has ended serves only where there is no other, as in a reply that was saved long ago.
+        rank = not end or end[:10] >= str(gathered.day), start, item.get("isPrimaryMeterRegion", True)
         for column, rate in _rates(item):
-            if rank >= gathered.ranks.setdefault((name, column), rank):
-                gathered.ranks[name, column] = rank
-                gathered.add_rate(name, column, rate)
+            _offer(gathered, name, column, rate, rank, item["productName"])
+
+
+def _offer(gathered: Gathered, name: str, column: str, rate: float, rank: Any, product: str) -> None:
+    best, rival = gathered.offers.get((name, column), (rank, product))
+    taken = gathered.rates[name].get(column, rate)
+    if rank == best and rival != product and rate and rate != taken:
+        # Nothing tells which of the two is plain Linux, except that a licence costs extra.
+        if column == "on_demand":
+            gathered.warnings.append(f"{name} is sold as {rival!r} and as {product!r}; the cheaper is taken")
+        if rate > taken:
+            return
+    if rank >= best:
+        gathered.offers[name, column] = rank, product
+        gathered.add_rate(name, column, rate)
 
 
 def _rates(item: Mapping[str, Any]) -> Iterator[tuple[str, float]]:

@@ -26,6 +26,7 @@ _ATTEMPTS = 4
 _FIRST_PAUSE_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 120
 _TIMEOUT_SECONDS = 60
+_AZURE_PAUSE = "x-ms-ratelimit-retailPrices-retry-after"
 _OLD_SPOT = "; spot prices of "
 _AWS_REGION = re.compile(r"\b[a-z]{2}(?:-gov)?-[a-z]+-\d\b")
 
@@ -33,9 +34,16 @@ _AWS_REGION = re.compile(r"\b[a-z]{2}(?:-gov)?-[a-z]+-\d\b")
 class _TemporaryFailure(Exception):
     """A failure that may not happen again."""
 
-    def __init__(self, cause: str, retry_after: str = "") -> None:
+    def __init__(self, cause: str, pause: int | None = None) -> None:
         super().__init__(cause)
-        self.pause = min(int(retry_after), _LONGEST_PAUSE_SECONDS) if retry_after.isdecimal() else None
+        self.pause = pause
+
+
+def _pause_asked(reply: requests.Response) -> int | None:
+    # Azure sends its own header with every reply, so that one means something only with a refusal.
+    names = ["Retry-After", _AZURE_PAUSE] if reply.status_code == 429 else ["Retry-After"]
+    pauses = [int(text) for name in names if (text := reply.headers.get(name, "").strip()).isdecimal()]
+    return min(max(pauses), _LONGEST_PAUSE_SECONDS) if pauses else None
 
 
 @dataclass
@@ -74,7 +82,7 @@ class _Fetcher:
             ):
                 answer = f"the server answered {reply.status_code} {reply.reason}"
                 if reply.status_code == 429 or reply.status_code >= 500:
-                    raise _TemporaryFailure(answer, reply.headers.get("Retry-After", ""))
+                    raise _TemporaryFailure(answer, _pause_asked(reply))
                 if not reply.ok:
                     raise CorehoursError(f"{url}: {answer}")
                 for block in self.progress.track(reply.iter_content(2**20), "Downloading", None):
@@ -137,6 +145,7 @@ def download(
     if not base.startswith(("http://", "https://")):
         raise ConfigError(f"--url is {address!r}; write an address that starts with https:// or http://")
     before = load_prices(old) if old.exists() else None
+    gathered.warnings += before.doubts if before else ()
     gathered.hardware = {
         row.instance_type: row for row in (before.types if before else ())
     } | gathered.hardware

@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 from corehours.accounting.cost.prices.table import PLAN_COLUMNS, InstanceType, PriceTable
 from corehours.core.errors import InputError
+from corehours.core.words import counted
 
 
 @dataclass
@@ -22,8 +23,12 @@ class Gathered:
     dates: list[date | None] = field(default_factory=list)
     currencies: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
-    # Where a vendor lists several offers for one rate, the highest rank seen so far.
-    ranks: dict[tuple[str, str], Any] = field(default_factory=dict)
+    # Where a vendor dates its prices, those in force on this day are taken.
+    day: date = field(default_factory=lambda: datetime.now(UTC).date())
+    # The types that have a price which takes effect after that day.
+    not_yet_sold: set[str] = field(default_factory=set)
+    # Where a vendor lists several offers for one rate, the rank and the product of the one that was taken.
+    offers: dict[tuple[str, str], tuple[Any, str]] = field(default_factory=dict)
     rates_seen: int = 0
 
     def wants(self, region: str | None) -> bool:
@@ -67,6 +72,9 @@ class Gathered:
             if sizeless == priced:
                 raise InputError(f"{cause}; give --sizes a CSV with instance_type, vcpus and memory_gib")
             self.warnings.append(f"{cause}, and are left out")
+        if later := self.not_yet_sold - priced:
+            cause = f"{counted(len(later), 'type')} had no price yet on {self.day}, such as {min(later)}"
+            self.warnings.append(f"{cause}; these are left out")
         types = []
         for name in sorted(priced - sizeless):
             plans = dict(self.rates[name])

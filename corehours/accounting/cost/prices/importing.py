@@ -75,10 +75,16 @@ def gather(paths: Sequence[Path], gathered: Gathered) -> PriceTable:
 def _no_prices(gathered: Gathered) -> str:
     if gathered.region and (others := sorted(gathered.regions - {gathered.region})):
         return f"it has no prices for {gathered.region}, only for {', '.join(others)}"
+    if gathered.not_yet_sold:
+        return f"all its prices take effect after {gathered.day}"
     return "it has no price of a Linux instance"
 
 
 def with_sizes(sizes: Path | None, region: str | None) -> Gathered:
     """Starts with the hardware listed in `sizes`, which a vendor's price list does not override."""
-    types = read_prices(sizes, needs_prices=False).types if sizes else ()
-    return Gathered(region, hardware={row.instance_type: row for row in types})
+    if sizes is None:
+        return Gathered(region)
+    table = read_prices(sizes, needs_prices=False)
+    return Gathered(
+        region, hardware={row.instance_type: row for row in table.types}, warnings=[*table.doubts]
+    )

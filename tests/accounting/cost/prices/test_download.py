@@ -32,7 +32,9 @@ class Handler(BaseHTTPRequestHandler):
             else json.dumps(self.server.pages[path]).encode()
         )
         self.send_response(fault if isinstance(fault, int) else 200)
-        if fault == 429:
+        if path in ("/api/retail/prices", "/page2"):
+            self.send_header("x-ms-ratelimit-retailprices-retry-after", "60")
+        elif fault == 429:
             self.send_header("Retry-After", "7")
         if fault != "cut silently":
             self.send_header("Content-Length", str(len(body)))
@@ -104,9 +106,10 @@ def test_aws_outlasts_passing_faults_and_keeps_what_only_the_old_table_knows(ser
     assert load_prices(table).describe().endswith("spot prices of 2024-05-06 (USD, dated 2026-03-04)")
 
 
-def test_azure_is_paged(server, table):
-    server.faults = {"/page2": [429]}
+def test_azure_is_paged_with_the_pause_that_it_asks_for(server, table):
+    server.faults = {"/page2": [503, 429, 429]}
     assert update(server, table, "azure", "eastus").code == 0
+    assert server.pauses == [1, 60, 60]
     assert "$filter=serviceName eq 'Virtual Machines' and armRegionName eq 'eastus'" in server.asked[0]
     assert [(row.instance_type, row.on_demand) for row in load_prices(table).types] == [
         ("Standard_D4s_v5", 0.2),
