@@ -61,7 +61,7 @@ _REPLAYS = (
     "share_settings",
     "prices",
 )
-_CHARGES = ("job_runs", "reservations", "reservation_hourly", "rates")
+_CHARGES = ("job_runs", "usage_daily", "reservations", "reservation_hourly", "rates")
 
 # By group: each table and what it is built from. The job `derive` builds and publishes them.
 TABLES: dict[str, dict[str, tuple[str, ...]]] = {
@@ -97,7 +97,7 @@ TABLES: dict[str, dict[str, tuple[str, ...]]] = {
         "fairshare_daily": (*_SHARES, "share_dumps"),
         "fairshare_reported": (*_SHARES, "share_dumps", "fairshare_daily"),
     },
-    "organisation": {"organisation": ("organisation_file",)},
+    "organisation": {"organisation": ("organisation_file", "usage_daily")},
     "cost": {
         "job_costs": ("job_runs", "prices"),
         "packed_instances": ("job_runs", "prices"),
@@ -113,7 +113,15 @@ TABLES: dict[str, dict[str, tuple[str, ...]]] = {
     "billing": {
         "charges": _CHARGES,
         "job_charges": _CHARGES,
-        "budgets": ("charges", "job_charges", "usage_daily", "share_trees", "rates", "organisation_file"),
+        "budgets": (
+            "charges",
+            "job_charges",
+            "job_runs",
+            "usage_daily",
+            "share_trees",
+            "rates",
+            "organisation_file",
+        ),
     },
     "replay": {
         "replay_results": _REPLAYS,

@@ -5,7 +5,9 @@ from typing import Any
 
 import dagster as dg
 
+from corehours.accounting.billing.adjustments import load_adjustments
 from corehours.accounting.billing.checks import adjustment_problems, budget_warnings, rate_warnings
+from corehours.accounting.cost.checks import price_table_warnings
 from corehours.accounting.fairshare.drift import drift_warnings
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.assets.names import Names
@@ -23,6 +25,22 @@ STALE_MONTHS = "no_month_is_stale"
 _LISTED = 10
 # By name: the asset, what must hold, and what finds the warnings in the settings and the published tables.
 _WARNINGS: dict[str, tuple[str, str, Any]] = {
+    # What is ignored in a file changes no table, so these three are on an asset that every run includes.
+    "organisation_has_known_columns": (
+        "warehouse",
+        "The organisation's file has no column or sheet that is ignored.",
+        lambda settings, _: load_organisation(settings.organisation).warnings,
+    ),
+    "adjustments_are_read_whole": (
+        "warehouse",
+        "The adjustments file has no row, column or sheet that is left out.",
+        lambda settings, _: load_adjustments(settings).omissions(),
+    ),
+    "price_tables_look_right": (
+        "warehouse",
+        "No price table has a column or sheet that is ignored, or prices that look mistaken.",
+        lambda settings, _: price_table_warnings(settings),
+    ),
     "budgets_last": (
         "budgets",
         "Every budget names a known account, is not nearly used up, and is likely to last.",
@@ -132,8 +150,9 @@ def organisation_check(names: Names) -> dg.AssetChecksDefinition:
         op_tags={"dagster/priority": -3},
     )
     def check(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        file = names.workspace(context).site.settings.organisation
-        problems = [str(found) for found in load_organisation(file).problems]
+        site = names.workspace(context).site
+        usage = load_published(site).parts("usage_daily")
+        problems = [str(found) for found in load_organisation(site.settings.organisation, usage).problems]
         if len(problems) > _LISTED:
             problems[_LISTED:] = [f"and {len(problems) - _LISTED:,} more"]
         yield dg.AssetCheckResult(passed=not problems, description="\n".join(problems) or None)

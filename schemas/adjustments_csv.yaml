@@ -13,3 +13,4 @@ fields:
   - {name: month, type: date, description: "The month of a credit's statement, or in which the job started."}
   - {name: cluster, type: string, description: "The job's cluster, if the site has several."}
   - {name: to_account, type: string, description: "If filled, it takes the place of account."}
+  - {name: currency, type: string, description: "The amount's currency. If filled, it must be the site's."}

@@ -57,5 +57,9 @@ fields:
     type: string
     description: >
       `at_risk` is likely to run out within its period, `low` is past warn_at_percent, `exhausted` is used up, and
-      `ended` lasted its period. `unknown` has no rates or no GPU counts to go by.
+      `ended` lasted its period. `unknown` has no rates, or no run with a known quantity, to go by.
     constraints: {enum: [ok, at_risk, low, exhausted, not_started, ended, unknown, unknown_account]}
+  - name: unknown_runs
+    type: integer
+    description: Runs in the period that `used` lacks in whole or in part, because their records give no quantity.
+    constraints: {minimum: 0}

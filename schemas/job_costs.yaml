@@ -14,7 +14,9 @@ fields:
   - {from: job_runs, names: [task_id, account]}
   - name: status
     type: string
-    description: Priced, or why not. An unfit run has no instance type that holds it; one of unknown_size has no core count.
+    description: >
+      Priced, or why not. An unfit run has no instance type that holds it. One of unknown_size has no core count, or
+      a model of GPU but no count.
     constraints: {required: true, enum: [priced, never_started, running, filtered, unknown_size, unfit]}
   - name: num_cores
     type: integer

@@ -9,8 +9,15 @@ fields:
     description: The unit above. Empty at the top.
     requiredColumn: true
     aliases: [parent_name, parent_unit, parent_account]
-  - {name: from, type: date, aliases: [valid_from, from_date, start, start_date, since], description: The first day.}
-  - {name: to, type: date, aliases: [valid_to, to_date, end, end_date, until], description: The last day.}
+  - name: from
+    type: date
+    description: The first day.
+    aliases: [valid_from, from_date, start, start_date, since, valid_since, date_from, effective_from, begin, first_day]
+  - name: to
+    type: date
+    description: The last day.
+    aliases: [valid_to, to_date, end, end_date, until, valid_until, valid_till, valid_through, through, date_to,
+      effective_to, effective_until, last_day, expires, expiry, expiry_date, expiration_date]
   - name: name
     type: string
     description: An account, unit or user, in a row that has neither account nor user.

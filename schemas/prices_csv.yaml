@@ -17,3 +17,4 @@ fields:
   - {name: fast_network, type: boolean, description: "Whether it has EFA, InfiniBand or the like."}
   - {name: on_demand, type: number, unit: currency/h, description: The on-demand price., constraints: {minimum: 0}}
   - {name: spot, type: number, unit: currency/h, description: The spot price., constraints: {minimum: 0}}
+  - {name: currency, type: string, description: "The prices' currency, in place of the line `# currency:`. All rows must agree."}

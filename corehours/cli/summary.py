@@ -60,13 +60,15 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     code = 1 if held or (workspace.ingested and workspace.ingested.refused) else 0
     if is_brief:
         return code
-    warnings = [
-        line
+    lines = [
+        (index, line)
         for (asset, check), description in night.failed_checks.items()
-        for line in description.split("\n")
+        for index, line in enumerate(description.split("\n"))
         # Refused files, rejected records and stale months are told in full above and below.
         if asset not in SOURCES and check not in (STALE_MONTHS, REFUSALS) and not line.startswith(REJECTIONS)
     ]
+    # Only so many are listed, so the checks take turns, and one with much to say cannot hide the others.
+    warnings = dict.fromkeys(line for _, line in sorted(lines))
     _say_each("Warning", [line for line in warnings if line not in held], where="`corehours status`")
     _say_each("Error", held, where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)

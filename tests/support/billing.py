@@ -24,8 +24,9 @@ from tests.support.sites import command, make_site, records
 
 ZONE = "America/New_York"
 RATE = "[[rates]]\nfrom = 2026-01-01\ncore_hour = 0.03\ngpu_hour = 0.90\n"
-_DEFAULTS = {"user_name": "ann", "account": "lab", "queue": "batch", "state": "completed", "num_cores": 10}
-_MAY_BE_NULL = ("task_id", "job_name", "qos", "gpu_model", "num_gpus", "max_mem_gb", "num_hosts")
+_DEFAULTS = {"user_name": "ann", "account": "lab", "queue": "batch", "state": "completed"}
+_SIZE = {"num_cores": 10, "num_gpus": 0}
+_MAY_BE_NULL = ("task_id", "job_name", "qos", "gpu_model", "max_mem_gb", "num_hosts")
 
 
 def at(text):
@@ -37,7 +38,8 @@ def run(job, start="2026-01-10", hours=10, **columns):
     end = start + round(hours * 3600)
     times = {"submit_time": start, "start_time": start, "finish_time": end, "counted_until": end}
     names = {"run_id": f"{job}.{columns.get('task_id')}@{start}", "job_id": str(job)}
-    return dict.fromkeys(_MAY_BE_NULL) | _DEFAULTS | times | names | {"run_seconds": end - start} | columns
+    sizes = _SIZE | {"run_seconds": end - start}
+    return dict.fromkeys(_MAY_BE_NULL) | _DEFAULTS | times | names | sizes | columns
 
 
 def cents(value):
@@ -80,6 +82,7 @@ class Centre:
             state = State(site)
             vars(state)["_latest_times"] = {self.cluster: self.now}
             state.staged.outputs["job_runs"] = self._run_outputs()
+            build_step(step_of("usage_daily"), state)
             tables = ("pending_corrections", "charges", *more_tables)
             built = {name: sorted(k.month or "" for k in build_step(step_of(name), state)) for name in tables}
             state.staged.notes = {"zone": ZONE, "clusters": {self.cluster: {"now": self.now}}}

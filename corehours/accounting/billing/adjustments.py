@@ -1,7 +1,7 @@
 """The centre's CSV of refunds, moves and credits."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corehours.accounting.billing.money import to_cents
 from corehours.accounting.jobs.naming import is_job, possible_ids
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
 from corehours.core.settings.site import Settings
 from corehours.readers.tables.dates import Days
@@ -49,6 +50,11 @@ class Adjustment:
 class Adjustments:
     rows: list[Adjustment] = field(default_factory=list)
     problems: list[InputError] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def omissions(self) -> list[str]:
+        """Everything in the file that was not read."""
+        return [*self.warnings, *(f"{problem} (left out)" for problem in self.problems)]
 
 
 def job_adjustments(rows: list[Adjustment]) -> pa.Table:
@@ -64,20 +70,25 @@ def job_adjustments(rows: list[Adjustment]) -> pa.Table:
     return pa.Table.from_pylist(listed, schema)
 
 
-def load_adjustments(settings: Settings) -> Adjustments:
-    """Rows with a mistake are left out and listed in `problems`."""
+def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> Adjustments:
+    """Rows with a mistake are left out and listed in `problems`. With `accounts`, names are respelt."""
     if (path := settings.billing.adjustments) is None:
         return Adjustments()
     try:
-        found = read_adjustments(path, list(settings.clusters))
+        found = read_adjustments(path, list(settings.clusters), settings.billing.currency)
     except InputError as error:
         found = Adjustments(problems=[error])
-    return Adjustments(found.rows, [problem.in_file(str(path)) for problem in found.problems])
+    rows = [
+        replace(row, account=accounts.one(row.account, row.cluster)) if accounts and row.account else row
+        for row in found.rows
+    ]
+    return Adjustments(rows, [problem.in_file(str(path)) for problem in found.problems], found.warnings)
 
 
-def read_adjustments(path: Path, clusters: list[str]) -> Adjustments:
-    table = read_table(path, contract("adjustments_csv"))
-    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters)))
+def read_adjustments(path: Path, clusters: list[str], currency: str) -> Adjustments:
+    table = read_table(path, contract("adjustments_csv"), currency=currency)
+    warnings = [str(warning.in_file(str(path))) for warning in table.warnings]
+    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters)), warnings)
 
 
 def _adjustment(row: Row, clusters: list[str]) -> Adjustment:
@@ -99,8 +110,8 @@ def _adjustment(row: Row, clusters: list[str]) -> Adjustment:
 
 
 def _amount(text: str, value: float | None) -> Decimal:
-    # A wrong guess would credit a thousand times too much, so the other rows do not get to decide.
-    if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", text):
+    # Money has no third decimal, so 1.250 is read only where the file shows that the mark groups thousands.
+    if re.fullmatch(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*", text) and (value or 0) < 1000:
         raise ValueError(f"amount is {text!r}, which can be read two ways; write 1250 or 1.25")
     if not value or value >= 1e12 or (amount := to_cents(value)) != Decimal(repr(value)):
         raise ValueError(f"amount is {text!r}; write what is credited, such as 25 or 12.50")

@@ -1,6 +1,6 @@
 """How much of each budget is used, and when it is likely to run out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
@@ -11,6 +11,8 @@ import duckdb
 import pyarrow as pa
 
 from corehours.accounting.billing.money import to_cents
+from corehours.accounting.billing.pricing import NO_QUANTITY
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.accounting.organisation.tree import Organisation, load_organisation
 from corehours.core.columns import epochs
 from corehours.core.database import connect
@@ -25,7 +27,7 @@ from corehours.store.parquet import attach_parts
 
 BURN_DAYS = 30
 _UNITS = {"core_hours": "core-hours", "gpu_hours": "GPU-hours"}
-_TABLES = ("charges", "job_charges", "usage_daily", "share_trees")
+_TABLES = ("charges", "job_charges", "job_runs", "usage_daily", "share_trees")
 _SHARE_NODES = "SELECT DISTINCT name FROM share_trees"
 _WHO = "cluster, account, user_name"
 # `person` is the user if the organisation names them, else null. Adding up all other users is much quicker.
@@ -47,6 +49,23 @@ _CHARGED = f"""
     WHERE coalesce(corrects_month, month) = $month AND start_time IS NOT NULL
     ORDER BY ALL
 """
+_INSTANT = "INTERVAL 1 MICROSECOND"
+# For each measure, the runs that it cannot count, with their first and last day. A closed month goes on
+# listing a run as not charged after a correction has charged it.
+_UNKNOWN_RUNS = {
+    "amount": f"""
+        SELECT {_WHO}, run_id, min(start_time)::DATE AS first, (max(end_time) - {_INSTANT})::DATE AS last
+        FROM job_charges AS unknown ANTI JOIN (FROM job_charges WHERE is_correction) USING (run_id, resource)
+        WHERE ends_with(unknown.note, '{NO_QUANTITY}') GROUP BY {_WHO}, run_id
+    """,
+    **{
+        measure: f"""
+            SELECT {_WHO}, run_id, start_time::DATE AS first, (counted_until - {_INSTANT})::DATE AS last
+            FROM job_runs WHERE {column} IS NULL AND run_seconds > 0 AND counted_until IS NOT NULL
+        """
+        for measure, column in (("core_hours", "num_cores"), ("gpu_hours", "num_gpus"))
+    },
+}
 Member = tuple[str | None, str | None, str | None]
 
 
@@ -74,19 +93,20 @@ def build_budgets(
     has_rates: bool,
     zone: str,
 ) -> Outputs:
-    tree = load_organisation(organisation)
-    with connect() as connection:
+    tree = load_organisation(organisation, tables["usage_daily"])
+    with connect(zone) as connection:
         for table, parts in tables.items():
             attach_parts(connection, table, parts)
-        spending = _Spending(connection, budgets, tree, currency, zone)
-        in_share_trees = {name for (name,) in connection.sql(_SHARE_NODES).fetchall()}
+        accounts = Spellings(tables["usage_daily"])
+        meant = {budget.account: _names_meant(budget.account, tree, accounts) for budget in budgets}
+        spending = _Spending(connection, budgets, meant, tree, currency, zone)
+        in_share_trees = {name.casefold() for (name,) in connection.sql(_SHARE_NODES).fetchall() if name}
     rows = []
     for entry, budget in enumerate(budgets, 1):
-        clusters = (
-            [budget.cluster] if budget.cluster else spending.clusters[budget.account] & set(nows) or nows
-        )
+        used_on = {cluster for name in meant[budget.account] for cluster in spending.clusters[name]}
+        clusters = [budget.cluster] if budget.cluster else used_on & set(nows) or nows
         now = max((nows[name] for name in clusters if name in nows), default=None)
-        is_known = budget.account in spending.names or budget.account in in_share_trees
+        is_known = meant[budget.account] & spending.names or budget.account.casefold() in in_share_trees
         for measure, limit in budget.limits.items():
             row = {
                 "entry": entry,
@@ -100,7 +120,8 @@ def build_budgets(
                 "as_of": None if now is None else local_time(now, zone),
             }
             by_day = spending.by_day[entry, measure]
-            lacks_counts = measure == "gpu_hours" and not by_day and spending.by_day[entry, "core_hours"]
+            row["unknown_runs"] = spending.unknown_runs[entry, measure]
+            lacks_counts = row["unknown_runs"] and not any(by_day.values())
             if not is_known:
                 row["status"] = "unknown_account"
             elif now is None or lacks_counts or (measure == "amount" and not has_rates):
@@ -109,6 +130,15 @@ def build_budgets(
                 row |= budget_status(budget, limit, by_day, spending.lump_sums[entry, measure], now, zone)
             rows.append(row)
     return {"budgets": pa.Table.from_pylist(rows, arrow_schema("budgets"))}
+
+
+def _names_meant(name: str, tree: Organisation, accounts: Spellings) -> set[str]:
+    """The unit or the accounts that a budget names, in whatever letter case."""
+    units = {unit for found in tree.placements.values() for *_, names in found for unit in names[:-1]}
+    if name in units:
+        return {name}
+    listed = {account for account, _ in tree.placements if account and account.casefold() == name.casefold()}
+    return {name, *(accounts.of(name) or listed)}
 
 
 def budget_status(
@@ -156,6 +186,7 @@ class _Spending:
         self,
         connection: duckdb.DuckDBPyConnection,
         budgets: Sequence[Budget],
+        meant: Mapping[str, set[str]],
         tree: Organisation,
         currency: str,
         zone: str,
@@ -163,12 +194,16 @@ class _Spending:
         self._connection, self._tree, self._currency, self._zone = connection, tree, currency, zone
         self._budgets: dict[str | None, list[tuple[int, Budget]]] = defaultdict(list)
         for entry, budget in enumerate(budgets, 1):
-            self._budgets[budget.account].append((entry, budget))
+            for name in meant[budget.account]:
+                self._budgets[name].append((entry, budget))
+        self.unknown_runs: Counter[tuple[int, str]] = Counter()
         self.by_day: dict[tuple[int, str], dict[date, float]] = defaultdict(lambda: defaultdict(float))
         self.lump_sums: dict[tuple[int, str], float] = defaultdict(float)
         self.names = {account for account, _ in tree.placements}
         self.clusters: dict[str | None, set[str]] = defaultdict(set)
         self._find_members()
+        for measure in {measure for budget in budgets for measure in budget.limits}:
+            self._count_unknown_runs(measure)
         first, last = connection.execute("""
             SELECT min(month), max(month)
             FROM (SELECT month FROM usage_daily UNION SELECT coalesce(corrects_month, month) FROM charges)
@@ -201,13 +236,21 @@ class _Spending:
         rows = renamed.append_column("person", people)
         self._connection.register("members", rows.filter(pa.array(counts, pa.bool_())))
 
-    def _entries(self, cluster: str | None, account: str | None, user: str | None, day: date) -> list[int]:
-        return [
+    def _entries(self, cluster: str | None, account: str | None, user: str | None, day: date) -> set[int]:
+        return {
             entry
             for name in {account, *self._tree.ancestors(account, user, day)[:-1]}
             for entry, budget in self._budgets.get(name, ())
             if budget.first <= day <= budget.last and budget.cluster in (None, cluster)
-        ]
+        }
+
+    def _count_unknown_runs(self, measure: str) -> None:
+        unknown = _of_members(f"({_UNKNOWN_RUNS[measure]})")
+        sql = f"SELECT {_PAYER}, first, last, count(DISTINCT run_id) FROM {unknown} GROUP BY ALL"
+        for cluster, account, user, first, last, runs in self._connection.execute(sql).fetchall():
+            days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
+            for entry in {entry for day in days for entry in self._entries(cluster, account, user, day)}:
+                self.unknown_runs[entry, measure] += runs
 
     def _add_month(self, month: str, days: list[date]) -> None:
         used = self._connection.execute(

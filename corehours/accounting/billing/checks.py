@@ -7,10 +7,12 @@ from datetime import timedelta
 from corehours.accounting.billing.adjustments import NAMES_RUN, job_adjustments, load_adjustments
 from corehours.accounting.billing.money import shown
 from corehours.accounting.billing.pricing import Line
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.database import connect
 from corehours.core.errors import InputError
 from corehours.core.settings.billing import SELECTORS
 from corehours.core.settings.site import Settings
+from corehours.core.words import counted
 from corehours.store.catalogue import Catalogue
 from corehours.store.parquet import attach_parts, read_parts
 
@@ -20,6 +22,7 @@ _SAME_JOB = timedelta(days=60)
 
 def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
     """Warns of a condition that matches no run. If it is misspelt, its runs pay the general price."""
+    accounts = Spellings(tables.parts("usage_daily"))
     for column in SELECTORS:
         wanted = {
             entry: value
@@ -33,7 +36,7 @@ def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
         if column == "account":
             known |= _accounts(tables)
         for entry, value in wanted.items():
-            if value not in known:
+            if value not in known and not (column == "account" and accounts.of(value)):
                 close = difflib.get_close_matches(value.lower(), sorted(known), 1)
                 hint = f"; did you mean {close[0]}?" if close else ""
                 yield f"rates[{entry}]: no job has had the {column} {value!r}{hint}"
@@ -61,11 +64,14 @@ def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
             verb = "ran out" if row["status"] == "exhausted" else "is likely to run out"
             outlook = f", and {verb} on {row['run_out_date']}" if row["run_out_date"] else ""
             yield f"{name}: {row['account']} has used {used}{outlook}; its period ends on {row['last_date']}"
+        if row.get("unknown_runs") and row["as_of"] and row["as_of"].date() <= row["last_date"]:
+            runs = f"{counted(row['unknown_runs'], 'run')} whose records give no quantity"
+            yield f"{name}: the {row['unit']} used by {row['account']} leave out {runs}"
 
 
 def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
     """Lists the adjustments that cannot be read, and those that may not do what was meant."""
-    adjustments = load_adjustments(settings)
+    adjustments = load_adjustments(settings, Spellings(tables.parts("usage_daily")))
     causes: dict[int, str] = {}
     if any(row.job for row in adjustments.rows):
         with connect() as connection:

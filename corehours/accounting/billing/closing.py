@@ -38,7 +38,7 @@ def review(site: Site, month: str) -> Review:
     require_rates(site)
     charges = MonthlyCharges(site, month, tables)
     obstacles, warnings = adjustment_problems(settings, tables), list(_charge_warnings(charges, tables))
-    obstacles += map(str, load_organisation(settings.organisation).problems)
+    obstacles += map(str, load_organisation(settings.organisation, tables.parts("usage_daily")).problems)
     if not charges.lines:
         obstacles.append("it has no charges")
     end = month_span(month, settings.timezone)[1]

@@ -11,14 +11,24 @@ from corehours.accounting.billing.layout import job_label
 from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.accounting.billing.money import RULE, shown, shown_totals, totals
 from corehours.accounting.billing.monthly_charges import NO_RATES, account_of
-from corehours.accounting.billing.pricing import Line
+from corehours.accounting.billing.pricing import NO_QUANTITY, Line
+from corehours.accounting.billing.rates import RateCard, as_recorded, rates_of_month
 from corehours.accounting.jobs.naming import is_named, no_such_job
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.cells import printable
+from corehours.core.months import month_of, months_between
+from corehours.core.settings.billing import SELECTORS, Rate
 from corehours.core.site import Site
 from corehours.core.words import moment
 from corehours.store.views import open_published, require_published
 
 _HELD = {"core_hour": "core", "gpu_hour": "GPU", "memory_gb_hour": "GiB", "node_hour": "node"}
+_COLUMNS = {
+    "core_hour": "num_cores",
+    "gpu_hour": "num_gpus",
+    "memory_gb_hour": "max_mem_gb",
+    "node_hour": "num_hosts",
+}
 
 
 def _rows_of_job(site: Site, table: str, job: str, cluster: str | None, order: str) -> pa.Table:
@@ -42,11 +52,18 @@ def explain_job(site: Site, job: str, cluster: str | None = None) -> str:
     if not runs and not charges:
         raise no_such_job(job, cluster)
     by_run = {run_id: list(rows) for run_id, rows in groupby(charges, lambda row: row["run_id"])}
+    rates = as_recorded(site.settings.rates, Spellings(tables.parts("usage_daily")))
     out: list[str] = []
     for run in runs:
         out += _describe_run(run, zone)
         own = by_run.pop(run["run_id"], [])
-        out += _describe_charges(own, closed, zone) if own else [f"  {_why_not(run, site)}", ""]
+        # A month that was closed before the run's record came, or by an earlier release, does not list these.
+        unknown = _unknown_resources(run, rates, zone.key) - {row["resource"] for row in own}
+        out += [f"  {NO_QUANTITY} of {RESOURCE_NAMES[resource]}s." for resource in sorted(unknown)]
+        if own or unknown:
+            out += _describe_charges(own, closed, zone)
+        else:
+            out += [f"  {_why_not(run, site)}", ""]
     for own in by_run.values():
         out.append(f"Job {job_label(own[0])} on {own[0]['cluster']}: this run is no longer in the records")
         out += _describe_charges(own, closed, zone)
@@ -66,6 +83,21 @@ def _describe_run(run: Line, zone: ZoneInfo) -> Iterator[str]:
     if run["start_time"] and run["finish_time"] and run["run_seconds"] is not None:
         times = " to ".join(moment(run[name], zone) for name in ("start_time", "finish_time"))
         yield f"  Ran for {_plain(run['run_seconds'])} s, from {times}"
+
+
+def _unknown_resources(run: Line, rates: list[Rate], zone: str) -> set[str]:
+    """Those that had a price while the run ran, and of which its record gives no quantity."""
+    unknown = {name for name, column in _COLUMNS.items() if run[column] is None or run["run_seconds"] is None}
+    if not (unknown and run["start_time"] and run["finish_time"]) or run["run_seconds"] == 0:
+        return set()
+    start, end = run["start_time"].timestamp(), run["finish_time"].timestamp()
+    selection = tuple(run[n] and run[n].lower() if n == "gpu_model" else run[n] for n in SELECTORS)
+    return unknown & {
+        tariff.resource
+        for month in months_between(run["month"], month_of(end, zone))
+        for tariff in RateCard(rates_of_month(rates, month), month, zone).tariffs(selection, run["state"])
+        if tariff.rate and tariff.since < end and start < tariff.until
+    }
 
 
 def _why_not(run: Line, site: Site) -> str:

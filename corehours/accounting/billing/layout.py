@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from corehours.accounting.billing.letterhead import RESOURCE_NAMES
 from corehours.accounting.billing.money import RULE, shown_totals, totals
 from corehours.accounting.billing.monthly_charges import Statement, account_of
-from corehours.accounting.billing.pricing import Line
+from corehours.accounting.billing.pricing import NO_QUANTITY, Line
 from corehours.core.months import first_day
 
 NUMBERS = ("Quantity", "Rate", "Amount")
@@ -61,6 +61,8 @@ def lay_out(statement: Statement, with_jobs: bool = False) -> StatementPage:
     tables = [_by_user(statement) if statement.scope == "account" else _roll_up(statement)]
     if statement.scope != "site" or with_jobs:
         tables += _line_tables(statement)
+    elif head.get("layout", 1) > 1:
+        tables.append(_unknown_usage(statement))
     tables.append(_rates(statement))
     if with_jobs:
         tables.append(_jobs(statement))
@@ -176,6 +178,13 @@ def _line_tables(statement: Statement) -> Iterator[StatementTable]:
         rows = [[_LINE_CELLS[name](line) for name in columns] for line in lines]
         footer = _footer("Subtotal", columns, totals(lines)) if is_charged else []
         yield _table(statement, title, columns, rows, footer)
+
+
+def _unknown_usage(statement: Statement) -> StatementTable:
+    """For the overview, which has no lines: the accounts whose amounts lack some of their usage."""
+    unknown = (line for line in statement.lines if (line["note"] or "").endswith(NO_QUANTITY))
+    rows = sorted({(account_of(line), line["cluster"], _resource(line), NO_QUANTITY) for line in unknown})
+    return StatementTable("Not charged", ["Account", "Cluster", "Resource", "Note"], rows)
 
 
 def _rates(statement: Statement) -> StatementTable:

@@ -1,15 +1,17 @@
 """The issuer, rates and organisation that statements show. They are archived as JSON when a month closes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from corehours.accounting.billing.money import shown
 from corehours.accounting.billing.pricing import Line
-from corehours.accounting.billing.rates import RateCard, describe, rates_of_month
+from corehours.accounting.billing.rates import RateCard, as_recorded, describe, rates_of_month
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.accounting.organisation.tree import UNMAPPED, Organisation, load_organisation
 from corehours.core.months import days_of
 from corehours.core.settings.billing import RESOURCES, Rate
 from corehours.core.settings.site import Settings
+from corehours.store.catalogue import Part
 
 Letterhead = dict[str, Any]
 RESOURCE_NAMES = {
@@ -25,15 +27,18 @@ _SWITCH_NAMES = {
 }
 
 
-def letterhead_of(settings: Settings, month: str, lines: Iterable[Line]) -> Letterhead:
-    rates = RateCard(rates_of_month(settings.rates, month), month, settings.timezone).in_force()
-    tree = load_organisation(settings.organisation)
+def letterhead_of(settings: Settings, month: str, lines: Iterable[Line], usage: Sequence[Part]) -> Letterhead:
+    entries = rates_of_month(as_recorded(settings.rates, Spellings(usage)), month)
+    rates = RateCard(entries, month, settings.timezone).in_force()
+    tree = load_organisation(settings.organisation, usage)
     members = dict.fromkeys((line["account"], line["user_name"]) for line in lines)
     return {
         "issuer": settings.billing.issuer,
         "currency": settings.billing.currency,
         "zone": settings.timezone,
         "closed_on": None,
+        # A closed month keeps the layout that it was closed with. Months without this key have the first.
+        "layout": 2,
         "rates": [
             {"account": rate.account, "holds": describe(rate), "terms": _terms(rate, terms)}
             for rate, terms in sorted(rates, key=lambda found: describe(found[0]))

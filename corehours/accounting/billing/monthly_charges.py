@@ -55,7 +55,7 @@ class MonthlyCharges:
             return self._closed.letterhead
         if copies := [part for part in self._tables.parts("closed_months") if part.month == self.month]:
             return json.loads(read_parts("closed_months", copies)["letterhead"][0].as_py())
-        return letterhead_of(self.site.settings, self.month, self.lines)
+        return letterhead_of(self.site.settings, self.month, self.lines, self._tables.parts("usage_daily"))
 
     def path(self, table: str) -> Path | None:
         if self._closed:
@@ -126,6 +126,8 @@ class MonthlyCharges:
         ever = read_parts("charges", self._tables.parts("charges"), ["account"])["account"]
         known = {*ever.drop_null().unique().to_pylist(), *self.accounts, *self.units}
         if name not in known:
+            if len(alike := [other for other in known if other.casefold() == name.casefold()]) == 1:
+                return self.statement(alike[0], as_unit)
             close = difflib.get_close_matches(name, known, 3)
             hint = f"did you mean {' or '.join(close)}?" if close else "`corehours statement` lists them"
             raise ConfigError(f"no account or unit {name!r} has charges; {hint}")

@@ -20,6 +20,7 @@ LINE_KEY = ("account", "user_name", "cluster", "kind", "resource", "rate", "curr
 # These identify and describe a row of job_charges. Its other columns are calculated.
 ITEM_KEY = (*LINE_KEY, "start_time", "end_time", "run_id", "reservation")
 ITEM_DETAILS = ("job_id", "task_id", "job_name", "queue", "allocated", "rate_entry")
+NO_QUANTITY = "Not charged: the records give no quantity"
 
 _TARIFFS = pa.schema(
     [
@@ -95,7 +96,7 @@ _ITEMS = """
             round(if(high = ended, whole, whole * (high - started) / (ended - started)))
                 - round(if(low = started, 0, whole * (low - started) / (ended - started))) AS thousandths,
             CASE WHEN rate IS NULL THEN note
-                WHEN whole IS NULL THEN 'Not charged: the records give no quantity'
+                WHEN whole IS NULL THEN {no_quantity}
                 WHEN kind = 'idle_reservation' AND entries.account IS NULL
                     THEN 'Not charged: the reservation has no account'
             END AS why_not
@@ -109,9 +110,9 @@ _ITEMS = """
         (sign * thousandths)::HUGEINT::DECIMAL(35, 0) * 0.001 AS resource_seconds,
         NULL::DECIMAL(38, 6) AS amount
     FROM periods
-    -- Many logs never mention GPUs, so an unknown number of GPUs gets no line.
+    -- Many logs never mention GPUs or memory, so an unknown amount of these is listed only if it has a price.
     WHERE thousandths > 0
-        OR (whole IS NULL AND sign > 0 AND resource != 'gpu_hour' AND (rate > 0 OR resource = 'core_hour'))
+        OR (whole IS NULL AND coalesce(seconds, 1) > 0 AND sign > 0 AND (rate > 0 OR resource = 'core_hour'))
     UNION ALL BY NAME
     SELECT *, 'credit' AS kind, {currency} AS currency FROM credits
 """
@@ -165,7 +166,9 @@ def create_items(connection: duckdb.DuckDBPyConnection, inputs: ChargeInputs) ->
     ]
     connection.register("tariffs", pa.Table.from_pylist(tariffs, _TARIFFS))
     same = " AND ".join(f"by_{name} = tariffs.{name}" for name in named)
-    items = _ITEMS.format(same_selection=same, currency=literal(inputs.currency))
+    items = _ITEMS.format(
+        same_selection=same, currency=literal(inputs.currency), no_quantity=literal(NO_QUANTITY)
+    )
     connection.execute(f"CREATE TEMP VIEW items AS {items}")
 
 

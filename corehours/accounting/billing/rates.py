@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.months import add_months, day_start, first_day
 from corehours.core.settings.billing import RESOURCES, SELECTORS, Rate
 
@@ -37,6 +38,17 @@ def describe(rate: Rate) -> str:
     days = f"from {rate.first}" + (f" to {rate.last}" if rate.last else "")
     conditions = [f"{name} {value}" for name in reversed(SELECTORS) if (value := getattr(rate, name))]
     return ", ".join([days, *conditions])
+
+
+def as_recorded(rates: Sequence[Rate], accounts: Spellings) -> list[Rate]:
+    """Spells each entry's account as the records do. Entries that were typed that way come first, and win."""
+    unchanged, respelt = [], []
+    for rate in rates:
+        names = accounts.of(rate.account) if rate.account else []
+        if not names or rate.account in names:
+            unchanged.append(rate)
+        respelt += [rate.model_copy(update={"account": name}) for name in names if name != rate.account]
+    return unchanged + respelt
 
 
 def rates_of_month(rates: Iterable[Rate], month: str) -> list[Rate]:

@@ -13,7 +13,8 @@ from corehours.accounting.billing.budgets import plan_budgets
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.accounting.billing.corrections import find_corrections
 from corehours.accounting.billing.pricing import ChargeInputs, create_items, job_rows, lines_of
-from corehours.accounting.billing.rates import rates_of_month
+from corehours.accounting.billing.rates import as_recorded, rates_of_month
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.database import connect
 from corehours.core.months import add_months
 from corehours.engine.state import State
@@ -25,7 +26,7 @@ from corehours.store.encoding import ROW_GROUP
 from corehours.store.parquet import read_parts, scan_parts
 
 _PENDING = ("pending_corrections", "pending_job_corrections")
-_SOURCES = ("job_runs", "reservations", "reservation_hourly")
+_SOURCES = ("job_runs", "usage_daily", "reservations", "reservation_hourly")
 
 
 def open_month(inputs: ChargeInputs, corrections: list[Part], job_corrections: list[Part]) -> Outputs:
@@ -53,7 +54,10 @@ class _Sources:
     def __init__(self, state: State) -> None:
         self.state, self.settings = state, state.settings
         is_on = bool(self.settings.rates)
-        self.adjustments = load_adjustments(self.settings).rows if is_on else []
+        accounts, payers = Spellings(state.parts("usage_daily")), self.settings.billing.reservation_accounts
+        self.rates = as_recorded(self.settings.rates, accounts)
+        self.adjustments = load_adjustments(self.settings, accounts).rows if is_on else []
+        self.payers = {reservation: accounts.one(name) for reservation, name in payers.items()}
         self.runs = state.by_month_reached(self._parts("job_runs"), "finish_time") if is_on else {}
         self.reservations: list[Part] = []
         self.reservation_hours: dict[str, list[Part]] = {}
@@ -74,12 +78,12 @@ class _Sources:
             month,
             self.state.zone,
             billing.currency,
-            rates_of_month(self.settings.rates, month),
+            rates_of_month(self.rates, month),
             self.runs.get(month, []),
             [row for row in self.adjustments if row.may_touch(month)],
             hours,
             self.reservations if hours else [],
-            billing.reservation_accounts if hours else {},
+            self.payers if hours else {},
         )
 
 
@@ -124,14 +128,15 @@ STEPS = (
         version=2,
     ),
     Step(
-        "charges", (*TABLES, "closed_months"), (*_SOURCES, *_PENDING), _plan_charges, optional=True, version=2
+        "charges", (*TABLES, "closed_months"), (*_SOURCES, *_PENDING), _plan_charges, optional=True, version=3
     ),
     Step(
         "budgets",
         ("budgets",),
-        (*TABLES, "usage_daily", "share_trees"),
+        (*TABLES, "job_runs", "usage_daily", "share_trees"),
         plan_budgets,
         monthly=False,
         optional=True,
+        version=2,
     ),
 )

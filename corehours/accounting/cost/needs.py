@@ -72,7 +72,11 @@ def needs_of(runs: pa.Table, rules: PricingRules) -> Needs:
     if rules.projects:
         project = pc.coalesce(texts(runs, "project"), texts(runs, "account"))
         is_wanted &= _matching(project, rules.projects, True)
-    reasons = [np.isnan(start), np.isnan(finish), ~is_wanted, ~((cores >= 0) & (seconds >= 0))]
+    is_sized = (cores >= 0) & (seconds >= 0)
+    if rules.match_gpus != "ignore":
+        # Many logs never mention GPUs, and their runs count as having none. A model shows that it had some.
+        is_sized &= ~(np.isnan(floats(runs, "num_gpus")) & columns.flags(texts(runs, "gpu_model").is_valid()))
+    reasons = [np.isnan(start), np.isnan(finish), ~is_wanted, ~is_sized]
     status = np.select(reasons, list(range(1, len(reasons) + 1)), PRICED).astype(np.int8)
     if rules.sizing == "measured":
         cores, memory = _measured(runs, 1 + rules.headroom, seconds, hosts, cores, memory)

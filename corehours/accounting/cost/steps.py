@@ -122,7 +122,12 @@ def _plan_reservations(state: State) -> Iterator[Task]:
 
 
 JOB_COSTS = Step(
-    "job_costs", ("job_costs", "packed_instances"), ("job_runs",), _plan_jobs, feeds_later_months=True
+    "job_costs",
+    ("job_costs", "packed_instances"),
+    ("job_runs",),
+    _plan_jobs,
+    feeds_later_months=True,
+    version=2,
 )
 STEPS = (
     JOB_COSTS,

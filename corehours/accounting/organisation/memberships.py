@@ -1,9 +1,12 @@
 """Reads the organisation's CSV as memberships."""
 
+from collections.abc import Iterator
 from datetime import date
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
 from corehours.readers.tables.reader import Row, read_table
 from corehours.readers.tables.values import NULL_MARKS
@@ -23,9 +26,33 @@ class Membership(NamedTuple):
     is_either: bool = False
 
 
-def read_memberships(path: Path) -> tuple[list[Membership], list[InputError]]:
-    """The rows that are good, and what is wrong with the others."""
-    return read_table(path, contract("organisation_csv")).converted(_membership)
+def read_memberships(path: Path) -> tuple[list[Membership], list[InputError], list[InputError]]:
+    """The rows that are good, what is wrong with the others, and warnings of what was not read."""
+    table = read_table(path, contract("organisation_csv"))
+    return *table.converted(_membership), table.warnings
+
+
+def as_recorded(rows: list[Membership], accounts: Spellings, users: Spellings) -> Iterator[Membership]:
+    """Spells accounts and users as the records do. A unit keeps its name, and its account goes beneath it."""
+    units = {row.parent for row in rows if row.parent}
+    for row in rows:
+        names: list[str | None] = []
+        people: list[str | None] = []
+        if row.account and (row.user or row.account not in units):
+            names += dict.fromkeys(
+                accounts.of(row.account) + (users.of(row.account) if row.is_either else [])
+            )
+        if row.user and row.user not in units:
+            people += users.of(row.user)
+        for account, user in product(names or [row.account], people or [row.user]):
+            yield row._replace(account=account, user=user)
+    listed = {row.account for row in rows if row.account and not row.user} | units
+    listed |= {name for other in listed - units for name in accounts.of(other)}
+    for unit in sorted(units):
+        for account in accounts.of(unit):
+            if account not in listed:
+                listed.add(account)
+                yield Membership(account, None, unit, date.min, date.max, 0)
 
 
 def _membership(row: Row) -> Membership:

@@ -10,11 +10,11 @@ from corehours.accounting.organisation.tree import load_organisation
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.schemas.arrow import arrow_schema
-from corehours.store.catalogue import Key
+from corehours.store.catalogue import Key, Part
 
 
-def organisation_rows(file: Path) -> Outputs:
-    placements = load_organisation(file).placements
+def organisation_rows(file: Path, usage: list[Part]) -> Outputs:
+    placements = load_organisation(file, usage).placements
     levels = max((len(names) for found in placements.values() for *_, names in found), default=0)
     rows = [
         {
@@ -36,7 +36,11 @@ def organisation_rows(file: Path) -> Outputs:
 
 def _plan(state: State) -> Iterator[Task]:
     if state.settings.organisation:
-        yield Task(Key(), organisation_rows, {"file": state.settings.organisation})
+        yield Task(
+            Key(),
+            organisation_rows,
+            {"file": state.settings.organisation, "usage": state.parts("usage_daily")},
+        )
 
 
-STEPS = (Step("organisation", ("organisation",), (), _plan, monthly=False, version=2),)
+STEPS = (Step("organisation", ("organisation",), ("usage_daily",), _plan, monthly=False, version=3),)

@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
-from corehours.accounting.organisation.memberships import Membership, read_memberships
+from corehours.accounting.organisation.memberships import Membership, as_recorded, read_memberships
+from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
+from corehours.store.catalogue import Part
 
 UNMAPPED = "(unmapped)"
 # An account, a user, or both.
@@ -21,6 +23,7 @@ class Organisation:
 
     def __init__(self, memberships: Iterable[Membership] = (), problems: Iterable[InputError] = ()) -> None:
         self.problems = list(problems)
+        self.warnings: list[str] = []
         rows = list(memberships)
         parents = {row.parent for row in rows if row.parent}
         listed: dict[Member, list[Membership]] = defaultdict(list)
@@ -110,13 +113,18 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
-def load_organisation(path: Path | None) -> Organisation:
-    """`path` is the setting `organisation`. With no file, or one that cannot be read, all is unmapped."""
+def load_organisation(path: Path | None, usage: Sequence[Part] = ()) -> Organisation:
+    """`path` is the setting `organisation`. With no file, or one that cannot be read, all is unmapped.
+
+    `usage` is the files of usage_daily, which show how the records spell accounts and users.
+    """
     if path is None:
         return Organisation()
     try:
-        organisation = Organisation(*read_memberships(path))
+        rows, problems, warnings = read_memberships(path)
     except InputError as error:
-        organisation = Organisation(problems=[error])
+        rows, problems, warnings = [], [error], []
+    organisation = Organisation(as_recorded(rows, Spellings(usage), Spellings(usage, "user_name")), problems)
     organisation.problems = [problem.in_file(str(path)) for problem in organisation.problems]
+    organisation.warnings = [str(warning.in_file(str(path))) for warning in warnings]
     return organisation

@@ -21,11 +21,14 @@ def budgets(
 
     place = Site.locate(site)
     named = [budget.account for budget in place.settings.budgets]
-    if account is not None and account not in named:
+    wanted = {account} & set(named) or {
+        name for name in named if name.casefold() == (account or "").casefold()
+    }
+    if account is not None and not wanted:
         raise ConfigError(f"{account!r} has no budget; these have: {', '.join(sorted(set(named))) or 'none'}")
     with open_published(place, only=["budgets"]) as connection:
         table = connection.sql("FROM budgets ORDER BY entry, measure").to_arrow_table()
-    rows = [row for row in table.to_pylist() if account in (None, row["account"])]
+    rows = [row for row in table.to_pylist() if account is None or row["account"] in wanted]
     on_screen = _ON_SCREEN.split()
     if any(row["cluster"] for row in rows):
         on_screen.insert(0, "cluster")

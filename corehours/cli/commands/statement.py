@@ -44,6 +44,7 @@ def statement(
     from corehours.accounting.billing.layout import lay_out
     from corehours.accounting.billing.monthly_charges import load_monthly_charges
     from corehours.accounting.billing.pages import as_text
+    from corehours.accounting.organisation.tree import load_organisation
     from corehours.core.periods import named_month
 
     place, form = Site.locate(site), "text" if form == "table" else form
@@ -73,8 +74,9 @@ def statement(
     charges = load_monthly_charges(place, month)
     month = charges.month
     if not charges.is_closed:
-        for problem in load_adjustments(place.settings).problems:
-            say(f"Warning: {problem} (left out)")
+        omissions = load_adjustments(place.settings).omissions()
+        for warning in (*omissions, *load_organisation(place.settings.organisation).warnings):
+            say(f"Warning: {warning}")
         if out:
             say(f"{month} is open, so this is provisional; `corehours close {month}` makes it final.")
     if every and out:

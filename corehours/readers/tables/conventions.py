@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from corehours.core.columns import by_distinct, flags, numbers
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import ReadingSettings
+from corehours.readers.tables.currencies import without_currency
 from corehours.readers.tables.dates import YEAR_LAST
-from corehours.readers.tables.numbers import AMBIGUOUS_NUMBER, mark_shown, without_currency
+from corehours.readers.tables.numbers import AMBIGUOUS_NUMBER, mark_shown
 from corehours.readers.tables.rows import Rows
 from corehours.schemas import Field
 
@@ -41,7 +42,7 @@ class Conventions:
         all_rows: Callable[[], Iterable[Rows]],
         settings: ReadingSettings | None = None,
     ) -> None:
-        self._delimiter, self._all_rows = delimiter, all_rows
+        self.delimiter, self._all_rows = delimiter, all_rows
         self._settings, self._has_settings = settings or ReadingSettings(), settings is not None
         # In a comma-separated file a point is the decimal mark, unless quoted numbers hold commas.
         self._trusts_points = delimiter == "," and not re.search(r'"[\d.]+,\d+"', head)
@@ -75,7 +76,7 @@ class Conventions:
             return "."
         seen, setting = self._number_examples, self._settings.decimal_mark
         shown = [mark for mark in ".," if mark in seen]
-        if not shown and self._delimiter == ";":
+        if not shown and self.delimiter == ";":
             # The price of an hour is far more likely to have three decimals than to be in the thousands.
             shown = [mark for mark in ".," if f"price{mark}" in seen]
         if len(shown) == 1:
@@ -85,7 +86,7 @@ class Conventions:
         if setting:
             return setting
         # Spreadsheets use semicolons where the comma is the decimal mark, and then a point groups thousands.
-        if not shown and "ambiguous," not in seen and self._delimiter != ";":
+        if not shown and "ambiguous," not in seen and self.delimiter != ";":
             return "."
         if not self._has_settings:
             self.doubts[text] = "can be read two ways; leave out thousands marks, or add a fourth decimal"

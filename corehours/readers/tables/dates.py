@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import epochs, flags, null_if, numbers, numbers_by_distinct
 from corehours.core.months import add_months, first_day
 from corehours.readers.base import is_plausible
+from corehours.readers.tables.month_names import read_month
 from corehours.readers.times import possible_instants
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?"
@@ -57,17 +58,17 @@ class Days(NamedTuple):
     end: date
 
 
-def read_days(cells: pa.Array, order_for: DateOrder) -> list[Days | None]:
+def read_days(cells: pa.Array, order_for: DateOrder, delimiter: str) -> list[Days | None]:
     seconds = read_times(cells, order_for).seconds.tolist()
-    return list(map(_days, cells.to_pylist(), seconds))
+    return [_days(*cell, delimiter) for cell in zip(cells.to_pylist(), seconds, strict=True)]
 
 
-def _days(text: str, seconds: float) -> Days | None:
+def _days(text: str, seconds: float, delimiter: str) -> Days | None:
     try:
         if re.fullmatch(r"(19|20)\d\d", text):
             return Days(date(int(text), 1, 1), date(int(text) + 1, 1, 1))
-        if re.fullmatch(r"\d{4}-\d\d", text):
-            return Days(first_day(text), first_day(add_months(text, 1)))
+        if month := read_month(text, delimiter):
+            return Days(first_day(month), first_day(add_months(month, 1)))
         if re.fullmatch(r"\d{8}|\d{4}-\d\d-\d\d([T ].*)?", text):
             day = date.fromisoformat(text[:10])
         else:

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 from corehours.core.errors import InputError
+from corehours.readers.tables.currencies import is_money, sign_in
 from corehours.schemas import Contract
 
 MOST_TITLE_LINES = 100
@@ -50,6 +51,12 @@ def column_key(title: str) -> str:
     return re.sub(r"[\W_]+", "", title).lower()
 
 
+def _bare_key(title: str) -> str:
+    """The key of a title such as `Amount in EUR` or `Spot (USD/h)`, without its currency."""
+    sign = sign_in(title)
+    return column_key(re.sub(rf"(\bin )?{re.escape(sign)}(/(h|hr|hour)\b)?", "", title) if sign else title)
+
+
 def required_columns(contract: Contract) -> list[str]:
     return [column.name for column in contract.fields if column.required_column]
 
@@ -70,6 +77,8 @@ class Header:
                 positions[column.name] = keys.index(column_key(column.name))
             elif aliases:
                 positions[column.name] = aliases[0] if self.contract.ranked_aliases else min(aliases)
+            elif is_money(column) and column_key(column.name) in (bare := list(map(_bare_key, self.titles))):
+                positions[column.name] = bare.index(column_key(column.name))
         return positions
 
     @property
@@ -89,6 +98,15 @@ class Header:
     def ignored_titles(self) -> list[str]:
         used = set(self.positions.values())
         return [title for index, title in enumerate(self.titles) if title and index not in used]
+
+    def meant_by(self, title: str) -> str | None:
+        """The absent column that an ignored title resembles."""
+        absent = {column_key(name): name for name in self.contract.names if name not in self.positions}
+        words = set(re.findall(r"[^\W_]+", title.lower()))
+        close = [absent[key] for key in difflib.get_close_matches(column_key(title), absent, 1, 0.8)]
+        parts = {name: set(name.lower().split("_")) for name in absent.values()}
+        close += [name for name, own in parts.items() if words and (words <= own or own <= words)]
+        return close[0] if close else None
 
     def check(self, line: int) -> None:
         if missing := [name for name in required_columns(self.contract) if name not in self.positions]:

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags, numbers, numbers_by_distinct
-from corehours.schemas import Field
 
 # The mark in 1,234 or 1.234 may be a decimal mark, or it may group thousands.
 AMBIGUOUS_NUMBER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -26,11 +25,6 @@ _WITHOUT_GROUPS = {
     ".": str.maketrans("", "", "," + _BLANKS),
     ",": str.maketrans(",", ".", "." + _BLANKS),
 }
-
-
-def without_currency(field: Field, texts: pa.Array) -> pa.Array:
-    is_money = field.unit in ("currency", "currency/h")
-    return pc.utf8_trim(texts, "$€£ ") if is_money else texts
 
 
 def _number(text: str, mark: str) -> float | None:

@@ -1,7 +1,7 @@
 """Reads a small table, such as the organisation or a price table, in one piece."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,11 @@ from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
 from corehours.readers.base import Chunk
 from corehours.readers.tables.conventions import Conventions
+from corehours.readers.tables.currencies import is_money, may_mean, sign_in, split_amount
 from corehours.readers.tables.dates import read_days, read_instants
 from corehours.readers.tables.header import Header, column_key, find_header, required_columns
 from corehours.readers.tables.rows import Rows, Splitter
-from corehours.readers.tables.values import EXPECTED, NULL_WORDS, read_quantities
+from corehours.readers.tables.values import EXPECTED, NULL_MARKS, NULL_WORDS, read_quantities
 from corehours.readers.tables.workbook import workbook_as_csv
 from corehours.readers.text import read_text
 from corehours.schemas import Contract, Field
@@ -26,7 +27,7 @@ from corehours.schemas import Contract, Field
 Item = TypeVar("Item")
 # What people write for the end of a period that has not ended.
 _OPEN_ENDS = ("now", "present", "open", "ongoing")
-_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
+_FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９．，－／：", "0123456789.,-/:")
 
 
 class Row(NamedTuple):
@@ -44,6 +45,10 @@ class TypedTable:
     rows: list[Row]
     # Why each of the other rows was left out.
     problems: list[InputError]
+    # What the file holds that was not read.
+    warnings: list[InputError]
+    # The currency signs and codes in the good rows, each with the first line that has it.
+    signs: dict[str, int]
 
     def converted(self, convert: Callable[[Row], Item]) -> tuple[list[Item], list[InputError]]:
         """Converts each row. Those for which `convert` raises ValueError join the problems."""
@@ -57,17 +62,25 @@ class TypedTable:
 
 
 def read_table(
-    path: Path, contract: Contract, strict: bool = False, others: Field | None = None, timezone: str = "UTC"
+    path: Path,
+    contract: Contract,
+    strict: bool = False,
+    others: Field | None = None,
+    timezone: str = "UTC",
+    currency: str | None = None,
 ) -> TypedTable:
     """Raises InputError if the file has no usable header. A bad row is left out and listed in `problems`.
 
     `strict` is for tables of figures, which are wrong if a row is missing: any bad or short row refuses the
     file, and a row of totals is skipped. Columns that the contract lacks are read like `others`, if given.
+    A row with money in another currency than `currency` is bad. Without one, the caller must heed `signs`.
     """
     if path.suffix.lower() in (".xls", ".ods"):
         raise InputError("this kind of workbook is not read; save it as .xlsx or CSV")
-    limits = Limits()
-    text = read_text(path, partial(workbook_as_csv, limits=limits, contract=contract, most_sheets=1))
+    limits, later_sheets = Limits(), list[str]()
+    text = read_text(
+        path, partial(workbook_as_csv, limits=limits, contract=contract, later_sheets=later_sheets)
+    )
     lines = text.replace("\xa0", " ").split("\n")
     header_line, header = find_header(contract, lines) or _no_header(contract, lines)
     if others:
@@ -79,10 +92,47 @@ def read_table(
     faults, rows = {line: reason for line, reason, _ in splitter.batch.rejected}, []
     if found := list(splitter.rows()):
         rows = _typed_rows(found[0], Conventions(header.delimiter, text, lambda: found), timezone, faults)
+    signs: dict[str, int] = {}
+    for row in rows:
+        for name, sign in _signs(row, header):
+            if currency and not may_mean(sign, currency):
+                faults.setdefault(row.line, f"{name} is in {sign}, but it must be in {currency}")
+            else:
+                signs.setdefault(sign, row.line)
+    rows = [row for row in rows if row.line not in faults]
     problems = [InputError(faults[line], line) for line in sorted(faults)]
     if strict and problems:
         raise problems[0]
-    return TypedTable(lines[: header_line - 1], header_line, header, rows, problems)
+    # One line for all of them, so that a wide file does not crowd out the run's other warnings.
+    unread = [InputError(ignored, header_line)] if (ignored := _ignored(header, splitter.untitled)) else []
+    if later_sheets:
+        names = ", ".join(map(repr, dict.fromkeys(later_sheets)))
+        unread.append(InputError(f"only the first sheet with the table is read; move or hide {names}"))
+    return TypedTable(lines[: header_line - 1], header_line, header, rows, problems, unread, signs)
+
+
+def _ignored(header: Header, untitled: set[int]) -> str:
+    hints = {title: header.meant_by(title) for title in header.ignored_titles()}
+    plain = [title for title, meant in hints.items() if not meant]
+    plain += [f"number {at + 1} (which has no title)" for at in sorted(untitled)]
+    causes = [
+        f"the column {title} is ignored; did you mean {meant}?" for title, meant in hints.items() if meant
+    ]
+    if plain:
+        listed = f"column {plain[0]} is" if len(plain) == 1 else f"columns {', '.join(plain)} are"
+        causes.append(f"the {listed} ignored; docs/reference/tables.md lists those that are read")
+    return " Also, ".join(causes)
+
+
+def _signs(row: Row, header: Header) -> Iterator[tuple[str, str]]:
+    """Each amount's column with its signs: in the cell, in the column's title, and in a column `currency`."""
+    for name, at in header.positions.items():
+        if is_money(header.contract.field(name)) and row.values[name] is not None:
+            own = split_amount(row.texts[name].translate(_FULL_WIDTH_DIGITS))[1]
+            # A title that is the column's very name, such as that of an instance family, holds no sign.
+            titled = None if header.titles[at] == name else sign_in(header.titles[at])
+            stated = row.texts.get("currency", "")
+            yield from ((name, sign) for sign in (own, titled, stated) if sign and sign not in NULL_MARKS)
 
 
 def _no_header(contract: Contract, lines: list[str]) -> NoReturn:
@@ -122,7 +172,7 @@ def _values(field: Field, texts: pa.Array, conventions: Conventions, timezone: s
         return texts.to_pylist()
     texts = by_distinct(texts, lambda text: text.translate(_FULL_WIDTH_DIGITS), pa.string())
     if field.type == "date":
-        return read_days(texts, conventions.order_for)
+        return read_days(texts, conventions.order_for, conventions.delimiter)
     if field.type == "datetime":
         return read_instants(texts, conventions.order_for, timezone)
     convert = {"integer": int, "boolean": bool}.get(field.type, float)
@@ -133,7 +183,9 @@ def _values(field: Field, texts: pa.Array, conventions: Conventions, timezone: s
 def _checked(field: Field, text: str, value: Any) -> Any:
     """The value, if it meets the field's constraints. Otherwise this raises ValueError."""
     is_open_end = field.type == "date" and text.lower() in _OPEN_ENDS
-    if not text or is_open_end or (field.type != "string" and text.lower() in NULL_WORDS):
+    # A spreadsheet's accounting format shows no amount as "$ -".
+    bare = split_amount(text)[0] if is_money(field) else text
+    if not text or is_open_end or (field.type != "string" and bare.lower() in NULL_WORDS):
         if field.required:
             raise ValueError(f"{field.name} is empty")
         return None

@@ -36,6 +36,8 @@ class Splitter:
         self._offsets, self._count = np.concatenate([[0], ends]).astype(np.int32), len(ends)
         # For each header, the good rows as well-formed CSV, and their line numbers.
         self._pieces: dict[Header, list[tuple[bytes | memoryview, np.ndarray]]] = defaultdict(list)
+        # The places of the columns that have no title and yet hold something.
+        self.untitled: set[int] = set()
         index = 0
         while index < self._count and (taken := self._take(index)):
             index += taken
@@ -58,6 +60,8 @@ class Splitter:
             self.batch.add_rejected(line, fault, text[:4000])
         else:
             width, row = self.header.width, io.StringIO()
+            filled = (at for at, cell in enumerate(cells[:width]) if cell.strip())
+            self.untitled.update(at for at in filled if not self.header.titles[at])
             csv.writer(row, delimiter=self.header.delimiter).writerow((cells + [""] * width)[:width])
             self._pieces[self.header].append((row.getvalue().encode(), np.array([line])))
         return count

@@ -6,8 +6,9 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags
 from corehours.readers.tables.conventions import Conventions
+from corehours.readers.tables.currencies import without_currency
 from corehours.readers.tables.durations import read_clocks
-from corehours.readers.tables.numbers import read_numbers, without_currency
+from corehours.readers.tables.numbers import read_numbers
 from corehours.schemas import Field
 
 # Only these stand for "no value" where a name is expected, since None or NA may well be a name.

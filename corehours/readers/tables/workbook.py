@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.core.settings.reading import Limits
+from corehours.readers.tables.currencies import is_money, sign_in
 from corehours.readers.tables.header import MOST_TITLE_LINES, Header
-from corehours.schemas import Contract
+from corehours.schemas import Contract, Field
 
 _MOST_ROWS = 2**20  # Excel's own limit
 # openpyxl keeps these parts in memory. Each may be so many times as large as max_line_bytes.
@@ -30,9 +31,12 @@ class _Table(NamedTuple):
 
 
 def workbook_as_csv(
-    blocks: Iterable[bytes], limits: Limits, contract: Contract, most_sheets: int | None = None
+    blocks: Iterable[bytes], limits: Limits, contract: Contract, later_sheets: list[str] | None = None
 ) -> Iterator[bytes]:
-    """Any other zip file, and a workbook without that table, give one line that no reader accepts."""
+    """Any other zip file, and a workbook without that table, give one line that no reader accepts.
+
+    If `later_sheets` is given, only the first sheet with the table is read, and the others are named there.
+    """
     import openpyxl
 
     # It warns of the styles and extensions that it leaves out, which do not matter for reading values.
@@ -50,7 +54,7 @@ def workbook_as_csv(
             if is_workbook:
                 _check_sizes(archive.infolist(), limits)
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-                tables = _tables(book, contract, most_sheets)
+                tables = _tables(book, contract, later_sheets)
             for table in tables:
                 yield from _as_csv(table, with_titles=table is tables[0])
         except InputError:
@@ -83,22 +87,25 @@ def _check_sizes(parts: list[zipfile.ZipInfo], limits: Limits) -> None:
 def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
     # Some programs state a sheet's size wrongly, and openpyxl would stop there.
     sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+    for number, row in enumerate(sheet.iter_rows(), 1):
         if number > _MOST_ROWS:
             raise InputError(f"the sheet {sheet.title!r} has more rows than a workbook can hold")
         yield number, row
 
 
-def _tables(book: Any, contract: Contract, most: int | None) -> list[_Table]:
+def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> list[_Table]:
     """The sheets with the contract's header. Hidden ones count only if there is no other."""
     tables = []
     for sheet in book.worksheets:
         for number, row in islice(_rows(sheet), MOST_TITLE_LINES):
-            titles = tuple(" ".join(_text(cell).split()) for cell in row)
+            titles = tuple(" ".join(_text(cell.value).split()) for cell in row)
             if (header := Header(contract, ",", titles)).is_of_contract():
                 tables.append(_Table(sheet, number, header))
                 break
-    tables = ([table for table in tables if table.sheet.sheet_state == "visible"] or tables)[:most]
+    tables = [table for table in tables if table.sheet.sheet_state == "visible"] or tables
+    if later_sheets is not None:
+        later_sheets += [table.sheet.title for table in tables[1:]]
+        tables = tables[:1]
     for table in tables:
         try:
             table.header.check(table.header_row)
@@ -112,18 +119,34 @@ def _tables(book: Any, contract: Contract, most: int | None) -> list[_Table]:
 
 def _as_csv(table: _Table, with_titles: bool) -> Iterator[bytes]:
     header = table.header
-    numeric = [at for name, at in header.positions.items() if header.contract.field(name).type != "string"]
+    fields = {at: header.contract.field(name) for name, at in header.positions.items()}
     for number, row in _rows(table.sheet):
-        cells, text = [*map(_text, row), *[""] * (header.width - len(row))], io.StringIO()
-        for at in numeric:
-            # The number 1.234 is written as 1.2340, so that its point cannot be taken to group thousands.
-            if cells[at][-4:-3] == "." and isinstance(row[at], float):
-                cells[at] += "0"
+        cells = [_cell_text(cell, fields.get(at)) for at, cell in enumerate(row)]
+        cells, text = cells + [""] * (header.width - len(row)), io.StringIO()
         if number == table.header_row:
             cells = list(header.titles)
         if number >= table.header_row or with_titles:
             csv.writer(text, lineterminator="\n").writerow(cells if any(cells) else ())
             yield text.getvalue().encode(errors="replace")
+
+
+def _cell_text(cell: Any, field: Field | None) -> str:
+    """The cell's value, with what its format adds to the meaning."""
+    value, text = cell.value, _text(cell.value)
+    if field is None or field.type == "string":
+        return text
+    # The number 1.234 is written as 1.2340, so that its point cannot be taken to group thousands.
+    if isinstance(value, float) and text[-4:-3] == ".":
+        text += "0"
+    if is_money(field) and isinstance(value, int | float):
+        # In [$€-407], the dollar sign is only syntax, and the number names a language.
+        sign = sign_in(re.sub(r"\[\$([^-\]]*)[^\]]*\]", r" \1 ", cell.number_format).replace("\\", ""))
+        return f"{text} {sign}" if sign else text
+    if field.type == "date" and isinstance(value, datetime) and value.day == 1:
+        # Excel stores a typed month as its first day, and shows it without the day.
+        shown = re.sub(r'\[[^\]]*\]|"[^"]*"', "", cell.number_format.lower())
+        return f"{value:%Y-%m}" if "m" in shown and "d" not in shown else text
+    return text
 
 
 def _text(value: Any) -> str:

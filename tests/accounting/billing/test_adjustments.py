@@ -12,7 +12,7 @@ HEADER = "action,cluster,job,account,amount,month,reason\n"
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "a.csv").write_text(text, encoding)
-    return read_adjustments(tmp_path / "a.csv", ["c", "d"])
+    return read_adjustments(tmp_path / "a.csv", ["c", "d"], "EUR")
 
 
 def test_refunds_moves_and_credits(tmp_path):
@@ -83,3 +83,27 @@ def test_as_a_spreadsheet_saves_it(tmp_path):
     )
     (row,) = read(tmp_path, text, "utf-16").rows
     assert (row.amount, row.month, row.reason) == (Decimal("1250.50"), "2026-03", "Kühlung")
+
+
+@pytest.mark.parametrize(
+    ("rows", "amounts"),
+    [
+        ("credit;a;1.250 €;Mrz 26;x\ncredit;a;12,50 €;Mar-26;x", ["1250", "12.5"]),
+        ("credit;a;1,250;03/2026;x\ncredit;a;1,000,000.25;2026-03;x", ["1250", "1000000.25"]),
+        ("credit;a;1.250;2026-03;x\ncredit;a;12.50;2026-03;x", ["12.5"]),
+    ],
+)
+def test_a_mark_groups_thousands_only_where_another_amount_shows_it(tmp_path, rows, amounts):
+    found = read(tmp_path, f"action;account;amount;month;reason\n{rows}\n")
+    assert [(row.amount, row.month) for row in found.rows] == [(Decimal(a), "2026-03") for a in amounts]
+    assert len(found.problems) == 2 - len(amounts)
+
+
+def test_a_credit_in_another_currency_is_left_out(tmp_path):
+    rows = "credit,a,$5,2026-03,x,\ncredit,a,6,2026-03,x,GBP\ncredit,a,7,2026-03,x,eur\n"
+    found = read(tmp_path, f"action,account,amount,month,reason,currency\n{rows}")
+    assert [row.amount for row in found.rows] == [7]
+    assert [str(problem) for problem in found.problems] == [
+        "line 2: amount is in $, but it must be in EUR",
+        "line 3: amount is in GBP, but it must be in EUR",
+    ]

@@ -37,7 +37,7 @@ def test_used_left_burn_rate_and_run_out_date(centre):
         # 31.00 is left at 3.00 a day, which is ten days and a third.
         (1, "amount", 90, 31, "2026-02-14", "at_risk"),
         (1, "core_hours", 3000, 97000, None, "ok"),
-        (1, "gpu_hours", None, None, None, "unknown"),
+        (1, "gpu_hours", 0, 5, None, "ok"),
         (2, "core_hours", 2500, -2250, "2026-01-12", "exhausted"),
         # shop joined for three days, of which one was refunded. At 3.02 a day, the rest lasts 301 days.
         (3, "amount", 90.35, 909.65, "2026-12-02", "at_risk"),

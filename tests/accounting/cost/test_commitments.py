@@ -38,7 +38,10 @@ def cost_by_hand(demand, offers, levels, compute):
 
 def test_the_simulators_four_commitments():
     folder = shared("captures/hcs/synthetic/eu-west-1")
-    hours, prices = read_hourly_stats(folder / "hourly_stats.csv"), load_prices(hcs_files("eu-west-1")[1])
+    hours, prices = (
+        read_hourly_stats(folder / "hourly_stats.csv", "USD", pytest.fail),
+        load_prices(hcs_files("eu-west-1")[1]),
+    )
     offers = Offers(
         *(ratios(prices, hours.families, f"{kind}_sp_3yr_all_upfront") for kind in ("ec2", "compute"))
     )

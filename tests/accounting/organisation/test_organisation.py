@@ -92,3 +92,10 @@ def test_a_file_that_is_missing_or_something_else(tmp_path):
     assert "No such file" in str(load_organisation(tmp_path / "none.csv").problems[0])
     assert "no header was found" in str(read(tmp_path, "a,b\n1,2\n").problems[0])
     assert "line 2: a quote is not closed" in str(read(tmp_path, HEADER + '"a,,b,,\nc,,d,,\n').problems[0])
+
+
+@pytest.mark.parametrize("titles", ["Valid from,Valid until", "Effective from,Expires", "First day,Last day"])
+def test_other_names_for_the_dates(tmp_path, titles):
+    organisation = read(tmp_path, f"Account,Parent,{titles}\nlab,science,Jan-26,May-26\n")
+    assert [organisation.ancestors("lab", None, day)[0] for day in (MAY, JUNE)] == ["science", UNMAPPED]
+    assert organisation.warnings == []

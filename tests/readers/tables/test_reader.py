@@ -19,9 +19,9 @@ def saved(tmp_path, text):
 
 
 def test_an_open_quote_in_a_column_of_notes_swallows_no_row(tmp_path):
-    members, (problem,) = read_memberships(saved(tmp_path, 'account,parent,note\na,X,"open\nb,Y,\nc,Z,\n'))
+    members, (problem,), _ = read_memberships(saved(tmp_path, 'account,parent,note\na,X,"open\nb,Y,\nc,Z,\n'))
     assert ([member.account for member in members], problem.line) == (["b", "c"], 2)
-    found = read_adjustments(saved(tmp_path, 'action,job,reason\nrefund,1,"open\nrefund,2,b\n'), ["c"])
+    found = read_adjustments(saved(tmp_path, 'action,job,reason\nrefund,1,"open\nrefund,2,b\n'), ["c"], "USD")
     assert ([row.job for row in found.rows], found.problems[0].line) == (["2"], 2)
     with pytest.raises(InputError, match="line 2: a quote is not closed"):
         read_prices(
@@ -31,7 +31,7 @@ def test_an_open_quote_in_a_column_of_notes_swallows_no_row(tmp_path):
 
 def test_blanks_round_quotes_and_notes_of_several_lines(tmp_path):
     text = '"account" , "parent" ,note,note\n"a, b" , "X" ,"one\ntwo",\n"say ""hi"" , c",Y,,\n'
-    members, problems = read_memberships(saved(tmp_path, text))
+    members, problems, _ = read_memberships(saved(tmp_path, text))
     assert [(m.account, m.parent, m.line) for m in members] == [("a, b", "X", 2), ('say "hi" , c', "Y", 4)]
     assert problems == []
 
@@ -41,7 +41,7 @@ def test_a_workbook_is_read_as_it_is(tmp_path):
     for row in (["Account", "Parent"], ["lab", "Physics"]):
         book.active.append(row)
     book.save(tmp_path / "org.xlsx")
-    (member,), problems = read_memberships(tmp_path / "org.xlsx")
+    (member,), problems, _ = read_memberships(tmp_path / "org.xlsx")
     assert (member.account, member.parent, problems) == ("lab", "Physics", [])
 
 
@@ -104,13 +104,13 @@ def test_a_bad_row_costs_only_itself_unless_the_reading_is_strict(tmp_path, row,
 
 def test_two_stray_quotes_do_not_join_the_rows_between_them(tmp_path):
     found = read_adjustments(
-        saved(tmp_path, 'action,job,reason\nrefund,1,"\nrefund,2,b\nrefund,3,"\n'), ["c"]
+        saved(tmp_path, 'action,job,reason\nrefund,1,"\nrefund,2,b\nrefund,3,"\n'), ["c"], "USD"
     )
     assert ([row.job for row in found.rows], [problem.line for problem in found.problems]) == (["2"], [2, 4])
 
 
 def test_a_note_of_several_lines_may_stand_in_the_first_column(tmp_path):
-    found = read_adjustments(saved(tmp_path, 'reason,action,job\n"one\ntwo",refund,1\n'), ["c"])
+    found = read_adjustments(saved(tmp_path, 'reason,action,job\n"one\ntwo",refund,1\n'), ["c"], "USD")
     assert ([row.reason for row in found.rows], found.problems) == (["one two"], [])
 
 
@@ -120,7 +120,7 @@ def test_a_note_of_several_lines_may_stand_in_the_first_column(tmp_path):
         ('a,2,"1,536",0.62', 1536, 0.62),
         ("a;2;1.536;0,62", 1536, 0.62),
         ("a;2;1,875;2,485", 1.875, 2.485),
-        ("a;2;４;$2.485", 4, 2.485),
+        ("a;2;４．５;$2.485", 4.5, 2.485),
     ],
 )
 def test_the_whole_table_decides_what_a_mark_means(tmp_path, row, memory, price):
@@ -130,13 +130,13 @@ def test_the_whole_table_decides_what_a_mark_means(tmp_path, row, memory, price)
 
 
 def test_of_two_names_for_a_column_the_organisation_takes_the_better(tmp_path):
-    (member,), _ = read_memberships(saved(tmp_path, "project,account name,parent\nLaser physics,lasers,X\n"))
+    (member,), *_ = read_memberships(saved(tmp_path, "project,account name,parent\nLaser physics,lasers,X\n"))
     assert member.account == "lasers"
 
 
 def test_a_move_goes_to_the_column_to_account(tmp_path):
     text = "action,job,account,to_account,reason\nmove,1,old,new,x\n"
-    assert read_adjustments(saved(tmp_path, text), ["c"]).rows[0].account == "new"
+    assert read_adjustments(saved(tmp_path, text), ["c"], "USD").rows[0].account == "new"
 
 
 def test_only_the_first_sheet_with_the_header_is_read(tmp_path):
@@ -147,3 +147,109 @@ def test_only_the_first_sheet_with_the_header_is_read(tmp_path):
         sheet.append([name, "Physics"])
     book.save(tmp_path / "org.xlsx")
     assert [member.account for member in read_memberships(tmp_path / "org.xlsx")[0]] == ["now"]
+
+
+def test_a_later_sheet_with_the_header_draws_a_warning(tmp_path):
+    book = openpyxl.Workbook()
+    for name in ("2026", "2027"):
+        book.create_sheet(name).append(["Account", "Parent"])
+    book.save(tmp_path / "org.xlsx")
+    (warning,) = read_memberships(tmp_path / "org.xlsx")[2]
+    assert "only the first sheet" in warning.cause and "'2027'" in warning.cause
+
+
+def awards(tmp_path, column, *cells, delimiter=";", **options):
+    lines = [f"account{delimiter}core_hours{delimiter}{column}"]
+    lines += [delimiter.join([f"a{number}", "1", cell]) for number, cell in enumerate(cells)]
+    return read_table(saved(tmp_path, "\n".join(lines)), AWARDS, **options)
+
+
+MARCH = (date(2026, 3, 1), date(2026, 4, 1))
+
+
+def test_months_as_spreadsheets_rewrite_them(tmp_path):
+    spellings = ["Mar-26", "mar/26", "March 2026", "Mar-2026", "Mar '26", "2026-Mar", "2026-3", "2026/03"]
+    spellings += ["03/2026", "3.2026", "202603", "2026年3月", "Mrz 26", "März 2026", "mars-26", "mrt.-26"]
+    table = awards(tmp_path, "period", *spellings)
+    assert [row.values["period"] for row in table.rows] == [MARCH] * len(spellings)
+    others = awards(tmp_path, "period", "Sept-99", "déc.-26", "Okt 26", "juil.-26", "ene-27")
+    months = [f"{row.values['period'].first:%Y-%m}" for row in others.rows]
+    assert months == ["1999-09", "2026-12", "2026-10", "2026-07", "2027-01"]
+
+
+@pytest.mark.parametrize("text", ["26-Mar", "Mar 15", "03/26", "2026.1", "jui-26", "13/2026", "2026-00"])
+def test_what_may_be_a_day_or_another_month_is_refused(tmp_path, text):
+    (problem,) = awards(tmp_path, "period", text, delimiter=",").problems
+    assert f"period is {text!r}" in problem.cause
+
+
+def test_amounts_in_the_expected_currency(tmp_path):
+    spellings = ["1.250,50 €", "€1.250,50", "EUR 1 250,50", "1'250,50 eur", "1250,5 Euro", "1250,50"]
+    table = awards(tmp_path, "value", *spellings, "€ -", currency="EUR")
+    assert [row.values["value"] for row in table.rows] == [1250.5] * len(spellings) + [None]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "currency", "fits"),
+    [
+        ("value", "$5", "EUR", False),
+        ("value", "5 €", "USD", False),
+        ("value", "£5", "SU", False),
+        ("value", "5 THB", "EUR", False),
+        ("value", "US$5", "CAD", False),
+        ("Value (€)", "5", "USD", False),
+        ("Value in GBP", "5", "EUR", False),
+        ("value", "$5", "CAD", True),
+        ("value", "5 kr", "SEK", True),
+        ("value", "5 SU", "SU", True),
+        ("value", "5 EUR", "€", True),
+        ("Value [EUR]", "5", "EUR", True),
+    ],
+)
+def test_a_sign_must_fit_the_currency(tmp_path, column, cell, currency, fits):
+    table = awards(tmp_path, column, cell, currency=currency)
+    assert [row.values["value"] for row in table.rows] == ([5] if fits else [])
+    assert all(f"but it must be in {currency}" in problem.cause for problem in table.problems)
+    assert table.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("form", "fits"),
+    [
+        ("#,##0.00\\ [$€-407]", True),
+        ('#,##0.00\\ "€"', True),
+        ("[$-409]0.00", True),
+        ('"$"#,##0.00', False),
+        ("[$$-409]#,##0.00", False),
+        ("[$CHF]\\ #,##0.00", False),
+    ],
+)
+def test_a_workbook_keeps_signs_and_months_in_the_formats_of_its_cells(tmp_path, form, fits):
+    book = openpyxl.Workbook()
+    book.active.append(["account", "core_hours", "value", "period"])
+    book.active.append(["a", 1, 1.125, date(2026, 3, 1)])
+    book.active.append(["b", 1, None, date(2026, 3, 1)])
+    book.active["C2"].number_format, book.active["D3"].number_format = form, "mmm-yy"
+    book.save(tmp_path / "a.xlsx")
+    rows = read_table(tmp_path / "a.xlsx", AWARDS, currency="EUR").rows
+    first = [(1.125, (date(2026, 3, 1), date(2026, 3, 2)))] if fits else []
+    assert [(row.values["value"], row.values["period"]) for row in rows] == [*first, (None, MARCH)]
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "warning"),
+    [
+        ("Notes", "", "the column Notes is ignored"),
+        ("Notes;Owner", "a;b", "the columns Notes, Owner are ignored"),
+        ("Periode", "2026", "the column Periode is ignored; did you mean period?"),
+        ("project", "b", "the column project is ignored"),
+        (";kind", "2026-01-31;loan", "the column number 3 (which has no title) is ignored"),
+    ],
+)
+def test_every_column_that_is_not_read_draws_a_warning(tmp_path, titles, cells, warning):
+    table = awards(tmp_path, titles, cells)
+    assert len(table.rows) == len(table.warnings) == 1 and f"line 1: {warning}" in str(table.warnings[0])
+
+
+def test_a_spreadsheets_empty_columns_draw_no_warning(tmp_path):
+    assert awards(tmp_path, ";;", ";;").warnings == []

@@ -90,7 +90,7 @@ class Analysis:
         self._finish(by_hour(jobs, self.window), by_size(jobs, self.config.instance_mapping))
 
     def of_hourly_stats(self, path: Path) -> None:
-        self._finish(files.read_hourly_stats(path), None)
+        self._finish(files.read_hourly_stats(path, self.prices.currency, self.progress.say), None)
 
     def _account_for(self, runs: pa.Table, quotes: Quotes) -> None:
         needs, left_out = quotes.needs, quotes.status != PRICED

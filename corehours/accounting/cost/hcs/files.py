@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -132,14 +132,18 @@ def read_hourly_files(folder: Path) -> pa.Table:
     return pa.concat_tables(tables).cast(JOBS)
 
 
-def read_hourly_stats(path: Path) -> Hours:
+def read_hourly_stats(path: Path, currency: str, warn: Callable[[str], None]) -> Hours:
     hour, _, spot, used = _HOURLY_STATS.names
     try:
-        table = read_table(path, _HOURLY_STATS, strict=True, others=_HOURLY_STATS.field(spot))
+        table = read_table(
+            path, _HOURLY_STATS, strict=True, others=_HOURLY_STATS.field(spot), currency=currency
+        )
         if not table.rows:
             raise InputError("there is no hour below the header", table.header_line)
     except InputError as error:
         raise error.in_file(str(path)) from None
+    for warning in table.warnings:
+        warn(f"Warning: {warning.in_file(str(path))}")
     families = [name for name in table.header.positions if name not in _HOURLY_STATS.names]
     hours = np.array([row.values[hour] for row in table.rows])
     grid = np.zeros((np.ptp(hours) + 1, len(families) + 2))

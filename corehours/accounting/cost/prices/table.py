@@ -2,7 +2,6 @@
 
 import csv
 import datetime as dt
-import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,9 @@ from typing import Any
 
 from corehours.core.errors import InputError
 from corehours.core.files import output_text
+from corehours.readers.tables.currencies import codes_of, may_mean, sign_in
 from corehours.readers.tables.header import Header
-from corehours.readers.tables.reader import Row, read_table
+from corehours.readers.tables.reader import Row, TypedTable, read_table
 from corehours.schemas import contract
 
 BUILT_IN = Path(__file__).with_name("built_in.csv")
@@ -29,7 +29,9 @@ _BASE = contract("prices_csv")
 _CONTRACT = replace(
     _BASE, fields=(*_BASE.fields, *(replace(_BASE.field("spot"), name=n) for n in PLAN_COLUMNS))
 )
-_COLUMNS = _CONTRACT.names
+_COLUMNS = [name for name in _CONTRACT.names if name != "currency"]
+# The currency changes what every price means, so its line counts without the # too.
+_NOTE = r"#\s*(source|date)\s*:|#?\s*currency\s*[:=,;\t]"
 _ARCHITECTURES = {
     **dict.fromkeys(("", "x86_64", "x86-64", "x86", "x64", "amd64", "i386", "x86_64_mac"), "x86_64"),
     **dict.fromkeys(("arm64", "arm", "aarch64", "arm64_mac"), "arm64"),
@@ -133,36 +135,53 @@ def read_prices(path: Path, needs_prices: bool = True) -> PriceTable:
             raise problems[0]
         if not types:
             raise InputError("there is no instance type below the header", table.header_line)
-        doubts = tuple(f"{path.name}: {doubt}" for doubt in _doubts(table.header, types))
-        notes = {"source": path.name, "doubts": doubts, **_notes(table.above_header)}
+        notes = _notes(table)
+        found = (*table.warnings, *map(InputError, _doubts(table, types, notes["currency"])))
+        notes = {"source": path.name, "doubts": tuple(str(d.in_file(path.name)) for d in found), **notes}
         return PriceTable(tuple(sorted(types, key=lambda row: row.instance_type)), **notes)
     except InputError as error:
         raise error.in_file(str(path)) from None
 
 
-def _doubts(header: Header, types: list[InstanceType]) -> Iterator[str]:
-    absent = [name for name in _COLUMNS if name not in header.positions]
-    for column in map(_snake_case, header.ignored_titles()):
-        holds = [name for name in absent if f"_{column}_" in f"_{name}_" or f"_{name}_" in f"_{column}_"]
-        if meant := difflib.get_close_matches(column, absent, 1, 0.8) or holds:
-            yield f"the column {column} is ignored; did you mean {meant[0]}?"
+def _doubts(table: TypedTable, types: list[InstanceType], currency: str) -> Iterator[str]:
+    for line in table.above_header:
+        if not line.lstrip('"').startswith("#") and (sign := sign_in(line)) and not may_mean(sign, currency):
+            yield f"its title has {sign}, but the prices count as {currency}; add a line `# currency:`"
     for column in ("spot", *PLAN_COLUMNS):
         pairs = [(row.cell(column), row.on_demand) for row in types if row.cell(column) and row.on_demand]
         if pairs and all(rate > on_demand for rate, on_demand in pairs):
             yield f"{column} is dearer than on_demand throughout; it should be the price of one hour"
 
 
-def _notes(lines: list[str]) -> dict[str, Any]:
+def _notes(table: TypedTable) -> dict[str, Any]:
     notes: dict[str, Any] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(table.above_header, 1):
         # A spreadsheet quotes such a line and pads it with empty cells.
-        if found := re.fullmatch(r'"?#\s*(source|date|currency)\s*:\s*(.+?)[",;\s]*', line, re.IGNORECASE):
-            key, value = found[1].lower(), found[2]
+        if found := re.fullmatch(rf'"?(?:{_NOTE})[",;\s]*([^",;\s].*?)[",;\s]*', line, re.IGNORECASE):
+            key, value = (found[1] or "currency").lower(), found[2]
             try:
                 notes[key] = dt.date.fromisoformat(value) if key == "date" else value
             except ValueError:
                 raise InputError(f"the date is {value!r}; write it as YYYY-MM-DD", number) from None
-    return notes
+    return notes | {"currency": _currency(notes.get("currency"), table.signs)}
+
+
+def _currency(stated: str | None, signs: Mapping[str, int]) -> str:
+    """The currency that fits the line `# currency:` and every sign. Where USD fits, it is the default."""
+    possible = codes_of(stated) if stated else None
+    for sign, line in signs.items():
+        if possible and possible.isdisjoint(codes_of(sign)):
+            other = (
+                f"the line `# currency:` says {stated}" if stated else f"another is in {next(iter(signs))}"
+            )
+            raise InputError(f"a price is in {sign}, but {other}; a table has one currency", line)
+        possible = codes_of(sign) & (possible or codes_of(sign))
+    if possible is None or "USD" in possible:
+        return "USD"
+    if len(possible) > 1 and not stated:
+        cause = f"the prices may be in {' or '.join(sorted(possible))}"
+        raise InputError(f"{cause}; say which in a first line `# currency: CODE`", min(signs.values()))
+    return min(possible) if len(possible) == 1 else str(stated)
 
 
 def _instance_type(row: Row, header: Header) -> InstanceType:

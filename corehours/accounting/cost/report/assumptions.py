@@ -85,6 +85,7 @@ def cautions(study: CostStudy) -> list[str]:
     """).to_pylist()
     if count := sum(group["runs"] for group in groups if group["lacks_memory"]):
         found.append(f"memory is unknown for {counted(count, 'run')}, so instances may be too small")
+    found += _unknown_sizes(study)
     fleet, with_gpus = Fleet(study.rules, study.prices), [group for group in groups if group["has_gpus"]]
     models = sorted(
         {g["gpu_model"] or "unnamed" for g in with_gpus if not fleet.gpu_group(g["gpu_model"] or "")}
@@ -126,3 +127,17 @@ def _thin_history(study: CostStudy) -> Iterator[str]:
                 f"no run started on {row['cluster']} in {quiet:,.0f} of the {days:,.0f} days, the longest "
                 f"after {since}, {effect}; --from and --to choose a full period"
             )
+
+
+def _unknown_sizes(study: CostStudy) -> Iterator[str]:
+    (counts,) = study.query("""
+        SELECT count(*) FILTER (status = 'unknown_size') AS unpriced,
+            count(*) FILTER (status = 'priced' AND num_gpus IS NULL) AS without_gpus
+        FROM (FROM job_costs WHERE scenario = $scenario) JOIN job_runs AS runs USING (run_id)
+        WHERE runs.cluster = coalesce($cluster, runs.cluster)
+            AND epoch(runs.start_time) < $end AND epoch(finish_time) >= $start
+    """).to_pylist()
+    if count := counts["unpriced"]:
+        yield f"the size of {counted(count, 'run')} is unknown, so no total has their cost"
+    if (count := counts["without_gpus"]) and study.rules.match_gpus != "ignore":
+        yield f"GPUs are unknown for {counted(count, 'run')}, which count as having none"

@@ -17,7 +17,7 @@ _REASONS = {
     "never_started": "it never started",
     "running": "it has not finished",
     "filtered": "the scenario's queues or projects leave it out",
-    "unknown_size": "its cores or its run time are unknown",
+    "unknown_size": "its cores, its GPUs or its run time are unknown",
     "unfit": "none of the scenario's instance types can hold it",
 }
 
@@ -53,7 +53,11 @@ def _steps(run: pa.Table, cost: Row, fleet: Fleet, currency: str) -> Iterator[tu
     if cost["status"] in ("priced", "unfit"):
         yield "run", f"{needs.seconds[0] / 3600:,.4f} h from {cost['start_time']:%Y-%m-%dT%H:%M:%SZ}"
         gpus = f", {needs.gpus[0]:g} GPUs" if needs.gpus[0] else ""
-        size = f"{needs.cores[0]:g} cores, {needs.memory[0]:.4g} GiB{gpus} on {needs.hosts[0]:g} host(s)"
+        if not run["num_gpus"][0].is_valid and rules.match_gpus != "ignore":
+            gpus = ", GPUs unknown (taken as none)"
+        is_memory_known = run["max_mem_gb"][0].is_valid or run["peak_mem_gb"][0].is_valid
+        memory = f"{needs.memory[0]:.4g} GiB" if is_memory_known else "memory unknown (taken as none)"
+        size = f"{needs.cores[0]:g} cores, {memory}{gpus} on {needs.hosts[0]:g} host(s)"
         sizing = f"sizing: {rules.sizing}; {rules.system_memory:.0%} of memory is for the system"
         yield "needs", f"{size} ({sizing})"
     if cost["status"] != "priced":

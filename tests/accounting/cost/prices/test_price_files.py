@@ -1,10 +1,11 @@
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from corehours.accounting.cost.prices.table import load_prices
+from corehours.accounting.cost.prices.table import BUILT_IN, load_prices
 from tests.support import vendors
 from tests.support.costs import PRICES
 from tests.support.sites import command
@@ -159,7 +160,8 @@ def test_columns_that_look_mistaken_draw_warnings(tmp_path):
     warnings = imported(tmp_path, text).err
     for column, meant in (("cores", "physical_cores"), ("gpu", "gpus"), ("spot_price", "spot")):
         assert f"the column {column} is ignored; did you mean {meant}?" in warnings
-    assert "reserved_1yr_all_upfront is dearer than on_demand" in warnings and "notes" not in warnings
+    assert "reserved_1yr_all_upfront is dearer than on_demand" in warnings
+    assert "the column notes is ignored" in warnings
 
 
 def test_json_in_place_of_a_table_points_to_import(tmp_path):
@@ -178,3 +180,102 @@ def test_deeply_nested_json_is_refused_with_its_line(tmp_path, start, opening):
 def test_brackets_in_a_json_string_are_no_nesting_wherever_a_block_ends(tmp_path, padding):
     notes = ["\\", "x" * padding + '"[' * 400_000, "[" * 100]
     assert imported(tmp_path, vendors.aws_offer() | {"notes": notes}).code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "currency"),
+    [
+        (HEADER + "a,1,1,€0.62\nb,1,1,2", "EUR"),
+        (HEADER + "a,1,1,£0.62", "GBP"),
+        (HEADER + "a,1,1,$0.62", "USD"),
+        (HEADER + "a,1,1,$0.62\nb,1,1,2 CAD", "CAD"),
+        ("# currency: AUD\n" + HEADER + "a,1,1,$0.62", "AUD"),
+        ("Currency,CHF,,\n" + HEADER + "a,1,1,0.62", "CHF"),
+        (HEADER.replace("on_demand", "On demand (EUR/h)") + "a,1,1,0.62", "EUR"),
+        ("currency," + HEADER + "JPY,a,1,1,0.62", "JPY"),
+    ],
+)
+def test_the_signs_say_what_a_table_is_in(tmp_path, text, currency):
+    assert imported(tmp_path, text).code == 0
+    table = load_prices(tmp_path / "out.csv")
+    assert (table.currency, table.types[0].on_demand) == (currency, 0.62)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "# currency: USD\n" + HEADER + "a,1,1,€1",
+            "line 3: a price is in €, but the line `# currency:` says",
+        ),
+        (HEADER + "a,1,1,$1\nb,1,1,€1", "line 3: a price is in €, but another is in $"),
+        (HEADER + "a,1,1,¥100", "line 2: the prices may be in CNY or JPY"),
+    ],
+)
+def test_signs_that_disagree_or_leave_it_open_refuse_the_table(tmp_path, text, message):
+    outcome = imported(tmp_path, text)
+    assert outcome.code == 1 and message in outcome.err
+
+
+def test_a_title_that_names_another_currency_draws_a_warning(tmp_path):
+    assert "has EUR, but the prices count as USD" in imported(tmp_path, f"Prices in EUR\n{HEADER}a,1,1,1").err
+
+
+def from_azure(folder, *items, options=()):
+    (folder / "sizes.csv").write_text(vendors.SIZES)
+    page = {"Items": [vendors.azure_item(price, **changes) for price, changes in items]}
+    return imported(folder, page, options=["--sizes", folder / "sizes.csv", *options])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("ending", ["Srs Win", "Series WINDOWS", "Win Srs", "Series Windows VM"])
+def test_azures_windows_products_are_passed_over(tmp_path, ending, order):
+    windows = {"productName": f"Virtual Machines Dsv5 {ending}", "effectiveStartDate": "2025-06-01T00:00:00Z"}
+    from_azure(tmp_path, *[(0.2, {}), (0.4, windows)][::order])
+    assert types(tmp_path)["Standard_D4s_v5"].on_demand == 0.2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_azure_products_that_cannot_be_told_apart_the_cheaper_is_taken(tmp_path, order):
+    outcome = from_azure(tmp_path, *[(0.2, {}), (0.4, {"productName": "Virtual Machines Dsv5 W"})][::order])
+    assert types(tmp_path)["Standard_D4s_v5"].on_demand == 0.2 and "the cheaper is taken" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("day", "price"),
+    [("2026-05-31", 0.2), ("2026-06-01", 0.1), ("2026-07-01", 0.2), ("2999-01-01", 0.3), (None, 0.2)],
+)
+def test_azures_price_is_the_one_in_force_on_the_tables_day(tmp_path, day, price):
+    june = {"effectiveStartDate": "2026-06-01T00:00:00Z", "effectiveEndDate": "2026-06-30T23:59:00Z"}
+    items = [(0.3, {"effectiveStartDate": "2999-01-01T00:00:00Z"}), (0.2, {})]
+    from_azure(tmp_path, *items, *([(0.1, june)] if day else []), options=["--date", day] if day else [])
+    assert types(tmp_path)["Standard_D4s_v5"].on_demand == price
+
+
+def test_an_azure_size_that_is_not_sold_yet_is_left_out(tmp_path):
+    later = (0.3, {"armSkuName": "Standard_F8s_v2", "effectiveStartDate": "2999-01-01T00:00:00Z"})
+    assert "all its prices take effect after" in from_azure(tmp_path, later).err
+    assert "such as Standard_F8s_v2; these are left out" in from_azure(tmp_path, (0.2, {}), later).err
+    assert list(types(tmp_path)) == ["Standard_D4s_v5"]
+
+
+def test_an_unknown_column_among_the_sizes_draws_a_warning(tmp_path):
+    (tmp_path / "sizes.csv").write_text("instance_type,vcpus,memory_gib,accelerators\nc6i.xlarge,4,8,1\n")
+    outcome = imported(tmp_path, vendors.aws_offer(), options=["--sizes", tmp_path / "sizes.csv"])
+    assert "sizes.csv, line 1: the column accelerators is ignored" in outcome.err
+
+
+@pytest.mark.parametrize("options", [[], ["--region", "eu-west-1"]])
+def test_a_local_zones_rate_does_not_replace_the_regions(tmp_path, options):
+    plans = vendors.aws_savings_plans()
+    rates = plans["terms"]["savingsPlan"][0]["rates"]
+    zone = {"discountedUsageType": "WAW1-BoxUsage:c6i.xlarge", "discountedRegionCode": "eu-west-1-waw-1"}
+    rates.append(rates[0] | zone | {"discountedRate": {"price": "0.19"}})
+    rates[0]["discountedRegionCode"] = "eu-west-1"
+    assert imported(tmp_path, vendors.aws_offer(), plans, options=options).code == 0
+    assert types(tmp_path)["c6i.xlarge"].plans["compute_sp_1yr_no_upfront"] == 0.14
+
+
+def test_the_manual_gives_the_length_of_the_built_in_list():
+    manual = (Path(__file__).parents[4] / "docs" / "prices.md").read_text()
+    assert f"built-in list has {len(load_prices(BUILT_IN).types)} " in manual
