@@ -21,9 +21,8 @@ from corehours.readers.unsupported import only_mentions_header
 class JobCsvReader(LineReader):
     format = "job_csv"
     scheduler = "csv"
-    version = 2
     input_contract = "job_csv"
-    version = 2
+    version = 3
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
