@@ -8,7 +8,8 @@ import dagster as dg
 from corehours.core.errors import CorehoursError
 from corehours.core.months import add_months, month_number, month_of
 from corehours.core.site import Site
-from corehours.store.catalogue import read_json, staged_file
+from corehours.store.catalogue import staged_file
+from corehours.store.json_files import read_json
 
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 _MONTHS_OF_A_NEW_SITE = 120

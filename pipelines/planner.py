@@ -11,7 +11,8 @@ from corehours.assets.warehouse import PUBLISH_ASSETS
 from corehours.core.months import ALL_MONTHS
 from corehours.core.site import Site
 from corehours.engine.registry import step_of
-from corehours.store.catalogue import read_json, staged_file
+from corehours.store.catalogue import staged_file
+from corehours.store.json_files import read_json
 
 
 class PlannedRun(NamedTuple):

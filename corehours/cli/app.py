@@ -12,7 +12,7 @@ _SECTIONS = {
     "Set up and run": "demo init collector run ui",
     "Ask": "usage job fairshare promises reservations access replay report sql",
     "Money": "cost prices hcs statement budgets close",
-    "Files": "status validate forget verify export",
+    "Files": "status validate forget verify backup export",
 }
 
 

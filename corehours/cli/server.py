@@ -13,7 +13,8 @@ import requests
 from corehours.cli.instance import dagster_home
 from corehours.core.errors import CorehoursError
 from corehours.core.site import SITE_VARIABLE, Site
-from corehours.store.catalogue import check_store_version, read_json, staged_file
+from corehours.store.catalogue import check_store_version, staged_file
+from corehours.store.json_files import read_json
 from corehours.store.lock import writing
 
 _HOST = "127.0.0.1"

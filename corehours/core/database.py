@@ -5,6 +5,7 @@ import re
 import tempfile
 import uuid
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import duckdb
@@ -40,3 +41,11 @@ def parquet_scan(paths: list[Path]) -> str:
     # Unless told otherwise, DuckDB reads these characters as a glob, and key=value folders as columns.
     names = ", ".join(literal(re.sub(r"[\[*?]", r"[\g<0>]", str(path))) for path in paths)
     return f"read_parquet([{names}], hive_partitioning = false)"
+
+
+def with_present_names(rows: str, present_names: Mapping[str, str]) -> str:
+    """SQL for these rows with the clusters' present names, since closed months keep the old ones."""
+    cases = "".join(f" WHEN {literal(old)} THEN {literal(new)}" for old, new in present_names.items())
+    return (
+        f"(SELECT * REPLACE (CASE cluster{cases} ELSE cluster END AS cluster) FROM {rows})" if cases else rows
+    )

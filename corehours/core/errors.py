@@ -1,5 +1,7 @@
 """Errors that reach users as a message, never as a traceback."""
 
+from pathlib import Path
+
 
 class CorehoursError(Exception):
     """A step failed for a reason that the user can act on."""
@@ -32,3 +34,14 @@ class InputError(CorehoursError):
 
 def limit_error(cause: str, setting: str, line: int | None = None) -> InputError:
     return InputError(f"{cause}; if that is right, raise {setting} under [limits] in corehours.toml", line)
+
+
+class DamagedFile(CorehoursError):
+    """A file of the warehouse that can be rebuilt is not as it was written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} is missing or damaged; `corehours run` rebuilds it"

@@ -40,6 +40,12 @@ def blocks_of(stream: Any) -> Iterator[bytes]:
         yield block
 
 
+def first_bytes(stream: BinaryIO, size: int) -> Iterator[bytes]:
+    while size and (block := stream.read(min(size, BLOCK_BYTES))):
+        size -= len(block)
+        yield block
+
+
 def without_first(blocks: Iterable[bytes], count: int) -> Iterator[bytes]:
     for block in blocks:
         if count < len(block):

@@ -1,5 +1,6 @@
 """Formats numbers and dates for use in sentences."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -64,3 +65,8 @@ def days(first: date, end: date) -> str:
 
 def name(text: str | None) -> str:
     return "(none)" if text is None else text
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

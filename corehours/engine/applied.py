@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from corehours.core.site import Site
-from corehours.store.catalogue import read_json, write_json
+from corehours.store.json_files import read_json, write_json
 
 
 def _file(site: Site) -> Path:

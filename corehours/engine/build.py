@@ -13,12 +13,13 @@ import pyarrow as pa
 from corehours.core.executors import in_two_threads
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
-from corehours.engine.fingerprint import fingerprint
+from corehours.engine.fingerprint import fingerprint, parts_in
 from corehours.engine.state import State
 from corehours.engine.step import Step, Task
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part, TaskOutput, staged_file
+from corehours.store.integrity import require_intact
 from corehours.store.parquet import write_part
 
 
@@ -112,6 +113,7 @@ def _results(
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:
+    require_intact(parts_in(dict(task.arguments)))
     outputs = task.build(**task.arguments)
     if unknown := set(outputs) - set(tables):
         raise KeyError(f"{task.build.__name__} built {sorted(unknown)}, which its step does not declare")

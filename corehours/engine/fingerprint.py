@@ -12,11 +12,24 @@ from typing import Any
 from pydantic import BaseModel
 
 from corehours.store.catalogue import Part
-from corehours.store.parquet import checksum
+from corehours.store.integrity import checksum
 
 
 def fingerprint(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, default=_plain, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def parts_in(value: Any) -> list[Part]:
+    """The files that a piece of work rests on."""
+    found = []
+
+    def visit(item: Any) -> Any:
+        if isinstance(item, Part):
+            found.append(item)
+        return _plain(item)
+
+    json.dumps(value, default=visit)
+    return found
 
 
 def _plain(value: Any) -> Any:

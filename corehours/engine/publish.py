@@ -118,8 +118,21 @@ def _times(old: Catalogue, published: set[tuple[str, str]]) -> dict[str, dict[st
 
 def _notes(state: State) -> dict[str, Any]:
     clusters = {
-        name: {"scheduler": cluster.scheduler, "synthetic": cluster.synthetic, "now": state.now(name)}
+        name: {
+            "scheduler": cluster.scheduler,
+            "synthetic": cluster.synthetic,
+            "now": state.now(name),
+            "stray": _stray_times(state, name),
+        }
         for name, cluster in state.settings.clusters.items()
     }
     views = fingerprint(definitions_of_views(Catalogue()))
     return {"zone": state.zone, "root": str(state.site.root), "clusters": clusters, "views": views}
+
+
+def _stray_times(state: State, cluster: str) -> list[list[Any]]:
+    """Each file that has any: its path, its stray times, and the latest of its other times."""
+    now = state.now(cluster) or 0
+    readings = (reading for reading in state.readings.values() if reading.cluster == cluster)
+    strays = ((reading, [time for time in reading.times if time > now]) for reading in readings)
+    return [[reading.path, times, state.latest_time(reading)] for reading, times in strays if times]

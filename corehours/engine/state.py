@@ -9,7 +9,9 @@ from corehours.core.errors import CorehoursError
 from corehours.core.months import month_of, months_between
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
-from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, read_json, staged_file
+from corehours.core.stray_times import latest_believed
+from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, staged_file
+from corehours.store.json_files import read_json
 from corehours.store.readings import Reading, load_readings
 
 
@@ -71,11 +73,17 @@ class State:
 
     @cached_property
     def _latest_times(self) -> dict[str, float]:
-        latest: dict[str, float] = {}
+        archived: dict[str, dict[float, float]] = defaultdict(dict)
         for reading in self.readings.values():
-            if (time := reading.total.latest_time) is not None:
-                latest[reading.cluster] = max(time, latest.get(reading.cluster, time))
-        return latest
+            known = archived[reading.cluster]
+            for time in reading.times:
+                known[time] = max(known.get(time, 0), reading.archived_time or time)
+        return {name: now for name, known in archived.items() if (now := latest_believed(known)) is not None}
+
+    def latest_time(self, reading: Reading) -> float | None:
+        """The latest moment that one file vouches for, leaving out stray times."""
+        now = self.now(reading.cluster) or 0
+        return max((time for time in reading.times if time <= now), default=None)
 
     def records(self, contract: str, cluster: str) -> list[Part]:
         """What readers emitted, by document and in file order. Overlapping files repeat their records.

@@ -10,25 +10,31 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from corehours.core.errors import DamagedFile
 from corehours.core.executors import open_executor
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
+from corehours.core.words import listed
 from corehours.engine.applied import note_applied, settings_now
 from corehours.engine.build import build_step
 from corehours.engine.holds import hold_back, unmet_critical_rules
 from corehours.engine.ingest.inventory import INVENTORY
 from corehours.engine.ingest.outcome import Ingested
 from corehours.engine.ingest.run import ingest
+from corehours.engine.losses import lost_runs, reopened_months
 from corehours.engine.publish import Publication, publish
 from corehours.engine.registry import steps
+from corehours.engine.repair import clear_damage
 from corehours.engine.state import State
 from corehours.engine.step import Step
 from corehours.engine.sweep import sweep
 from corehours.engine.validation.tables import Validations
 from corehours.engine.waiting import Waiting, find_waiting
 from corehours.store.catalogue import Key, load_published, staged_file
+from corehours.store.integrity import note_checked
 from corehours.store.lock import writing
+from corehours.store.readings import clear_withdrawals
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,8 @@ class RunOptions:
     full: bool = False
     workers: int = 1
     dask: str | None = None
+    # Every file is compared with its checksum first, and not only those that were written to lately.
+    verify: bool = False
 
 
 @dataclass
@@ -51,6 +59,8 @@ class Workspace:
     publication: Publication | None = None
     built: dict[str, list[Key]] = field(default_factory=lambda: defaultdict(list))
     seconds: dict[str, float] = field(default_factory=dict)
+    # The files that were missing or damaged. None until they have been looked for.
+    damaged: list[str] | None = None
     _waiting: Waiting | None = None
 
     def __post_init__(self) -> None:
@@ -73,7 +83,18 @@ class Workspace:
         self._waiting = self._waiting or find_waiting(self.state)
         return self._waiting
 
+    def _clear_damage(self, thoroughly: bool = False) -> bool:
+        """Whether it found any."""
+        if self.damaged is not None and not thoroughly:
+            return False
+        found = clear_damage(self.site, thoroughly or self.options.full or self.options.verify)
+        self.damaged = [*(self.damaged or ()), *found]
+        if found:
+            self.progress.say(f"Warning: rebuilding what was missing or damaged: {listed(found)}.")
+        return bool(found)
+
     def ingest(self) -> Ingested:
+        self._clear_damage()
         self.ingested = ingest(self.site, self.options.full, self.executor, self.progress)
         pa.default_memory_pool().release_unused()  # DuckDB, which works next, has an allocator of its own.
         vars(self).pop("state", None)
@@ -100,14 +121,29 @@ class Workspace:
 
     def update(self, months: tuple[str, str] | None = None) -> Publication:
         """Builds what is stale in these months, or in those of the options, and publishes."""
-        first, last = months or self.options.window
+        months = months or self.options.window
+        if self._clear_damage():
+            self.ingest()  # Records may be among it.
+        try:
+            return self._update(months)
+        except DamagedFile:
+            # It had left no trace in the file's times, so there may be more.
+            self._clear_damage(thoroughly=True)
+            self.ingest()
+            return self._update(months)
+
+    def _update(self, months: tuple[str, str]) -> Publication:
         # What was held back gets another try.
+        first, last = months
         self.state.holds = [hold for hold in self.state.holds if not first <= (hold.month or first) <= last]
         self._waiting = None
-        return self._build_and_publish((*steps(), *INVENTORY), (first, last))
+        return self._build_and_publish((*steps(), *INVENTORY), months)
 
     def publish(self) -> Publication:
-        """Publishes what is built. The lists of files are all that it builds."""
+        """Publishes what is built. Unless it finds damage, the lists of files are all that it builds."""
+        if self._clear_damage():
+            self.ingest()
+            return self.update()
         return self._build_and_publish(INVENTORY, ALL_MONTHS)
 
     def _build_and_publish(self, to_build: tuple[Step, ...], months: tuple[str, str]) -> Publication:
@@ -117,6 +153,7 @@ class Workspace:
             found = [
                 hold for step in every_step for hold in unmet_critical_rules(step, state, self.validations)
             ]
+            found += [*lost_runs(state, self.waiting.months), *reopened_months(state, self.waiting.months)]
             if not (new := [hold for hold in found if not state.is_held(hold.step, Key(month=hold.month))]):
                 break
             hold_back(state, new)
@@ -130,6 +167,8 @@ class Workspace:
         )
         if not self.waiting.months and not self.waiting.whole_steps:
             note_applied(self.site, self._settings)
+            clear_withdrawals(self.site)
+        note_checked(self.site)
         sweep(state, self.site.settings.operations.keep_superseded_days)
         self.publication = self.publication or publication
         return publication

@@ -91,8 +91,12 @@ class Batch:
     rejected: list[Rejection] = field(default_factory=list)
     # For each message, its count and its first line.
     warnings: dict[str, tuple[int, int]] = field(default_factory=dict)
-    # The latest instant that the records vouch for. That of job records is worked out from them.
-    latest_time: float | None = None
+    # A sample of the instants that the records vouch for. Those of job records are worked out from them.
+    times: list[float] = field(default_factory=list)
+
+    @property
+    def latest_time(self) -> float | None:
+        return max(self.times, default=None)
 
     def keep(self, contract: str, columns: Mapping[str, Any] | pa.Table, records: int | None = None) -> None:
         """Adds rows of a record contract. Give `records` where one row is not one record."""
@@ -121,8 +125,8 @@ class Batch:
             self.warnings[message] = (seen + int(count), min(first, int(line)))
 
     def vouch_for(self, epoch: float | None) -> None:
-        if epoch is not None and (self.latest_time is None or epoch > self.latest_time):
-            self.latest_time = float(epoch)
+        if epoch is not None:
+            self.times.append(float(epoch))
 
 
 class Reader(ABC):

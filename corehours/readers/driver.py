@@ -137,7 +137,7 @@ def joined(batches: Iterable[Batch]) -> Batch:
         whole.kept += batch.kept
         whole.skipped += batch.skipped
         whole.rejected += batch.rejected
-        whole.vouch_for(batch.latest_time)
+        whole.times += batch.times
         for name, table in batch.tables.items():
             whole.keep(name, table, records=0)
         for message, (count, line) in batch.warnings.items():

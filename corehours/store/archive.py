@@ -12,8 +12,14 @@ from corehours.core.errors import InputError
 from corehours.core.files import move_into_place, partial_in
 from corehours.core.site import Site
 from corehours.core.streams import blocks_of, without_first
+from corehours.store.integrity import is_intact, note_intact
 
 _LEVEL = 6
+_DAMAGED = ".damaged"
+LOST = "its copy in the archive is missing or damaged"
+LOST_REMEDY = (
+    "Put the file back, or restore the archive from a backup. `corehours forget --lost` gives it up."
+)
 
 
 class Segment(NamedTuple):
@@ -53,6 +59,8 @@ def store_segment(folder: Path, blocks: Iterable[bytes]) -> Segment:
         target.parent.parent.mkdir(mode=0o700, exist_ok=True)
         target.parent.mkdir(mode=0o700, exist_ok=True)
         move_into_place(partial, target)
+        note_intact(target)
+        target.with_suffix(_DAMAGED).unlink(missing_ok=True)
     finally:
         partial.unlink(missing_ok=True)
     return segment
@@ -74,7 +82,39 @@ def _segment_blocks(path: Path, size: int) -> Iterator[bytes]:
     except (FileNotFoundError, zstandard.ZstdError):
         size = -1
     if size:
-        raise InputError(
-            f"its copy in the archive, {path.name}, is missing or damaged; restore that from a backup, "
-            "or put the file back and use `corehours run --full`"
-        )
+        raise InputError(LOST)
+
+
+def _content_hash(path: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            for block in blocks_of(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)):
+                digest.update(block)
+    except zstandard.ZstdError:
+        return ""
+    return digest.hexdigest()
+
+
+def is_segment_intact(path: Path, since_ns: int = 0) -> bool:
+    return is_intact(path, since_ns, _content_hash)
+
+
+def set_aside_if_damaged(path: Path, since_ns: int = 0) -> None:
+    """From then on the segment counts as missing. Its bytes are kept, since they cannot be rebuilt."""
+    if not is_segment_intact(path, since_ns) and path.exists():
+        path.replace(path.with_suffix(_DAMAGED))
+
+
+def erase_segment(folder: Path, segment: Segment) -> None:
+    path = segment_file(folder, segment)
+    for file in (path, path.with_suffix(_DAMAGED)):
+        file.unlink(missing_ok=True)
+
+
+def segment_files(folder: Path) -> list[Path]:
+    return list(folder.glob("segments/*/*.zst"))
+
+
+def has_segments(folder: Path, segments: Sequence[Segment]) -> bool:
+    return all(segment_file(folder, segment).exists() for segment in segments)

@@ -1,15 +1,12 @@
 """The lists that say which immutable files make up the tables. Each is JSON, replaced in one step."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from corehours.core.errors import CorehoursError
-from corehours.core.files import replacing
+from corehours.core.errors import CorehoursError, DamagedFile
 from corehours.core.site import Site
-
-FORMAT_VERSION = 1
+from corehours.store.json_files import read_json, write_json
 
 
 @dataclass(frozen=True)
@@ -132,27 +129,7 @@ def check_store_version(site: Site) -> None:
         read_json(version_file(site))
     except PermissionError:
         return  # Only the owner can read the archive. For others, the catalogue's own version speaks.
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
-    try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
-        version = int(content["format_version"])
-    except FileNotFoundError:
-        return {}
-    except (ValueError, KeyError, TypeError):
+    except DamagedFile as error:
         raise CorehoursError(
-            f"{path} is damaged; delete it, and `corehours run` will write it again"
+            f"{error.path} is damaged; delete it, and `corehours run` will write it again"
         ) from None
-    if version > FORMAT_VERSION:
-        raise CorehoursError(
-            f"{path}: the store has format version {version}, but this corehours reads up to "
-            f"{FORMAT_VERSION}. A newer corehours wrote it: upgrade to use this site. Nothing was changed."
-        )
-    return content
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps({"format_version": FORMAT_VERSION, **content}), encoding="utf-8")

@@ -70,4 +70,5 @@ class Writer:
             dictionary_pagesize_limit=2**17,
             column_encoding=encodings,
             store_schema=False,
+            write_page_checksum=True,
         )

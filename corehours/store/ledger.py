@@ -1,5 +1,6 @@
 """What was read when: a SQLite database in the archive."""
 
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,10 +10,12 @@ from typing import Any
 from sqlalchemy import JSON, URL, create_engine, select
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, mapped_column
+from sqlalchemy.orm.attributes import set_committed_value
 
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
-from corehours.store.archive import Segment, archive_folder
+from corehours.store.archive import Segment
+from corehours.store.ledger_copy import ledger_file, note_change, recover_ledger, save_copy
 
 
 class _Row(MappedAsDataclass, DeclarativeBase, eq=False):
@@ -60,10 +63,17 @@ class SeenPath(_Row):
 
 
 class Ledger:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, site: Site, session: Session, recovery: str | None) -> None:
+        self._site, self._session = site, session
+        # What to tell the user if the ledger had to be recovered.
+        self.recovery = recovery
         self.documents = {row.id: row for row in session.scalars(select(Document).order_by(Document.id))}
-        self.seen = {(row.cluster, row.path): row for row in session.scalars(select(SeenPath))}
+        # A cluster's former names stay in the file, so a rename can be undone.
+        present = site.settings.present_names
+        for document in self.documents.values():
+            set_committed_value(document, "cluster", present.get(document.cluster, document.cluster))
+        seen = sorted(session.scalars(select(SeenPath)), key=lambda row: row.cluster not in present)
+        self.seen = {(present.get(row.cluster, row.cluster), row.path): row for row in seen}
         self._by_content: dict[tuple[str, str], list[Document]] = defaultdict(list)
         for document in self.documents.values():
             self.with_content_of(document).append(document)
@@ -101,22 +111,26 @@ class Ledger:
         self.seen[cluster, path].document = document.id if document else None
 
     def commit(self) -> None:
+        self._session.flush()
+        content = note_change(self._session.connection().connection.driver_connection)
         self._session.commit()
+        save_copy(self._site, content)
 
 
 @contextmanager
 def open_ledger(site: Site) -> Iterator[Ledger]:
     """The caller holds the site's lock. Changes are committed at the end."""
-    path = archive_folder(site) / "ledger.sqlite"
+    path, recovery = ledger_file(site), recover_ledger(site)
     if not path.exists():
         path.touch(0o600)
     engine = create_engine(URL.create("sqlite", database=str(path)))
     try:
         _Row.metadata.create_all(engine)
         with Session(engine, expire_on_commit=False, autoflush=False) as session:
-            yield Ledger(session)
-            session.commit()
-    except DatabaseError as error:
-        raise CorehoursError(f"{path}: the ledger cannot be used: {error.orig}") from None
+            ledger = Ledger(site, session, recovery)
+            yield ledger
+            ledger.commit()
+    except (DatabaseError, sqlite3.Error) as error:
+        raise CorehoursError(f"{path}: the ledger cannot be used: {getattr(error, 'orig', error)}") from None
     finally:
         engine.dispose()

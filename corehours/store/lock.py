@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
-from corehours.store.catalogue import check_store_version, version_file, write_json
+from corehours.store.catalogue import check_store_version, version_file
+from corehours.store.json_files import write_json
 
 
 @contextmanager
@@ -43,5 +44,4 @@ def _create_store(site: Site) -> None:
     for private in ("archive", "records"):
         (site.warehouse / private).mkdir(mode=0o700, exist_ok=True)
     if not version_file(site).exists():
-        write_json(version_file(site), {})
-        version_file(site).chmod(0o600)
+        write_json(version_file(site), {}, mode=0o600)

@@ -1,6 +1,5 @@
 """Writes and reads the immutable Parquet files."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,11 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corehours.core.database import identifier, parquet_scan
+from corehours.core.errors import DamagedFile
 from corehours.core.files import move_into_place, partial_in
 from corehours.schemas import contract
 from corehours.schemas.arrow import TIMESTAMP, arrow_schema
 from corehours.store.catalogue import Key, Part
 from corehours.store.encoding import Writer, as_contracted
+from corehours.store.integrity import checksum, note_intact
 
 
 def write_part(folder: Path, table: str, key: Key, pieces: Iterable[pa.Table]) -> Part | None:
@@ -39,15 +40,11 @@ def write_part(folder: Path, table: str, key: Key, pieces: Iterable[pa.Table]) -
         writer.close()
         target = target_folder / f"{checksum(partial)}.parquet"
         move_into_place(partial, target)
+        note_intact(target)
     finally:
         if partial:
             partial.unlink(missing_ok=True)
     return Part(table, target, rows, *key, bounds=bounds)
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def _widen(bounds: dict[str, tuple[float, float]], piece: pa.Table) -> None:
@@ -63,14 +60,24 @@ def scan_parts(parts: Sequence[Part], columns: Sequence[str], rows: int = 1_000_
     """These columns of these files, in order, in tables of about this many rows."""
     held: list[pa.Table] = []
     for part in parts:
-        with pq.ParquetFile(part.path) as file:
-            for group in range(file.num_row_groups):
-                held.append(as_contracted(file.read_row_group(group, list(columns))))
-                if sum(table.num_rows for table in held) >= rows:
-                    yield pa.concat_tables(held)
-                    held = []
+        for group in _row_groups(part, list(columns)):
+            held.append(group)
+            if sum(table.num_rows for table in held) >= rows:
+                yield pa.concat_tables(held)
+                held = []
     if held:
         yield pa.concat_tables(held)
+
+
+def _row_groups(part: Part, columns: list[str]) -> Iterator[pa.Table]:
+    try:
+        with pq.ParquetFile(part.path, page_checksum_verification=True) as file:
+            for group in range(file.num_row_groups):
+                yield as_contracted(file.read_row_group(group, columns))
+    except (OSError, pa.ArrowException):
+        if not part.path.exists() or checksum(part.path) != part.path.stem:
+            raise DamagedFile(part.path) from None
+        raise
 
 
 def filled_columns(parts: Iterable[Part]) -> set[str]:

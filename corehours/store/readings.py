@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from corehours.core.site import Site
-from corehours.store.catalogue import Part, read_json, write_json
+from corehours.store.archive import LOST, LOST_REMEDY
+from corehours.store.catalogue import Part
+from corehours.store.json_files import read_json, write_json
 
 
 @dataclass
@@ -20,6 +22,8 @@ class ReadResult:
     warnings: dict[str, tuple[int, int]] = field(default_factory=dict)
     latest_time: float | None = None
     parts: list[Part] = field(default_factory=list)
+    # A sample of the times up to that, by which a stray one is told.
+    times: list[float] = field(default_factory=list)
 
     def __add__(self, other: "ReadResult") -> "ReadResult":
         warnings = dict(self.warnings)
@@ -35,6 +39,7 @@ class ReadResult:
             warnings,
             max(times, default=None),
             self.parts + other.parts,
+            sorted({*self.times, *other.times}),
         )
 
 
@@ -52,11 +57,23 @@ class Reading:
     settled: ReadResult = field(default_factory=ReadResult)
     checkpoint: tuple[int, int, str] = (0, 1, "{}")
     tail: ReadResult = field(default_factory=ReadResult)
+    # Why the reader gave up, and on which recipe and size. The records are those of before.
     refusal: str | None = None
+    refused_attempt: str = ""
+    # A hash of the segments that it covers, which ties it to its document. Numbers alone may be reused.
+    content: str = ""
+    # When its document last grew.
+    archived_time: float = 0
 
     @property
     def total(self) -> ReadResult:
         return self.settled + self.tail
+
+    @property
+    def times(self) -> list[float]:
+        total = self.total
+        # Release 0.1.0 kept only the latest.
+        return total.times or ([] if total.latest_time is None else [total.latest_time])
 
     @property
     def parts(self) -> list[Part]:
@@ -81,13 +98,28 @@ class Input:
     first_read_time: float | None = None
     last_read_time: float | None = None
     archived_bytes: int | None = None
+    # Its copy in the archive is missing or damaged.
+    is_lost: bool = False
+    # It is refused, but its earlier records still count.
+    is_partly_read: bool = False
 
     @property
     def is_problem(self) -> bool:
-        return self.status == "refused" and self.is_present
+        return self.is_lost or (self.status == "refused" and (self.is_present or self.is_partly_read))
 
     def describe(self) -> str:
-        return f"{self.path}{', ' if (self.message or '').startswith('line ') else ': '}{self.message}"
+        cause = self.cause or ""
+        return f"{self.path}{', ' if cause.startswith('line ') else ': '}{cause}"
+
+    @property
+    def cause(self) -> str | None:
+        if self.is_lost:
+            return f"{LOST}. Its records still count, but cannot be read again. {LOST_REMEDY}"
+        return (
+            f"{self.message}. What was read before that still counts."
+            if self.is_partly_read
+            else self.message
+        )
 
 
 def load_inputs(site: Site) -> list[Input]:
@@ -142,3 +174,27 @@ def save_readings(site: Site, readings: dict[int, Reading], is_complete: bool) -
         for number, reading in readings.items()
     }
     write_json(site.warehouse / "readings.json", {"is_complete": is_complete, "readings": stored})
+
+
+class Withdrawal(NamedTuple):
+    """Runs from this line of this file on may leave the tables, as it was forgotten or is read again."""
+
+    cluster: str
+    # None for all of the cluster's files.
+    path: str | None
+    first_line: int = 0
+
+
+def load_withdrawals(site: Site) -> set[Withdrawal]:
+    return {Withdrawal(*entry) for entry in read_json(site.warehouse / "withdrawn.json").get("files", ())}
+
+
+def add_withdrawals(site: Site, new: set[Withdrawal]) -> None:
+    if new:
+        write_json(
+            site.warehouse / "withdrawn.json", {"files": sorted(load_withdrawals(site) | new, key=str)}
+        )
+
+
+def clear_withdrawals(site: Site) -> None:
+    (site.warehouse / "withdrawn.json").unlink(missing_ok=True)

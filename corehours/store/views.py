@@ -12,6 +12,7 @@ from corehours.core.files import replacing
 from corehours.core.site import Site
 from corehours.schemas import Contract, Field, contract, published_contracts, sources_of, view_contracts
 from corehours.store.catalogue import Catalogue, load_published
+from corehours.store.integrity import last_checked, require_intact
 
 _SQL_TYPES = {
     "string": "VARCHAR",
@@ -33,6 +34,9 @@ def require_published(site: Site) -> Catalogue:
     if not catalogue.notes:
         _ = site.settings  # If this is no site at all, that is the thing to say.
         raise CorehoursError(f"{site.root} has no tables yet; `corehours run` builds them")
+    # DuckDB does not test Parquet's checksums. To read every file in full would be too slow for a query.
+    if (since := last_checked(site)) is not None:
+        require_intact(catalogue.parts(), since)
     return catalogue
 
 

@@ -1,6 +1,7 @@
 """The centre's CSV of refunds, moves and credits."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
@@ -75,7 +76,7 @@ def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> A
     if (path := settings.billing.adjustments) is None:
         return Adjustments()
     try:
-        found = read_adjustments(path, list(settings.clusters), settings.billing.currency)
+        found = read_adjustments(path, list(settings.clusters), settings.billing.currency, settings.present_names)
     except InputError as error:
         found = Adjustments(problems=[error])
     rows = [
@@ -85,13 +86,15 @@ def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> A
     return Adjustments(rows, [problem.in_file(str(path)) for problem in found.problems], found.warnings)
 
 
-def read_adjustments(path: Path, clusters: list[str], currency: str) -> Adjustments:
+def read_adjustments(
+    path: Path, clusters: list[str], currency: str, present_names: Mapping[str, str] | None = None
+) -> Adjustments:
     table = read_table(path, contract("adjustments_csv"), currency=currency)
     warnings = [str(warning.in_file(str(path))) for warning in table.warnings]
-    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters)), warnings)
+    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters, present_names or {})), warnings)
 
 
-def _adjustment(row: Row, clusters: list[str]) -> Adjustment:
+def _adjustment(row: Row, clusters: list[str], present_names: Mapping[str, str]) -> Adjustment:
     action = row.values["action"]
     cells = row.texts | {"account": row.texts["to_account"] or row.texts["account"]}
     needed, unused = _CELLS[action]
@@ -101,6 +104,7 @@ def _adjustment(row: Row, clusters: list[str]) -> Adjustment:
         hint = "a refund or move is for a whole job, and a credit is an amount for an account"
         raise ValueError(f"a {action} takes no {' or '.join(extra)}; {hint}")
     cluster = cells["cluster"] or (clusters[0] if len(clusters) == 1 and cells["job"] else None)
+    cluster = present_names.get(cluster or "", cluster)
     if (cluster or cells["job"]) and cluster not in clusters:
         raise ValueError(f"cluster is {cells['cluster']!r}; write one of {', '.join(clusters)}")
     amount = _amount(cells["amount"], row.values["amount"]) if cells["amount"] else None

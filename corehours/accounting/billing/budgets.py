@@ -15,7 +15,7 @@ from corehours.accounting.billing.pricing import NO_QUANTITY
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.accounting.organisation.tree import Organisation, load_organisation
 from corehours.core.columns import epochs
-from corehours.core.database import connect
+from corehours.core.database import connect, with_present_names
 from corehours.core.months import day_start, days_of, local_time, months_between
 from corehours.core.settings.billing import Budget
 from corehours.core.spreading import day_edges, spread
@@ -80,6 +80,7 @@ def plan_budgets(state: State) -> Iterator[Task]:
             "currency": settings.billing.currency,
             "has_rates": bool(settings.rates),
             "zone": state.zone,
+            "present_names": settings.present_names,
         }
         yield Task(Key(), build_budgets, arguments)
 
@@ -92,11 +93,15 @@ def build_budgets(
     currency: str,
     has_rates: bool,
     zone: str,
+    present_names: Mapping[str, str],
 ) -> Outputs:
     tree = load_organisation(organisation, tables["usage_daily"])
     with connect(zone) as connection:
         for table, parts in tables.items():
-            attach_parts(connection, table, parts)
+            attach_parts(connection, table, parts, f"stored_{table}")
+            connection.execute(
+                f"CREATE TEMP VIEW {table} AS FROM {with_present_names(f'stored_{table}', present_names)}"
+            )
         accounts = Spellings(tables["usage_daily"])
         meant = {budget.account: _names_meant(budget.account, tree, accounts) for budget in budgets}
         spending = _Spending(connection, budgets, meant, tree, currency, zone)

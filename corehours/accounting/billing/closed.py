@@ -16,7 +16,7 @@ from corehours.core.site import Site
 from corehours.schemas.arrow import arrow_schema
 from corehours.store.archive import archive_folder
 from corehours.store.catalogue import Catalogue, load_published
-from corehours.store.parquet import checksum
+from corehours.store.integrity import checksum
 
 FORMAT_VERSION = 1
 TABLES = ("charges", "job_charges")

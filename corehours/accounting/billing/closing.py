@@ -10,13 +10,11 @@ from corehours.accounting.billing.checks import adjustment_problems
 from corehours.accounting.billing.closed import freeze, load_closed
 from corehours.accounting.billing.money import shown_totals, totals
 from corehours.accounting.billing.monthly_charges import NO_RATES, MonthlyCharges
-from corehours.accounting.jobs.gaps import find_gaps
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.core.errors import ConfigError
-from corehours.core.months import days_of, describe_months, local_time, month_span
+from corehours.core.months import describe_months, local_time, month_span
 from corehours.core.site import Site
 from corehours.store.catalogue import Catalogue
-from corehours.store.readings import load_inputs
 from corehours.store.views import open_published, require_published
 
 
@@ -47,7 +45,6 @@ def review(site: Site, month: str) -> Review:
     with open_published(site, tables, ["job_runs"]) as connection:
         for name, cluster in settings.clusters.items():
             now = tables.notes["clusters"][name]["now"]
-            obstacles += _gaps(connection, name, month, settings.timezone)
             if cluster.retired:
                 continue
             if now is None or now < end:
@@ -57,8 +54,7 @@ def review(site: Site, month: str) -> Review:
                 cause = "the month has not ended, or files are missing, or it needs `retired = true`"
                 obstacles.append(f"the records of {name} {reach}: {cause}")
             warnings += _still_running(connection, name, end, now or end)
-    refused = [entry for entry in load_inputs(site) if entry.status == "refused" and entry.is_present]
-    return Review(obstacles, [*warnings, *(f"a file was refused: {entry.describe()}" for entry in refused)])
+    return Review(obstacles, warnings)
 
 
 def _charge_warnings(charges: MonthlyCharges, tables: Catalogue) -> Iterator[str]:
@@ -69,14 +65,6 @@ def _charge_warnings(charges: MonthlyCharges, tables: Catalogue) -> Iterator[str
     charged = {part.month or "" for part in tables.parts("charges")}
     if earlier := [month for month in charged - set(closed) if month < charges.month]:
         yield f"earlier months are still open: {describe_months(earlier)}"
-
-
-def _gaps(connection: duckdb.DuckDBPyConnection, cluster: str, month: str, zone: str) -> Iterator[str]:
-    days = days_of(month)
-    for first, last in find_gaps(connection, cluster, zone):
-        if first <= days[-1] and days[0] <= last:
-            when = f"on {first}" if first == last else f"from {first} to {last}"
-            yield f"its data have a gap: no job ended on {cluster} {when}"
 
 
 def _still_running(

@@ -8,13 +8,16 @@ from corehours.accounting.billing import pricing
 from corehours.accounting.billing.closed import FrozenFile
 from corehours.accounting.billing.money import hours
 from corehours.accounting.billing.pricing import ChargeInputs, Line
-from corehours.core.database import connect, literal, parquet_scan
+from corehours.core.database import connect, literal, parquet_scan, with_present_names
 from corehours.engine.step import Outputs
 from corehours.schemas.arrow import arrow_schema
 
 
 def find_corrections(
-    inputs: ChargeInputs, billed_lines: list[FrozenFile], billed_jobs: list[FrozenFile]
+    inputs: ChargeInputs,
+    billed_lines: list[FrozenFile],
+    billed_jobs: list[FrozenFile],
+    present_names: dict[str, str],
 ) -> Outputs:
     """`billed_lines` and `billed_jobs` come from this month and the closed months that corrected it."""
     connection = connect(inputs.zone)
@@ -22,7 +25,8 @@ def find_corrections(
 
     def billed(files: list[FrozenFile], columns: str) -> str:
         about = f"coalesce(corrects_month, month) = {literal(inputs.month)}"
-        scans = (f"SELECT {columns} FROM {parquet_scan([file.checked()])} WHERE {about}" for file in files)
+        tables = (with_present_names(parquet_scan([file.checked()]), present_names) for file in files)
+        scans = (f"SELECT {columns} FROM {table} WHERE {about}" for table in tables)
         return " UNION ALL ".join(scans)
 
     key, details = ", ".join(pricing.ITEM_KEY), ", ".join(pricing.ITEM_DETAILS)

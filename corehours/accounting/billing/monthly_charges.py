@@ -24,6 +24,7 @@ from corehours.core.site import Site
 from corehours.engine.applied import has_new_billing
 from corehours.schemas.arrow import arrow_schema, conform
 from corehours.store.catalogue import Catalogue, load_published
+from corehours.store.integrity import require_intact
 from corehours.store.parquet import read_parts
 from corehours.store.views import require_published
 
@@ -60,7 +61,9 @@ class MonthlyCharges:
     def path(self, table: str) -> Path | None:
         if self._closed:
             return self._closed.files[table].checked()
-        return next((part.path for part in self._tables.parts(table) if part.month == self.month), None)
+        parts = [part for part in self._tables.parts(table) if part.month == self.month]
+        require_intact(parts)
+        return parts[0].path if parts else None
 
     def _read(self, table: str) -> pa.Table:
         if (path := self.path(table)) is None:

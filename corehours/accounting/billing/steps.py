@@ -93,7 +93,12 @@ def _plan_corrections(state: State) -> Iterator[Task]:
         for month in closed:
             billed = [other for other in closed.values() if month in (other.month, *other.corrects)]
             lines, jobs = ([other.files[table] for other in billed] for table in TABLES)
-            arguments = {"inputs": sources.inputs(month), "billed_lines": lines, "billed_jobs": jobs}
+            arguments = {
+                "inputs": sources.inputs(month),
+                "billed_lines": lines,
+                "billed_jobs": jobs,
+                "present_names": state.settings.present_names,
+            }
             yield Task(Key(None, month), find_corrections, arguments)
 
 

@@ -131,7 +131,9 @@ def _hours_with_data(
     if now is None or not firsts or min(firsts) > now:
         return None
     start = min(firsts) // _HOUR * _HOUR
-    ends = [-(-now // _HOUR) * _HOUR, start + _HOUR, *(part.bounds["hour"][1] + _HOUR for part in usage)]
+    # Usage after "now" comes from a stray time, which must not add years of empty hours.
+    last_used = min(max((part.bounds["hour"][1] for part in usage), default=start), now // _HOUR * _HOUR)
+    ends = [-(-now // _HOUR) * _HOUR, start + _HOUR, last_used + _HOUR]
     return start, max(ends)
 
 

@@ -53,6 +53,8 @@ class MergeSettings:
     cluster: str
     scheduler: str
     account_field: str | None = None
+    # The name that the cluster first had, if it was renamed. Its runs keep their ids.
+    first_name: str | None = None
 
 
 def ranked_origins(documents: Sequence[tuple[int, str, float | None]]) -> list[Origin]:
@@ -195,7 +197,7 @@ class Merge:
             f"""
             SELECT
                 $cluster AS cluster,
-                left(md5(concat_ws('|', $cluster, job_id, {key_text})), 16) AS run_id,
+                left(md5(concat_ws('|', $first_name, job_id, {key_text})), 16) AS run_id,
                 {", ".join(copied)}, source_line,
                 {account} AS account,
                 {named} AS account_string,
@@ -217,5 +219,10 @@ class Merge:
             WHERE {filed} >= $first AND {filed} < $end
             ORDER BY {filed}, run_id
             """,
-            params={"cluster": self._settings.cluster, "first": first, "end": end},
+            params={
+                "cluster": self._settings.cluster,
+                "first_name": self._settings.first_name or self._settings.cluster,
+                "first": first,
+                "end": end,
+            },
         ).to_arrow_reader(_BATCH_ROWS)

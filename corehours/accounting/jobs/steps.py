@@ -47,14 +47,16 @@ def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
 
 
 def _plan(state: State) -> Iterator[Task]:
-    latest = {number: reading.total.latest_time for number, reading in state.readings.items()}
+    latest = {number: state.latest_time(reading) for number, reading in state.readings.items()}
     for name, cluster in state.settings.clusters.items():
         by_month = parts_by_month(state.records("job_records", name))
         for month, own in sorted(by_month.items()):
             related = _related(month, by_month)
             documents = sorted({part.document or 0 for part in own + related})
             arguments = {
-                "settings": MergeSettings(name, cluster.scheduler, cluster.account_field),
+                "settings": MergeSettings(
+                    name, cluster.scheduler, cluster.account_field, *cluster.former_names[:1]
+                ),
                 "span": month_span(month, state.zone),
                 "own": own,
                 "related": related,

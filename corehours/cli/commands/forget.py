@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,18 +8,23 @@ from corehours.cli import options
 from corehours.cli.app import app
 from corehours.cli.output import say
 from corehours.cli.progress import TerminalProgress
-from corehours.core.errors import ConfigError
+from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.site import Site
 
 
 @app.command()
 def forget(
-    file: Annotated[Path, typer.Argument(help="The file, as `status --files` names it. It need not exist.")],
+    file: Annotated[
+        Path | None, typer.Argument(help="The file, as `status --files` names it. It need not exist.")
+    ] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Also erase its bytes from the archive.")] = False,
     earlier: Annotated[
         bool, typer.Option("--earlier", help="Only its earlier versions, for a file corrected in place.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Count a forgotten file again.")] = False,
+    lost: Annotated[
+        bool, typer.Option("--lost", help="In place of a file: give up all that the archive has lost.")
+    ] = False,
     cluster: options.Cluster = None,
     site: options.SiteFolder = None,
 ) -> None:
@@ -26,17 +32,25 @@ def forget(
     from corehours.cli.summary import run_and_summarise
     from corehours.engine.ingest import forget as ledger
     from corehours.engine.sweep import sweep
-    from corehours.engine.workspace import open_workspace
+    from corehours.engine.workspace import RunOptions, open_workspace
 
     if undo and (purge or earlier):
         raise ConfigError("--undo goes with neither --purge nor --earlier")
+    if lost == bool(file) or (lost and (undo or purge or earlier or cluster)):
+        raise ConfigError("name a file to forget, or give --lost by itself")
     place = Site.locate(site)
-    with open_workspace(place, progress=TerminalProgress()) as workspace:
-        if undo:
+    with open_workspace(place, RunOptions(verify=lost), TerminalProgress()) as workspace:
+        if file is None:
+            # Whatever can be recovered is, first. What then stops the run is the loss that is given up.
+            with suppress(CorehoursError):
+                workspace.ingest()
+            say(f"Gave up: {', '.join(ledger.forget_lost(place)) or 'no file'}")
+        elif undo:
             say(f"Counting again: {', '.join(ledger.recall(place, file, cluster))}")
         else:
             paths = ledger.forget(place, file, cluster, earlier, purge)
-            say(f"{'Erased' if purge else 'Withdrew'}{' earlier versions of' * earlier} {', '.join(paths)}")
+            versions = " earlier versions of" if earlier else ""
+            say(f"{'Erased' if purge else 'Withdrew'}{versions} {', '.join(paths)}")
         # Other files that are refused are reported, but they are no failure of this command.
         run_and_summarise(workspace)
         if purge:

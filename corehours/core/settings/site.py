@@ -1,5 +1,6 @@
 """The top of corehours.toml and its [clusters.NAME] sections."""
 
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
@@ -42,6 +43,10 @@ class Cluster(ReadingSettings):
     """The field that says who pays. Default: Slurm's account, elsewhere the project."""
     fairshare: FairShare = FairShare()
     """Shares and decay, for what the scheduler's own files do not say."""
+    former_names: tuple[str, ...] = ()
+    """The names that it had before, oldest first. Their files and closed months count as this cluster's."""
+    known_stray_dates: tuple[date, ...] = ()
+    """Days of stray times that you know of, which are then no longer a problem in `status`."""
     retired: bool = False
     """No more files are expected, so their absence is no problem."""
     synthetic: bool = False
@@ -69,6 +74,25 @@ class Settings(BillingSettings):
     """Running unattended."""
     limits: Limits = Limits()
     """Limits on input files."""
+
+    @property
+    def present_names(self) -> dict[str, str]:
+        """The name of each renamed cluster, by its former name."""
+        return {former: name for name, cluster in self.clusters.items() for former in cluster.former_names}
+
+    @model_validator(mode="after")
+    def _former_names_are_free(self) -> Self:
+        for name, cluster in self.clusters.items():
+            for former in cluster.former_names:
+                if former in self.clusters:
+                    raise ValueError(
+                        f"clusters.{name}.former_names: {former} still has a section; remove that"
+                    )
+                if (other := self.present_names[former]) != name:
+                    raise ValueError(
+                        f"clusters.{name}.former_names: {former} is a former name of {other} too"
+                    )
+        return self
 
     @model_validator(mode="after")
     def _replays_name_what_exists(self) -> Self:

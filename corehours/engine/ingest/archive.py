@@ -7,12 +7,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any
 
 from corehours.core.errors import InputError, limit_error
 from corehours.core.progress import Progress
 from corehours.core.site import Site
-from corehours.core.streams import BLOCK_BYTES, blocks_of, stream_of
+from corehours.core.streams import blocks_of, first_bytes, stream_of
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.find import FoundFile, entries_naming
 from corehours.readers.base import LineReader, Reader, Source
@@ -72,7 +72,7 @@ def archive_files(
             if full or has_changed(ledger, found):
                 seen = ledger.seen.get((found.cluster, found.path))
                 was_skipped = seen and seen.document is None and not seen.signature.startswith("0:")
-                arrival = _archive_file(site, ledger, found, full)
+                arrival = _archive_file(site, ledger, found)
                 arrival.is_new |= not arrival.document and not was_skipped
                 ledger.see(found.cluster, found.path, _signature(found), arrival.document)
             if found.is_named and found.status.st_size and not arrival.document:
@@ -87,7 +87,7 @@ def archive_files(
     return arrivals
 
 
-def _archive_file(site: Site, ledger: Ledger, found: FoundFile, full: bool) -> Arrival:
+def _archive_file(site: Site, ledger: Ledger, found: FoundFile) -> Arrival:
     scheduler, limits = site.cluster(found.cluster).scheduler, site.settings.limits
     source = file_source(found.file, limits=limits)
     reader = recognise(source, scheduler)
@@ -95,14 +95,12 @@ def _archive_file(site: Site, ledger: Ledger, found: FoundFile, full: bool) -> A
     if earlier:
         with closing(stream_of(file_blocks(found.file, limits))) as stream:
             digest, block = hashlib.sha256(), b""
-            for block in _first(stream, earlier.size):
+            for block in first_bytes(stream, earlier.size):
                 digest.update(block)
             more = stream.read(1)
             if digest.hexdigest() == earlier.sha256 and (
                 not more or _goes_on(earlier, block, reader, source)
             ):
-                if full and not earlier.is_forgotten:
-                    _store_again(site, earlier, found)
                 if more and not earlier.is_forgotten:
                     _append(site, ledger, earlier, chain([more], blocks_of(stream)), digest)
                 return Arrival(found, earlier, has_grown=bool(more))
@@ -162,19 +160,6 @@ def _append(site: Site, ledger: Ledger, document: Document, blocks: Iterable[byt
 
     segment = store_segment(archive_folder(site), hashed())
     ledger.extend(document, segment, digest.hexdigest())
-
-
-def _store_again(site: Site, document: Document, found: FoundFile) -> None:
-    """Repairs the archive from a file that is still there."""
-    with closing(stream_of(file_blocks(found.file, site.settings.limits))) as stream:
-        for segment in document.segments:
-            store_segment(archive_folder(site), _first(stream, segment.size))
-
-
-def _first(stream: BinaryIO, size: int) -> Iterator[bytes]:
-    while size and (block := stream.read(min(size, BLOCK_BYTES))):
-        size -= len(block)
-        yield block
 
 
 def _bounded(site: Site, reader: type[Reader] | None, blocks: Iterable[bytes]) -> Iterator[bytes]:

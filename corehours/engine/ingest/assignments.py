@@ -1,13 +1,14 @@
 """Decides which archived documents must be read, and from where."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
+from corehours.engine.ingest.earlier import content_of
 from corehours.engine.state import is_present
 from corehours.readers.base import Moment, Source
 from corehours.readers.driver import text_opener
@@ -40,6 +41,10 @@ class Assignment:
     def size(self) -> int:
         return sum(segment.size for segment in self.segments)
 
+    @property
+    def attempt(self) -> str:
+        return f"{self.start.recipe}:{self.size}"
+
     def source(self, archive: Path) -> Source:
         open_at = text_opener(partial(archived_blocks, archive, self.segments), self.limits)
         return Source(self.start.path, open_at, self.timezone, self.settings, self.limits, self.taken)
@@ -70,7 +75,8 @@ def find_originals(site: Site, documents: list[Document]) -> dict[int, int]:
     return originals
 
 
-def assign(site: Site, documents: list[Document], readings: dict[int, Reading]) -> Iterator[Assignment]:
+def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
+    """To read each document from its beginning, with today's settings."""
     settings = site.settings
     rules = [
         [f.name, f.type, f.required, f.minimum, f.maximum]
@@ -80,29 +86,53 @@ def assign(site: Site, documents: list[Document], readings: dict[int, Reading]) 
     ]
     reading_settings = {name: cluster.reading for name, cluster in settings.clusters.items()}
     shared = {
-        name: fingerprint(own, settings.limits, settings.timezone, rules)
+        name: fingerprint(name, own, settings.limits, settings.timezone, rules)
         for name, own in reading_settings.items()
     }
+    assignments = []
     for document in documents:
         zone, reader = _zone(site, document), readers().get(document.format)
         recipe = fingerprint(shared[document.cluster], zone, document.format, reader and reader.version)
-        start = readings.get(document.id)
-        if start and (start.recipe != recipe or not all(map(is_present, start.parts))):
-            start = None
-        if start and start.size == document.size:
-            continue
-        if not start or start.refusal:
-            start = Reading(document.cluster, document.path, recipe, settings.timezone)
-        yield Assignment(
-            document.id,
-            start,
-            document.format,
-            document.segments,
-            zone,
-            _taken(document),
-            reading_settings[document.cluster],
-            settings.limits,
+        start = Reading(
+            document.cluster,
+            document.path,
+            recipe,
+            settings.timezone,
+            content=content_of([]),
+            archived_time=document.last_read,
         )
+        own = reading_settings[document.cluster]
+        assignments.append(
+            Assignment(
+                document.id,
+                start,
+                document.format,
+                document.segments,
+                zone,
+                _taken(document),
+                own,
+                settings.limits,
+            )
+        )
+    return assignments
+
+
+def what_is_left(assignment: Assignment, earlier: Reading | None) -> Assignment | None:
+    """The part of the work that an earlier reading has not done, if any."""
+    if not earlier or not all(map(is_present, earlier.parts)):
+        return assignment
+    if earlier.refusal and earlier.refused_attempt == assignment.attempt:
+        return None
+    if earlier.recipe != assignment.start.recipe or (earlier.refusal and not earlier.parts):
+        return assignment
+    if earlier.size == assignment.size:
+        return assignment if earlier.refusal else None
+    return replace(
+        assignment,
+        start=replace(
+            earlier, refusal=None, refused_attempt="", archived_time=assignment.start.archived_time
+        ),
+    )
 
 
 def in_groups(assignments: list[Assignment], is_parallel: bool) -> Iterator[list[Assignment]]:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
-from corehours.store.archive import archive_folder, segment_file
+from corehours.engine.ingest.earlier import earlier_readings
+from corehours.store.archive import archive_folder, erase_segment, has_segments
 from corehours.store.ledger import Document, Ledger, open_ledger
+from corehours.store.readings import Withdrawal, add_withdrawals, save_readings
 
 
 def _versions(site: Site, ledger: Ledger, file: Path, cluster: str | None) -> list[Document]:
@@ -56,7 +58,7 @@ def forget(
             needed = {s for doc in ledger.documents.values() if doc not in withdrawn for s in doc.segments}
             for document in withdrawn:
                 for segment in set(document.segments) - needed:
-                    segment_file(archive_folder(site), segment).unlink(missing_ok=True)
+                    erase_segment(archive_folder(site), segment)
                 document.segment_list = []
         # A log's name stands for every log that ever had it, which its owner may not expect.
         counts = Counter(document.path for document in withdrawn)
@@ -81,3 +83,20 @@ def recall(site: Site, file: Path, cluster: str | None = None) -> list[str]:
             if not document.segment_list:
                 ledger.remove(document)
         return sorted({document.path for document in forgotten})
+
+
+def forget_lost(site: Site) -> list[str]:
+    """Gives up what the archive has lost, and lets its published runs go. Names the files."""
+    with open_ledger(site) as ledger:
+        folder = archive_folder(site)
+        lost = [
+            doc
+            for doc in ledger.documents.values()
+            if not doc.is_forgotten and not has_segments(folder, doc.segments)
+        ]
+        matched, unmatched = earlier_readings(site, ledger)
+        for document in lost:
+            document.is_forgotten = True
+    add_withdrawals(site, {Withdrawal(cluster, None) for cluster in site.settings.clusters})
+    save_readings(site, matched, is_complete=False)
+    return sorted({*(document.path for document in lost), *(reading.path for reading in unmatched)})

@@ -28,7 +28,7 @@ def _row(entry: Input, state: State) -> dict[str, Any]:
         "skipped_by": total.skipped,
         "rejected": total.rejected,
         "message": entry.message or "; ".join(warnings) or None,
-        "latest_time": total.latest_time,
+        "latest_time": reading and state.latest_time(reading),
     }
     if entry.status == "copy" and reading:
         row |= {"document": None, "kept": 0, "duplicate": total.records, "skipped_by": {}, "rejected": 0}

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from corehours.core.columns import numbers
 from corehours.core.spreading import months_of
+from corehours.core.stray_times import sample_times
 from corehours.engine.ingest.assignments import Assignment
 from corehours.engine.ingest.read import ReadBatch
 from corehours.engine.validation.quarantine import filing_times
@@ -18,7 +20,7 @@ from corehours.readers.driver import TEXT_CHARACTERS, Checkpoint, joined, with_t
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
 from corehours.store.catalogue import Key, Part
-from corehours.store.parquet import write_part
+from corehours.store.parquet import read_parts, write_part
 from corehours.store.readings import Reading, ReadResult
 
 
@@ -26,9 +28,7 @@ def keep(archive: Path, records: Path, reading: Reading, batches: list[ReadBatch
     """The reading after these batches, which are the next ones of its document."""
     assignment = batches[0].assignment
     if refusal := batches[-1].refusal:
-        return Reading(
-            reading.cluster, reading.path, reading.recipe, reading.zone, reading.size, refusal=refusal
-        )
+        return replace(reading, refusal=refusal)
 
     def written(some: list[ReadBatch], start: Checkpoint) -> ReadResult:
         return _write_batch(archive, records, assignment, joined(read.batch for read in some), start)
@@ -36,9 +36,28 @@ def keep(archive: Path, records: Path, reading: Reading, batches: list[ReadBatch
     settled, start = reading.settled, Checkpoint(*reading.checkpoint)
     if checkpoints := [read.checkpoint for read in batches if read.checkpoint]:
         settled += written([read for read in batches if read.checkpoint], start)
-        start = checkpoints[-1]
+        settled.times, start = sample_times(settled.times), checkpoints[-1]
     tail = reading.tail + written([read for read in batches if not read.checkpoint], start)
     return replace(reading, settled=settled, checkpoint=start, tail=tail)
+
+
+def keep_again(records: Path, assignment: Assignment, earlier: Reading) -> Reading:
+    """For a document that cannot be read again: its earlier records, with today's columns and months."""
+    today = assignment.start
+
+    def filed_again(result: ReadResult) -> ReadResult:
+        parts: list[Part] = []
+        for part in result.parts:
+            stored, names = pq.read_schema(part.path).names, contract(part.table).names
+            if (stored, earlier.zone, earlier.cluster) == ([*names, "document"], today.zone, today.cluster):
+                parts.append(part)
+            else:
+                rows = read_parts(part.table, [part], [name for name in names if name in stored])
+                parts += _write(records, assignment, part.table, conform(part.table, rows))
+        return replace(result, parts=parts)
+
+    settled, tail = filed_again(earlier.settled), filed_again(earlier.tail)
+    return replace(earlier, cluster=today.cluster, zone=today.zone, settled=settled, tail=tail)
 
 
 def _write_batch(
@@ -55,7 +74,9 @@ def _write_batch(
         tables["rejected_records"] = conform("rejected_records", columns)
     parts = [part for name, table in tables.items() for part in _write(records, assignment, name, table)]
     counts = batch.records, batch.kept, len(batch.rejected)
-    return ReadResult(*counts, dict(batch.skipped), batch.warnings, batch.latest_time, parts)
+    return ReadResult(
+        *counts, dict(batch.skipped), batch.warnings, batch.latest_time, parts, sample_times(batch.times)
+    )
 
 
 def _write(records: Path, assignment: Assignment, name: str, table: pa.Table) -> Iterator[Part]:

@@ -10,8 +10,8 @@ from corehours.engine.ingest.archive import Arrival
 from corehours.engine.ingest.find import Found, entries_naming
 from corehours.readers.registry import readers
 from corehours.store.archive import archive_folder, stored_size
-from corehours.store.ledger import Ledger
-from corehours.store.readings import Input, LastRead, Reading, ReadResult, load_last_read
+from corehours.store.ledger import Document, Ledger
+from corehours.store.readings import Input, LastRead, Reading, load_last_read
 
 _UNDO = "; that file was forgotten, which `corehours forget --undo` reverses"
 
@@ -30,10 +30,10 @@ class Ingested:
     # How many records this run rejected, by document.
     with_rejections: dict[int, int] = field(default_factory=dict)
 
-    def count(self, document: int, before: Reading | None, after: Reading) -> None:
+    def count(self, document: int, before: Reading, after: Reading) -> None:
         if after.refusal:
             return
-        now, then = after.total, before.total if before else ReadResult()
+        now, then = after.total, before.total
         self.files += 1
         self.records += now.records - then.records
         if now.rejected > then.rejected:
@@ -45,7 +45,24 @@ class Ingested:
                 self.warnings.append(f"{after.path}, line {line}{more}: {message}")
 
 
-def file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
+def begin_outcome(
+    site: Site, ledger: Ledger, arrivals: list[Arrival], originals: dict[int, int], restored: list[Document]
+) -> Ingested:
+    """What there is to say before anything is read."""
+    new = [arrival.document.id for arrival in arrivals if arrival.is_new and arrival.document]
+    warnings = [ledger.recovery] if ledger.recovery else []
+    warnings += [
+        f"{document.path}: its copy in the archive was missing or damaged, and was made again"
+        for document in restored
+    ]
+    return Ingested(
+        copies=sum(originals.get(number, number) != number for number in new),
+        warnings=[*warnings, *_file_warnings(ledger, arrivals), *_unknown_clusters(site, ledger)],
+        newly_ignored=[arrival.found.path for arrival in arrivals if arrival.is_skipped and arrival.is_new],
+    )
+
+
+def _file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
     present = {(a.document.cluster, a.document.sha256) for a in arrivals if a.document}
     for arrival in arrivals:
         path, document, earlier = arrival.found.path, arrival.document, arrival.replaces
@@ -85,14 +102,15 @@ def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str],
     return warnings, refused
 
 
-def unknown_clusters(site: Site, ledger: Ledger) -> Iterator[str]:
+def _unknown_clusters(site: Site, ledger: Ledger) -> Iterator[str]:
     """A renamed cluster would otherwise lose the logs that were rotated away, without a word."""
     counts = Counter(doc.cluster for doc in ledger.documents.values() if not doc.is_forgotten)
     for name, count in sorted(counts.items()):
         if name not in site.settings.clusters:
             yield (
                 f"cluster {name} is no longer in corehours.toml, so its archived files ({count:,}) are in no "
-                "table; to keep them, put its section back with retired = true"
+                f'table; if you renamed it, add former_names = ["{name}"] to its new section, and if it '
+                "is gone, put its section back with retired = true"
             )
 
 
@@ -118,6 +136,7 @@ def list_inputs(
     arrivals: list[Arrival],
     originals: dict[int, int],
     readings: dict[int, Reading],
+    lost: set[int],
 ) -> Iterator[Input]:
     present = {arrival.document.id for arrival in arrivals if arrival.document}
     for number, document in ledger.documents.items():
@@ -131,8 +150,15 @@ def list_inputs(
             entry.document = originals[number]
             entry.message = readings[entry.document].refusal
             entry.status = "refused" if entry.message else "read" if entry.document == number else "copy"
+            entry.is_partly_read = bool(entry.message and readings[entry.document].parts)
+            # A refused file that gave nothing has nothing to lose.
+            entry.is_lost = number in lost and (not entry.message or entry.is_partly_read)
         # A refused version of a file no longer matters once the file has been corrected.
-        if entry.status != "refused" or ledger.current(document.cluster, document.path) is document:
+        if (
+            entry.status != "refused"
+            or entry.is_partly_read
+            or ledger.current(document.cluster, document.path) is document
+        ):
             yield entry
     for arrival in arrivals:
         if arrival.refusal:

@@ -1,37 +1,49 @@
 """Calls the stages in order: find, archive, read, validate, keep."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from threading import Thread
+from typing import TypeGuard
 
-from corehours.core.errors import ConfigError
+from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
+from corehours.core.words import listed
 from corehours.engine.ingest.archive import archive_files, has_changed
-from corehours.engine.ingest.assignments import Assignment, assign, find_originals, in_groups
+from corehours.engine.ingest.assignments import (
+    Assignment,
+    assignments_for,
+    find_originals,
+    in_groups,
+    what_is_left,
+)
+from corehours.engine.ingest.earlier import content_of, earlier_readings, require_still_archived
 from corehours.engine.ingest.find import find_files
-from corehours.engine.ingest.keep import keep
+from corehours.engine.ingest.keep import keep, keep_again
 from corehours.engine.ingest.outcome import (
     Ingested,
+    begin_outcome,
     entry_problems,
-    file_warnings,
     last_read,
     list_inputs,
-    unknown_clusters,
 )
 from corehours.engine.ingest.read import read_documents
+from corehours.engine.ingest.restore import restore_lost
+from corehours.engine.state import is_present
 from corehours.engine.validation.quarantine import quarantine
 from corehours.engine.validation.suite import great_expectations
 from corehours.readers.registry import readers
-from corehours.store.archive import archive_folder
+from corehours.store.archive import LOST, LOST_REMEDY, archive_folder, segment_file, set_aside_if_damaged
 from corehours.store.ledger import Ledger, open_ledger
 from corehours.store.readings import (
     Reading,
     ReadResult,
-    load_readings,
+    Withdrawal,
+    add_withdrawals,
     records_folder,
     save_inputs,
     save_readings,
@@ -45,50 +57,120 @@ def ingest(
     found = find_files(site)
     with open_ledger(site) as ledger:
         _check_schedulers(site, ledger)
+        earlier, unmatched = earlier_readings(site, ledger)
         if any(has_changed(ledger, file) for file in found.files):
             Thread(target=great_expectations).start()  # It takes seconds to load, and will be needed.
         arrivals = archive_files(site, ledger, found.files, full, progress)
+    require_still_archived(site, ledger, unmatched)
 
     originals = find_originals(site, list(ledger.documents.values()))
-    wanted = [ledger.documents[number] for number, original in originals.items() if original == number]
-    readings = {n: reading for n, reading in load_readings(site)[0].items() if originals.get(n) == n}
-    groups = list(in_groups(list(assign(site, wanted, {} if full else readings)), executor is not None))
-    entry_warnings, lost_files = entry_problems(site, ledger, found)
-    outcome = Ingested(
-        copies=sum(
-            a.is_new and originals.get(a.document.id, a.document.id) != a.document.id
-            for a in arrivals
-            if a.document
-        ),
-        warnings=[*file_warnings(ledger, arrivals), *entry_warnings, *unknown_clusters(site, ledger)],
-        newly_ignored=[arrival.found.path for arrival in arrivals if arrival.is_skipped and arrival.is_new],
+    wanted = assignments_for(
+        site, [ledger.documents[n] for n, original in originals.items() if original == n]
     )
+    to_read = [left for a in wanted if (left := what_is_left(a, None if full else earlier.get(a.document)))]
+    # Damage that has left no trace in a file's times shows only now, before the file is read.
+    for segment in (segment for assignment in to_read for segment in assignment.segments):
+        set_aside_if_damaged(segment_file(archive_folder(site), segment))
+    restored, lost = restore_lost(site, ledger, arrivals)
 
-    work = partial(read_validate_and_keep, archive_folder(site), records_folder(site))
-    results = executor.map(work, groups) if executor and len(groups) > 1 else map(work, groups)
-    for group, result in progress.track(zip(groups, results, strict=True), "Reading", len(groups)):
-        for assignment in group:
-            before = assignment.start if assignment.start.size else None
-            outcome.count(assignment.document, before, result[assignment.document])
-        readings |= result
-        save_readings(site, readings, is_complete=group is groups[-1])
-    if not groups:
-        save_readings(site, readings, is_complete=True)
+    entry_warnings, missing_files = entry_problems(site, ledger, found)
+    outcome = begin_outcome(site, ledger, arrivals, originals, restored)
+    outcome.warnings += entry_warnings
+    readings = {a.document: earlier[a.document] for a in wanted if a.document in earlier}
+    lost_numbers = {document.id for document in lost}
+    readings |= _kept_readings(site, [a for a in to_read if a.document in lost_numbers], readings)
+    to_read = [assignment for assignment in to_read if assignment.document not in lost_numbers]
+    add_withdrawals(site, set(_withdrawals(ledger, earlier, to_read)))
+    _read_all(site, to_read, readings, outcome, executor, progress)
 
-    inputs = [*list_inputs(site, ledger, arrivals, originals, readings), *lost_files]
+    inputs = [*list_inputs(site, ledger, arrivals, originals, readings, lost_numbers), *missing_files]
     save_inputs(site, inputs, last_read(site, outcome, readings))
     outcome.refused = [entry.describe() for entry in inputs if entry.is_problem]
     return outcome
 
 
+def _read_all(
+    site: Site,
+    assignments: list[Assignment],
+    readings: dict[int, Reading],
+    outcome: Ingested,
+    executor: Executor | None,
+    progress: Progress,
+) -> None:
+    """Brings `readings` up to date, and saves them after each group."""
+    groups = list(in_groups(assignments, executor is not None))
+    work = partial(read_validate_and_keep, archive_folder(site), records_folder(site))
+    results = executor.map(work, groups) if executor and len(groups) > 1 else map(work, groups)
+    for group, result in progress.track(zip(groups, results, strict=True), "Reading", len(groups)):
+        for assignment in group:
+            reading = result[assignment.document]
+            outcome.count(assignment.document, assignment.start, reading)
+            if reading.refusal:
+                before = _before_refusal(site, assignment, readings.get(assignment.document))
+                reading = replace(before, refusal=reading.refusal, refused_attempt=assignment.attempt)
+            readings[assignment.document] = reading
+        save_readings(site, readings, is_complete=group is groups[-1])
+    if not groups:
+        save_readings(site, readings, is_complete=True)
+
+
 def read_validate_and_keep(archive: Path, records: Path, assignments: list[Assignment]) -> dict[int, Reading]:
     """The last three stages, for one group of documents. It may run in another process."""
-    readings = {a.document: replace(a.start, size=a.size, tail=ReadResult()) for a in assignments}
+    readings = {
+        a.document: replace(a.start, size=a.size, content=content_of(a.segments), tail=ReadResult())
+        for a in assignments
+    }
     for lot in read_documents(archive, assignments):
         quarantine([(readers()[read.assignment.format], read.batch) for read in lot])
         for number, batches in groupby(lot, lambda read: read.assignment.document):
             readings[number] = keep(archive, records, readings[number], list(batches))
     return readings
+
+
+def _is_whole(reading: Reading | None) -> TypeGuard[Reading]:
+    return reading is not None and all(map(is_present, reading.parts))
+
+
+def _before_refusal(site: Site, assignment: Assignment, earlier: Reading | None) -> Reading:
+    """What a refused file gave on earlier nights still counts."""
+    if _is_whole(earlier) and earlier.parts:
+        return keep_again(records_folder(site), assignment, earlier)
+    # Each night added a segment, so the longest beginning that can be read is what those nights gave.
+    best, low, high = assignment.start, 0, len(assignment.segments)
+    while high - low > 1:
+        middle = (low + high) // 2
+        shorter = replace(assignment, segments=assignment.segments[:middle])
+        (reading,) = read_validate_and_keep(archive_folder(site), records_folder(site), [shorter]).values()
+        if reading.refusal:
+            high = middle
+        else:
+            best, low = reading, middle
+    return best
+
+
+def _kept_readings(site: Site, lost: list[Assignment], earlier: dict[int, Reading]) -> dict[int, Reading]:
+    """For the documents that should be read again, but that the archive has lost."""
+    if gone := [a.start.path for a in lost if not _is_whole(earlier.get(a.document))]:
+        raise CorehoursError(
+            f"{listed(gone)}: {LOST}, and so are its records. Nothing was published. {LOST_REMEDY}"
+        )
+    return {a.document: keep_again(records_folder(site), a, earlier[a.document]) for a in lost}
+
+
+def _withdrawals(
+    ledger: Ledger, earlier: dict[int, Reading], to_read: list[Assignment]
+) -> Iterator[Withdrawal]:
+    """The published runs that may rightly go."""
+    for number, reading in earlier.items():
+        if number in ledger.documents and ledger.documents[number].is_forgotten:
+            yield Withdrawal(reading.cluster, reading.path)
+    for assignment in to_read:
+        if before := earlier.get(assignment.document):
+            if before.recipe != assignment.start.recipe:
+                yield Withdrawal(before.cluster, before.path)
+            elif before.tail.parts and assignment.size > before.size:
+                # What a file ended with may prove to be the beginning of something else.
+                yield Withdrawal(before.cluster, before.path, before.checkpoint[1])
 
 
 def _check_schedulers(site: Site, ledger: Ledger) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import epochs
+from corehours.core.stray_times import sample_times
 from corehours.engine.validation.rules import checked_columns, rules_of
 from corehours.engine.validation.suite import Failure, find_failures
 from corehours.readers.base import Batch, Reader
@@ -38,7 +39,7 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             first = end
     for reader, batch in batches:
         if (jobs := batch.tables.get("job_records")) is not None:
-            batch.vouch_for(_latest_time(jobs))
+            batch.times += sample_times(_latest_times(jobs))
             _warn_of_the_future(batch, jobs)
             # The job CSV's reader has a warning of its own.
             if not reader.input_contract:
@@ -93,7 +94,7 @@ def _warn_of_the_future(batch: Batch, jobs: pa.Table) -> None:
         is_ahead = np.any(
             [epochs(jobs[f"{n}_time"]) > horizon for n in ("submit", "start", "finish")], axis=0
         )
-        message = "a time is more than a year ahead, and the cluster's tables now reach that far"
+        message = "a time is more than a year ahead"
         warn_where(batch, message, is_ahead, jobs["source_line"].to_numpy())
 
 
@@ -106,10 +107,9 @@ def _warn_of_long_runs(batch: Batch, jobs: pa.Table) -> None:
     warn_where(batch, message, is_long, jobs["source_line"].to_numpy())
 
 
-def _latest_time(jobs: pa.Table) -> float | None:
+def _latest_times(jobs: pa.Table) -> np.ndarray:
     # Not eligible_time: it can lie ahead.
     submit, start, finish, event = (epochs(jobs[f"{n}_time"]) for n in ("submit", "start", "finish", "event"))
     elapsed = sum(np.nan_to_num(jobs[name].to_numpy()) for name in ("run_seconds", "suspended_seconds"))
     end = np.where(np.isnan(finish), start + elapsed, finish)
-    times = np.concatenate([submit, end, event])
-    return None if np.isnan(times).all() else float(np.nanmax(times))
+    return np.fmax(np.fmax(submit, end), event)

@@ -18,7 +18,8 @@ from corehours.engine.validation.site_rules import (
 )
 from corehours.engine.validation.suite import Failure, find_failures
 from corehours.schemas import contract
-from corehours.store.catalogue import Part, parts_by_month, read_json, write_json
+from corehours.store.catalogue import Part, parts_by_month
+from corehours.store.json_files import read_json, write_json
 from corehours.store.parquet import read_parts
 
 # Each call of Great Expectations has a fixed cost, so small files share one. No file is split.

@@ -8,7 +8,7 @@ import requests
 
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.store.catalogue import read_json, write_json
+from corehours.store.json_files import read_json, write_json
 
 _TIMEOUT_SECONDS = 30
 # Less than a day, so that a nightly run repeats a standing problem and runs on arriving files do not.

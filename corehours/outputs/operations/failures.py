@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from corehours.core.site import Site
 from corehours.outputs.operations.alerts import alert
-from corehours.store.catalogue import write_json
+from corehours.store.json_files import write_json
 
 
 def note_failure(site: Site, message: str) -> list[str]:

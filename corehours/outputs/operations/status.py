@@ -6,13 +6,16 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from corehours.core.errors import DamagedFile
 from corehours.core.months import describe_months
 from corehours.core.site import Site
-from corehours.core.words import counted
+from corehours.core.words import counted, listed
 from corehours.engine.applied import has_new_billing, has_new_settings
 from corehours.engine.state import load_holds
 from corehours.outputs.operations.health import findings
-from corehours.store.catalogue import Catalogue, load_published, read_json, staged_file
+from corehours.store.catalogue import Catalogue, load_published, staged_file
+from corehours.store.integrity import last_checked, require_intact
+from corehours.store.json_files import read_json
 from corehours.store.readings import Input, load_inputs
 from corehours.store.views import open_published
 
@@ -55,15 +58,24 @@ def file_rows(site: Site, catalogue: Catalogue | None = None) -> list[dict[str, 
 
 
 def status_lines(site: Site) -> list[Line]:
+    try:
+        return _status_lines(site)
+    except DamagedFile as error:
+        return [Line("problem", None, "warehouse", str(error))]
+
+
+def _status_lines(site: Site) -> list[Line]:
     zone = site.settings.timezone
     catalogue, inputs = load_published(site), load_inputs(site)
+    if (since := last_checked(site)) is not None:
+        require_intact(catalogue.parts(), since)
     files = file_rows(site, catalogue)
     lines = list(_store_lines(site, catalogue))
     for cluster in site.settings.clusters:
         lines += _cluster_lines(cluster, catalogue, [row for row in files if row["cluster"] == cluster], zone)
     lines += _file_lines(inputs)
     lines += _waiting_lines(site)
-    for finding in findings(site, inputs) if inputs else ():
+    for finding in findings(site, catalogue, inputs) if inputs else ():
         lines.append(
             Line("problem" if finding.is_problem else "note", finding.cluster, finding.check, finding.message)
         )
@@ -99,7 +111,7 @@ def _cluster_lines(
     if not read or not facts:
         return
     parts = [part for part in catalogue.parts("job_runs") if part.cluster == cluster]
-    detail = f"{sum(part.rows for part in parts):,}{' synthetic' * facts['synthetic']} runs"
+    detail = f"{sum(part.rows for part in parts):,} {'synthetic runs' if facts['synthetic'] else 'runs'}"
     detail += f" in {describe_months(part.month or '' for part in parts)}" if parts else ""
     yield Line(
         "ok", cluster, "jobs", detail + (f"; data up to {_local(facts['now'], zone)}" if facts["now"] else "")
@@ -125,21 +137,16 @@ def _counts_line(cluster: str, subject: str, files: list[dict[str, Any]]) -> Lin
 
 def _file_lines(inputs: list[Input]) -> Iterator[Line]:
     for entry in inputs:
-        if entry.status == "refused":
-            yield Line(
-                "problem" if entry.is_present else "note",
-                entry.cluster,
-                entry.path,
-                f"refused: {entry.message}",
-            )
+        if entry.status == "refused" or entry.is_lost:
+            detail = f"{'lost' if entry.is_lost else 'refused'}: {entry.cause}"
+            yield Line("problem" if entry.is_problem else "note", entry.cluster, entry.path, detail)
     counting = {entry.path for entry in inputs if entry.status in ("read", "copy")}
     for status, subject in (("forgotten", "forgotten"), ("ignored", "not inputs")):
         named = sorted({entry.path for entry in inputs if entry.status == status})
-        if paths := [
-            path + " (earlier versions)" * (status == "forgotten" and path in counting) for path in named
-        ]:
-            more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
-            yield Line("note", None, subject, ", ".join(paths[:_LISTED]) + more)
+        if status == "forgotten":
+            named = [f"{path} (earlier versions)" if path in counting else path for path in named]
+        if named:
+            yield Line("note", None, subject, listed(named))
 
 
 def _waiting_lines(site: Site) -> Iterator[Line]:
@@ -161,8 +168,8 @@ def _archive_lines(site: Site, inputs: list[Input]) -> Iterator[Line]:
     if sizes:
         kinds = sorted(sizes.items(), key=lambda item: -item[1][0])
         stored, plain = (sum(pair[index] for pair in sizes.values()) for index in (0, 1))
-        listed = ", ".join(f"{kind} {_size(size)}" for kind, (size, _) in kinds)
-        yield Line("ok", None, "archive", f"{_size(stored)} for {_size(plain)} of input: {listed}")
+        by_format = ", ".join(f"{kind} {_size(size)}" for kind, (size, _) in kinds)
+        yield Line("ok", None, "archive", f"{_size(stored)} for {_size(plain)} of input: {by_format}")
 
 
 def _size(count: int) -> str:

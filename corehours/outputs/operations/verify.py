@@ -1,21 +1,24 @@
 """Checks the archive, the closed months, the records and the tables against their checksums."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from corehours.accounting.billing.closed import REMEDY, check_closed_months
-from corehours.core.errors import InputError
+from corehours.core.errors import DamagedFile
 from corehours.core.progress import Progress
 from corehours.core.site import Site
+from corehours.engine.repair import all_parts
 from corehours.engine.validation.suite import find_failures
 from corehours.schemas import published_contracts
-from corehours.store.archive import archive_folder, archived_blocks
-from corehours.store.catalogue import Catalogue, Part, load_published, staged_file
+from corehours.store.archive import archive_folder, is_segment_intact, segment_file
+from corehours.store.catalogue import Part, load_published
+from corehours.store.integrity import check_all_next_time, is_intact
+from corehours.store.json_files import read_json
 from corehours.store.ledger import Document, open_ledger
-from corehours.store.parquet import checksum, read_parts
-from corehours.store.readings import load_readings
+from corehours.store.parquet import read_parts
+
+_REBUILT = "`corehours run` rebuilds it"
 
 
 class Damage(NamedTuple):
@@ -28,17 +31,21 @@ class Damage(NamedTuple):
 
 def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
     """How many files were checked, and the damage. The caller holds the site's lock."""
+    damage = list(_list_damage(site))
     with open_ledger(site) as ledger:
-        documents = [document for document in ledger.documents.values() if document.segments]
-    readings, _ = load_readings(site)
-    parts = [*load_published(site).parts(), *Catalogue.load(site, staged_file(site)).parts()]
-    parts += [part for reading in readings.values() for part in reading.parts]
-    parts = list({part.path: part for part in parts}.values())
-    damage: list[Damage] = []
+        documents = [document for document in ledger.documents.values() if not document.is_forgotten]
+    if ledger.recovery:
+        damage.append(Damage("archive", "the ledger", "ledger.sqlite", ledger.recovery, "none is needed"))
+    # Without its lists, nothing says which files the store should have.
+    parts = [] if any(found.kind == "list" for found in damage) else all_parts(site)
     for document in progress.track(documents, "Checking the archive", len(documents)):
         damage += _document_damage(site, document)
     for part in progress.track(parts, "Checking the tables", len(parts)):
         damage += _part_damage(site, part)
+    if damage:
+        check_all_next_time(site)
+    if any(found.kind == "list" for found in damage):
+        return len(documents), damage
     damage += _repeated_keys(site, {found.what.split()[0] for found in damage if found.kind == "table"})
     frozen, faults = check_closed_months(site)
     damage += [
@@ -48,26 +55,30 @@ def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
     return len(documents) + len(parts) + frozen, damage
 
 
-def _document_damage(site: Site, document: Document) -> Iterator[Damage]:
-    for segment in document.segments:
-        digest = hashlib.sha256()
+def _list_damage(site: Site) -> Iterator[Damage]:
+    for path in sorted(site.warehouse.glob("*.json")):
         try:
-            for block in archived_blocks(archive_folder(site), [segment], 0):
-                digest.update(block)
-        except InputError:
-            digest.update(b"unreadable")
-        if digest.hexdigest() != segment.sha256:
-            remedy = f"restore it from a backup, or put {document.path} back and use `corehours run --full`"
-            yield Damage("archive", document.path, f"{segment.sha256}.zst", "missing or damaged", remedy)
+            read_json(path)
+        except DamagedFile:
+            yield Damage("list", path.stem, site.short_path(path), "damaged", _REBUILT)
+
+
+def _document_damage(site: Site, document: Document) -> Iterator[Damage]:
+    for path in (segment_file(archive_folder(site), segment) for segment in document.segments):
+        if not is_segment_intact(path):
+            remedy = f"restore it from a backup, or put {document.path} back and use `corehours run`"
+            yield Damage("archive", document.path, path.name, "missing or damaged", remedy)
 
 
 def _part_damage(site: Site, part: Part) -> Iterator[Damage]:
-    kind, what = "table" if part.document is None else "records", f"{part.table} {part.month or ''}".strip()
-    if not part.path.exists():
-        yield Damage(kind, what, site.short_path(part.path), "missing", "`corehours run` rebuilds it")
-    elif checksum(part.path) != part.path.stem:
-        remedy = "delete the file; `corehours run` then rebuilds it"
-        yield Damage(kind, what, site.short_path(part.path), "damaged", remedy)
+    if not is_intact(part.path):
+        kind, what = (
+            "table" if part.document is None else "records",
+            f"{part.table} {part.month or ''}".strip(),
+        )
+        yield Damage(
+            kind, what, site.short_path(part.path), "damaged" if part.path.exists() else "missing", _REBUILT
+        )
 
 
 def _repeated_keys(site: Site, damaged_tables: set[str]) -> Iterator[Damage]:

@@ -22,7 +22,8 @@ from corehours.core.periods import parse_days
 from corehours.core.site import Site
 from corehours.outputs.report.model import ReportSection, Scope
 from corehours.outputs.report.sections import SECTIONS
-from corehours.store.catalogue import read_json, staged_file
+from corehours.store.catalogue import staged_file
+from corehours.store.json_files import read_json
 from corehours.store.views import open_published, require_published
 
 _FOLDER = Path(__file__).parent / "page"

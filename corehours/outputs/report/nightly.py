@@ -4,7 +4,8 @@ from pathlib import Path
 
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
-from corehours.store.catalogue import published_file, read_json, staged_file, write_json
+from corehours.store.catalogue import published_file, staged_file
+from corehours.store.json_files import read_json, write_json
 
 
 def report_file(site: Site) -> Path:

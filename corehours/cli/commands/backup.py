@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corehours.cli import options
+from corehours.cli.app import app
+from corehours.cli.output import say
+from corehours.cli.progress import TerminalProgress
+from corehours.core.site import Site
+from corehours.core.words import counted
+
+
+@app.command()
+def backup(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new folder, or that of an earlier backup.")
+    ],
+    site: options.SiteFolder = None,
+) -> None:
+    """Copy the archive, the closed months and the settings to a folder. Only what is new is copied."""
+    from corehours.outputs.operations.backup import OUTSIDE, back_up
+    from corehours.store.lock import writing
+
+    place, copy, progress = Site.locate(site), Site(folder.expanduser().resolve()), TerminalProgress()
+    _ = place.settings  # Nothing may be created in a folder that is no site.
+    with writing(place, progress):
+        done = back_up(place, copy, progress)
+    for file in done.outside:
+        say(f"{file} is outside the site, so its copy is below {copy.root / OUTSIDE}.")
+    for problem in done.problems:
+        say(f"Error: {problem}")
+    say(f"Copied {counted(done.files, 'file')} ({done.size / 1e6:,.1f} MB) to {copy.root}.")
+    raise typer.Exit(1 if done.problems else 0)

@@ -1,0 +1,146 @@
+"""Copies what cannot be rebuilt into a folder that is itself a site."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from corehours.accounting.billing.closed import check_closed_months, closed_folder
+from corehours.core.errors import ConfigError
+from corehours.core.files import PARTIAL, flush, move_into_place, partial_in, replacing
+from corehours.core.progress import Progress
+from corehours.core.settings.replay import policy_file
+from corehours.core.site import Site
+from corehours.engine.validation.site_rules import expectation_files
+from corehours.store.archive import archive_folder, is_segment_intact, segment_file
+from corehours.store.catalogue import check_store_version, version_file
+from corehours.store.integrity import check_all_next_time, checksum
+from corehours.store.ledger import open_ledger
+from corehours.store.ledger_copy import ledger_file, read_ledger
+
+# Files that the settings name outside the site go below this folder, under their whole path.
+OUTSIDE = "outside"
+
+
+@dataclass
+class Backup:
+    files: int = 0
+    size: int = 0
+    # What is missing or damaged in the site. A good copy in the backup is never replaced by it.
+    problems: list[str] = field(default_factory=list)
+    outside: list[Path] = field(default_factory=list)
+
+    def copy(self, source: Path, target: Path) -> None:
+        with replacing(target) as partial:
+            partial.touch(source.stat().st_mode & 0o777 | 0o600)
+            shutil.copyfile(source, partial)
+        self.files, self.size = self.files + 1, self.size + source.stat().st_size
+
+    def copy_if_changed(self, source: Path, target: Path) -> None:
+        if not target.exists() or checksum(target) != checksum(source):
+            self.copy(source, target)
+
+
+def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
+    """The caller holds the site's lock. The ledger goes after the files that it lists, so a backup that is
+    cut short is still the whole of the one before."""
+    with open_ledger(site) as ledger:
+        documents = list(ledger.documents.values())
+    _check_folder(site, copy)
+    backup, source, target = Backup(), archive_folder(site), archive_folder(copy)
+    copy.warehouse.mkdir(parents=True, exist_ok=True)
+    target.mkdir(mode=0o700, exist_ok=True)
+    backup.copy_if_changed(version_file(site), version_file(copy))
+    needed = {segment: document for document in documents for segment in document.segments}
+    for segment, document in progress.track(needed.items(), "Copying the archive", len(needed)):
+        ours, theirs = segment_file(source, segment), segment_file(target, segment)
+        # Reading every copy again would make the backup as slow as a first one.
+        if theirs.exists() and ours.exists() and theirs.stat().st_size == ours.stat().st_size:
+            continue
+        if is_segment_intact(ours):
+            backup.copy(ours, theirs)
+        elif not document.is_forgotten:
+            state = "the backup has a good one" if is_segment_intact(theirs) else "the backup has none"
+            backup.problems.append(f"{document.path}: its copy in the archive is missing or damaged; {state}")
+    _copy_closed_months(site, copy, backup)
+    backup.copy_if_changed(ledger_file(site), ledger_file(copy))
+    for file in _own_files(site):
+        is_inside = file.is_relative_to(site.root)
+        place = file.relative_to(site.root) if is_inside else Path(OUTSIDE, *file.parts[1:])
+        if file.is_file():
+            backup.copy_if_changed(file, copy.root / place)
+            backup.outside += [] if is_inside else [file]
+        else:
+            backup.problems.append(f"{file}: corehours.toml names it, but there is no such file")
+    # What was purged from the site must not live on here.
+    kept = {segment_file(target, segment) for segment in needed}
+    for path in [*target.glob("segments/*/*"), *target.glob(f".*{PARTIAL}")]:
+        if path not in kept:
+            path.unlink()
+    if backup.problems:
+        check_all_next_time(site)
+    return backup
+
+
+def _check_folder(site: Site, copy: Site) -> None:
+    """A backup must never take the place of another site, or of a later state of this one."""
+    if copy.root.is_relative_to(site.warehouse) or site.root.is_relative_to(copy.root):
+        raise ConfigError(f"{copy.root} is the site or its warehouse, or holds it; name another folder")
+    if copy.root.exists() and not copy.root.is_dir():
+        raise ConfigError(f"{copy.root} is a file; name a folder")
+    check_store_version(copy)
+    ours, theirs = read_ledger(ledger_file(site)), read_ledger(ledger_file(copy))
+    if copy.root.exists() and any(copy.root.iterdir()) and not archive_folder(copy).exists():
+        if {path.name for path in copy.root.iterdir()} - {"warehouse", "lost+found"}:
+            raise ConfigError(f"{copy.root} is not empty, and holds no backup; name a new folder")
+    elif ours and theirs and theirs.store != ours.store:
+        raise ConfigError(f"{copy.root} holds another site, or its backup; name a new folder")
+    elif (
+        ours
+        and theirs
+        and (theirs.changes, theirs.checksum) != (ours.changes, ours.checksum)
+        and theirs.changes >= ours.changes
+    ):
+        raise ConfigError(
+            f"{copy.root} holds a later state of this site, which would be lost; name a new folder"
+        )
+
+
+def _copy_closed_months(site: Site, copy: Site, backup: Backup) -> None:
+    faults = dict(check_closed_months(site)[1])
+    backup.problems += map(str, faults.values())
+    spoilt = dict(check_closed_months(copy)[1])
+    for folder in sorted(closed_folder(site).glob("[12]*")):
+        target = closed_folder(copy) / folder.name
+        if folder.name not in faults and (folder.name in spoilt or not target.exists()):
+            closed_folder(copy).mkdir(mode=0o700, exist_ok=True)
+            aside = Path(shutil.copytree(folder, partial_in(closed_folder(copy))))
+            for file in aside.iterdir():
+                flush(file)
+                backup.files, backup.size = backup.files + 1, backup.size + file.stat().st_size
+            shutil.rmtree(target, ignore_errors=True)
+            move_into_place(aside, target)
+
+
+def _own_files(site: Site) -> list[Path]:
+    """What the centre has written: the files that the settings name, and the settings last."""
+    files = [*_paths_in(site.settings), *expectation_files(site).values(), *site.root.glob("pseudonyms.key")]
+    for replay in site.settings.replays.values():
+        files += [found[0] for found in map(policy_file, (*replay.policy, replay.baseline)) if found]
+    return list(
+        dict.fromkeys(Path(os.path.normpath(site.root / file)) for file in (*files, site.config_file))
+    )
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from _paths_in(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths_in(item)
