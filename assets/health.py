@@ -9,6 +9,7 @@ from corehours.accounting.billing.adjustments import load_adjustments
 from corehours.accounting.billing.checks import adjustment_problems, budget_warnings, rate_warnings
 from corehours.accounting.cost.checks import price_table_warnings
 from corehours.accounting.fairshare.drift import drift_warnings
+from corehours.accounting.jobs.choice import disagreement_warnings
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.assets.names import Names
 from corehours.core.errors import CorehoursError
@@ -25,7 +26,7 @@ STALE_MONTHS = "no_month_is_stale"
 _LISTED = 10
 # By name: the asset, what must hold, and what finds the warnings in the settings and the published tables.
 _WARNINGS: dict[str, tuple[str, str, Any]] = {
-    # What is ignored in a file changes no table, so these three are on an asset that every run includes.
+    # What is ignored in a file changes no table, so these are on an asset that every run includes.
     "organisation_has_known_columns": (
         "warehouse",
         "The organisation's file has no column or sheet that is ignored.",
@@ -40,6 +41,11 @@ _WARNINGS: dict[str, tuple[str, str, Any]] = {
         "warehouse",
         "No price table has a column or sheet that is ignored, or prices that look mistaken.",
         lambda settings, _: price_table_warnings(settings),
+    ),
+    "records_agree": (
+        "warehouse",
+        "Where two records of a run differ, something tells which was written later.",
+        lambda _, tables: disagreement_warnings(tables),
     ),
     "budgets_last": (
         "budgets",

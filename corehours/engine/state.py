@@ -12,7 +12,7 @@ from corehours.core.site import Site
 from corehours.core.stray_times import latest_believed
 from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, staged_file
 from corehours.store.json_files import read_json
-from corehours.store.readings import Reading, load_readings
+from corehours.store.readings import Reading, load_inputs, load_readings
 
 
 class IngestNeeded(CorehoursError):
@@ -62,6 +62,15 @@ class State:
                 "the site's files must be read first: launch the job `ingest`, or `corehours run`"
             )
         return readings
+
+    @cached_property
+    def copies(self) -> dict[int, list[str]]:
+        """By document, the paths of the files that have the same bytes."""
+        found = defaultdict(list)
+        for entry in load_inputs(self.site):
+            if entry.status == "copy" and entry.document is not None:
+                found[entry.document].append(entry.path)
+        return found
 
     @cached_property
     def _records(self) -> dict[tuple[str, str], list[Part]]:

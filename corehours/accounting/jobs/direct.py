@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.jobs.merge import Merge, MergeSettings, ranked_origins
+from corehours.accounting.jobs.merge import Merge, MergeSettings
+from corehours.accounting.jobs.origins import Dump, ranked_origins, writing_order
 from corehours.core.database import connect
 from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits, ReadingSettings
@@ -65,7 +66,8 @@ def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "
     records = records.append_column("document", pa.array(documents))
     schedulers = [reading.reader.scheduler for reading in readings]
     scheduler = next((name for name in schedulers if name != "csv"), "csv")
-    origins = ranked_origins([(n, found.path, found.batch.latest_time) for n, found in enumerate(readings)])
+    dumps = [Dump(n, found.path, found.batch.latest_time) for n, found in enumerate(readings)]
+    origins = ranked_origins(dumps, writing_order(dumps))
     with connect(memory=None) as connection:
         connection.register("records", records.append_column("record", pa.array(np.arange(len(records)))))
         merge = Merge(connection, MergeSettings(cluster, scheduler), origins)

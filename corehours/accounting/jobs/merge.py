@@ -1,22 +1,23 @@
-"""Joins the fragments of runs and removes duplicates. The order of the records never affects the result."""
+"""Joins the fragments of runs and removes duplicates. The order of arrival never affects the result."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
+from corehours.accounting.jobs.choice import COLUMNS, CONTENT, UNFINISHED, choose_winners, disagreements
+from corehours.accounting.jobs.origins import Origin
 from corehours.readers.registry import assembler
 from corehours.readers.traits import traits_of
 from corehours.schemas import contract
+from corehours.schemas.arrow import arrow_schema
 
 _BATCH_ROWS = 125_000
 _FRAGMENT_ROWS = 100_000
-_CONTENT = [name for name in contract("job_records").names if name != "source_line"]
 _WORKED_OUT = ("account", "account_string", "time_is_ambiguous", "run_seconds", "wait_seconds")
-_COPIED = [name for name in _CONTENT if name in contract("job_runs").names and name not in _WORKED_OUT]
+_COPIED = [name for name in CONTENT if name in contract("job_runs").names and name not in _WORKED_OUT]
 _ACCOUNT_COLUMNS = {
     None: "account",
     "account": "account_string",
@@ -27,8 +28,6 @@ _ACCOUNT_COLUMNS = {
     "queue": "queue",
     "qos": "qos",
 }
-_COLUMNS = ", ".join([*_CONTENT, "source_line", "document", "record"])
-_UNFINISHED = "state IN ('pending', 'running', 'suspended')"
 _CLOCK_CHANGES = (0, 1800, 3600)
 
 
@@ -37,15 +36,7 @@ def _shift(time: str) -> str:
 
 
 def _progress(record: str) -> str:
-    return f"CASE WHEN {record}.{_UNFINISHED} THEN coalesce({record}.run_seconds, -1) ELSE 'inf'::DOUBLE END"
-
-
-class Origin(NamedTuple):
-    """The document that a record came from. A document that reaches a later time has a higher rank."""
-
-    document: int
-    path: str
-    rank: int
+    return f"CASE WHEN {record}.{UNFINISHED} THEN coalesce({record}.run_seconds, -1) ELSE 'inf'::DOUBLE END"
 
 
 @dataclass(frozen=True)
@@ -55,12 +46,6 @@ class MergeSettings:
     account_field: str | None = None
     # The name that the cluster first had, if it was renamed. Its runs keep their ids.
     first_name: str | None = None
-
-
-def ranked_origins(documents: Sequence[tuple[int, str, float | None]]) -> list[Origin]:
-    """Ranks (document, path, latest time) by time. A rank, unlike a time, stays the same as a log grows."""
-    ranks = {time: rank for rank, time in enumerate(sorted({time or 0 for _, _, time in documents}))}
-    return [Origin(number, path, ranks[time or 0]) for number, path, time in documents]
 
 
 class Merge:
@@ -74,6 +59,7 @@ class Merge:
         self._start_key = "start_time"
         if traits_of(settings.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
+        self._is_contested = False
         self._assemble()
         self._choose()
 
@@ -85,35 +71,33 @@ class Merge:
                 SELECT job_id, count(*) AS records FROM records WHERE {assemble is not None}
                 GROUP BY job_id HAVING count(event) > 0;
             CREATE TEMP TABLE fragments (record BIGINT);
-            CREATE TEMP TABLE assembled AS SELECT {_COLUMNS} FROM records LIMIT 0
+            CREATE TEMP TABLE assembled AS SELECT {COLUMNS} FROM records LIMIT 0
         """)
         ((count,),) = run("SELECT coalesce(sum(records), 0) FROM fragmented").fetchall()
         # Assemble the jobs in batches, so that memory does not grow with the size of the month.
         rounds = math.ceil(count / _FRAGMENT_ROWS)
         for number in range(rounds):
             some: pa.Table = self._connection.sql(f"""
-                SELECT {_COLUMNS} FROM records
+                SELECT {COLUMNS} FROM records
                 SEMI JOIN (FROM fragmented WHERE hash(job_id) % {rounds} = {number}) USING (job_id)
                 JOIN origins USING (document)
                 QUALIFY row_number() OVER (
-                    PARTITION BY {", ".join(_CONTENT)} ORDER BY rank DESC, document, record
+                    PARTITION BY {", ".join(CONTENT)} ORDER BY rank DESC, document, record
                 ) = 1
                 ORDER BY job_id, task_id, coalesce(event_time, finish_time, start_time, submit_time),
-                    {", ".join(_CONTENT)}
+                    {", ".join(CONTENT)}
             """).to_arrow_table()
             if assemble and some.num_rows:
                 self._connection.register("some_records", some)
                 self._connection.register("some_runs", assemble(some))
                 run("INSERT INTO fragments SELECT record FROM some_records WHERE event IS NOT NULL")
-                run(f"INSERT INTO assembled SELECT {_COLUMNS} FROM some_runs")
-        whole = f"SELECT {_COLUMNS} FROM records"
+                run(f"INSERT INTO assembled SELECT {COLUMNS} FROM some_runs")
+        whole = f"SELECT {COLUMNS} FROM records"
         if rounds:
             whole += " ANTI JOIN fragmented USING (job_id) UNION ALL FROM assembled"
         run(f"CREATE TEMP VIEW whole AS {whole}")
 
     def _choose(self) -> None:
-        fullness = " + ".join(f"({name} IS NOT NULL)::INT" for name in _CONTENT)
-        row_hash = f"md5(json_array({', '.join(_CONTENT)})::VARCHAR)"
         same_task = "a.job_id = b.job_id AND a.task_id IS NOT DISTINCT FROM b.task_id"
         # Most runs have only one record, so only the others are ranked.
         self._connection.execute("""
@@ -123,18 +107,12 @@ class Merge:
         if not self._connection.execute("FROM contested LIMIT 1").fetchall():
             self._connection.execute("CREATE TEMP VIEW merged AS FROM whole")
             return
+        self._is_contested = True
+        self._connection.execute(
+            f"CREATE TEMP VIEW rivals AS FROM whole a SEMI JOIN contested b ON {same_task}"
+        )
+        choose_winners(self._connection, ("job_id", "task_id", "submit_time", self._start_key))
         self._connection.execute(f"""
-            CREATE TEMP TABLE winners AS
-                SELECT {_COLUMNS} FROM (FROM whole a SEMI JOIN contested b ON {same_task})
-                JOIN origins USING (document)
-                QUALIFY row_number() OVER (
-                    PARTITION BY job_id, task_id, submit_time, {self._start_key}
-                    ORDER BY {_UNFINISHED}, start_time IS NULL,
-                        CASE WHEN {_UNFINISHED} THEN run_seconds + coalesce(suspended_seconds, 0) END DESC,
-                        coalesce(authority, 0) DESC, coalesce(time_is_ambiguous, false), {fullness} DESC,
-                        rank DESC, {row_hash}, document, record
-                ) = 1;
-
             -- A time in a repeated hour was read as the earlier instant, but another record may show that it
             -- was the later. Keep the record in which the run has got further, or else the later one.
             DELETE FROM winners WHERE rowid IN (
@@ -160,7 +138,7 @@ class Merge:
                     AND try_cast(regexp_extract(a.task_range, '\\d+') AS BIGINT) = b.task_id;
 
             CREATE TEMP VIEW merged AS
-                FROM whole a ANTI JOIN contested b ON {same_task} UNION ALL FROM winners
+                FROM whole a ANTI JOIN contested b ON {same_task} UNION ALL SELECT {COLUMNS} FROM winners
         """)
 
     def merge_counts(self, below_record: int = 2**62) -> pa.Table:
@@ -175,8 +153,13 @@ class Merge:
             [below_record],
         ).to_arrow_table()
 
+    def disagreements(self, below_record: int) -> pa.Table:
+        if not self._is_contested:
+            return arrow_schema("merge_disagreements").empty_table()
+        return disagreements(self._connection, below_record)
+
     def runs(
-        self, span: tuple[float, float] = (-1e11, 1e11), filled: Collection[str] = _CONTENT
+        self, span: tuple[float, float] = (-1e11, 1e11), filled: Collection[str] = CONTENT
     ) -> Iterator[pa.RecordBatch]:
         """Yields the rows of `job_runs`, without `month`, whose start (or else submit) time is in `span`.
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from corehours.accounting.jobs.merge import Merge, MergeSettings, Origin, ranked_origins
+from corehours.accounting.jobs.merge import Merge, MergeSettings
+from corehours.accounting.jobs.origins import Dump, Origin, ranked_origins, writing_order
 from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
@@ -47,8 +48,13 @@ def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
 
 
 def _plan(state: State) -> Iterator[Task]:
-    latest = {number: state.latest_time(reading) for number, reading in state.readings.items()}
     for name, cluster in state.settings.clusters.items():
+        dumps = {
+            number: Dump(number, reading.path, state.latest_time(reading), state.copies.get(number, ()))
+            for number, reading in state.readings.items()
+            if reading.cluster == name
+        }
+        order = writing_order(list(dumps.values()))
         by_month = parts_by_month(state.records("job_records", name))
         for month, own in sorted(by_month.items()):
             related = _related(month, by_month)
@@ -60,7 +66,7 @@ def _plan(state: State) -> Iterator[Task]:
                 "span": month_span(month, state.zone),
                 "own": own,
                 "related": related,
-                "origins": ranked_origins([(n, state.readings[n].path, latest[n]) for n in documents]),
+                "origins": ranked_origins([dumps[number] for number in documents], order),
             }
             yield Task(Key(name, month), merge_month, arguments)
 
@@ -85,8 +91,13 @@ def merge_month(
         records += " UNION ALL FROM related"
     connection.execute(f"CREATE TEMP VIEW records AS {records}")
     merge = Merge(connection, settings, origins)
-    counts = merge.merge_counts(len(own) * _ROWS_PER_PART)
-    return {"merge_counts": counts, "job_runs": merge.runs(span, filled)}
+    end_of_own = len(own) * _ROWS_PER_PART
+    return {
+        "merge_counts": merge.merge_counts(end_of_own),
+        "merge_disagreements": merge.disagreements(end_of_own),
+        "job_runs": merge.runs(span, filled),
+    }
 
 
-STEPS = (Step("job_runs", ("job_runs", "merge_counts"), (), _plan, feeds_later_months=True, version=2),)
+_TABLES = ("job_runs", "merge_counts", "merge_disagreements")
+STEPS = (Step("job_runs", _TABLES, (), _plan, feeds_later_months=True, version=3),)

@@ -3,6 +3,9 @@ from itertools import permutations
 import pytest
 
 import corehours
+from corehours.accounting.jobs.choice import disagreement_warnings
+from corehours.core.site import Site
+from corehours.store.catalogue import load_published
 from tests.support.jobs import DAY, JANUARY
 from tests.support.sites import build, make_site, one_cluster, query
 
@@ -112,3 +115,69 @@ def test_an_hourly_job_keeps_both_runs_of_the_repeated_hour(tmp_path):
     (tmp_path / "exact").write_text(HEADER + "".join(hours))
     (tmp_path / "local").write_text(HEADER + local * 2)
     assert len(corehours.read_jobs(tmp_path / "exact", tmp_path / "local", timezone="America/New_York")) == 2
+
+
+def accounts_after(folder, *dumps):
+    """Each dump is a name and its text, and arrives on a night of its own."""
+    site = make_site(folder, one_cluster("slurm", "in"))
+    (site / "in").mkdir(exist_ok=True)
+    for name, text in dumps:
+        (site / "in" / name).write_text(text)
+        build(site)
+    accounts = query(site, "SELECT account, count(*) FROM job_runs GROUP BY 1")
+    return accounts, disagreement_warnings(load_published(Site(site)))
+
+
+def dump_of(account):
+    return HEADER + "".join(row(str(job), account=account) for job in range(20))
+
+
+@pytest.mark.parametrize(("old", "new"), [("astro", "physics"), ("physics", "astro")])
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("z_1775008800.txt", "a_1775613600.txt"),
+        ("z-2026-04-01", "a-2026-04-08"),
+        ("20260401.txt", "20260408T020000Z.txt"),
+        ("january.txt", "again_2026_04_08.txt"),
+    ],
+)
+def test_the_time_in_its_name_makes_a_dump_the_later_one(tmp_path, earlier, later, old, new):
+    assert accounts_after(tmp_path, (later, dump_of(new)), (earlier, dump_of(old))) == ([(new, 20)], [])
+
+
+@pytest.mark.parametrize(("old", "new"), [("astro", "physics"), ("physics", "astro")])
+def test_a_dump_that_takes_anothers_place_is_the_later_one(tmp_path, old, new):
+    longer = dump_of(old) + row("7", submit=T + DAY, start=T + DAY, end=T + DAY + 100, account=new)
+    assert accounts_after(tmp_path, ("dump", longer), ("dump", dump_of(new))) == ([(new, 21)], [])
+
+
+@pytest.mark.parametrize(("old", "new"), [("astro", "physics"), ("physics", "astro")])
+def test_the_later_of_two_dumps_in_one_file_wins(tmp_path, old, new):
+    accounts, (warning,) = accounts_after(tmp_path, ("all", dump_of(old) + dump_of(new)))
+    assert accounts == [(new, 20)]
+    assert (
+        warning
+        == "in/all: its records differ in the account of 20 runs, such as job 0; the later line counts"
+    )
+
+
+def test_dumps_of_unknown_age_go_one_way_with_a_warning_until_one_gets_a_date(tmp_path):
+    accounts, (warning,) = accounts_after(tmp_path, ("x", dump_of("physics")), ("y", dump_of("astro")))
+    assert accounts == [("astro", 20)]
+    assert warning.startswith("in/y and in/x differ in the account of 20 runs")
+    (tmp_path / "in/x").rename(tmp_path / "in/x-2026-04-08")
+    assert accounts_after(tmp_path, ("y", dump_of("astro"))) == ([("physics", 20)], [])
+
+
+def test_figures_that_differ_are_warned_of_and_equal_records_are_not(tmp_path):
+    assert accounts_after(tmp_path, ("x", HEADER + row()), ("y", HEADER + row() + row()))[1] == []
+    (warning,) = accounts_after(tmp_path, ("z", HEADER + row(cpus=8)))[1][:1]
+    assert "differ in the num_cores of 1 run" in warning
+
+
+@pytest.mark.parametrize(("written", "expected"), [("new", "new"), ("ol+", "old")])
+def test_a_later_dump_with_fewer_columns_still_renames_unless_it_cut_the_name(tmp_path, written, expected):
+    thin = HEADER.replace("|Group", "") + row(account=written).replace("|g\n", "\n")
+    accounts_after(tmp_path, ("2026-04-01", HEADER + row(account="old")), ("2026-04-08", thin))
+    assert query(tmp_path, "SELECT account, group_name FROM job_runs") == [(expected, "g")]

@@ -1,0 +1,120 @@
+"""Chooses one of several records of the same run, and finds those that disagree with nothing to decide."""
+
+from collections.abc import Sequence
+
+import duckdb
+import pyarrow as pa
+
+from corehours.core.words import counted, listed
+from corehours.schemas import contract
+from corehours.store.catalogue import Catalogue
+from corehours.store.parquet import read_parts
+
+CONTENT = [name for name in contract("job_records").names if name != "source_line"]
+COLUMNS = ", ".join([*CONTENT, "source_line", "document", "record"])
+UNFINISHED = "state IN ('pending', 'running', 'suspended')"
+# What can be renamed in the scheduler's database after a run has ended.
+_NAMES = ("account", "account_string", "user_name", "project", "group_name", "department", "queue", "qos")
+_CONTENT_HASH = f"hash({', '.join(CONTENT)})"
+
+
+def choose_winners(connection: duckdb.DuckDBPyConnection, run_key: Sequence[str]) -> None:
+    """Makes the table `winners`, with one of the view `rivals`' records for each value of the key."""
+    fullness = " + ".join(f"({name} IS NOT NULL)::INT" for name in CONTENT)
+    names = ", ".join(_NAMES)
+    # sacct marks a name that it cut short with a plus sign.
+    latest_names = ", ".join(
+        f"arg_max(a.{name}, (a.rank, a.last_line)) FILTER (a.{name} NOT LIKE '%+') AS {name}"
+        for name in _NAMES
+    )
+    renamed = ", ".join(f"coalesce(n.{name}, a.{name}) AS {name}" for name in _NAMES)
+    connection.execute(f"""
+        -- The records in which the run has got furthest, from the best kind of source.
+        CREATE TEMP TABLE candidates AS
+            SELECT *, max(source_line) OVER (PARTITION BY run, document, content) AS last_line FROM (
+                SELECT record, document, rank, source_line, {names},
+                    {_CONTENT_HASH} AS content, {fullness} AS fullness,
+                    dense_rank() OVER (ORDER BY {", ".join(run_key)}) AS run
+                FROM rivals JOIN origins USING (document)
+                QUALIFY rank() OVER (
+                    PARTITION BY {", ".join(run_key)}
+                    ORDER BY {UNFINISHED}, start_time IS NULL,
+                        CASE WHEN {UNFINISHED} THEN run_seconds + coalesce(suspended_seconds, 0) END DESC,
+                        coalesce(authority, 0) DESC, coalesce(time_is_ambiguous, false)
+                ) = 1
+            );
+
+        -- In one file the later line wins. Between files of one age the names decide, so that all of an
+        -- account's runs go the same way.
+        CREATE TEMP TABLE chosen AS
+            FROM (
+                FROM candidates QUALIFY row_number() OVER (
+                    PARTITION BY run, document ORDER BY fullness DESC, last_line DESC, content, record
+                ) = 1
+            )
+            QUALIFY row_number() OVER (
+                PARTITION BY run ORDER BY fullness DESC, rank DESC, {names}, content, document
+            ) = 1;
+
+        -- A later record that lost for having fewer fields still has the present names.
+        CREATE TEMP TABLE present_names AS
+            SELECT run, {latest_names} FROM candidates a JOIN chosen b USING (run)
+            WHERE a.rank > b.rank OR (a.document = b.document AND a.last_line > b.last_line)
+            GROUP BY run;
+
+        CREATE TEMP TABLE winners AS
+            SELECT a.* REPLACE ({renamed}), b.run
+            FROM rivals a JOIN chosen b ON a.record = b.record AND {_hash_of("a")} = b.content
+            LEFT JOIN present_names n USING (run)
+            QUALIFY row_number() OVER (PARTITION BY b.run) = 1
+    """)
+
+
+def _hash_of(table: str) -> str:
+    return f"hash({', '.join(f'{table}.{name}' for name in CONTENT)})"
+
+
+def disagreements(connection: duckdb.DuckDBPyConnection, below_record: int) -> pa.Table:
+    """The rows of `merge_disagreements`, after `choose_winners`."""
+    # A fuller record rightly wins with its figures, which may be more exact, but not with other names.
+    differing = ", ".join(
+        f"CASE WHEN r.{name} != w.{name} AND {'true' if name in _NAMES else 'a.fullness = b.fullness'} "
+        f"THEN '{name}' END"
+        for name in CONTENT
+    )
+    return connection.execute(
+        f"""
+        WITH undecided AS (
+            SELECT DISTINCT run, b.document, a.document AS other, w.job_id,
+                list_filter([{differing}], lambda name: name IS NOT NULL) AS names
+            FROM (FROM candidates QUALIFY rank = max(rank) OVER (PARTITION BY run)) a
+            JOIN chosen b USING (run) JOIN winners w USING (run)
+            JOIN rivals r ON r.record = a.record AND {_hash_of("r")} = a.content
+            WHERE a.content != b.content AND a.rank = b.rank AND w.state != 'pending' AND b.record < ?
+        )
+        SELECT o.path AS source_file, p.path AS other_file,
+            count(DISTINCT run) AS runs, min(job_id) AS job_id,
+            array_to_string(list_sort(list_distinct(flatten(list(names)))), ', ') AS columns
+        FROM undecided u JOIN origins o USING (document) JOIN origins p ON p.document = u.other
+        WHERE len(names) > 0 GROUP BY ALL ORDER BY ALL
+        """,
+        [below_record],
+    ).to_arrow_table()
+
+
+def disagreement_warnings(tables: Catalogue) -> list[str]:
+    by_files: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for row in read_parts("merge_disagreements", tables.parts("merge_disagreements")).to_pylist():
+        by_files.setdefault((row["source_file"], row["other_file"]), []).append(row)
+    warnings = []
+    for (used, other), rows in by_files.items():
+        columns = listed(sorted({name for row in rows for name in row["columns"].split(", ")}))
+        runs = counted(sum(int(row["runs"]) for row in rows), "run")
+        what = f"{columns} of {runs}, such as job {rows[0]['job_id']}"
+        warnings.append(
+            f"{used}: its records differ in the {what}; the later line counts"
+            if used == other
+            else f"{used} and {other} differ in the {what}, and nothing tells which was written later. The "
+            "first counts. Put the date into the later file's name, or `forget` the earlier file"
+        )
+    return warnings
