@@ -1,6 +1,5 @@
 """What an ingest has to say: its warnings, its counts, and the state of every file."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +7,6 @@ from dataclasses import dataclass, field
 from corehours.core.site import Site
 from corehours.engine.ingest.archive import Arrival
 from corehours.engine.ingest.find import Found, entries_naming
-from corehours.readers.registry import readers
 from corehours.store.archive import archive_folder, stored_size
 from corehours.store.ledger import Document, Ledger
 from corehours.store.readings import Input, LastRead, Reading, load_last_read
@@ -63,9 +61,8 @@ def begin_outcome(
 
 
 def _file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
-    present = {(a.document.cluster, a.document.sha256) for a in arrivals if a.document}
     for arrival in arrivals:
-        path, document, earlier = arrival.found.path, arrival.document, arrival.replaces
+        path, document = arrival.found.path, arrival.document
         if document is None:
             if arrival.found.is_named and not arrival.found.status.st_size:
                 yield f"{path}: the file is empty"
@@ -75,15 +72,6 @@ def _file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
         elif document.is_forgotten and arrival.is_new:
             original = ledger.with_content_of(document)[0]
             yield f"{path}: not read, as it has the content of {original.path}{_UNDO}"
-        # An export that takes last night's place looks like a correction, so only the user can tell.
-        is_rewritten = (
-            earlier and not earlier.is_forgotten and (earlier.cluster, earlier.sha256) not in present
-        )
-        if is_rewritten and readers()[document.format].input_contract:
-            yield (
-                f"{path}: it was rewritten, and its earlier version still counts too; if you corrected "
-                f"it, use `corehours forget --earlier {shlex.quote(path)}`"
-            )
 
 
 def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str], list[Input]]:

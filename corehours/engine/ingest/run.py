@@ -33,6 +33,7 @@ from corehours.engine.ingest.outcome import (
 )
 from corehours.engine.ingest.read import read_documents
 from corehours.engine.ingest.restore import restore_lost
+from corehours.engine.ingest.rewrites import correction_warnings
 from corehours.engine.state import is_present
 from corehours.engine.validation.quarantine import quarantine
 from corehours.engine.validation.suite import great_expectations
@@ -82,6 +83,7 @@ def ingest(
     to_read = [assignment for assignment in to_read if assignment.document not in lost_numbers]
     add_withdrawals(site, set(_withdrawals(ledger, earlier, to_read)))
     _read_all(site, to_read, readings, outcome, executor, progress)
+    outcome.warnings += correction_warnings(arrivals, readings)
 
     inputs = [*list_inputs(site, ledger, arrivals, originals, readings, lost_numbers), *missing_files]
     save_inputs(site, inputs, last_read(site, outcome, readings))
