@@ -3,8 +3,13 @@
 import os
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from corehours.core.errors import ConfigError
 from corehours.core.site import Site
+
+if TYPE_CHECKING:
+    from dagster import DagsterInstance
 
 _DAGSTER_YAML = """\
 # Dagster's settings for this site. corehours writes this file once; it is yours to change.
@@ -39,3 +44,16 @@ def dagster_home(site: Site) -> Path:
             instance.get_asset_keys(limit=1)
         draft.rename(home)
     return home
+
+
+def open_instance(home: Path) -> "DagsterInstance":
+    import dagster as dg
+    import yaml
+
+    try:
+        return dg.DagsterInstance.from_config(str(home))
+    except (dg.DagsterError, yaml.YAMLError, UnicodeDecodeError) as error:
+        raise ConfigError(
+            f"{home / 'dagster.yaml'} cannot be used. Correct it, or delete {home}, which holds only "
+            f"Dagster's history. The cause: {error}"
+        ) from error

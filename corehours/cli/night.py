@@ -8,7 +8,7 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from corehours.assets.names import Names
-from corehours.cli.instance import dagster_home
+from corehours.cli.instance import dagster_home, open_instance
 from corehours.engine.workspace import Workspace
 from corehours.pipelines import build_definitions
 from corehours.pipelines.jobs import COMMAND_LINE_TAG, is_ours
@@ -46,7 +46,7 @@ class Night:
 
 @contextmanager
 def site_instance(workspace: Workspace) -> Iterator[dg.DagsterInstance]:
-    with dg.DagsterInstance.from_config(str(dagster_home(workspace.site))) as instance:
+    with open_instance(dagster_home(workspace.site)) as instance:
         # This process holds the lock, so other runs of the command line that seem to be going were killed.
         unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
         for record in instance.get_run_records(
