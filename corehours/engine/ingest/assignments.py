@@ -10,6 +10,7 @@ from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.earlier import content_of
 from corehours.engine.state import is_present
+from corehours.engine.validation import figures
 from corehours.readers.base import Moment, Source
 from corehours.readers.driver import text_opener
 from corehours.readers.registry import readers
@@ -86,7 +87,7 @@ def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
     ]
     reading_settings = {name: cluster.reading for name, cluster in settings.clusters.items()}
     shared = {
-        name: fingerprint(name, own, settings.limits, settings.timezone, rules)
+        name: fingerprint(name, own, settings.limits, settings.timezone, rules, figures.VERSION)
         for name, own in reading_settings.items()
     }
     assignments = []

@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import epochs
 from corehours.core.stray_times import sample_times
+from corehours.engine.validation.figures import check_figures
 from corehours.engine.validation.rules import checked_columns, rules_of
 from corehours.engine.validation.suite import Failure, find_failures
 from corehours.readers.base import Batch, Reader
 from corehours.readers.row_checks import warn_where
 from corehours.schemas import Contract, contract
 
-# Elapsed time is measured on the job's host, whose clock may differ from the server's.
-_CLOCK_SLACK_SECONDS = 900
 _YEAR_SECONDS = 366 * 86400
 
 
@@ -38,12 +37,11 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             _apply(batch, contract(name), [failure for failure in own if len(failure.rows)])
             first = end
     for reader, batch in batches:
-        if (jobs := batch.tables.get("job_records")) is not None:
+        if "job_records" in batch.tables:
+            check_figures(reader, batch)
+            jobs = batch.tables["job_records"]
             batch.times += sample_times(_latest_times(jobs))
             _warn_of_the_future(batch, jobs)
-            # The job CSV's reader has a warning of its own.
-            if not reader.input_contract:
-                _warn_of_long_runs(batch, jobs)
 
 
 def _rules(name: str, narrower: str | None) -> Contract:
@@ -96,15 +94,6 @@ def _warn_of_the_future(batch: Batch, jobs: pa.Table) -> None:
         )
         message = "a time is more than a year ahead"
         warn_where(batch, message, is_ahead, jobs["source_line"].to_numpy())
-
-
-def _warn_of_long_runs(batch: Batch, jobs: pa.Table) -> None:
-    span = epochs(jobs["finish_time"]) - epochs(jobs["start_time"])
-    is_long = jobs["run_seconds"].to_numpy() > span + _CLOCK_SLACK_SECONDS
-    message = (
-        "the elapsed time is longer than from start to end, and was charged; check the record and the zone"
-    )
-    warn_where(batch, message, is_long, jobs["source_line"].to_numpy())
 
 
 def _latest_times(jobs: pa.Table) -> np.ndarray:

@@ -2,4 +2,4 @@
 
 from corehours.readers.traits import Traits
 
-TRAITS = Traits(requeue_resets_submit=True, has_own_accounts=True)
+TRAITS = Traits(requeue_resets_submit=True, has_own_accounts=True, elapsed_is_exact=True)

@@ -319,12 +319,6 @@ def test_a_walltime_counted_from_1970_is_a_job_that_never_started(tmp_path):
     ]
 
 
-def test_a_walltime_far_beyond_the_end_is_pointed_out(tmp_path):
-    lines = [line(100, "E", f"{n}.head", ended(0, 100, walltime=n)) for n in (130, 9_000_000)]
-    ((message, place),) = read(log(tmp_path, *lines)).batch.warnings.items()
-    assert message.startswith("the elapsed time is longer") and place == (1, 2)
-
-
 def test_a_cray_job_is_as_wide_as_its_request(tmp_path):
     text = "exec_host=login1/3 Resource_List.mppwidth=600 Resource_List.mppdepth=2"
     assert torque_end(tmp_path, text)["num_cores"] == 1200
