@@ -76,7 +76,9 @@ def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> A
     if (path := settings.billing.adjustments) is None:
         return Adjustments()
     try:
-        found = read_adjustments(path, list(settings.clusters), settings.billing.currency, settings.present_names)
+        found = read_adjustments(
+            path, list(settings.clusters), settings.billing.currency, settings.present_names
+        )
     except InputError as error:
         found = Adjustments(problems=[error])
     rows = [
@@ -91,7 +93,9 @@ def read_adjustments(
 ) -> Adjustments:
     table = read_table(path, contract("adjustments_csv"), currency=currency)
     warnings = [str(warning.in_file(str(path))) for warning in table.warnings]
-    return Adjustments(*table.converted(lambda row: _adjustment(row, clusters, present_names or {})), warnings)
+    return Adjustments(
+        *table.converted(lambda row: _adjustment(row, clusters, present_names or {})), warnings
+    )
 
 
 def _adjustment(row: Row, clusters: list[str], present_names: Mapping[str, str]) -> Adjustment:

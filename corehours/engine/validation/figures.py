@@ -40,7 +40,7 @@ def check_figures(reader: type[Reader], batch: Batch) -> None:
     warning = "the suspended time is longer than from start to end, and was left empty"
     replace("suspended_seconds", floats(jobs["suspended_seconds"]) > span + 3600, np.nan, warning)
 
-    # In a job CSV a given run_time wins, and its reader warns.
+    # The job CSV's reader has a rule of its own, which allows for what spreadsheets do to times.
     if not reader.input_contract:
         is_long = run > span + _SLACK_SECONDS
         is_kept = is_long if traits.elapsed_is_exact else _spans_a_clock_change(is_long, run, start, finish)

@@ -13,6 +13,7 @@ from corehours.accounting.billing.closed import ClosedMonthDamaged, check_closed
 from corehours.accounting.billing.closing import close_month, review
 from corehours.accounting.billing.documents import render
 from corehours.accounting.billing.monthly_charges import MonthlyCharges
+from corehours.outputs.operations.health import obstacles_to_closing
 from tests.support.billing import RATE, Centre, at, expected_amounts, run
 
 MONTHS = ("2026-01", "2026-02", "2026-03")
@@ -197,9 +198,10 @@ def test_the_review_finds_gaps_an_unfinished_month_and_running_jobs(tmp_path):
     runs = [run(f"{day}-{n}", f"2026-02-{day:02}T09:00", 1) for day in days for n in range(25)]
     centre = Centre(tmp_path, runs=[run(0, "2026-01-31"), *runs, run(1, "2026-02-27", finish_time=None)])
     centre.now = at("2026-02-28T10:00")
-    centre.build()
+    centre.build("usage_hourly")
     january, february = review(centre.site, "2026-01"), review(centre.site, "2026-02")
     assert (january.obstacles, january.warnings) == ([], [])
-    assert "from 2026-02-10 to 2026-02-11" in february.obstacles[0]
-    assert "end at 2026-02-28 10:00: the month has not ended" in february.obstacles[1]
+    assert obstacles_to_closing(centre.site, "2026-01") == []
+    assert "from 2026-02-10 to 2026-02-11" in obstacles_to_closing(centre.site, "2026-02")[0]
+    assert "end at 2026-02-28 10:00: the month has not ended" in february.obstacles[0]
     assert "1 of its jobs on c is still running" in february.warnings[1]

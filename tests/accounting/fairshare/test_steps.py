@@ -27,7 +27,7 @@ LATE = (20 * DAY, HOUR, "ann", "a", 64)
 def write_jobs(path, jobs):
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = (
-        f"{at + 1}|{user}|{account}|COMPLETED|{T0 + at}|{T0 + at}|{T0 + at + length}|{length}|{cores}\n"
+        f"{abs(at) + 1}|{user}|{account}|COMPLETED|{T0 + at}|{T0 + at}|{T0 + at + length}|{length}|{cores}\n"
         for at, length, user, account, cores in jobs
     )
     path.write_text(HEADER + "".join(lines))
@@ -140,14 +140,14 @@ def test_what_if_goes_through_all_months_again(nights):
 
 def test_odd_jobs_and_years_without_any(tmp_path):
     jobs = [(0, HOUR, "", "", 2), (5, HOUR, "a/b", "x", 1), (9, HOUR, "ann", "x", ""), (12, 0, "bob", "x", 1)]
-    write_jobs(tmp_path / "jobs.txt", [*jobs, (2000 * DAY, HOUR, "ann", "x", 1)])
+    write_jobs(tmp_path / "jobs.txt", [*jobs, (-2000 * DAY, HOUR, "ann", "x", 1)])
     with open_workspace(Site.locate(make_site(tmp_path, one_cluster("slurm", "jobs.txt")))) as workspace:
         workspace.ingest()
         workspace.build(step_of("job_runs"))
         assert len(stale_keys(step_of("fairshare_daily"), workspace.state)) < 12
     built = build_shares(tmp_path)["fairshare_daily"]
     # 7,200 core-seconds take 23 half-lives to fall below a thousandth.
-    assert built == [*(f"2026-0{n}" for n in range(1, 7)), "2031-06"]
+    assert built == [*(f"2020-{n:02}" for n in range(7, 13)), "2026-01"]
     first = records(tmp_path, "FROM fairshare_daily WHERE date = '2026-01-01'")
     assert {row["path"]: row["entitled_share"] for row in first if row["is_assumed"]} == {
         "/": 1,
