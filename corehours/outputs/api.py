@@ -21,20 +21,24 @@ from corehours.store.views import open_published
 def read_jobs(*files: str | Path, timezone: str = "UTC", cluster: str = "", **settings: Any) -> pa.Table:
     """Reads one cluster's files as validated and merged rows of `job_runs`. It needs no site.
 
-    `settings` are a cluster's reading settings, such as `date_order`. Rejected records raise a warning.
+    `settings` are a cluster's reading settings, such as `date_order`. Faulty records raise a warning.
     """
     try:
         zone, reading_settings = check_zone(timezone), ReadingSettings(**settings)
     except ValueError as error:
         raise ConfigError(str(error)) from None
     readings = [read_file(Path(file), zone, reading_settings) for file in files]
+    messages: list[str] = []
     for reading in readings:
         if rejected := reading.batch.rejected:
             first = f"line {rejected[0].line}: {rejected[0].reason}"
-            warnings.warn(
-                f"{reading.path}: {counted(len(rejected), 'record')} rejected, first {first}", stacklevel=2
-            )
-    return merge_readings(readings, cluster, zone)
+            messages.append(f"{reading.path}: {counted(len(rejected), 'record')} rejected, first {first}")
+        for message, (_, line) in reading.batch.warnings.items():
+            messages.append(f"{reading.path}, line {line}: {message}")
+    runs = merge_readings(readings, cluster, zone, messages.append)
+    for message in messages:
+        warnings.warn(message, stacklevel=2)
+    return runs
 
 
 def connect(site: str | Path | None = None) -> duckdb.DuckDBPyConnection:

@@ -20,6 +20,31 @@ _CONTENT_HASH = f"hash({', '.join(CONTENT)})"
 
 def choose_winners(connection: duckdb.DuckDBPyConnection, run_key: Sequence[str]) -> None:
     """Makes the table `winners`, with one of the view `rivals`' records for each value of the key."""
+    key = ", ".join(f"{part} AS key_{number}" for number, part in enumerate(run_key))
+    keys = ", ".join(f"key_{number}" for number in range(len(run_key)))
+    # Overlapping dumps mostly repeat a record exactly, and then only its file is to be chosen.
+    connection.execute(f"""
+        CREATE TEMP VIEW keyed AS
+            SELECT *, {_CONTENT_HASH} AS content, {key} FROM rivals JOIN origins USING (document);
+        CREATE TEMP TABLE contests AS
+            SELECT {keys}, row_number() OVER () AS run, min(content) != max(content) AS is_disputed,
+                arg_min(record, (-rank, document, record)) AS first_record
+            FROM keyed GROUP BY {keys};
+        CREATE TEMP TABLE winners AS
+            SELECT {COLUMNS} FROM keyed a SEMI JOIN (FROM contests WHERE NOT is_disputed) b
+                ON a.record = b.first_record AND {_same_key(run_key)};
+        CREATE TEMP TABLE disputed AS
+            SELECT {", ".join(f"a.{name}" for name in COLUMNS.split(", "))}, rank, content, run
+            FROM keyed a JOIN (FROM contests WHERE is_disputed) b ON {_same_key(run_key)}
+    """)
+    _settle_disputes(connection)
+
+
+def _same_key(run_key: Sequence[str]) -> str:
+    return " AND ".join(f"a.key_{n} IS NOT DISTINCT FROM b.key_{n}" for n in range(len(run_key)))
+
+
+def _settle_disputes(connection: duckdb.DuckDBPyConnection) -> None:
     fullness = " + ".join(f"({name} IS NOT NULL)::INT" for name in CONTENT)
     names = ", ".join(_NAMES)
     # sacct marks a name that it cut short with a plus sign.
@@ -32,13 +57,10 @@ def choose_winners(connection: duckdb.DuckDBPyConnection, run_key: Sequence[str]
         -- The records in which the run has got furthest, from the best kind of source.
         CREATE TEMP TABLE candidates AS
             SELECT *, max(source_line) OVER (PARTITION BY run, document, content) AS last_line FROM (
-                SELECT record, document, rank, source_line, {names},
-                    {_CONTENT_HASH} AS content, {fullness} AS fullness,
-                    dense_rank() OVER (ORDER BY {", ".join(run_key)}) AS run
-                FROM rivals JOIN origins USING (document)
-                QUALIFY rank() OVER (
-                    PARTITION BY {", ".join(run_key)}
-                    ORDER BY {UNFINISHED}, start_time IS NULL,
+                SELECT rowid AS place, run, record, document, rank, source_line, content, {names},
+                    {fullness} AS fullness
+                FROM disputed QUALIFY rank() OVER (
+                    PARTITION BY run ORDER BY {UNFINISHED}, start_time IS NULL,
                         CASE WHEN {UNFINISHED} THEN run_seconds + coalesce(suspended_seconds, 0) END DESC,
                         coalesce(authority, 0) DESC, coalesce(time_is_ambiguous, false)
                 ) = 1
@@ -62,16 +84,11 @@ def choose_winners(connection: duckdb.DuckDBPyConnection, run_key: Sequence[str]
             WHERE a.rank > b.rank OR (a.document = b.document AND a.last_line > b.last_line)
             GROUP BY run;
 
-        CREATE TEMP TABLE winners AS
-            SELECT a.* REPLACE ({renamed}), b.run
-            FROM rivals a JOIN chosen b ON a.record = b.record AND {_hash_of("a")} = b.content
-            LEFT JOIN present_names n USING (run)
-            QUALIFY row_number() OVER (PARTITION BY b.run) = 1
+        INSERT INTO winners SELECT {COLUMNS} FROM (
+            SELECT a.* REPLACE ({renamed}) FROM disputed a LEFT JOIN present_names n USING (run)
+            WHERE a.rowid IN (SELECT place FROM chosen)
+        )
     """)
-
-
-def _hash_of(table: str) -> str:
-    return f"hash({', '.join(f'{table}.{name}' for name in CONTENT)})"
 
 
 def disagreements(connection: duckdb.DuckDBPyConnection, below_record: int) -> pa.Table:
@@ -85,11 +102,11 @@ def disagreements(connection: duckdb.DuckDBPyConnection, below_record: int) -> p
     return connection.execute(
         f"""
         WITH undecided AS (
-            SELECT DISTINCT run, b.document, a.document AS other, w.job_id,
+            SELECT DISTINCT a.run, b.document, a.document AS other, w.job_id,
                 list_filter([{differing}], lambda name: name IS NOT NULL) AS names
             FROM (FROM candidates QUALIFY rank = max(rank) OVER (PARTITION BY run)) a
-            JOIN chosen b USING (run) JOIN winners w USING (run)
-            JOIN rivals r ON r.record = a.record AND {_hash_of("r")} = a.content
+            JOIN chosen b USING (run)
+            JOIN disputed r ON r.rowid = a.place JOIN disputed w ON w.rowid = b.place
             WHERE a.content != b.content AND a.rank = b.rank AND w.state != 'pending' AND b.record < ?
         )
         SELECT o.path AS source_file, p.path AS other_file,
@@ -103,8 +120,12 @@ def disagreements(connection: duckdb.DuckDBPyConnection, below_record: int) -> p
 
 
 def disagreement_warnings(tables: Catalogue) -> list[str]:
+    return describe_disagreements(read_parts("merge_disagreements", tables.parts("merge_disagreements")))
+
+
+def describe_disagreements(found: pa.Table) -> list[str]:
     by_files: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for row in read_parts("merge_disagreements", tables.parts("merge_disagreements")).to_pylist():
+    for row in found.to_pylist():
         by_files.setdefault((row["source_file"], row["other_file"]), []).append(row)
     warnings = []
     for (used, other), rows in by_files.items():

@@ -1,5 +1,6 @@
 """Reads files into job_runs in memory, without a site."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.accounting.jobs.choice import describe_disagreements
 from corehours.accounting.jobs.merge import Merge, MergeSettings
 from corehours.accounting.jobs.origins import Dump, ranked_origins, writing_order
 from corehours.core.database import connect
@@ -56,7 +58,12 @@ def read_file(
     return FileReading(str(path), reader, batch)
 
 
-def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "UTC") -> pa.Table:
+def merge_readings(
+    readings: list[FileReading],
+    cluster: str = "",
+    zone: str = "UTC",
+    warn: Callable[[str], None] | None = None,
+) -> pa.Table:
     """Returns the rows of `job_runs` that a site with these files would have."""
     tables = [reading.table() for reading in readings]
     if not any(table.num_rows for table in tables):
@@ -71,6 +78,9 @@ def merge_readings(readings: list[FileReading], cluster: str = "", zone: str = "
     with connect(memory=None) as connection:
         connection.register("records", records.append_column("record", pa.array(np.arange(len(records)))))
         merge = Merge(connection, MergeSettings(cluster, scheduler), origins)
+        if warn:
+            for message in describe_disagreements(merge.disagreements()):
+                warn(message)
         pieces = [conform("job_runs", batch) for batch in merge.runs()]
     runs = pa.concat_tables([arrow_schema("job_runs").empty_table(), *pieces])
     filed = runs.append_column("event_time", runs["finish_time"])

@@ -138,7 +138,7 @@ class Merge:
                     AND try_cast(regexp_extract(a.task_range, '\\d+') AS BIGINT) = b.task_id;
 
             CREATE TEMP VIEW merged AS
-                FROM whole a ANTI JOIN contested b ON {same_task} UNION ALL SELECT {COLUMNS} FROM winners
+                FROM whole a ANTI JOIN contested b ON {same_task} UNION ALL FROM winners
         """)
 
     def merge_counts(self, below_record: int = 2**62) -> pa.Table:
@@ -153,7 +153,7 @@ class Merge:
             [below_record],
         ).to_arrow_table()
 
-    def disagreements(self, below_record: int) -> pa.Table:
+    def disagreements(self, below_record: int = 2**62) -> pa.Table:
         if not self._is_contested:
             return arrow_schema("merge_disagreements").empty_table()
         return disagreements(self._connection, below_record)

@@ -52,7 +52,8 @@ def test_fuller_beats_thinner_and_then_the_later_file_wins(tmp_path):
 
 
 def test_a_tie_is_settled_the_same_in_any_order(tmp_path):
-    assert len(merged(tmp_path, row(account="x"), row(account="y"), row(account="z"))) == 1
+    with pytest.warns(UserWarning, match="differ in the account of 1 run"):
+        assert len(merged(tmp_path, row(account="x"), row(account="y"), row(account="z"))) == 1
 
 
 def test_a_job_number_alone_is_no_key(tmp_path):
