@@ -23,7 +23,7 @@ class SourceAsset(NamedTuple):
 SOURCES = {
     "completion_records": SourceAsset(
         "What schedulers write of their jobs: accounting logs, dumps of sacct, job CSVs and traces.",
-        ("job_records",),
+        ("job_records", "dump_records"),
     ),
     "schedule_files": SourceAsset(
         "Grid Engine's schedule files, with the starts that it promised.",
@@ -39,7 +39,7 @@ SOURCES = {
     ),
     "node_dumps": SourceAsset(
         "Listings of nodes, and the times at which they were down or drained.",
-        ("node_records", "node_event_records"),
+        ("node_records", "node_event_records", "gpu_tracking_records"),
     ),
 }
 # What became of every file and every rejected record.
@@ -65,7 +65,7 @@ _CHARGES = ("job_runs", "usage_daily", "reservations", "reservation_hourly", "ra
 
 # By group: each table and what it is built from. The job `derive` builds and publishes them.
 TABLES: dict[str, dict[str, tuple[str, ...]]] = {
-    "jobs": {"job_runs": ("completion_records",)},
+    "jobs": {"job_runs": ("completion_records", "node_dumps")},
     "usage": {"usage_daily": ("job_runs",), "usage_hourly": ("job_runs",)},
     "schedule": {
         "schedule_intervals": ("schedule_files",),
@@ -76,7 +76,7 @@ TABLES: dict[str, dict[str, tuple[str, ...]]] = {
     "reservations": {
         "reservations": ("reservation_dumps", "node_dumps"),
         "reservation_changes": ("reservation_dumps", "node_dumps"),
-        "reservation_hourly": ("reservations", "job_runs"),
+        "reservation_hourly": ("reservations", "job_runs", "completion_records"),
         "reservation_occurrences": ("reservations", "reservation_hourly"),
         "reservation_nodes": ("reservations",),
     },

@@ -10,6 +10,7 @@ from corehours.accounting.billing.checks import adjustment_problems, budget_warn
 from corehours.accounting.cost.checks import price_table_warnings
 from corehours.accounting.fairshare.drift import drift_warnings
 from corehours.accounting.jobs.choice import disagreement_warnings
+from corehours.accounting.jobs.scheduler_setup import mixed_cluster_warnings, untracked_gpu_warnings
 from corehours.accounting.organisation.tree import load_organisation
 from corehours.assets.names import Names
 from corehours.core.errors import CorehoursError
@@ -66,6 +67,16 @@ _WARNINGS: dict[str, tuple[str, str, Any]] = {
         "fairshare_reported",
         "Each node's part of the usage is within drift_tolerance of the scheduler's latest report.",
         drift_warnings,
+    ),
+    "gpus_are_tracked": (
+        "job_runs",
+        "The scheduler records which jobs use the GPUs that its nodes have.",
+        untracked_gpu_warnings,
+    ),
+    "files_are_of_one_cluster": (
+        "job_runs",
+        "The scheduler gives a cluster the same name in all of its files.",
+        mixed_cluster_warnings,
     ),
     "replays_completed": (
         "replay_results",

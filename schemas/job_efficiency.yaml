@@ -24,7 +24,7 @@ fields:
     description: Memory allocated times elapsed time.
   - name: memory_efficiency
     type: number
-    description: Peak over allocated memory, for runs on one host. Too low for a Slurm run of several tasks, whose peak is one task's.
+    description: Peak over allocated memory, for runs on one host. A Slurm run of several tasks needs TRESUsageInTot in its dump.
   - name: wasted_memory_gb_hours
     type: number
     unit: GiB h

@@ -115,7 +115,7 @@ fields:
   - name: peak_mem_gb
     type: number
     unit: GiB
-    description: Peak memory as measured. For Slurm, that of the largest task.
+    description: Peak memory as measured. For Slurm, the largest step's sum over its tasks; the file has a warning where it cannot give that.
   - name: cpu_seconds
     type: number
     unit: s

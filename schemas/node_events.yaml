@@ -1,6 +1,6 @@
 description: >
-  One row for each period in which a node was down or drained, and one with no node for each period in which the
-  cluster had a given size. From Slurm's sacctmgr show event. Filed under the month of its start.
+  One row for each period in which a node was down, drained, switched off or only planned, and one with no node for
+  each period in which the cluster had a given size. From Slurm's sacctmgr show event. Filed under the month of its start.
 fields:
   - {from: job_runs, names: [cluster, month]}
   - name: node
@@ -8,8 +8,10 @@ fields:
     description: The node's name. Null where the row gives the size of the whole cluster.
   - name: state
     type: string
-    description: Why the node could take no work, or registered for the size of the cluster.
-    constraints: {required: true, enum: [down, drained, registered]}
+    description: >
+      `down` and `drained` are outages. `powered_down` is a node that power saving had switched off, and `future`
+      one that was defined but did not exist yet. `registered` is the size of the cluster, future nodes included.
+    constraints: {required: true, enum: [down, drained, powered_down, future, registered]}
   - name: scheduler_state
     type: string
     description: The scheduler's own word for that.

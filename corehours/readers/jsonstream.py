@@ -23,6 +23,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _NESTING = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _TEXT_CHARACTERS = 4000
+FAILED = "the command reported an error"
 
 
 class Member(NamedTuple):
@@ -44,18 +45,20 @@ def members(
     key: str,
     repair: Callable[[str], str] | None = None,
     shrink: Callable[[Any], Any] | None = None,
+    errors_in: Callable[[str | dict[str, Any]], str | None] | None = None,
 ) -> Iterator[Member]:
     """What each top-level object holds under `key`, or the items of a top-level array.
 
     The file may hold several documents, with other lines between them. A member that is not valid JSON is
     tried again as `repair` rewrites its text, and otherwise comes with a fault; those after it are still
     read. A member larger than `max_line_bytes` is read piece by piece, and each item of its arrays is
-    replaced by what `shrink` makes of it.
+    replaced by what `shrink` makes of it. `errors_in` is given each line between documents, and the other
+    members of each document. The error of the command that it finds in them comes with the fault `FAILED`.
     """
     with source.open_at(0) as stream:
         blocks = utf8_blocks(blocks_of(stream), source.limits.max_line_bytes)
         text = io.TextIOWrapper(stream_of(blocks), "utf-8", newline="")
-        yield from _Walker(text, source, repair, shrink).documents(key)
+        yield from _Walker(text, source, repair, shrink).documents(key, errors_in or (lambda _: None))
 
 
 class _BrokenError(Exception):
@@ -76,18 +79,24 @@ class _Walker:
         self._document: dict[str, Any] = {}
         self._label_time: int | None = None
 
-    def documents(self, key: str) -> Iterator[Member]:
+    def documents(
+        self, key: str, errors_in: Callable[[str | dict[str, Any]], str | None]
+    ) -> Iterator[Member]:
         while opening := self._next():
-            self._document = {}
+            self._document, first_line = {}, self._line
             try:
                 if opening == "{":
                     yield from self._top_object(key)
+                    if failure := errors_in(self._document):
+                        yield self._faulty(first_line, None, FAILED, failure)
                 elif opening == "[" and re.match(r"\[\s*[{\]]", self._ahead(256)):
                     yield from self._members(1)
                 else:
                     line = self._ahead(4096).partition("\n")[0]
                     if label := LABEL.match(line.rstrip()):
                         self._label_time = int(label[1])
+                    elif failure := errors_in(line.rstrip()):
+                        yield self._faulty(first_line, None, FAILED, failure)
                     self._move(self._at + len(line))
             except _BrokenError as error:
                 cause = f"{error}; the rest of this JSON document cannot be read"

@@ -176,5 +176,6 @@ STEPS = (
         ("utilization_hourly",),
         ("usage_hourly", "node_events", "reservation_hourly"),
         _plan_utilization,
+        version=2,
     ),
 )

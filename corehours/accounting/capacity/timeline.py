@@ -44,30 +44,7 @@ class CapacityTimeline:
             CREATE TEMP TABLE events AS
                 SELECT node, state, cores, epoch(start_time) AS start, epoch(end_time) AS finish
                 FROM node_events;
-        """)
-
-    def sizes(self) -> pa.Table:
-        """Gives the cluster's cores between observations. Before the first, that one is an estimate."""
-        return self._query(f"""
-            WITH seen AS (
-                FROM (
-                    SELECT time, cores, is_estimate FROM snapshots
-                    UNION ALL SELECT start, cores, false FROM events WHERE state = 'registered'
-                ) WHERE cores IS NOT NULL
-                QUALIFY row_number() OVER (PARTITION BY time ORDER BY is_estimate, cores DESC) = 1
-            )
-            SELECT time AS start, lead(time, 1, {_FOR_EVER}) OVER (ORDER BY time) AS finish,
-                cores::DOUBLE AS cores, is_estimate
-            FROM seen
-            UNION ALL (SELECT 0, time, cores, true FROM seen ORDER BY time LIMIT 1)
-            ORDER BY start
-        """)
-
-    def outages(self) -> pa.Table:
-        """When nodes were down or drained. No two periods of one node overlap."""
-        return self._query(f"""
-            WITH seen_up AS (SELECT node, time FROM nodes WHERE state = 'up'),
-            logged AS (
+            CREATE TEMP TABLE logged AS
                 SELECT e.node, e.state, e.start, coalesce(e.cores, known.cores) AS cores,
                     -- An event with no end lasts until the node is seen up.
                     least(
@@ -75,23 +52,62 @@ class CapacityTimeline:
                         lead(e.start) OVER (PARTITION BY e.node ORDER BY e.start, e.state)
                     ) AS finish
                 FROM events e
-                ASOF LEFT JOIN seen_up up ON e.node = up.node AND e.start < up.time
+                ASOF LEFT JOIN (FROM nodes WHERE state = 'up') up ON e.node = up.node AND e.start < up.time
                 LEFT JOIN (SELECT node, arg_max(cores, time) AS cores FROM nodes GROUP BY node) known
                     ON e.node = known.node
-                WHERE e.node IS NOT NULL
-            ),
+                WHERE e.node IS NOT NULL;
+        """)
+
+    def sizes(self) -> pa.Table:
+        """Gives the cluster's cores between observations. Before the first, that one is an estimate.
+
+        The periods add up. Those of future nodes are negative, since only a snapshot leaves such nodes out.
+        """
+        return self._query(f"""
+            WITH seen AS (
+                FROM (
+                    SELECT time, cores, is_estimate, false AS is_registered FROM snapshots
+                    UNION ALL SELECT start, cores, false, true FROM events WHERE state = 'registered'
+                ) WHERE cores IS NOT NULL
+                QUALIFY row_number() OVER (
+                    PARTITION BY time ORDER BY is_estimate, cores DESC, is_registered
+                ) = 1
+            ), whole AS (
+                SELECT time AS start, lead(time, 1, {_FOR_EVER}) OVER (ORDER BY time) AS finish,
+                    cores::DOUBLE AS cores, is_estimate, is_registered
+                FROM seen
+            ), sizes AS (
+                SELECT start, finish, cores, is_estimate FROM whole
+                UNION ALL
+                SELECT greatest(w.start, f.start), least(w.finish, f.finish), -f.cores, false
+                FROM whole w JOIN (FROM logged WHERE state = 'future') f
+                    ON w.is_registered AND f.start < w.finish AND w.start < f.finish
+            )
+            FROM sizes
+            -- Slurm records its future nodes a moment after its size.
+            UNION ALL SELECT 0, (SELECT min(time) FROM seen), cores, true FROM sizes
+                WHERE start = (SELECT min(time) FROM seen)
+                    OR cores < 0 AND start < (SELECT min(time) FROM seen) + 60
+            ORDER BY ALL
+        """)
+
+    def outages(self) -> pa.Table:
+        """When nodes were down or drained. No two periods of one node overlap."""
+        return self._query("""
             -- A snapshot's state holds until the next, unless an event gives that outage's exact times.
-            seen AS (
+            WITH seen AS (
                 SELECT n.state, n.time AS start, least(s.until, later.start) AS finish, n.cores
                 FROM (FROM nodes WHERE state <> 'up') n
                 JOIN snapshots s USING (time)
                 ASOF LEFT JOIN logged later ON n.node = later.node AND n.time < later.start
                 WHERE NOT EXISTS (
                     FROM logged e WHERE e.node = n.node AND e.start <= n.time AND n.time <= e.finish
+                        AND e.state IN ('down', 'drained')
                 )
             )
             SELECT state, start, finish, sum(cores)::DOUBLE AS cores
-            FROM (FROM seen UNION ALL BY NAME FROM logged) WHERE finish > start
+            FROM (FROM seen UNION ALL BY NAME FROM logged)
+            WHERE finish > start AND state IN ('down', 'drained')
             GROUP BY state, start, finish, cores IS NULL ORDER BY ALL
         """)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from corehours.accounting.jobs.merge import Merge, MergeSettings
 from corehours.accounting.jobs.origins import Dump, Origin, ranked_origins, writing_order
+from corehours.accounting.jobs.scheduler_setup import GPU_COLUMNS, plan_setup, with_unknown_gpus
 from corehours.core.database import connect, parquet_scan
 from corehours.core.months import month_number, month_span
 from corehours.engine.state import State
@@ -67,12 +68,18 @@ def _plan(state: State) -> Iterator[Task]:
                 "own": own,
                 "related": related,
                 "origins": ranked_origins([dumps[number] for number in documents], order),
+                "untracked": state.parts("untracked_gpus", name),
             }
             yield Task(Key(name, month), merge_month, arguments)
 
 
 def merge_month(
-    settings: MergeSettings, span: Span, own: list[Part], related: list[Part], origins: list[Origin]
+    settings: MergeSettings,
+    span: Span,
+    own: list[Part],
+    related: list[Part],
+    origins: list[Origin],
+    untracked: list[Part],
 ) -> Outputs:
     def numbered(parts: list[Part], first: int) -> str:
         record = f"(file_index::BIGINT + {first}) * {_ROWS_PER_PART} + file_row_number AS record"
@@ -92,12 +99,16 @@ def merge_month(
     connection.execute(f"CREATE TEMP VIEW records AS {records}")
     merge = Merge(connection, settings, origins)
     end_of_own = len(own) * _ROWS_PER_PART
-    return {
-        "merge_counts": merge.merge_counts(end_of_own),
-        "merge_disagreements": merge.disagreements(end_of_own),
-        "job_runs": merge.runs(span, filled),
-    }
+    counts, disagreements = merge.merge_counts(end_of_own), merge.disagreements(end_of_own)
+    if untracked:
+        runs = with_unknown_gpus(merge.runs(span, filled | GPU_COLUMNS), untracked)
+    else:
+        runs = merge.runs(span, filled)
+    return {"merge_counts": counts, "merge_disagreements": disagreements, "job_runs": runs}
 
 
 _TABLES = ("job_runs", "merge_counts", "merge_disagreements")
-STEPS = (Step("job_runs", _TABLES, (), _plan, feeds_later_months=True, version=3),)
+STEPS = (
+    Step("scheduler_setup", ("untracked_gpus", "scheduler_clusters"), (), plan_setup, monthly=False),
+    Step("job_runs", _TABLES, ("untracked_gpus",), _plan, feeds_later_months=True, version=3),
+)

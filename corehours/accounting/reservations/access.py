@@ -1,7 +1,18 @@
 """Who may submit to a reservation, and by which entry of which list."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+# Slurm's further access lists, by their key in `other_attributes`.
+_OTHER_LISTS = {"QOS": "qos", "AllowedPartitions": "partitions"}
+_OPTIONS = {
+    "groups": "--groups",
+    "hosts": "--host",
+    "accounts": "--account",
+    "qos": "--qos",
+    "partitions": "--partition",
+}
 
 
 class Applicant(NamedTuple):
@@ -10,6 +21,10 @@ class Applicant(NamedTuple):
     host: str | None = None
     groups: Sequence[str] | None = None
     account: str | None = None
+    qos: str | None = None
+    partition: str | None = None
+    # The accounts above `account` whose entries hold for it too.
+    parent_accounts: Sequence[str] | None = None
 
 
 class Verdict(NamedTuple):
@@ -18,19 +33,28 @@ class Verdict(NamedTuple):
     rule: str
 
 
+def other_lists(reservation: Mapping[str, Any]) -> dict[str, str | None]:
+    """The access lists that have no column in `reservations`, named as such columns are."""
+    others = json.loads(reservation.get("other_attributes") or "{}")
+    return {f"authorized_{name}": others.get(key) for key, name in _OTHER_LISTS.items()}
+
+
 def decide(reservation: Mapping[str, Any], applicant: Applicant) -> Verdict:
     """`reservation` is a row of `reservations`."""
+    reservation = {**reservation, **other_lists(reservation)}
     lists = {
         name: [
             entry.strip()
             for entry in (reservation.get(f"authorized_{name}") or "").split(",")
             if entry.strip()
         ]
-        for name in ("users", "groups", "hosts", "accounts")
+        for name in ("users", "groups", "hosts", "accounts", *_OTHER_LISTS.values())
     }
     method = reservation.get("access_method")
     if method is None:
         return Verdict(None, "no record gives its access lists")
+    if "TIME_FLOAT" in (reservation.get("flags") or ""):
+        return Verdict(False, "flags: no job may use a reservation with TIME_FLOAT")
     if method == "most_specific":
         if not lists["users"] and reservation.get("owner"):
             lists["users"] = ["@".join(filter(None, (reservation["owner"], reservation.get("owner_host"))))]
@@ -91,24 +115,33 @@ def _most_specific(name: str, entries: list[str], applicant: Applicant) -> Verdi
 
 
 def _membership(name: str, entries: list[str], applicant: Applicant) -> Verdict:
-    given = {"users": applicant.user, "hosts": applicant.host, "accounts": applicant.account}
+    given = {
+        "users": applicant.user,
+        "hosts": applicant.host,
+        "accounts": applicant.account,
+        "qos": applicant.qos,
+        "partitions": applicant.partition,
+    }
     own = applicant.groups
     if name != "groups":
         own = None if (value := given[name]) is None else [value]
     if own is None:
-        option = "--groups" if name == "groups" else f"--{name[:-1]}"
-        return Verdict(None, f"{name}: {','.join(entries)} decides; give {option}")
+        return Verdict(None, f"{name}: {','.join(entries)} decides; give {_OPTIONS[name]}")
+    if name == "accounts":
+        own = [*own, *(applicant.parent_accounts or ())]
+    if name in ("accounts", "qos"):
+        # Slurm's database keeps these names in lower case.
+        own, entries = [value.lower() for value in own], [entry.lower() for entry in entries]
     if matching := [entry for entry in entries if _bare(entry) in own]:
         verdict = _by_entry(name, min(matching, key=lambda entry: not entry.startswith("-")))
         if verdict.allowed and (barred := [entry[1:] for entry in entries if entry.startswith("-@")]):
             return Verdict(None, f"{verdict.rule}, unless {','.join(barred)} holds the user")
         return verdict
+    if name == "accounts" and applicant.parent_accounts is None:
+        unless = f"unless the account lies under one of {','.join(map(_bare, entries))}"
+        return Verdict(None, f"accounts: no entry matches, {unless}; the tree of accounts would tell")
     if all(entry.startswith("-") for entry in entries):
         return Verdict(True, f"{name}: no entry denies")
-    if name == "accounts":
-        return Verdict(
-            None, f"accounts: no entry matches, unless the account lies under one of {','.join(entries)}"
-        )
     if sets := [entry for entry in entries if entry.startswith("@")]:
         return Verdict(None, f"{name}: no entry matches, unless {','.join(sets)} holds the user")
     return Verdict(False, f"{name}: no entry matches")

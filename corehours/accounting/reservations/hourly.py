@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.accounting.jobs.scheduler_setup import read_dump_records
 from corehours.core.columns import epochs, flags
 from corehours.core.database import connect
 from corehours.core.months import days_of
@@ -56,9 +57,19 @@ _RUNS_INSIDE = """
 
 
 def build_hourly(
-    held: list[Part], allocations: list[Part], runs: list[Part], has_jobs: bool, month: str, zone: str
+    held: list[Part],
+    allocations: list[Part],
+    runs: list[Part],
+    dumps: list[Part],
+    paths: list[str],
+    has_jobs: bool,
+    month: str,
+    zone: str,
 ) -> Outputs:
-    """`has_jobs` says whether the cluster's job records go back as far as this month."""
+    """`has_jobs` says whether the cluster's job records go back as far as this month.
+
+    `dumps` holds the `dump_records` of the runs' files, and `paths` has the file of each.
+    """
     parts = read_parts("reservation_held_periods", held)
     for name, column in {"start": "start_time", "end": "end_time", "begin": "occurrence_start"}.items():
         parts = parts.append_column(name, [epochs(parts[column])])
@@ -69,6 +80,7 @@ def build_hourly(
         attach_parts(connection, "job_runs", runs)
         attach_parts(connection, "reservation_allocations", allocations)
         connection.register("held", parts)
+        connection.register("dumps", read_dump_records(dumps, paths))
         queues = parts["queue"].drop_null().unique().to_pylist()
         inside = connection.sql(_RUNS_INSIDE, params={"queues": queues})
         used = _by_hour(inside.to_arrow_table(), edges)
@@ -102,20 +114,35 @@ def build_hourly(
 
 
 def _occurrences_that_may_hide_jobs(connection: duckdb.DuckDBPyConnection) -> set[tuple[str, int, int]]:
-    """Finds the occurrences on whose nodes a job may have started, if no job names a reservation.
+    """Finds the occurrences on whose nodes a job may have started without its record saying so.
 
-    The month's records then most likely lack that field, and a busy reservation must not pass for idle.
+    A busy reservation must not pass for idle because a dump lacks the columns that name it. Files that do not
+    show which columns they have are taken to have those if any of their runs names a reservation.
     """
-    named = "SELECT 1 FROM job_runs WHERE coalesce(reservation_id, reservation_name) IS NOT NULL LIMIT 1"
-    if connection.execute(named).fetchone():
+    connection.execute("""
+        CREATE TEMP TABLE unsure AS
+            -- The values id, name and none sort from the best to the weakest.
+            WITH files AS (
+                SELECT file AS source_file, max(reservation_column) AS weakest FROM dumps GROUP BY file
+            ), runs AS (
+                SELECT start_time, counted_until, node_list, weakest,
+                    coalesce(reservation_id, reservation_name) IS NOT NULL AS is_named
+                FROM job_runs LEFT JOIN files USING (source_file) WHERE weakest IS DISTINCT FROM 'id'
+            )
+            FROM runs WHERE NOT is_named
+                AND (weakest IS NOT NULL OR NOT EXISTS (FROM runs WHERE is_named AND weakest IS NULL))
+    """)
+    if not connection.execute("FROM unsure LIMIT 1").fetchone():
         return set()
     listed = "SELECT allocation, list(node) FROM reservation_allocations WHERE node IS NOT NULL GROUP BY ALL"
     nodes = {allocation: set(names) for allocation, names in connection.execute(listed).fetchall()}
     started = connection.execute("""
         SELECT held.reservation_id, generation, occurrence, allocation, list(DISTINCT coalesce(node_list, ''))
         FROM (FROM held WHERE name != '' AND NOT is_maintenance AND cores IS DISTINCT FROM 0) AS held
-        JOIN job_runs ON epoch(job_runs.start_time) >= "begin" AND epoch(job_runs.start_time) < "end"
-        WHERE epoch(counted_until) > "start" GROUP BY ALL
+        JOIN unsure ON epoch(unsure.start_time) >= "begin" AND epoch(unsure.start_time) < "end"
+        WHERE epoch(counted_until) > "start"
+            AND (weakest IS DISTINCT FROM 'name' OR epoch(unsure.start_time) = "begin")
+        GROUP BY ALL
     """)
     found, expanded = set(), cache(host_names)
     for reservation_id, generation, occurrence, allocation, host_lists in started.fetchall():

@@ -29,11 +29,17 @@ def _plan_hourly(state: State) -> Iterator[Task]:
             continue
         runs = state.by_month_reached(state.parts("job_runs", cluster), "counted_until")
         allocations = parts_by_month(state.parts("reservation_allocations", cluster))
+        jobs, dumps = (state.records(name, cluster) for name in ("job_records", "dump_records"))
+        documents = {month: {part.document for part in own} for month, own in parts_by_month(jobs).items()}
         for month, periods in held.items():
+            wanted = set().union(*(documents.get(part.month or "", ()) for part in runs.get(month, [])))
+            described = [part for part in dumps if part.document in wanted]
             arguments = {
                 "held": periods,
                 "allocations": allocations.get(month, []),
                 "runs": runs.get(month, []),
+                "dumps": described,
+                "paths": [state.readings[part.document or 0].path for part in described],
                 "has_jobs": any(first <= month for first in runs),
                 "month": month,
                 "zone": state.zone,
@@ -83,6 +89,7 @@ STEPS = (
         ("reservation_held_periods", "reservation_allocations", "job_runs"),
         _plan_hourly,
         optional=True,
+        version=2,
     ),
     Step(
         "reservation_occurrences",

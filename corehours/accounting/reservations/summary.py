@@ -5,8 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from corehours.accounting.reservations.access import other_lists
 from corehours.core.errors import ConfigError
 from corehours.core.months import day_start
+from corehours.core.notations.share_paths import ROOT, parent_path
 from corehours.core.site import Site
 from corehours.store.views import open_published
 
@@ -81,4 +83,33 @@ def access_lists(site: Site, cluster: str, kind: str | None, wanted: str | None)
     ]
     if wanted is not None and not rows:
         raise ConfigError(f"{cluster} has no reservation {wanted!r}; `corehours reservations` lists them")
-    return [row for row in rows if kind in (None, row["kind"])]
+    return [row | other_lists(row) for row in rows if kind in (None, row["kind"])]
+
+
+def parent_accounts(site: Site, cluster: str, account: str) -> list[str] | None:
+    """The accounts whose place in a Slurm reservation's list holds for this one too. None if not known."""
+    with open_published(site, only=("share_trees", "share_settings")) as connection:
+        current = "WHERE cluster = $cluster AND valid_until IS NULL"
+        settings = dict(
+            connection.execute(
+                f"SELECT name, value FROM share_settings {current} AND source = 'scheduler'",
+                {"cluster": cluster},
+            ).fetchall()
+        )
+        names = dict(
+            connection.execute(
+                f"SELECT path, name FROM share_trees {current} AND kind IN ('root', 'group')",
+                {"cluster": cluster},
+            ).fetchall()
+        )
+    # Without associations, Slurm compares the job's own account alone.
+    if settings.get("enforces_associations") == "false":
+        return []
+    path = next((path for path, name in names.items() if (name or "").lower() == account.lower()), None)
+    if path is None or settings.get("tree") != "scheduler":
+        return None
+    parents = []
+    while path != ROOT:
+        path = parent_path(path)
+        parents.append("root" if path == ROOT else names[path])
+    return parents

@@ -10,6 +10,7 @@ from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 
 _LISTS = ("authorized_users", "authorized_groups", "authorized_hosts", "authorized_accounts")
+_RARE_LISTS = ("authorized_qos", "authorized_partitions")
 _SPARE = (
     *("idle_gpu_hours", "down_core_hours", "planned", "kind", "used_core_hours", "held", "owner", "cluster"),
     *("state", "name"),
@@ -61,6 +62,8 @@ def access(
     host: Annotated[str | None, option("NAME", "The full name of the host submitted from.")] = None,
     groups: Annotated[str | None, option("A,B", "All the user's Unix groups.")] = None,
     account: Annotated[str | None, option("NAME", "The job's Slurm account.")] = None,
+    qos: Annotated[str | None, option("NAME", "The job's Slurm QOS.")] = None,
+    partition: Annotated[str | None, option("NAME", "The job's Slurm partition.")] = None,
     reservation: Annotated[str | None, option("ID", "Only the one with this id or name.")] = None,
     kind: KindOption = None,
     site: options.BuiltSite = None,
@@ -68,24 +71,25 @@ def access(
 ) -> None:
     """Show who may use each reservation, or whether one user may and by which rule."""
     from corehours.accounting.reservations.access import Applicant, decide
-    from corehours.accounting.reservations.summary import access_lists
+    from corehours.accounting.reservations.summary import access_lists, parent_accounts
 
-    if user is None and (host or groups or account):
-        raise ConfigError("--host, --groups and --account describe one user; add --user")
+    if user is None and (host or groups or account or qos or partition):
+        raise ConfigError("--host, --groups, --account, --qos and --partition describe one user; add --user")
     place = Site.locate(site)
     cluster = place.one_cluster(cluster)
     rows = access_lists(place, cluster, kind, reservation)
     if user is None:
-        lists = list(_LISTS)
+        lists = [*_LISTS, *(name for name in _RARE_LISTS if any(row[name] for row in rows))]
         if output == Format.table:
-            lists = [name for name in _LISTS if any(row[name] for row in rows)]
+            lists = [name for name in lists if any(row[name] for row in rows)]
             for row in rows:
                 row |= {name: row[name].replace(",", ", ") for name in lists if row[name]}
         columns = ["reservation_id", "name", "state", "owner", *lists]
     else:
         name, _, own_host = user.strip().partition("@")
         own_groups = None if groups is None else [group.strip() for group in groups.split(",")]
-        applicant = Applicant(name, host or own_host or None, own_groups, account)
+        parents = parent_accounts(place, cluster, account) if account else None
+        applicant = Applicant(name, host or own_host or None, own_groups, account, qos, partition, parents)
         rows = [row | decide(row, applicant)._asdict() for row in rows]
         columns = ["reservation_id", "name", "state", "allowed", "rule"]
     print_records(columns, rows, output, spare=("state", "owner"))

@@ -1,11 +1,14 @@
 # JobName comes last, as it can hold the delimiter.
 columns=Cluster,JobID,User,Group,Account,Partition,QOS,WCKey,Reservation,ReservationId,State,ExitCode
 columns=$columns,Submit,Eligible,Start,End,ElapsedRaw,Suspended,TimelimitRaw,NNodes,NCPUS,ReqCPUS,ReqMem
-columns=$columns,ReqTRES,AllocTRES,NodeList,Constraints,MaxRSS,UserCPU,SystemCPU,JobName
+columns=$columns,ReqTRES,AllocTRES,NodeList,Constraints,NTasks,MaxRSS,TRESUsageInTot,UserCPU,SystemCPU,JobName
 # Records can reach the database late.
 overlap=$((2 * 86400))
 # A long catch-up goes in pieces, to spare slurmdbd.
 longest_window=$((7 * 86400))
+# A window is halved, down to this, while it exceeds slurmdbd's MaxQueryTimeRange or its limit on size.
+shortest_window=600
+too_much='Too wide of a date range|Query result exceeds size limit'
 
 moment() {
     utc "$1" %Y-%m-%dT%H:%M:%S
@@ -30,13 +33,37 @@ reach() {
     echo "$2 $since" >"$work/reached" && remember "$1" "$work/reached"
 }
 
+# take_jobs FROM UNTIL: returns 2, and says nothing, if slurmdbd wants a shorter window and there is one.
+take_jobs() {
+    status_before=$status
+    take sacct --allusers --duplicates --parsable2 --noconvert \
+        --starttime "$(moment "$1")" --endtime "$(moment "$2")" --format "$columns" 2>"$work/said"
+    taken_status=$?
+    # Up to 22.05, sacct exits with errno, which a failed query may leave at 0.
+    if [ "$taken_status" -eq 0 ] && ! grep -Eq "$too_much|DBD_GET_JOBS_COND|error: slurmdbd:" "$work/errors"; then
+        return 0
+    fi
+    rm -f "$work/snapshot"
+    if grep -Eq "$too_much" "$work/errors" && [ $(($2 - $1)) -ge $((2 * shortest_window)) ]; then
+        status=$status_before
+        return 2
+    fi
+    cat "$work/said" >&2
+    [ "$taken_status" -ne 0 ] || fail "sacct failed: $(cat "$work/errors")"
+    return 1
+}
+
 collect_jobs() {
     from=$(start_of sacct)
+    window=$longest_window
     while [ "$from" -lt "$now" ]; do
         # The label has the window's end, because the dump vouches for nothing later.
-        as_of=$((from + longest_window < now ? from + longest_window : now))
-        take sacct --allusers --duplicates --parsable2 --noconvert \
-            --starttime "$(moment "$from")" --endtime "$(moment "$as_of")" --format "$columns" || break
+        as_of=$((from + window < now ? from + window : now))
+        take_jobs "$from" "$as_of"
+        case $? in
+            1) break ;;
+            2) window=$(((as_of - from) / 2)) && continue ;;
+        esac
         if [ "$as_of" -lt "$now" ] && [ "$(wc -l <"$work/output")" -le 1 ]; then
             rm "$work/snapshot"
         else

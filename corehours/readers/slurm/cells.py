@@ -79,6 +79,7 @@ def instants(column: pa.Array, zone: str) -> Instants:
         wall[is_spelt] = wall_clocks(spelt)
         odd = is_spelt & np.isnan(wall)
         exact[odd] = numbers_by_distinct(column.filter(odd), _with_offset)
+    wall[wall == 0] = np.nan
     earlier, later = possible_instants(wall, zone)
     return first_known(exact, earlier), first_known(exact, later)
 

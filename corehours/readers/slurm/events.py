@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from corehours.core.columns import by_distinct, first_known, flags
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
 from corehours.readers.row_checks import reject_faulty
+from corehours.readers.slurm.failures import ERROR_LINE, NO_OUTPUT, report_error
 from corehours.readers.slurm.fields import Fields, text_table
 from corehours.readers.slurm.layout import is_rule
-from corehours.readers.slurm.nodes import node_state
+from corehours.readers.slurm.nodes import is_saving_power, node_state
 from corehours.readers.slurm.quantities import count, tres
-from corehours.readers.slurm.records import OTHER_CLUSTER, of_this_cluster
-from corehours.readers.slurm.splitting import is_no_record
+from corehours.readers.slurm.records import OTHER_CLUSTER, describe_dump, of_this_cluster
+from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.slurm.tears import mend_first_column
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.snapshots import LABEL
@@ -26,6 +27,7 @@ _HEADINGS = frozenset(
 )
 # In a reason, these show that the line broke off and the next was joined on.
 _TWO_TIMES = re.compile(r"(?:T\d\d:\d\d:\d\d|\b\d{10})\|(?:\d{4}-\d\d-\d\dT|\d{10}\b|Unknown)")
+_STATE_BITS = {9: "DRAIN", 12: "POWERED_DOWN", 13: "FAIL", 15: "MAINT"}
 _NEEDED = {"nodename", "timestart", "timeend"}
 
 
@@ -34,18 +36,18 @@ def _headings(line: str) -> list[str] | None:
     names = [name.strip() for name in line.split("|")] if "|" in line else line.split()
     names = [{"start": "timestart", "end": "timeend"}.get(name, name) for name in names]
     # Reservations have nodes and times too, but neither a state nor a reason.
-    is_header = _NEEDED <= set(names) <= _HEADINGS | {""} and {"state", "reason"} & set(names)
+    is_header = _NEEDED <= set(names) <= _HEADINGS | {""} and {"state", "stateraw", "reason"} & set(names)
     return names if is_header else None
 
 
 class NodeEvents(LineReader):
     format = "slurm_events"
     scheduler = "slurm"
-    version = 2
+    version = 3
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        return any(map(_headings, head.split("\n", 20)[:20]))
+        return any(map(_headings, first_lines(head, 20)))
 
     def is_whole(self, last_line: bytes) -> bool:
         # A line that is cut short lacks fields or has a broken time, unless the cut is in its count of CPUs.
@@ -56,13 +58,18 @@ class NodeEvents(LineReader):
         for number, line in chunk.lines():
             if not line:
                 continue
-            if names := _headings(line):
+            if ERROR_LINE.fullmatch(line):
+                report_error(line, number, batch)
+            elif names := _headings(line):
                 self.state |= {"names": names, "spans": None}
+                self._vouch_for_label(batch)
             elif is_rule(line):
                 self.state["spans"] = [rule.span() for rule in re.finditer("-+", line)]
             elif label := LABEL.match(line):
-                batch.vouch_for(int(label[1]))
+                self._warn_of_empty_label(batch)
+                self.state["label"] = int(label[1]), number
             elif "names" in self.state and not is_no_record(line):
+                self._vouch_for_label(batch)
                 batch.records += 1
                 if cells := self._cells(line):
                     given = dict(zip(self.state["names"], cells, strict=True))
@@ -71,7 +78,18 @@ class NodeEvents(LineReader):
                     batch.reject(number, "the line does not have the header's columns")
         if rows:
             self._add(text_table(rows), batch)
+        if chunk.is_last:
+            self._warn_of_empty_label(batch)
         return batch
+
+    def _vouch_for_label(self, batch: Batch) -> None:
+        """sacctmgr prints its header only once the query has succeeded, so a label waits for that."""
+        if label := self.state.pop("label", None):
+            batch.vouch_for(label[0])
+
+    def _warn_of_empty_label(self, batch: Batch) -> None:
+        if label := self.state.pop("label", None):
+            batch.warn(NO_OUTPUT, label[1])
 
     def _cells(self, line: str) -> list[str] | None:
         names, spans = self.state["names"], self.state["spans"]
@@ -95,9 +113,12 @@ class NodeEvents(LineReader):
         start, _ = events.instants("timestart", self.source.timezone)
         end, later_end = events.instants("timeend", self.source.timezone)
         end = np.where(end < start, later_end, end)
+        describe_dump(events, None, self.state)
         node, word = events.text("nodename"), events.text("state")
-        # Slurm records an event only for a node that cannot take work, so an unknown state means down.
-        state = by_distinct(pc.fill_null(word, "DOWN"), _outage, pa.string())
+        from_number = by_distinct(events.text("stateraw"), _word_of_number, pa.string())
+        from_reason = by_distinct(events.text("reason"), _word_of_reason, pa.string())
+        # Most events are outages, so an unknown state means down.
+        state = by_distinct(pc.coalesce(word, from_number, from_reason, "DOWN"), _event_state, pa.string())
         columns: dict[str, Any] = {
             "node": node,
             "state": pc.if_else(node.is_valid(), state, "registered"),
@@ -111,18 +132,34 @@ class NodeEvents(LineReader):
         # Without its name, a node's outage would pass for the size of the cluster.
         is_bad |= flags(node.is_null()) & flags(word.is_valid())
         reject_faulty(batch, {"NodeName, TimeStart or TimeEnd cannot be read": is_bad}, events.lines)
-        is_future = ~is_bad & flags(pc.starts_with(word, "FUTUR"))
-        batch.skip("future node", is_future.sum())
         arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
-        batch.keep("node_event_records", pa.table(arrays).filter(~is_bad & ~is_future))
+        batch.keep("node_event_records", pa.table(arrays).filter(~is_bad))
         times = np.concatenate([start[~is_bad], end[~is_bad]])
         # A time that validation will reject must not become the cluster's "now".
         if len(plausible := times[is_plausible(times)]):
             batch.vouch_for(plausible.max())
 
 
-def _outage(word: str) -> str:
-    return "drained" if node_state(word) == "drained" else "down"
+def _event_state(word: str) -> str:
+    if word.upper().startswith("FUT"):
+        return "future"
+    state = node_state(word)
+    if state == "up":
+        return "powered_down" if is_saving_power(word) else "down"
+    return state
+
+
+def _word_of_number(text: str) -> str | None:
+    """Reads StateRaw, by the constants of slurm.h."""
+    if not re.fullmatch(r"[0-9]{1,10}", text):
+        return None
+    base = {1: "DOWN", 6: "FUTURE"}.get(int(text) & 0xF, "IDLE")
+    return "+".join([base, *(flag for bit, flag in _STATE_BITS.items() if int(text) >> bit & 1)])
+
+
+def _word_of_reason(text: str) -> str | None:
+    """Knows the reasons that slurmctld itself gives."""
+    return "FUTURE" if text == "Future" else "IDLE~" if text.startswith("Powered down") else None
 
 
 READERS = (NodeEvents,)

@@ -60,6 +60,8 @@ class Fields:
         return self._checked(name, cells.seconds(self.raw(name)), *words)
 
     def gigabytes(self, name: str) -> np.ndarray:
+        if not self.has(name):
+            return self.unknown
         return self._checked(name, cells.byte_counts(self.raw(name)), "") / 2**30
 
     def instants(self, name: str, zone: str) -> cells.Instants:

@@ -10,6 +10,7 @@ from corehours.readers.slurm.fields import text_table
 from corehours.readers.slurm.records import add_jobs
 from corehours.readers.slurm.splitting import is_no_record
 from corehours.readers.slurm.tears import TORN, divided_blocks
+from corehours.readers.slurm.vocabulary import NOT_GIVEN
 
 _OPENING = re.compile(r"JobId=(\d+) UserId=")
 _HEAD = re.compile(r"JobId=(\d+) UserId=([^=]{0,200}?)\(\d+\)(?: GroupId=([^=]{0,200}?)\(\d+\))? Name=")
@@ -22,6 +23,7 @@ _ENDING = re.compile(r" ExitCode=\d+:\d+ ")
 _LATER_KEYS = {
     "reservation": "ReservationName",
     "reqtres": "Tres",
+    "reqgres": "Gres",
     "account": "Account",
     "qos": "QOS",
     "wckey": "WcKey",
@@ -131,6 +133,9 @@ def _row(text: str) -> dict[str, Any] | None:
         row["nodelist"] = "None assigned"
     else:
         row["alloctres"] = _allocation(row["reqtres"], row["ncpus"], row["nnodes"])
+    # An empty Gres says that the job had none, whereas a record without the key says nothing.
+    if row["reqgres"] is None:
+        row["reqgres"] = NOT_GIVEN
     if row["cluster"] == "unknown":
         row["cluster"] = None
     return {
@@ -148,7 +153,11 @@ def _allocation(tres: str | None, cpus: str, nodes: str) -> str | None:
     if not tres or "=" not in tres:
         return None
     amounts = dict(item.partition("=")[::2] for item in tres.split(","))
-    amounts |= {name: amount for name, amount in (("cpu", cpus), ("node", nodes)) if amount.isdecimal()}
+    amounts |= {
+        name: amount
+        for name, amount in (("cpu", cpus), ("node", nodes))
+        if amount.isdecimal() and int(amount)
+    }
     return ",".join(sorted(f"{name}={amount}" for name, amount in amounts.items()))
 
 

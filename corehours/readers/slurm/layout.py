@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
-from corehours.readers.slurm.vocabulary import FREE_TEXT, KNOWN, LISTS, SHAPES, USED
+from corehours.readers.slurm.vocabulary import (
+    ALTERNATIVE_LICENSES,
+    DATABASE_NULL,
+    FREE_TEXT,
+    KNOWN,
+    LISTS,
+    SHAPES,
+    USED,
+)
 
 _NAME = re.compile(r"([A-Za-z]+)(?:%-?\d+)?")
 _DELIMITER = re.compile(r"[A-Za-z]+(?:%-?\d+)?([^A-Za-z0-9]+)")
@@ -99,6 +107,8 @@ class Layout:
             except csv.Error:
                 pass
         tokens = text.rstrip(" ").split(self.delimiter)
+        if DATABASE_NULL in text:
+            tokens = ["" if token == DATABASE_NULL else token for token in tokens]
         return [token.strip(" ") for token in tokens] if len(tokens) == len(self.names) else tokens
 
     def _sliced(self, data: bytes) -> list[str]:
@@ -133,8 +143,11 @@ class Layout:
             return None
         late, early = (self._reading(tokens, steps, surplus, side) for side in (0, 1))
         for name, at in self.used.items():
-            if late[at] != early[at] and name not in FREE_TEXT and name != "nodelist":
+            if late[at] != early[at] and name not in FREE_TEXT and name not in ("nodelist", "licenses"):
                 raise AmbiguousRecordError(name)
+        if self.delimiter == "|" and (place := self.used.get("licenses")) and late[place] != early[place]:
+            without, including = sorted((late, early), key=lambda fields: len(fields[place]))
+            return _with_alternatives(without, including, place)
         return late
 
     def _advance(
@@ -149,7 +162,8 @@ class Layout:
                     most = end
                 reached[end] = (shifts[0], most)
             return reached
-        reach = _LONGEST_LIST if self.delimiter == "," and name in LISTS else 0
+        is_list = (self.delimiter == "," and name in LISTS) or (self.delimiter, name) == ("|", "licenses")
+        reach = _LONGEST_LIST if is_list else 0
         # Only a job that never started names several partitions.
         if name == "partition" and not ("Unknown" in tokens or "None" in tokens):
             reach = 0
@@ -157,7 +171,7 @@ class Layout:
             for end in range(shift, min(surplus, shift + reach) + 1):
                 if end > shift and not (tokens[at + shift] and tokens[at + end]):
                     break
-                if _suits(name, shape, tokens[at + shift : at + end + 1]):
+                if _suits(name, shape, tokens[at + shift : at + end + 1], self.delimiter):
                     reached[end] = (reached.get(end, (shift,))[0], shift)
         return reached
 
@@ -172,10 +186,20 @@ class Layout:
         return fields[::-1]
 
 
-def _suits(name: str, shape: re.Pattern[str] | None, tokens: list[str]) -> bool:
+def _with_alternatives(without: list[str], including: list[str], at: int) -> list[str]:
+    """Chooses between two readings, in which a `|` belongs to free text or to the licences beside it."""
+    if all(":" in item for item in including[at].split("|")):
+        return including
+    # A name is the likelier, but the licences are left in doubt.
+    return [*without[:at], including[at], *without[at + 1 :]]
+
+
+def _suits(name: str, shape: re.Pattern[str] | None, tokens: list[str], delimiter: str) -> bool:
     if len(tokens) == 1:
         return bool(shape.fullmatch(tokens[0])) if shape else "\n" not in tokens[0]
-    text = ",".join(tokens)
+    text = delimiter.join(tokens)
+    if delimiter == "|":
+        return bool(ALTERNATIVE_LICENSES.fullmatch(text))
     # A repeated name shows that these are two TRES lists side by side.
     if "tres" in name and len({token.partition("=")[0] for token in tokens}) < len(tokens):
         return False
@@ -239,23 +263,3 @@ def _completed(cell: str) -> str:
     if cell in KNOWN or " " in cell:
         return cell.strip()
     return min((name for name in KNOWN if name.startswith(cell)), key=lambda n: (len(n), n), default=cell)
-
-
-_XDMOD = """jobid jobidraw cluster partition qos account group gid user uid submit eligible start end elapsed
-    exitcode state nnodes ncpus reqcpus reqmem reqtres alloctres timelimit nodelist jobname"""
-_HCS = """state jobid reqcpus reqmem reqnodes constraints submit eligible start elapsed suspended end exitcode
-    derivedexitcode allocnodes ncpus maxdiskread maxdiskwrite maxpages maxrss maxvmsize cputime usercpu
-    systemcpu totalcpu partition"""
-XDMOD_LAYOUTS = [
-    Layout((*_XDMOD.split(), "")),
-    Layout(tuple(_XDMOD.split())),
-    Layout(tuple(name for name in _XDMOD.split() if name != "qos")),
-]
-_HCS_LAYOUTS = [Layout((*_HCS.split(), "")), Layout(tuple(_HCS.split())), Layout(tuple(_HCS.split()[:-1]))]
-
-
-def headerless_layout(line: str) -> Layout | None:
-    """Open XDMoD's or HPC Cost Simulator's columns, if this line is a record in them."""
-    if line.count("|") < 24:
-        return None
-    return next((layout for layout in (*XDMOD_LAYOUTS, *_HCS_LAYOUTS) if layout.split_strictly(line)), None)

@@ -1,41 +1,72 @@
 """scontrol show node, in blocks or with -o."""
 
 import re
+from functools import lru_cache
 
 from corehours.readers.base import Batch, as_columns
 from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm import quantities
-from corehours.readers.slurm.splitting import is_no_record
+from corehours.readers.slurm.failures import SlurmSnapshots
+from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.slurm.tears import whole_blocks
-from corehours.readers.snapshots import Snapshot, SnapshotReader
+from corehours.readers.slurm.vocabulary import NOT_GIVEN
+from corehours.readers.snapshots import Snapshot
 
 _OPENING = re.compile(r"NodeName=\S")
+# The short states end in ~, # or %. Up to 20.11, POWER stood for POWERED_DOWN.
+_POWER_SAVING = re.compile(r"[~#%]|\b(?:POWER|POWERED_DOWN|POWERING_DOWN|POWERING_UP|POWER_UP)\b")
 
 
+@lru_cache(2**10)
 def node_state(text: str) -> str:
     """From words such as `IDLE+DRAIN`, `DOWN*` or `DRNG`. A node that is powered down can still take work."""
     words = set(re.findall(r"[A-Z_]+", text.upper()))
-    if words & {"DOWN", "ERROR", "NOT_RESPONDING", "NO_RESPOND", "INVALID_REG", "INVAL"}:
+    # A node that power saving has switched off, or is waking, is not expected to respond.
+    should_respond = not is_saving_power(text)
+    if words & {"DOWN", "ERROR", "INVALID_REG", "INVAL"} or (
+        should_respond and words & {"NOT_RESPONDING", "NO_RESPOND"}
+    ):
         return "down"
     if words & {"DRAIN", "DRAINED", "DRAINING", "DRNG", "FAIL", "FAILING", "FAILG", "MAINT", "MAINTENANCE"}:
         return "drained"
-    return "down" if "*" in text else "up"
+    return "down" if should_respond and "*" in text else "up"
 
 
-class Nodes(SnapshotReader):
+def is_saving_power(state: str) -> bool:
+    return bool(_POWER_SAVING.search(state.upper()))
+
+
+@lru_cache(2**10)
+def _untracked(gres: str, tres: str) -> str | None:
+    """What a node has by its Gres and lacks in its CfgTRES, which lists only what is in job records too."""
+    tracked = {item.partition("=")[0].lower() for item in tres.split(",")}
+    missing = {
+        f"gres/{name}"
+        for name, model, amount in quantities.gres_items(gres.lower())
+        if amount
+        and name in ("gpu", *quantities.GPU_PARTS)
+        and not {f"gres/{name}", f"gres/{name}:{model}"} & tracked
+    }
+    return ",".join(sorted(missing)) or None
+
+
+class Nodes(SlurmSnapshots):
     format = "slurm_nodes"
     scheduler = "slurm"
-    version = 2
+    version = 3
     opening = _OPENING
     closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
+        if not (lines := first_lines(head, 20)):
+            return "slurm_load_node error: " in head
         # slurm.conf has NodeName lines too, but no CPUTot.
-        return any(_OPENING.match(line) for line in head.split("\n", 20)[:20]) and " CPUTot=" in head
+        return any(_OPENING.match(line) for line in lines) and " CPUTot=" in head
 
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         rows, rejected = [], len(batch.rejected)
+        tracking = []
         for block in whole_blocks(snapshot.lines, "NodeName", "Arch|CoresPerSocket", batch):
             line, opening = block[0]
             if not _OPENING.match(opening) and all(
@@ -54,12 +85,18 @@ class Nodes(SnapshotReader):
             elif state.startswith("FUTURE"):
                 batch.skip("future node")
             else:
-                gres_gpus = quantities.gres_gpus(node["Gres"]) if "Gres" in node else configured.gpus
+                name = node["NodeName"].partition(" ")[0]
+                # CfgTRES has only the GPUs that are tracked, so it cannot show that there are none.
+                listed = quantities.gres(node.get("Gres", NOT_GIVEN)).gpus
+                gpus = listed or configured.gpus or listed
+                if gpus and configured.text:
+                    untracked = _untracked(node.get("Gres", ""), configured.text)
+                    tracking.append({"node": name, "untracked": untracked, "source_line": line})
                 rows.append(
                     {
-                        "node": node["NodeName"].partition(" ")[0],
+                        "node": name,
                         "cores": cores,
-                        "gpus": configured.gpus or gres_gpus,
+                        "gpus": gpus,
                         "memory_gb": quantities.gigabytes(node.get("RealMemory", "")),
                         "state": node_state(state),
                         "scheduler_state": state,
@@ -69,6 +106,8 @@ class Nodes(SnapshotReader):
         taken = {"time": snapshot.taken.epoch, "time_is_estimate": snapshot.taken.is_estimate}
         is_partial = snapshot.is_partial or len(batch.rejected) > rejected
         batch.keep("node_records", as_columns(rows) | taken | {"is_partial": is_partial})
+        if tracking:
+            batch.keep("gpu_tracking_records", as_columns(tracking) | taken, records=0)
 
 
 READERS = (Nodes,)

@@ -1,13 +1,20 @@
 """Slurm's spellings of counts, sizes, TRES lists, host lists and states. What cannot be read is None."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
+
+from corehours.readers.slurm.vocabulary import NOT_GIVEN
 
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d*)?)([KMGTP]?)")
 _POWERS = {"K": 1, "M": 2, "G": 3, "T": 4, "P": 5}
 _PER_CPU_FLAG_GB = 2**31 / 1024
-_GRES_GPU = re.compile(r"(?:^|,)(?:gres[:/])?gpu(?::[^:,(]+)??:(\d{1,9})(?=$|[,(])")
+_GRES = re.compile(r"(?:gres[:/])?(?P<name>[^:=]+)(?::(?P<model>[^=]*?))??(?:[:=](?P<count>\d{1,9}[KM]?))?")
+# Before 20.11, a record may name a GRES by the number that Slurm makes of the letters of its name.
+_GRES_NAMES = {"7696487": "gpu", "7565421": "mps"}
+# These are parts of a GPU. Only the node's configuration says how many make a whole one.
+GPU_PARTS = ("shard", "mps")
 
 _STATES = {
     "pending": ("PENDING", "RESV_DEL_HOLD", "PD"),
@@ -75,6 +82,7 @@ class Tres(NamedTuple):
     gpu_model: str | None = None
     licenses: str | None = None
     text: str | None = None
+    has_gpu_part: bool = False
 
 
 @lru_cache(2**14)
@@ -83,9 +91,10 @@ def tres(text: str) -> Tres:
     if "=" not in text or text.endswith("+"):
         return Tres()
     amounts = dict(item.partition("=")[::2] for item in text.split(","))
-    models = {name[9:]: count(n) or 0 for name, n in amounts.items() if name.startswith("gres/gpu:")}
+    models = {name[9:]: count(n) for name, n in amounts.items() if name.startswith("gres/gpu:")}
     # The untyped count already includes those by model.
-    gpus = count(amounts["gres/gpu"]) if "gres/gpu" in amounts else sum(models.values())
+    gpus = count(amounts["gres/gpu"]) if "gres/gpu" in amounts else _sum(models.values())
+    parts = [n for name, n in amounts.items() if name.partition(":")[0].removeprefix("gres/") in GPU_PARTS]
     return Tres(
         count(amounts.get("cpu", "")),
         count(amounts.get("node", "")),
@@ -94,15 +103,52 @@ def tres(text: str) -> Tres:
         ",".join(sorted(model for model, n in models.items() if n)) or None,
         ",".join(sorted(f"{name[8:]}={n}" for name, n in amounts.items() if name[:8] == "license/")) or None,
         text,
+        any(map(count, parts)),
     )
 
 
-def gres_gpus(text: str) -> float | None:
-    """From a GRES list such as `gpu:a100:4(S:0-1),mps:100`."""
-    return None if text.endswith("+") else float(sum(map(int, _GRES_GPU.findall(text))))
+def _sum(counts: Iterable[float | None]) -> float | None:
+    listed = list(counts)
+    return None if None in listed else float(sum(filter(None, listed)))
+
+
+class Gres(NamedTuple):
+    gpus: float | None = None
+    gpu_model: str | None = None
+    has_gpu_part: bool = False
+
+
+def gres_items(text: str) -> list[tuple[str, str, float | None]]:
+    """The name, model and count of each item of a list such as `gpu:a100:4(S:0-1),mps:100,gpu`."""
+    items = (_GRES.fullmatch(item) for item in re.sub(r"\([^()]*\)|:no_consume", "", text).split(","))
+    return [
+        (_GRES_NAMES.get(item["name"], item["name"]), item["model"] or "", count(item["count"] or "1"))
+        for item in items
+        if item
+    ]
+
+
+@lru_cache(2**10)
+def gres(text: str) -> Gres:
+    items = gres_items(text)
+    # A list that was cut short, or that has GPUs in a spelling that is not known, may mean any number.
+    if (
+        text == NOT_GIVEN
+        or text.endswith("+")
+        or any(name != "gpu" and "gpu" in model.split(":") for name, model, _ in items)
+    ):
+        return Gres()
+    gpus = [(model, amount) for name, model, amount in items if name == "gpu"]
+    return Gres(
+        _sum(amount for _, amount in gpus),
+        ",".join(sorted({model for model, amount in gpus if model and amount})) or None,
+        any(name in GPU_PARTS and amount for name, _, amount in items),
+    )
 
 
 def licenses(text: str) -> str | None:
-    """Turns `vcs:2,lint` into `lint=1,vcs=2`."""
-    items = (item.partition(":") for item in text.split(",") if item)
+    """Turns `vcs:2,lint` into `lint=1,vcs=2`. Of alternatives, it is not known which one was granted."""
+    if "|" in text:
+        return None
+    items = (item.replace("=", ":").partition(":") for item in re.split("[,;]", text) if item)
     return ",".join(sorted(f"{name}={amount or 1}" for name, _, amount in items)) or None

@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, first_known, flags, null_if, numbers, numbers_by_distinct
+from corehours.core.columns import (
+    by_distinct,
+    first_known,
+    flags,
+    null_if,
+    numbers,
+    numbers_by_distinct,
+    positive,
+)
 from corehours.core.notations.host_lists import host_count
 from corehours.readers.base import Batch, Source
 from corehours.readers.row_checks import keep_jobs_where, reject_faulty
@@ -15,10 +23,13 @@ from corehours.readers.slurm import quantities
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.timing import Timing, timing
+from corehours.readers.slurm.usage import Steps, measured_usage
 
 STEP = "job step"
 OTHER_CLUSTER = "another cluster"
 SEVERAL_CLUSTERS = "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
+_RESERVATION_COLUMNS = {"reservationid": "id", "reservation": "name"}
+_MOST_DESCRIBED = 100
 _ID = r"^(?P<job>\d+(?:\+\d+)?)(?:_(?P<task>\d+)|_\[(?P<range>[^\]%]*).*)?$"
 
 
@@ -42,7 +53,11 @@ def add_jobs(
 ) -> None:
     """Keeps, skips or rejects every row. A job's steps must follow it. The column `line` numbers the rows."""
     rows = Fields(table, batch)
-    is_step = flags(pc.match_substring(rows.raw("jobid", "jobidraw"), "."))
+    ids = rows.raw("jobid", "jobidraw")
+    is_step = flags(pc.match_substring(ids, "."))
+    if is_step.any():
+        # A long list of waiting tasks ends in three dots.
+        is_step = is_step & ~flags(pc.match_substring(ids, "["))
     is_own = ~is_step & of_this_cluster(rows, source.settings.slurm_cluster, state)
     batch.skip(STEP, is_step.sum())
     batch.skip(OTHER_CLUSTER, (~is_step & ~is_own).sum())
@@ -51,32 +66,49 @@ def add_jobs(
     if not is_own.any():
         return
     jobs = Fields(table if is_own.all() else table.filter(is_own), batch)
+    steps = Steps(rows, is_step, is_own)
+    columns_of_reservations = [kind for name, kind in _RESERVATION_COLUMNS.items() if jobs.has(name)]
+    describe_dump(jobs, [*columns_of_reservations, "none"][0], state)
     written_state = jobs.text("state")
     states = pc.fill_null(by_distinct(written_state, quantities.state_of, pa.string()), "unknown")
     is_new = flags(pc.equal(states, "unknown")) & flags(written_state.is_valid())
     jobs.warn("a job state is not known; scheduler_state holds it", is_new)
     allocated, requested = jobs.parts("alloctres", tres), jobs.parts("reqtres", tres)
-    cores = first_known(allocated["cores"], jobs.number("ncpus", count), jobs.number("alloccpus", count))
+    # A job has at least one CPU and one host. Slurm prints 0 where its database lacks the count.
+    printed_cores = allocated["cores"], jobs.number("ncpus", count), jobs.number("alloccpus", count)
+    cores = first_known(*map(positive, printed_cores))
     core_seconds = first_known(jobs.seconds("cputimeraw"), jobs.seconds("cputime"))
-    asked_cores = first_known(requested["cores"], jobs.number("reqcpus", count))
+    asked_cores = first_known(positive(requested["cores"]), positive(jobs.number("reqcpus", count)))
     elapsed = first_known(
         jobs.seconds("elapsedraw"), jobs.seconds("elapsed"), _ratio(core_seconds, cores), jobs.unknown
     )
     if not jobs.has("elapsed", "elapsedraw") and not (jobs.has("start") and jobs.has("end")):
         elapsed = first_known(elapsed, _ratio(core_seconds, asked_cores))
     when = timing(jobs, states, elapsed, source.timezone)
-    cores = first_known(cores, np.round(_ratio(core_seconds, when.elapsed)))
+    cores = first_known(cores, positive(np.round(_ratio(core_seconds, when.elapsed))))
+    if (
+        is_lost := when.started
+        & np.isnan(cores)
+        & ((first_known(*printed_cores) == 0) | np.isnan(asked_cores))
+    ).any():
+        cores = np.where(is_lost, np.fmax(steps.largest(steps.cores()), asked_cores), cores)
+        cause = "Slurm's database has no CPUs for a job that ran"
+        jobs.warn(f"{cause}, so those of its steps or its request were counted", is_lost & ~np.isnan(cores))
+        jobs.warn(
+            f"{cause}, so they are unknown; ReqCPUS or its steps may show them", is_lost & np.isnan(cores)
+        )
     jobs.warn(
         "allocated CPUs are not given, so requested ones were counted; add AllocTRES to the columns",
         when.started & np.isnan(cores) & ~np.isnan(asked_cores),
     )
     identity = _identity(jobs)
+    resources = _resources(jobs, when.started, _held(when.started, cores, asked_cores), allocated, requested)
     columns = {
         **identity,
         **_labels(jobs),
         **_times(jobs, when),
-        **_resources(jobs, when.started, _held(when.started, cores, asked_cores), allocated, requested),
-        **_usage(rows, is_step, is_own, when),
+        **resources,
+        **measured_usage(steps, jobs, when, resources["max_mem_gb"]),
         "state": when.state,
         "scheduler_state": written_state,
         "authority": authority,
@@ -102,6 +134,17 @@ def of_this_cluster(rows: Fields, wanted: str | None, state: dict[str, Any]) -> 
     return np.ones(len(names), bool)
 
 
+def describe_dump(rows: Fields, reservation_column: str | None, state: dict[str, Any]) -> None:
+    """Adds to `dump_records` what these rows show and the file's earlier ones did not."""
+    names, described = pc.utf8_lower(rows.text("cluster")), state.setdefault("described", [])
+    for name in names.unique().to_pylist():
+        if [name, reservation_column] not in described and len(described) < _MOST_DESCRIBED:
+            described.append([name, reservation_column])
+            first = flags(pc.is_in(names, pa.array([name], pa.string()))).argmax()
+            row = {"scheduler_cluster": [name], "reservation_column": [reservation_column]}
+            rows.batch.keep("dump_records", row | {"source_line": [rows.lines[first]]}, records=0)
+
+
 def _identity(jobs: Fields) -> dict[str, Any]:
     ids = jobs.raw("jobid", "jobidraw")
     if (is_plain := flags(pc.ascii_is_decimal(ids))).all():
@@ -109,6 +152,8 @@ def _identity(jobs: Fields) -> dict[str, Any]:
     places = np.cumsum(~is_plain) - 1
     parts = pc.extract_regex(ids.filter(~is_plain), _ID).flatten()
     job, task, tasks = (null_if(part, "").take(pa.array(places, mask=is_plain)) for part in parts)
+    # The last number before the dots of a list that was cut short may have lost digits.
+    tasks = pc.replace_substring_regex(tasks, r"[\d-]*\.\.\.$", "...")
     return {"job_id": pc.if_else(is_plain, ids, job), "task_id": numbers(task), "task_range": tasks}
 
 
@@ -143,7 +188,9 @@ def _times(jobs: Fields, when: Timing) -> dict[str, Any]:
         "time_is_ambiguous": when.times.is_ambiguous,
         "run_seconds": when.elapsed,
         "suspended_seconds": when.suspended,
-        "time_limit_seconds": first_known(jobs.seconds("timelimit"), 60 * jobs.seconds("timelimitraw")),
+        "time_limit_seconds": positive(
+            first_known(jobs.seconds("timelimit"), 60 * jobs.seconds("timelimitraw"))
+        ),
         "exit_status": np.where(has_ended, code, np.nan),
         "exit_signal": np.where(has_ended & (signal > 0), signal, np.nan),
     }
@@ -158,67 +205,72 @@ def _resources(
     jobs: Fields, started: np.ndarray, cores: np.ndarray, allocated: dict[str, Any], requested: dict[str, Any]
 ) -> dict[str, Any]:
     nodes = pc.if_else(started, jobs.text("nodelist", "None assigned"), None)
-    hosts = first_known(allocated["hosts"], jobs.number("nnodes", count), jobs.number("allocnodes", count))
+    printed = allocated["hosts"], jobs.number("nnodes", count), jobs.number("allocnodes", count)
+    hosts = first_known(*map(positive, printed))
     if np.isnan(hosts[started]).any():
         hosts = first_known(hosts, numbers_by_distinct(nodes, host_count))
-    hosts = _held(started, hosts, first_known(requested["hosts"], jobs.number("reqnodes", count)))
+    hosts = _held(started, hosts, positive(first_known(requested["hosts"], jobs.number("reqnodes", count))))
     asked = jobs.parts("reqmem", quantities.memory_request)
     scaled = first_known(asked["per_job"], asked["per_cpu"] * cores, asked["per_node"] * hosts)
     memory = _held(started, scaled, requested["memory_gb"])
-    gpus = allocated["gpus"]
-    if jobs.has("allocgres"):
-        gres = jobs.number("allocgres", quantities.gres_gpus)
-        gpus = np.where(started & ~(gpus > 0), first_known(gres, gpus), gpus)
-    has_allocation = started & flags(allocated["text"].is_valid())
-    listed_licenses = by_distinct(jobs.text("licenses"), quantities.licenses, pa.string())
     return {
         "num_cores": cores,
         "num_hosts": hosts,
-        "num_gpus": _held(started, gpus, requested["gpus"]),
         "max_mem_gb": _held(started, allocated["memory_gb"], memory),
-        "gpu_model": pc.if_else(has_allocation, allocated["gpu_model"], requested["gpu_model"]),
-        "licenses": pc.coalesce(
-            pc.if_else(has_allocation, allocated["licenses"], requested["licenses"]), listed_licenses
-        ),
+        **_gpus(jobs, started, allocated, requested),
+        "licenses": _licenses(jobs, started, allocated, requested),
         "resources": pc.if_else(started, allocated["text"], None),
         "node_list": nodes,
     }
 
 
-def _usage(rows: Fields, is_step: np.ndarray, is_own: np.ndarray, when: Timing) -> dict[str, Any]:
-    """Gives the measured usage, from the job's row and those of its steps."""
-    if not rows.has("maxrss", "tresusageinmax", "totalcpu", "usercpu", "systemcpu"):
-        return {}
-    positions = np.arange(len(is_step))
-    owners = np.maximum.accumulate(np.where(is_step, 0, positions))
-    if is_step.any():
-        ids = rows.raw("jobid", "jobidraw")
-        bases = pc.list_element(pc.split_pattern(ids, ".", max_splits=1), 0)
-        is_step = is_step & flags(pc.equal(bases, ids.take(owners)))
-    step_owners = owners[is_step]
-
-    def total(values: np.ndarray) -> np.ndarray:
-        of_steps = np.bincount(step_owners, np.nan_to_num(values[is_step]), len(values))
-        return np.where(values > 0, values, np.where(np.isnan(values) & (of_steps == 0), np.nan, of_steps))
-
-    user, system = total(rows.seconds("usercpu"))[is_own], total(rows.seconds("systemcpu"))[is_own]
-    cpu = first_known(total(rows.seconds("totalcpu"))[is_own], user + system)
-    # A zero means "not measured" where sacct left the steps out (-X) or they have not ended.
-    has_steps = np.bincount(step_owners, minlength=len(positions))[is_own] > 0
-    is_measured = when.started & ((first_known(cpu, user) > 0) | (has_steps & ~np.isnan(when.times.finish)))
-    if rows.has("maxrss"):
-        peaks = rows.gigabytes("maxrss")
-    else:
-        peaks = rows.number("tresusageinmax", _peak_of_usage).copy()
-    np.fmax.at(peaks, step_owners, peaks[is_step])
-    return {
-        "cpu_seconds": np.where(is_measured, cpu, np.nan),
-        "ru_utime": np.where(is_measured, user, np.nan),
-        "ru_stime": np.where(is_measured, system, np.nan),
-        "peak_mem_gb": np.where(peaks > 0, peaks, np.nan)[is_own],
-    }
+def _gpus(
+    jobs: Fields, started: np.ndarray, allocated: dict[str, Any], requested: dict[str, Any]
+) -> dict[str, Any]:
+    """Takes the first list that names any GPU, since the TRES lists do so only if Slurm tracks GPUs."""
+    # A list without CPUs has lost its other counts too.
+    is_allocated = started & (allocated["cores"] > 0)
+    lists = [
+        (allocated, started),
+        (requested, ~is_allocated),
+        (allocated, ~started & np.isnan(requested["gpus"])),
+    ]
+    counts = [np.where((own["cores"] > 0) | (own["gpus"] > 0), own["gpus"], np.nan) for own, _ in lists]
+    for name in filter(jobs.has, ("allocgres", "reqgres")):
+        lists.append((own := jobs.parts(name, quantities.gres), started | (name == "reqgres")))
+        counts.append(own["gpus"])
+    gpus, models = jobs.unknown, pa.nulls(len(started), pa.string())
+    has_part = np.zeros(len(started), bool)
+    for (own, applies), amount in zip(lists, counts, strict=True):
+        is_taken = applies & ~(gpus > 0) & ~np.isnan(amount)
+        gpus = np.where(is_taken, amount, gpus)
+        if (is_taken & (amount > 0)).any():
+            models = pc.if_else(is_taken, own["gpu_model"], models)
+        has_part |= applies & (own["has_gpu_part"] > 0)
+    has_part &= ~(gpus > 0)
+    jobs.warn(
+        "a job held part of a GPU (gres/shard or gres/mps), and Slurm does not say how large a part, so its "
+        "num_gpus is unknown and is not charged; the column resources has the count, for an adjustment",
+        has_part & started,
+    )
+    return {"num_gpus": np.where(has_part, np.nan, gpus), "gpu_model": models}
 
 
-def _peak_of_usage(text: str) -> float:
-    size = next((item[4:] for item in text.split(",") if item.startswith("mem=")), "")
-    return quantities.gigabytes(size, "") or 0
+def _licenses(
+    jobs: Fields, started: np.ndarray, allocated: dict[str, Any], requested: dict[str, Any]
+) -> pa.Array:
+    has_allocation = started & flags(allocated["text"].is_valid())
+    tracked = pc.if_else(has_allocation, allocated["licenses"], requested["licenses"])
+    if not jobs.has("licenses"):
+        return tracked
+    # ReqTRES lists every alternative, so only AllocTRES can show which one was granted.
+    is_open = flags(pc.match_substring(jobs.raw("licenses"), "|")) & ~(
+        has_allocation & flags(tracked.is_valid())
+    )
+    jobs.warn(
+        "a job asked for any one of several licences, and none was counted; "
+        "name them in AccountingStorageTRES",
+        is_open & started,
+    )
+    listed = by_distinct(jobs.text("licenses"), quantities.licenses, pa.string())
+    return pc.if_else(is_open, None, pc.coalesce(tracked, listed))

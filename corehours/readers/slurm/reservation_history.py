@@ -6,6 +6,7 @@ from itertools import pairwise
 from corehours.readers.base import LATEST_TIME, Batch
 from corehours.readers.reservations import Observation, ReservationSnapshots, settle_period, stated_at
 from corehours.readers.slurm import reservation_values as values
+from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.records import OTHER_CLUSTER, SEVERAL_CLUSTERS
 from corehours.readers.snapshots import Lines, Snapshot, without_labels
@@ -21,13 +22,14 @@ def _header(line: str) -> list[str] | None:
     return names if set(names) >= _NEEDED else None
 
 
-class ReservationHistory(ReservationSnapshots):
+class ReservationHistory(SlurmSnapshots, ReservationSnapshots):
     format = "slurm_sacctmgr_reservations"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        return any(_header(line) for line in without_labels(head).split("\n", 5)[:5])
+        return any(_header(line) for line in without_labels(without_errors(head)).split("\n", 5)[:5])
 
     def is_whole_record(self, lines: Lines, start: int) -> bool:
         # A row that lacks fields is rejected, so only its last field can be cut unseen.
@@ -67,6 +69,11 @@ class ReservationHistory(ReservationSnapshots):
                 clusters.add(row.get("cluster"))
         if len(clusters) > 1:
             batch.warn(SEVERAL_CLUSTERS, snapshot.first_line)
+        for name in sorted(
+            {name.lower() for name in clusters if name} - set(self.state.setdefault("clusters", []))
+        ):
+            self.state["clusters"].append(name)
+            batch.keep("dump_records", {"scheduler_cluster": [name], "source_line": [snapshot.first_line]}, 0)
         if not observations:
             return
         when = _when(snapshot, observations, unused, batch)

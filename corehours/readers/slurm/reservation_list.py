@@ -12,6 +12,7 @@ from corehours.readers.base import Batch
 from corehours.readers.keyvalue import pairs
 from corehours.readers.reservations import Observation, ReservationSnapshots, dated_by_content, settle_period
 from corehours.readers.slurm import reservation_values as values
+from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.tears import TORN, whole_blocks
 from corehours.readers.snapshots import Snapshot, without_labels
@@ -61,17 +62,18 @@ _UNSET = ("(null)", "n/a", "")
 _Block = tuple[int, dict[str, str], list[tuple[str, str]]]
 
 
-class ReservationList(ReservationSnapshots):
+class ReservationList(SlurmSnapshots, ReservationSnapshots):
     format = "slurm_scontrol_reservations"
     scheduler = "slurm"
-    version = 2
+    version = 3
     opening = _OPENING
     closing = re.compile(r"MaxStartDelay=(?:\(null\)|\S*\d\d:\d\d:\d\d)$")
     last_line = re.compile(rf"{_NONE}|\}}|\{{.*\}}")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        text = without_labels(head)
+        if not (text := without_labels(without_errors(head))).strip():
+            return "slurm_load_reservations error: " in head
         has_block = re.search(r"^\s?ReservationName=\S.* StartTime=", text[:4000], re.MULTILINE)
         return bool(has_block or _OPENING.match(text) or text.lstrip().startswith(_NONE) or _JSON.match(text))
 

@@ -7,22 +7,30 @@ from typing import NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.slurm.layout import (
+from corehours.readers.slurm.failures import ERROR, ERROR_LINE, NO_OUTPUT, report_error
+from corehours.readers.slurm.headerless import (
     XDMOD_LAYOUTS,
-    Layout,
-    header_layout,
+    changed_layout,
     headerless_layout,
-    joined_header,
+    possible_changes,
 )
+from corehours.readers.slurm.layout import Layout, header_layout, joined_header
 from corehours.readers.slurm.records import add_jobs, missing_columns
 from corehours.readers.slurm.splitting import NO_RECORD, is_no_record, split_lines, whole_record
 from corehours.readers.slurm.tears import mend_first_column
-from corehours.readers.slurm.vocabulary import FREE_TEXT, USED
+from corehours.readers.slurm.vocabulary import FREE_TEXT, USED, is_step_id
 from corehours.readers.snapshots import LABEL
 from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
 _PREAMBLE = re.compile(rf"(?:\n+|(?:{NO_RECORD})\n)*+".encode())
+_SACCTS_LINE = re.compile(r"^.*(?:\bsacct: |Slurm accounting storage).*", re.MULTILINE)
+_ERROR_WORDS = (b"sacct: ", b"Slurm accounting storage")
+_ERRORS = re.compile(rf"(?:(?:{ERROR})\n)++".encode())
+# A header and other messages may come before the error, but no record or label, which have digits.
+_FAILED_OUTPUT = re.compile(rf"(?:sacct: .*\n|[^\d\n]*\n){{0,20}}?(?:{ERROR})\n".encode())
+_NOTHING = re.compile(rb"\s*+(?:\Z|### \d)")
+_WITH_HEADER = re.compile(r"(?!.* (?:-[a-zA-Z]*n|--noh)).*\bsacct\b.*")
 # If a record is cut within one of these columns, either the cut shows or no figure is lost.
 _SAFE_TO_END_WITH = FREE_TEXT | {"exitcode", "nodelist", "submit", "eligible", "start", "end", "maxrss"}
 # These show by their value that they are whole.
@@ -45,7 +53,7 @@ class _Section(NamedTuple):
 class SacctText(LineReader):
     format = "slurm_sacct"
     scheduler = "slurm"
-    version = 2
+    version = 3
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
@@ -58,7 +66,7 @@ class SacctText(LineReader):
         text = data[_preamble_size(data) :].decode()
         lines = text.split("\n", 2 * _LINES_TO_JUDGE_BY)[: 2 * _LINES_TO_JUDGE_BY]
         if not (first := _first_layout(lines[:_LINES_TO_JUDGE_BY])):
-            return False
+            return not text.strip() and any(ERROR_LINE.fullmatch(line) for line in _SACCTS_LINE.findall(head))
         at, layout, has_header = first
         above, below = ([n for n in part if not is_no_record(n)] for part in (lines[:at], lines[at + 1 :]))
 
@@ -72,7 +80,7 @@ class SacctText(LineReader):
 
     def boundary(self, data: bytes) -> int:
         """Holds back the last job, since its steps or more of its name may follow."""
-        self._header_starts = _possible_headers(data)
+        self._search(data)
         for layout, start, end, header in reversed(list(self._sections(data))):
             if end == len(data):
                 self._last_layout = layout
@@ -83,7 +91,7 @@ class SacctText(LineReader):
                 end = data.rfind(b"\n", 0, within) + 1
                 line = data[end : data.index(b"\n", within)].decode()
                 fields = None if line == header else whole_record(layout, line)
-                if fields and "." not in fields[layout.id_position] and end:
+                if fields and not is_step_id(fields[layout.id_position]) and end:
                     return end
         return len(data) if len(data) > 2 * self.source.limits.max_line_bytes else 0
 
@@ -99,19 +107,18 @@ class SacctText(LineReader):
         last = layout.names[-1]
         if last in _FINISHED_VALUES and _FINISHED_VALUES[last].fullmatch(fields[-1]):
             return True
-        return last not in USED or last in _SAFE_TO_END_WITH or "." in fields[layout.id_position]
+        return last not in USED or last in _SAFE_TO_END_WITH or is_step_id(fields[layout.id_position])
 
     def parse(self, chunk: Chunk) -> Batch:
         batch, line, counted = Batch(), chunk.first_line, 0
         # Any other chunk is the beginning of what `boundary` has just searched.
         if chunk.is_last:
-            self._header_starts = _possible_headers(chunk.data)
+            self._search(chunk.data)
         for section in self._sections(chunk.data):
             line, counted = line + chunk.data.count(b"\n", counted, section.start), section.start
             self._read(section, Chunk(chunk.data[section.start : section.end], line), batch)
-        for start in _lines_with(chunk.data, b"### "):
-            if label := LABEL.match(chunk.data[start : chunk.data.index(b"\n", start)].decode()):
-                batch.vouch_for(int(label[1]))
+        _report_errors(chunk, batch)
+        _vouch_for_labels(chunk, batch)
         return batch
 
     def _read(self, section: _Section, body: Chunk, batch: Batch) -> None:
@@ -149,21 +156,37 @@ class SacctText(LineReader):
         names, delimiter, widths = self.state["layout"]
         return Layout(tuple(names), delimiter, tuple(widths))
 
-    def _sections(self, data: bytes) -> Iterator[_Section]:
-        current = _Section(self._layout(), 0, 0)
-        if current.layout is None:
+    def _opening(self, data: bytes) -> list[_Section]:
+        """The first section with a layout, whose end is still open. In a new file, a title may precede it."""
+        if (layout := self._layout()) is None:
             top = _preamble_size(data)
             lines = [line.decode() for line in data[top:].split(b"\n", _LINES_TO_JUDGE_BY)[:-1]]
             if first := _first_layout(lines):
                 above, layout, has_header = first
-                yield _Section(None, top, top + _size(lines[:above]))
                 start = top + _size(lines[: above + 1 if has_header else above])
-                current = _Section(layout, start, 0, lines[above] if has_header else None)
+                title = _Section(None, top, top + _size(lines[:above]))
+                return [title, _Section(layout, start, 0, lines[above] if has_header else None)]
+        return [_Section(layout, 0, 0)]
+
+    def _search(self, data: bytes) -> None:
+        """Notes the lines at which the layout may change."""
+        changes = possible_changes(self._opening(data)[-1].layout, data)
+        self._header_starts = sorted({*_lines_with(data.lower(), b"jobid"), *changes})
+
+    def _sections(self, data: bytes) -> Iterator[_Section]:
+        *title, current = self._opening(data)
+        yield from title
         for start in (start for start in self._header_starts if start < len(data)):
             end = data.index(b"\n", start) + 1
             line, in_force = data[start : end - 1].decode(), current.layout
             # A section costs far more than a line, so a header that merely comes again opens none.
             if start < current.start or (line == current.header and in_force and not in_force.widths):
+                continue
+            if not current.header and (changed := changed_layout(in_force, line)):
+                yield current._replace(end=start)
+                current = _Section(changed, start, 0)
+                continue
+            if "jobid" not in line.lower():
                 continue
             joined = joined_header(line, in_force.delimiter) if in_force else None
             found = header_layout(line, data[end : data.find(b"\n", end) + 1].decode().rstrip("\n"))
@@ -199,8 +222,28 @@ def _first_layout(lines: list[str]) -> tuple[int, Layout, bool] | None:
     return None
 
 
-def _possible_headers(data: bytes) -> list[int]:
-    return list(_lines_with(data.lower(), b"jobid"))
+def _report_errors(chunk: Chunk, batch: Batch) -> None:
+    """Reports the first line of each group of errors."""
+    line, counted, end = chunk.first_line, 0, 0
+    for start in sorted({start for word in _ERROR_WORDS for start in _lines_with(chunk.data, word)}):
+        if start >= end and (errors := _ERRORS.match(chunk.data, start)):
+            line, counted, end = line + chunk.data.count(b"\n", counted, start), start, errors.end()
+            report_error(chunk.data[start : chunk.data.index(b"\n", start)].decode(), line, batch)
+
+
+def _vouch_for_labels(chunk: Chunk, batch: Batch) -> None:
+    """A label vouches for its time unless the command failed."""
+    data, line, counted = chunk.data, chunk.first_line, 0
+    for start in _lines_with(data, b"### "):
+        end = data.index(b"\n", start) + 1
+        if not (label := LABEL.match(data[start : end - 1].decode())) or _FAILED_OUTPUT.match(data, end):
+            continue
+        # Unless it is told not to, sacct prints a header even if there are no jobs.
+        if _NOTHING.match(data, end) and _WITH_HEADER.fullmatch(label[2] or ""):
+            line, counted = line + data.count(b"\n", counted, start), start
+            batch.warn(NO_OUTPUT, line)
+        else:
+            batch.vouch_for(int(label[1]))
 
 
 def _lines_with(data: bytes, word: bytes) -> Iterator[int]:

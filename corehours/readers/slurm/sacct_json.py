@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from corehours.readers.base import Batch, DocumentReader
-from corehours.readers.jsonstream import members
+from corehours.readers.jsonstream import FAILED, Member, members
+from corehours.readers.slurm.failures import ERROR_LINE, report_error
 from corehours.readers.slurm.fields import text_table
 from corehours.readers.slurm.records import add_jobs
 
@@ -14,19 +15,27 @@ _NO_VALUE = 2**32 - 2
 _JOBS = re.compile(r'"jobs"\s*:\s*\[\s*(\]?)')
 _OWN_KEYS = re.compile(r'"(?:allocation_nodes|derived_exit_code|kill_request_user)"\s*:')
 _OWN_META = re.compile(r'"(?:openapi\\?/(?:db|slurmdbd)|sacct")')
+_ERRORS_ALONE = re.compile(r'"errors"\s*:\s*\[\s*\{[^\[\]]*\]\s*\}\s*\Z')
+# These releases wrote a job's eligible time as its start.
+_WITHOUT_STARTS = re.compile(r"21\.08\..*|22\.05\.[0-7](?:\D.*)?")
 _OPENING = re.compile(r'^\s*\{\s*"', re.MULTILINE)
 # These flags say more than the base state beside them, so they replace it.
 _STATE_FLAGS = ("REQUEUED", "RESIZING", "REVOKED")
+# Of a step's memory: that of its largest task, and the sum over its tasks.
+_FIGURES = ("max", "total")
 
 
 class SacctJson(DocumentReader):
     format = "slurm_sacct_json"
     scheduler = "slurm"
+    version = 2
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        if not _OPENING.search(head[:4096]) or not (jobs := _JOBS.search(head)):
+        if not _OPENING.search(head[:4096]):
             return False
+        if not (jobs := _JOBS.search(head)):
+            return bool(_OWN_META.search(head) and _ERRORS_ALONE.search(head))
         # squeue --json has a list of jobs too.
         is_accounting = _OWN_KEYS.search(head) and '"job_state"' not in head
         return bool(is_accounting or (jobs[1] and _OWN_META.search(head)))
@@ -35,12 +44,19 @@ class SacctJson(DocumentReader):
         batch = Batch()
         rows: list[dict[str, Any]] = []
         state: dict[str, Any] = {}
-        for member in members(self.source, "jobs", shrink=_shrunk):
-            batch.vouch_for(member.label_time)
-            if member.fault or _number(member.value, "job_id") is None:
+        for member in members(self.source, "jobs", shrink=_shrunk, errors_in=_error):
+            if member.fault == FAILED:
+                report_error(member.text or "", member.line, batch)
+            elif member.fault or _number(member.value, "job_id") is None:
                 batch.add_rejected(member.line, member.fault or "the job has no job_id", member.text)
+            elif (start := _start(member)) is None and _state(member.value) in ("RUNNING", "SUSPENDED"):
+                cause = (
+                    "the start of a running job is not given, as in JSON before Slurm 22.05.8; use sacct -P"
+                )
+                batch.add_rejected(member.line, cause)
             else:
-                rows += [row | {"line": member.line} for row in _rows(member.value)]
+                batch.vouch_for(member.label_time)
+                rows += [row | {"line": member.line} for row in _rows(member.value, start)]
             if len(rows) + len(batch.rejected) >= _BATCH_ROWS:
                 yield self._finished(batch, rows, state)
                 batch, rows = Batch(), []
@@ -86,7 +102,39 @@ def _list(value: Any, *path: str) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _rows(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _error(output: str | dict[str, Any]) -> str | None:
+    if isinstance(output, str):
+        return output if ERROR_LINE.fullmatch(output) else None
+    texts = (
+        _text(error, "description") or _text(error, "error") or str(error)
+        for error in _list(output, "errors")
+    )
+    # Up to 22.05, a period with no jobs counts as an error.
+    return next((text for text in texts if not text.startswith("Nothing found")), None)
+
+
+def _start(member: Member) -> int | None:
+    """Works out the start where the record has the eligible time in its place."""
+    time = _at(member.value, "time")
+    start = _small(time, "start")
+    if not isinstance(_at(member.value, "state", "current"), str) or start != _small(time, "eligible"):
+        return start
+    elapsed, suspended = _small(time, "elapsed"), _small(time, "suspended")
+    if elapsed is None or suspended is None:
+        return start
+    if end := _small(time, "end"):
+        return end - elapsed - suspended if elapsed else start and end
+    meta = member.document.get("meta")
+    if (
+        not _WITHOUT_STARTS.fullmatch(_text(meta, "Slurm", "release") or "")
+        and _text(meta, "plugin", "type") != "openapi/dbv0.0.37"
+    ):
+        return start
+    starts = [own for step in _list(member.value, "steps") if (own := _small(step, "time", "start"))]
+    return min(starts, default=member.label_time and member.label_time - elapsed - suspended)
+
+
+def _rows(job: dict[str, Any], start: int | None) -> Iterator[dict[str, Any]]:
     job_id, state, time = _job_id(job), _state(job), job.get("time")
     yield {
         "jobid": job_id,
@@ -102,7 +150,8 @@ def _rows(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         "reservationid": _small(job, "reservation", "id"),
         "reservation": _text(job, "reservation", "name"),
         "submit": _small(time, "submission"),
-        **{name: _small(time, name) for name in ("eligible", "start", "end", "suspended", "elapsed")},
+        **{name: _small(time, name) for name in ("eligible", "end", "suspended", "elapsed")},
+        "start": start,
         "timelimitraw": _small(time, "limit") or None,
         "allocnodes": _small(job, "allocation_nodes"),
         "reqcpus": _small(job, "required", "CPUs"),
@@ -110,23 +159,27 @@ def _rows(job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         "alloctres": _tres(_list(job, "tres", "allocated")),
         "reqtres": _tres(_list(job, "tres", "requested")),
         "maxrss": None,
+        "tresusageintot": None,
         **_cpu_times(time),
     }
     for step in _list(job, "steps"):
-        peaks = (_number(item, "count") for item in _memory_peaks(step))
-        yield {"jobid": f"{job_id}.step", "maxrss": next(peaks, None), **_cpu_times(_at(step, "time"))}
+        largest, total = (
+            next((_number(item, "count") for item in _memory(step, figure)), None) for figure in _FIGURES
+        )
+        memory = {"maxrss": largest, "tresusageintot": total and f"mem={total}"}
+        yield {"jobid": f"{job_id}.step", **memory, **_cpu_times(_at(step, "time"))}
 
 
-def _memory_peaks(step: Any) -> list[Any]:
-    return [item for item in _list(step, "tres", "requested", "max") if _at(item, "type") == "mem"]
+def _memory(step: Any, figure: str) -> list[Any]:
+    return [item for item in _list(step, "tres", "requested", figure) if _at(item, "type") == "mem"]
 
 
 def _shrunk(item: Any) -> Any:
     """Keeps only what is needed of a step, since a job may have very many."""
     if _at(item, "step") is None:
         return item
-    times = {name: _at(item, "time", name) for name in ("user", "system", "total")}
-    return {"time": times, "tres": {"requested": {"max": _memory_peaks(item)}}}
+    times = {name: _at(item, "time", name) for name in ("start", "user", "system", "total")}
+    return {"time": times, "tres": {"requested": {figure: _memory(item, figure) for figure in _FIGURES}}}
 
 
 def _job_id(job: dict[str, Any]) -> str:

@@ -6,11 +6,17 @@ from corehours.core.errors import InputError
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
+from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
 from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.share_tables import TABLES
+from corehours.readers.snapshots import without_labels
 
 _RESET_PERIODS = ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")
-_WEIGHT = re.compile(r"([^=]+)=(.*?)([KMGTP]?)", re.IGNORECASE)
+# Each of these implies that a job needs an association.
+_ENFORCING = {"associations", "limits", "qos", "safe", "wckeys", "all"}
+_OF_OTHER_READERS = re.compile(r"\bsacct: |Slurm accounting storage|slurm_load_(?:node|reservations) ")
+# Slurm reads only the first letter of a unit, so G, GB and GiB are the same.
+_WEIGHT = re.compile(r"([^=]+)=(.*?)(?:([KMGTP]).*)?", re.IGNORECASE)
 
 
 def _instant(text: str, zone: str) -> float | None:
@@ -52,6 +58,8 @@ def _config(output: Output) -> None:
         "billing": next((flag.lower() for flag in ("MAX_TRES_GRES", "MAX_TRES") if flag in flags), "sum"),
         "charges_at_job_end": bool(enforced & {"limits", "safe", "all"}),
     }
+    if "AccountingStorageEnforce" in fields and not enforced & _ENFORCING:
+        values["enforces_associations"] = False
     for ours, theirs, read in (
         ("half_life_seconds", "PriorityDecayHalfLife", seconds),
         ("decay_period_seconds", "PriorityCalcPeriod", seconds),
@@ -65,6 +73,9 @@ def _config(output: Output) -> None:
     if started := _instant(text("BOOT_TIME"), output.source.timezone):
         values["decay_time"] = started
     output.add_settings("config", values, started)
+    if "gpu" in text("GresTypes").lower().split(",") and "AccountingStorageTRES" in fields:
+        is_tracked = re.search(r"gres/gpu(?:[:,]|$)", text("AccountingStorageTRES").lower())
+        output.add("gpu_tracking_records", untracked=None if is_tracked else "gres/gpu")
 
 
 def _partitions(output: Output) -> None:
@@ -73,7 +84,7 @@ def _partitions(output: Output) -> None:
         text = " ".join(line for _, line in block)
         if name := re.match(r"PartitionName=(\S+)", text):
             weights = re.search(r"\sTRESBillingWeights=(\S+)", text)
-            listed = weights[1].strip('"').split(",") if weights and weights[1] != "(null)" else ["cpu=1"]
+            listed = re.findall("[^,\"']+", weights[1]) if weights and weights[1] != "(null)" else ["cpu=1"]
             values[f"billing_weights.{name[1]}"] = ",".join(_weight(item, block[-1][0]) for item in listed)
     output.add_settings("partitions", values)
 
@@ -86,14 +97,16 @@ def _weight(text: str, line: int) -> str:
     if match[3]:
         power = "KMGTP".index(match[3].upper()) + 1
         if name == "mem" or name.startswith("bb/"):
-            power -= 2
+            # Slurm ignores a unit that is smaller than the resource's own.
+            power = max(power - 2, 0)
         weight /= 1024.0**power
     return f"{name}={weight!r}"
 
 
-class SlurmSharesReader(ShareReader):
+class SlurmSharesReader(SlurmSnapshots, ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
+    version = 2
     last_line = re.compile(r"Slurmctld\(.*")
     kinds = (
         OutputKind(starts_with("Configuration data as of "), _config),
@@ -101,6 +114,13 @@ class SlurmSharesReader(ShareReader):
         OutputKind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions),
         *TABLES,
     )
+
+    @classmethod
+    def recognises(cls, head: str) -> bool:
+        """Also takes a file of nothing but errors that do not show which listing was asked for."""
+        text = without_errors(head)
+        is_failure = text != head and not without_labels(text).strip() and not _OF_OTHER_READERS.search(head)
+        return is_failure or super().recognises(text)
 
 
 READERS = (SlurmSharesReader,)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags, lines_of
 from corehours.readers.base import Batch, Chunk
+from corehours.readers.slurm.failures import ERROR
 from corehours.readers.slurm.layout import RULE, AmbiguousRecordError, Layout, joined_header
 from corehours.readers.slurm.tears import TORN, find_tear
-from corehours.readers.slurm.vocabulary import FREE_TEXT
+from corehours.readers.slurm.vocabulary import DATABASE_NULL, FREE_TEXT
 
 _MOST_LINES_IN_A_RECORD = 400
 _MOST_JOINS_TRIED = 8
@@ -20,7 +22,7 @@ _LONG_LINE_FIELDS = 20
 _BLANK = r"[ \t\x1a,;]*"
 _COMMENT = r"#(?:[^!|\n][^|\n]*)?|### \d{9,10}\b.*"
 _PROMPT = r"[^|\n]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: .*)?"
-_MESSAGE = r"sacct(?:mgr)?: .*"
+_MESSAGE = rf"(?:sacct|sacctmgr|scontrol|sshare): .*|{ERROR}"
 # Both Python and Arrow read this pattern.
 NO_RECORD = "|".join((_BLANK, _COMMENT, RULE, _MESSAGE, _PROMPT))
 _NO_RECORD = re.compile(NO_RECORD)
@@ -41,6 +43,8 @@ def split_lines(layout: Layout, body: Chunk, header: str | None, batch: Batch) -
     """The used columns and `line`, for each record. Counts the records and rejects those that do not fit."""
     lines = lines_of(body.data)
     columns, rows = _sliced(layout, lines) if layout.widths else _delimited(layout, lines)
+    if b"\\" in body.data:
+        columns = {at: pc.if_else(pc.equal(own, DATABASE_NULL), "", own) for at, own in columns.items()}
     fits = np.ones(len(rows), bool)
     for at, shape in layout.anchors.items():
         fits &= flags(pc.match_substring_regex(columns[at], f"^(?:{shape.pattern})$"))
@@ -65,7 +69,7 @@ def split_lines(layout: Layout, body: Chunk, header: str | None, batch: Batch) -
     }
     found = list(_odd_records(layout, odd_lines, batch))
     numbers = np.concatenate([rows + body.first_line, np.array([line for line, _ in found], np.int64)])
-    kept = np.flatnonzero(np.concatenate([~is_odd[rows], np.ones(len(found), bool)]))
+    kept = np.flatnonzero(np.concatenate([~(is_odd | is_ignored)[rows], np.ones(len(found), bool)]))
     kept = kept[np.argsort(numbers[kept], kind="stable")]
     table = {"line": numbers[kept]}
     for name, at in layout.used.items():
@@ -129,6 +133,11 @@ def _sliced(layout: Layout, lines: pa.Array) -> tuple[dict[int, pa.Array], np.nd
 
 def is_no_record(line: str) -> bool:
     return bool(_NO_RECORD.fullmatch(line))
+
+
+def first_lines(head: str, count: int) -> list[str]:
+    """The first lines of a file that are not blank, comments, labels or messages."""
+    return list(islice(filterfalse(is_no_record, head.split("\n")), count))
 
 
 def whole_record(layout: Layout, line: str) -> list[str] | None:

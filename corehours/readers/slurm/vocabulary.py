@@ -8,8 +8,25 @@ def _names(text: str) -> frozenset[str]:
 
 
 JOB_ID = r"\d+(?:_\d+|_\[[^\]\s]*\]?|\+\d+)?"
-NO_TIME = ("", "None", "Unknown", "unknown", "N/A", "0", "-/-", "4294967294", "4294967295")
+NO_TIME = (
+    "",
+    "None",
+    "Unknown",
+    "unknown",
+    "N/A",
+    "0",
+    "-/-",
+    "4294967294",
+    "4294967295",
+    "1970-01-01T00:00:00",
+)
+# Stands for a list of GRES that a record does not have, where an empty one would mean none.
+NOT_GIVEN = "N/A"
+# How MySQL writes NULL, in a dump that was rebuilt from a database.
+DATABASE_NULL = r"\N"
 TIMES = _names("submit eligible start end")
+# A request for any one of several licences, such as `solver:4|mesher`.
+ALTERNATIVE_LICENSES = re.compile(r"[\w.@-]+(?::\d+)?(?:\|[\w.@-]+(?::\d+)?)+")
 
 _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[-+]\d\d:?\d\d)?|\d{9,10}|0|None|Unknown"
 _DURATION = r"(?:\d+-)?\d+(?::\d+){0,2}(?:\.\d+)?|INVALID"
@@ -53,8 +70,9 @@ LISTS = _TRES_USAGE | _names(
 USED = _names("""
     jobid jobidraw cluster user uid group account partition qos jobname state exitcode submit eligible
     start end elapsed elapsedraw suspended timelimit timelimitraw ncpus alloccpus reqcpus nnodes
-    allocnodes reqnodes reqmem alloctres reqtres allocgres nodelist constraints reservation reservationid
-    wckey licenses cputime cputimeraw totalcpu usercpu systemcpu maxrss tresusageinmax
+    allocnodes reqnodes reqmem alloctres reqtres allocgres reqgres nodelist constraints reservation
+    reservationid wckey licenses cputime cputimeraw totalcpu usercpu systemcpu maxrss averss ntasks
+    tresusageinmax tresusageinave tresusageintot
 """)
 _PEAKS = ("maxdiskread", "maxdiskwrite", "maxpages", "maxrss", "maxvmsize", "mincpu")
 KNOWN = frozenset(
@@ -65,3 +83,8 @@ KNOWN = frozenset(
     reqcpufreqmax reqcpufreqmin reqreservation resvcpu resvcpuraw segmentsize sluid
 """)
 )
+
+
+def is_step_id(job_id: str) -> bool:
+    """A list of waiting tasks has no steps, but ends in three dots if it is long."""
+    return "." in job_id and "[" not in job_id

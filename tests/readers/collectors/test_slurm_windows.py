@@ -68,3 +68,38 @@ def test_weeks_with_no_jobs_leave_no_file(tmp_path):
     node.stand_in("sacct", "echo JobID")
     node.night(0)
     assert [end for _, end in windows(node)] == [0]
+
+
+def limited(hours, code):
+    """An sacct whose slurmdbd has this MaxQueryTimeRange."""
+    return f"""
+        while [ "$1" != --starttime ]; do shift; done
+        echo JobID
+        [ $(($(date -d "$4" +%s) - $(date -d "$2" +%s))) -gt {round(hours * 3600)} ] || exec echo 1
+        echo 'sacct: error: slurmdbd: Too wide of a date range in query' >&2
+        exit {code}
+    """
+
+
+@pytest.mark.parametrize("code", [1, 0])
+def test_windows_shrink_to_what_slurmdbd_allows(tmp_path, code):
+    node = head(tmp_path, "--since", "2027-01-15")
+    node.stand_in("sacct", limited(24, code))
+    node.night(0)
+    found = windows(node)
+    assert (found[0][0], found[-1][1]) == (-134 / 24, 0)
+    assert all(one[1] == other[0] for one, other in pairwise(found))
+    assert all(0.5 < end - start <= 1 for start, end in found)
+    assert all(
+        text.count("###") == 1 and "NTasks,MaxRSS,TRESUsageInTot" in text for text in node.texts("sacct")
+    )
+    node.night()
+    assert max(end for _, end in windows(node)) == 1
+
+
+@pytest.mark.parametrize("code", [1, 0])
+def test_a_limit_that_no_window_meets_is_reported(tmp_path, code):
+    node = head(tmp_path, "--since", "2027-01-19")
+    node.stand_in("sacct", limited(0, code))
+    assert node.run(status=1).count("Too wide") == 1
+    assert node.texts("sacct") == []

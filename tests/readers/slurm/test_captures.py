@@ -68,7 +68,8 @@ def test_the_reference_dump():
 def test_every_field_of_text_and_json(folder, name, answers):
     rows = runs(folder / name if (folder / name).exists() else REFERENCE)
     assert (len(rows), total(rows), total(rows, "num_gpus")) == answers
-    check(rows, folder)
+    # JSON also has the sum over a step's tasks, which test_memory.py compares with the text's.
+    check(rows, folder, ("peak_mem_gb",) if name.endswith(".json.gz") else ())
 
 
 SHORT = ("qos", "reservation_id", "resource_request", "max_mem_gb", "num_gpus")
@@ -187,7 +188,8 @@ def test_xdmod_fields():
         assert row["start_time"] == datetime.fromtimestamp(int(answer["start_time"]), UTC)
         assert (row["job_name"], row["user_name"]) == (answer["job_name"], answer["user_name"])
         for ours, theirs in (("num_cores", "ncpus"), ("num_gpus", "ngpus"), ("run_seconds", "elapsed")):
-            assert row[ours] == int(answer[theirs])
+            # One sample job has 0 CPUs, which no job can have had.
+            assert row[ours] == (int(answer[theirs]) or (None if ours == "num_cores" else 0))
 
 
 def test_xdmod_arrays():

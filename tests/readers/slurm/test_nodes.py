@@ -32,6 +32,10 @@ def test_labels_date_snapshots_and_a_broken_node_costs_no_other(reading):
     ("words", "state"),
     [
         ("MIXED+RESERVED IDLE+CLOUD+POWERED_DOWN IDLE+POWER_DOWN IDLE~", "up"),
+        ("ALLOCATED+CLOUD+NOT_RESPONDING+POWERING_UP IDLE+NOT_RESPONDING+POWERING_DOWN MIXED#", "up"),
+        ("IDLE+POWERED_DOWN+NOT_RESPONDING IDLE*+POWER", "up"),
+        ("DOWN+CLOUD+POWERED_DOWN IDLE+POWER_DOWN+NOT_RESPONDING", "down"),
+        ("IDLE+DRAIN+POWERING_UP+NOT_RESPONDING", "drained"),
         ("DOWN DOWN*+DRAIN IDLE+NOT_RESPONDING IDLE*", "down"),
         ("IDLE+DRAIN ALLOCATED+DRAIN IDLE+MAINTENANCE+RESERVED FAIL", "drained"),
     ],
@@ -72,3 +76,25 @@ def test_similar_files_are_not_recognised():
 def test_an_outage_with_no_node_is_not_the_size_of_the_cluster(reading):
     batch = reading((ALDER / "sacctmgr" / "events.txt").read_text().replace("|cn02|", "||")).batch
     assert (batch.kept, [rejection.line for rejection in batch.rejected]) == (1, [3])
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "state"),
+    [
+        ("State", ["IDLE~", "IDLE%", "IDLE#", "MIX~"], "powered_down"),
+        ("State", ["FUTR", "FUTR~", "FUTURE"], "future"),
+        ("State", ["DOWN~", "DOWN#", "IDLE*", "BOOT^", "INVAL", "UNK"], "down"),
+        ("State", ["DRAIN~", "DRNG#", "MAINT", "FAILG"], "drained"),
+        ("StateRaw", [str(0x1002), str(0x1082)], "powered_down"),
+        ("StateRaw", ["6"], "future"),
+        ("StateRaw", ["1", str(0x801), str(0x1001)], "down"),
+        ("StateRaw", [str(0x202)], "drained"),
+        ("Reason", ["Powered down", "Powered down after SuspendTimeout"], "powered_down"),
+        ("Reason", ["Future"], "future"),
+        ("Reason", ["Not responding"], "down"),
+    ],
+)
+def test_the_states_of_events(reading, column, values, state):
+    rows = "".join(f"n1|1773100800|Unknown|{value}\n" for value in values)
+    events = reading(f"NodeName|TimeStart|TimeEnd|{column}\n{rows}").table("node_event_records")
+    assert events["state"].to_pylist() == [state] * len(values)

@@ -108,7 +108,7 @@ def test_all_columns():
 
 def test_fixed_width():
     header, rule, *lines = (SLURM / "full_short_fixed.txt").read_text().splitlines(True)
-    found = check_tears(SacctText, lines[0], lines[3], header + rule)
+    found = check_tears(SacctText, lines[0], lines[3], header + rule + lines[6])
     assert all(tear.keeps_second and tear.is_rejected for tear in found)
 
 
@@ -223,12 +223,17 @@ def test_node_events(column, value):
 )
 def test_scontrols_lines(reader, name):
     earlier, first, second = (SLURM / name).read_text().splitlines(True)[:3]
-    check_tears(reader, first, second, earlier)
+    # A torn line marks its snapshot as partial. With one above, the records by themselves are marked too.
+    check_tears(reader, first, second, earlier[:40] + earlier)
 
 
-@pytest.mark.parametrize(
-    "filler", ["\n", "  \n", "# a note\n", "### 1772500000 sacct\n", "$ sacct -P\n", None]
-)
+def test_blank_lines_and_repeated_headers_in_fixed_width():
+    header, rule, first, *_ = (SLURM / "full_short_fixed.txt").read_text().splitlines(True)
+    batch = read_text(SacctText, f"{header}{rule}{first}\n  \n# a note\n" * 3)
+    assert (batch.records, batch.kept) == (3, 3)
+
+
+@pytest.mark.parametrize("filler", ["\n", "  \n", "# a note\n", "### 1772500000\n", "$ sacct -P\n", None])
 def test_lines_that_are_no_records_may_stand_anywhere(filler):
     header, *lines = rows(COLLECTED)
     text = ((filler or header) * 200).join(["", header, *lines, ""])

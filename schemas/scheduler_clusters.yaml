@@ -1,0 +1,8 @@
+kind: internal
+description: The names that the scheduler gives a cluster in its files.
+fields:
+  - {from: job_runs, names: [cluster]}
+  - {from: dump_records, names: [scheduler_cluster]}
+  - name: example_file
+    type: string
+    description: The first, in alphabetical order, of the files that have this name.
