@@ -1,5 +1,6 @@
 """What a reader is given, what it must give back, and the two kinds of reader."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -43,15 +44,24 @@ class Source:
     limits: Limits = field(default_factory=Limits)
     # For a snapshot with no label line and no time inside: the time in its path, else its modification time.
     taken: Moment = Moment(0, True)  # noqa: RUF009
+    # What grep put before each line. It is removed from `head` and from chunks.
+    prefix: re.Pattern[bytes] | None = None
+    # The number of the line at offset 0, where this is only a stretch of a file.
+    first_line: int = 1
+    # The start of such a stretch, which can be opened only once.
+    beginning: bytes = b""
 
     @cached_property
     def head(self) -> str:
         """The first 256 kB that are not NULs, normalised. Its last line may be cut short."""
-        data = b""
-        with self.open_at(0) as stream:
-            while len(data) < HEAD_BYTES and (block := stream.read(HEAD_BYTES)):
-                data += block.translate(None, b"\0")
-        return normalise(data[:HEAD_BYTES]).decode()
+        if not (data := self.beginning):
+            with self.open_at(0) as stream:
+                while len(data) < HEAD_BYTES and (block := stream.read(HEAD_BYTES)):
+                    data += block.translate(None, b"\0")
+        return self.without_prefix(normalise(data[:HEAD_BYTES])).decode()
+
+    def without_prefix(self, lines: bytes) -> bytes:
+        return self.prefix.sub(b"", lines) if self.prefix else lines
 
 
 class Chunk(NamedTuple):
@@ -140,6 +150,8 @@ class Reader(ABC):
     is_snapshot: ClassVar[bool] = False
     # A contract whose rules also hold for this format's job records.
     input_contract: ClassVar[str | None] = None
+    # Matches a whole line in which the command that prints this format reports an error.
+    errors: ClassVar[re.Pattern[str] | None] = None
 
     def __init__(self, source: Source) -> None:
         self.source = source

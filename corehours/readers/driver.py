@@ -1,7 +1,7 @@
 """Feeds a file to its reader in chunks, and notes where to go on if the file grows."""
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,10 +9,13 @@ from typing import BinaryIO, NamedTuple
 
 from corehours.core.errors import limit_error
 from corehours.core.settings.reading import Limits, ReadingSettings
-from corehours.core.streams import stream_of
+from corehours.core.streams import first_bytes, stream_of
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Reader, Rejection, Source
+from corehours.readers.commands import Commands
 from corehours.readers.holes import Hole, shortened, text_and_holes
-from corehours.readers.snapshots import time_taken
+from corehours.readers.labelled import LabelledFile
+from corehours.readers.registry import commands_of, readers, without_grep_prefix
+from corehours.readers.snapshots import labelled_commands, time_taken
 from corehours.readers.tables.workbook import workbook_as_csv
 from corehours.readers.text import file_opener, normalise, transcoded
 from corehours.schemas import contract
@@ -30,6 +33,7 @@ class Checkpoint(NamedTuple):
 
 
 START = Checkpoint()
+Batches = Iterator[tuple[Batch, Checkpoint | None]]
 
 
 def text_opener(blocks_from: Callable[[int], Iterable[bytes]], limits: Limits) -> Callable[[int], BinaryIO]:
@@ -49,24 +53,65 @@ def file_source(
 
 def read_batches(
     reader_type: type[Reader], source: Source, start: Checkpoint = START, chunk_bytes: int = CHUNK_BYTES
-) -> Iterator[tuple[Batch, Checkpoint | None]]:
+) -> Batches:
     """Yields each batch with the checkpoint after it. A batch without one is replaced if the file grows."""
-    reader = reader_type(source)
-    if isinstance(reader, DocumentReader):
-        batches: Iterator[tuple[Batch, Checkpoint | None]] = ((batch, None) for batch in reader.read())
+    commands = commands_of(reader_type.scheduler)
+    if commands and (reader_type is commands or labelled_commands(source.head)):
+        batches = _labelled_batches(commands, reader_type, source, start, chunk_bytes)
+    elif issubclass(reader_type, DocumentReader):
+        batches = ((batch, None) for batch in reader_type(source).read())
     else:
-        assert isinstance(reader, LineReader)
-        batches = _line_batches(reader, start, chunk_bytes)
+        assert issubclass(reader_type, LineReader)
+        batches = _line_batches(reader_type(without_grep_prefix(reader_type, source)), start, chunk_bytes)
     for batch, checkpoint in batches:
         accounted = batch.kept + batch.skipped.total() + len(batch.rejected)
         if accounted != batch.records:
-            raise RuntimeError(f"{reader.format} accounted for {accounted} of {batch.records} records")
+            raise RuntimeError(f"{reader_type.format} accounted for {accounted} of {batch.records} records")
         yield batch, checkpoint
 
 
-def _line_batches(
-    reader: LineReader, start: Checkpoint, chunk_bytes: int
-) -> Iterator[tuple[Batch, Checkpoint | None]]:
+def _labelled_batches(
+    commands: type[Commands], own: type[Reader], source: Source, start: Checkpoint, chunk_bytes: int
+) -> Batches:
+    """Gives each output to its own reader. One pass finds the outputs, and a second reads them."""
+    saved = json.loads(start.state)
+    if "by_command" not in saved:
+        # Up to here the file had no label.
+        states = {own.format: saved} if start.offset else {}
+        saved = {"format": own.format if start.offset else None, "states": states, "by_command": {}}
+    file, states, is_settled = LabelledFile(commands, own, saved["by_command"]), saved["states"], True
+
+    def checkpoint(offset: int, line: int, unfinished: str | None) -> Checkpoint | None:
+        return Checkpoint(offset, line, json.dumps(saved | {"format": unfinished})) if is_settled else None
+
+    with source.open_at(start.offset) as ahead, source.open_at(start.offset) as stream:
+        for stretch in file.stretches(ahead, start.offset, start.line, readers().get(saved["format"])):
+            blocks = first_bytes(stream, stretch.size)
+            reader = stretch.reader(stretch.source(source, blocks)) if stretch.reader else None
+            is_settled &= stretch.is_certain
+            if isinstance(reader, LineReader):
+                reader.state = states.setdefault(reader.format, reader.state)
+                for batch, place in _line_batches(reader, Checkpoint(0, stretch.line), chunk_bytes):
+                    states[reader.format] = reader.state
+                    if place:
+                        yield batch, checkpoint(stretch.offset + place.offset, place.line, reader.format)
+            elif isinstance(reader, DocumentReader):
+                # It is read from its start each time, so no checkpoint may lie behind it.
+                is_settled, batch = False, Batch()
+                yield from ((part, None) for part in reader.read())
+            else:
+                batch = file.unread(stretch)
+            # What the reader has left must be passed over.
+            deque(blocks, maxlen=0)
+            yield (
+                batch,
+                checkpoint(stretch.offset + stretch.size, stretch.next_line, None)
+                if stretch.next_line
+                else None,
+            )
+
+
+def _line_batches(reader: LineReader, start: Checkpoint, chunk_bytes: int) -> Batches:
     offset, line = start.offset, start.line
     if offset:
         reader.state = json.loads(start.state)
@@ -80,6 +125,7 @@ def _line_batches(
             _check_line_lengths(pending, longest, line)
             end = pending.rfind(b"\n") + 1
             data, holes = text_and_holes(pending[:end], line)
+            data = reader.source.without_prefix(data)
             if cut := (reader.boundary(data) if data else 0):
                 next_line = line + data.count(b"\n", 0, cut)
                 batch = reader.parse(Chunk(data[:cut], line, holes=[hole.line for hole in holes]))
@@ -92,7 +138,8 @@ def _line_batches(
                 yield batch, Checkpoint(offset, line, json.dumps(reader.state))
             if len(pending) > 4 * longest:
                 raise limit_error(f"a record goes on for more than {longest:,} bytes", "max_line_bytes", line)
-    yield _last_batch(reader, *text_and_holes(pending, line), line), None
+    data, holes = text_and_holes(pending, line)
+    yield _last_batch(reader, reader.source.without_prefix(data), holes, line), None
 
 
 def _last_batch(reader: LineReader, data: bytes, holes: list[Hole], line: int) -> Batch:

@@ -15,7 +15,6 @@ from corehours.readers.base import Source
 from corehours.readers.snapshots import LABEL
 from corehours.readers.text import utf8_blocks
 
-_DECODER = json.JSONDecoder(strict=False)
 _FILLER = re.compile(r"[\s,\x1a]*")
 _NEXT_DOCUMENT = re.compile(r"\n(?=\{|### )")
 _STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}]', re.DOTALL)
@@ -46,6 +45,7 @@ def members(
     repair: Callable[[str], str] | None = None,
     shrink: Callable[[Any], Any] | None = None,
     errors_in: Callable[[str | dict[str, Any]], str | None] | None = None,
+    numbers_as_text: bool = False,
 ) -> Iterator[Member]:
     """What each top-level object holds under `key`, or the items of a top-level array.
 
@@ -54,11 +54,16 @@ def members(
     read. A member larger than `max_line_bytes` is read piece by piece, and each item of its arrays is
     replaced by what `shrink` makes of it. `errors_in` is given each line between documents, and the other
     members of each document. The error of the command that it finds in them comes with the fault `FAILED`.
+    With `numbers_as_text`, a number is given as it is written, so that 1.50 stays apart from 1.5.
     """
+    number = str if numbers_as_text else None
+    decoder = json.JSONDecoder(strict=False, parse_float=number, parse_int=number, parse_constant=number)
     with source.open_at(0) as stream:
         blocks = utf8_blocks(blocks_of(stream), source.limits.max_line_bytes)
         text = io.TextIOWrapper(stream_of(blocks), "utf-8", newline="")
-        yield from _Walker(text, source, repair, shrink).documents(key, errors_in or (lambda _: None))
+        yield from _Walker(text, source, decoder, repair, shrink).documents(
+            key, errors_in or (lambda _: None)
+        )
 
 
 class _BrokenError(Exception):
@@ -70,11 +75,13 @@ class _Walker:
         self,
         stream: TextIO,
         source: Source,
+        decoder: json.JSONDecoder,
         repair: Callable[[str], str] | None,
         shrink: Callable[[Any], Any] | None,
     ) -> None:
         self._stream, self._limits, self._repair, self._shrink = stream, source.limits, repair, shrink
-        self._text, self._at, self._line, self._is_at_end = "", 0, 1, False
+        self._decoder = decoder
+        self._text, self._at, self._line, self._is_at_end = "", 0, source.first_line, False
         self._indent: str | None = None
         self._document: dict[str, Any] = {}
         self._label_time: int | None = None
@@ -149,7 +156,7 @@ class _Walker:
         if self._repair is None:
             return None
         try:
-            value = self._checked(_DECODER.decode(self._repair(text)), text, depth)
+            value = self._checked(self._decoder.decode(self._repair(text)), text, depth)
         except (ValueError, RecursionError):
             return None
         return Member(line, name, value, self._document, self._label_time)
@@ -160,7 +167,7 @@ class _Walker:
     def _value(self, depth: int) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                value, end = self._decoder.raw_decode(self._text, self._at)
                 # A number may go on in the next block.
                 if end < len(self._text) - 2 or self._is_at_end:
                     value = self._checked(value, self._text[self._at : end], depth)

@@ -92,6 +92,8 @@ class ShareReader(SnapshotReader):
         batch.records += 1
         if kind is None:
             batch.skip("output that says nothing of fair share")
+            if any(not line.lstrip().startswith("#") for _, line in output.lines):
+                batch.warn("an output is in no format that corehours reads, and was skipped", output.line)
             return
         try:
             if not output.taken.is_estimate and not is_plausible(output.taken.epoch):

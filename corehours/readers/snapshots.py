@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import ClassVar, NamedTuple
 
 from corehours.readers.base import Batch, Chunk, LineReader, Moment, is_plausible
+from corehours.readers.commands import report_error
 
 LABEL = re.compile(r"### (\d{9,10})(?:\.\d+)?(?:[ \t]+(.*))?$")
 _TIME_IN_PATH = re.compile(r"(?<![0-9A-Za-z])(?:(\d{8}T\d{6})Z|([12]\d{9}))(?![0-9A-Za-z])")
@@ -77,10 +78,13 @@ class SnapshotReader(LineReader):
         return bool(self.closing and self.closing.search("\n".join(text for _, text in lines[start:])))
 
     def parse(self, chunk: Chunk) -> Batch:
-        batch = Batch()
+        batch, believed, rejected = Batch(), 0, 0
         for snapshot in self.snapshots(chunk, batch):
             self.read_snapshot(snapshot, batch)
-            if not snapshot.taken.is_estimate and is_plausible(snapshot.taken.epoch):
+            # An output of which everything is rejected does not show that the scheduler answered.
+            has_failed = len(batch.rejected) > rejected and _believed(batch) == believed
+            believed, rejected = _believed(batch), len(batch.rejected)
+            if not has_failed and not snapshot.taken.is_estimate and is_plausible(snapshot.taken.epoch):
                 batch.vouch_for(snapshot.taken.epoch)
         return batch
 
@@ -96,8 +100,19 @@ class SnapshotReader(LineReader):
                 snapshot = self._without_cut_record(snapshot, batch)
             if snapshot.command is None and snapshot.first_line in chunk.holes:
                 snapshot = snapshot._replace(is_partial=True)
+            snapshot = self._without_errors(snapshot, batch)
             if not snapshot.is_partial or _has_text(snapshot.lines):
                 yield snapshot
+
+    def _without_errors(self, snapshot: Snapshot, batch: Batch) -> Snapshot:
+        errors = {
+            number: text for number, text in snapshot.lines if self.errors and self.errors.fullmatch(text)
+        }
+        if not errors:
+            return snapshot
+        report_error(errors[max(errors)], max(errors), batch)
+        lines = [(number, text) for number, text in snapshot.lines if number not in errors]
+        return snapshot._replace(lines=lines, is_partial=True)
 
     def _has_last_line(self, lines: Lines) -> bool:
         return bool(lines and self.last_line and self.last_line.fullmatch(lines[-1][1].rstrip()))
@@ -120,6 +135,10 @@ class SnapshotReader(LineReader):
             batch.add_rejected(lines[start][0], "the snapshot breaks off in this record")
             lines = lines[:start]
         return snapshot._replace(lines=lines, is_partial=True)
+
+
+def _believed(batch: Batch) -> int:
+    return batch.records - len(batch.rejected) - batch.skipped.total()
 
 
 def _has_text(lines: Lines) -> bool:

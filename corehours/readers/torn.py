@@ -1,18 +1,16 @@
 """Lines on which one record breaks off and the next follows, as after a full disk or a careless `cat`."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
+from corehours.readers import grep
 from corehours.readers.base import Batch
 
 TORN = "the record breaks off, and the next one follows on the same line"
 TORN_AND_LOST = "two records run together on this line, and the place where the second begins is unknown"
-# What grep puts before a line: the file's name, the line's number, or both.
-_GREP_PREFIX = re.compile(r'(?:[^:;="{\[\n]+:)(?:\d+:){0,2}')
 
 
 def whole_records(
@@ -27,14 +25,9 @@ def whole_records(
     for piece in earlier:
         if is_whole(piece):
             records.append(piece)
-        elif piece.strip() and not _is_grep_prefix(piece):
+        elif piece.strip() and not grep.is_prefix(piece):
             batch.add_rejected(line, TORN, piece)
     return [*records, last]
-
-
-def _is_grep_prefix(text: str) -> bool:
-    # A time that is cut after a colon looks much the same.
-    return bool(_GREP_PREFIX.fullmatch(text)) and not re.search(r"\d \d\d:|^\d{9,}:", text)
 
 
 def with_lines_replaced(

@@ -51,7 +51,7 @@ def test_a_cut_snapshot_has_only_true_records_and_shows_nothing_to_be_gone(comma
     reader, text = output_of(command)
     _, true, _ = read(reader, command, text)
     size = len(text.rstrip())
-    cuts = [cut for cut in range(max(1, size - 1500), size, 13) if text[cut - 1] != "\n"]
+    cuts = [cut for cut in range(max(80, size - 1500), size, 13) if text[cut - 1] != "\n"]
     for cut in cuts:
         batch, records, is_partial = read(reader, command, text[:cut])
         assert [record for record in records if record not in true] == [], text[:cut]

@@ -36,16 +36,20 @@ def tears(reader, first, second, above="", per_file=10_000, **source):
     For speed the tears share a file. Lower `per_file` for a reader that learns from a file's other lines.
     """
     top = above.count("\n")
+
+    def records(batch):
+        # A tear rightly makes the rest of its snapshot partial.
+        return [(line, row | {"is_partial": None}) for line, row in rows_below(batch, top)]
+
     firsts, seconds = (
-        [row for _, row in rows_below(read_text(reader, above + text, **source), top)]
-        for text in (first, second)
+        [row for _, row in records(read_text(reader, above + text, **source))] for text in (first, second)
     )
     assert firsts and seconds and firsts != seconds
     beginnings = [first[:position] for position in range(1, len(first))]
     for start in range(0, len(beginnings), per_file):
         some = beginnings[start : start + per_file]
         batch = read_text(reader, above + "".join(written + second for written in some), **source)
-        found, end = rows_below(batch, top), top
+        found, end = records(batch), top
         for written in some:
             lines = range(end + 1, (end := end + (written + second).count("\n")) + 1)
             rows = [row for line, row in found if line in lines]

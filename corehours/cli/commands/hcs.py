@@ -55,7 +55,7 @@ def hcs(
         str | None, option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
     ] = None,
     lsf_memory_scope: Annotated[
-        str | None, option("SCOPE", "lsf: whether that is for the job (default), each host or each slot.")
+        str | None, option("SCOPE", "lsf: whether that is for the job, each host (default) or each slot.")
     ] = None,
     sacct_input_file: Annotated[Path | None, option("FILE", "slurm: saved output of sacct.")] = None,
     sacct_output_file: Annotated[Path | None, option("FILE", "slurm: run sacct and save its output.")] = None,

@@ -27,8 +27,10 @@ class ReadingSettings(Section):
     """Job CSV: the decimal mark, where numbers such as 1,234 leave it open."""
     lsf_memory_unit: Literal["KB", "MB", "GB", "TB"] = "MB"
     """LSF: the unit of `rusage[mem=N]`, which is the site's LSF_UNIT_FOR_LIMITS."""
-    lsf_memory_scope: Literal["job", "host", "slot"] = "job"
-    """LSF: whether that request is for the whole job, each host or each slot."""
+    lsf_memory_scope: Literal["job", "host", "slot"] = "host"
+    """LSF: whether that request is for the whole job, each host (LSF's own default) or each slot."""
+    lsf_gpu_resource: str | None = None
+    """LSF: the site's own resource for GPUs, if it is not one of LSF's `ngpus*`, `gpus` or `gpu`."""
     pbs_gpu_resource: str | None = None
     """PBS: the site's own resource for GPUs, if it is not `ngpus`, `gpus` or `gpu`."""
     gridengine_gpu_resource: str | None = None

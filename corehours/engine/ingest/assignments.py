@@ -13,7 +13,7 @@ from corehours.engine.state import is_present
 from corehours.engine.validation import figures
 from corehours.readers.base import Moment, Source
 from corehours.readers.driver import text_opener
-from corehours.readers.registry import readers
+from corehours.readers.registry import readers, versions_behind
 from corehours.readers.snapshots import time_taken
 from corehours.schemas import contracts
 from corehours.store.archive import Segment, archived_blocks
@@ -93,7 +93,9 @@ def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
     assignments = []
     for document in documents:
         zone, reader = _zone(site, document), readers().get(document.format)
-        recipe = fingerprint(shared[document.cluster], zone, document.format, reader and reader.version)
+        recipe = fingerprint(
+            shared[document.cluster], zone, document.format, reader and versions_behind(reader)
+        )
         start = Reading(
             document.cluster,
             document.path,

@@ -62,7 +62,7 @@ _OWN_SETTINGS = {
     "lsf": [
         ('# account_field = "group"', "who pays, if not the project"),
         ('lsf_memory_unit = "MB"', "your LSF_UNIT_FOR_LIMITS: check this"),
-        ('lsf_memory_scope = "job"', 'or "host" or "slot": check this'),
+        ('lsf_memory_scope = "host"', 'or "slot" or "job": check this'),
     ],
     "csv": [
         ('# account_field = "user"', "who pays, if not the account or project"),

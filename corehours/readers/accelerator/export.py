@@ -115,6 +115,7 @@ def _keep_rows(rows: pa.StructArray, resources: pa.StructArray, lines: np.ndarra
     paused = np.where(unreadable["susptime"] | ~started, np.nan, paused)
     for name in _AFTER:
         warn_unreadable(batch, name, unreadable[name] & keep, lines)
+    warn_unreadable(batch, "the number of cores", keep & flags(resources.field("num_cores").is_null()), lines)
     columns = {
         "job_id": texts["id"],
         "state": np.select(
@@ -129,7 +130,7 @@ def _keep_rows(rows: pa.StructArray, resources: pa.StructArray, lines: np.ndarra
         "suspended_seconds": paused,
         "num_hosts": 1,
         "peak_mem_gb": peak / 1024,
-        "cpu_seconds": np.where(started & (figures["cputime"] >= 0), figures["cputime"] / 1000, np.nan),
+        "cpu_seconds": np.where(started & (figures["cputime"] > 0), figures["cputime"] / 1000, np.nan),
         "exit_status": np.where(started & ended, status, np.nan),
         "source_line": lines,
         **dict(zip(_RESOURCES.names, resources.flatten(), strict=True)),
@@ -151,7 +152,9 @@ def _resources(word: str) -> dict[str, object] | None:
     pairs = [f"{name}={amount:.15g}" for name, amount in amounts.items()]
     licences = [pair.removeprefix("License:") for pair in pairs if pair.startswith("License:")]
     return {
-        "num_cores": amounts.get("CORES", amounts.get("CPUS", 1)),
+        "num_cores": amounts.get(
+            "CORES", amounts.get("CPUS", None if re.search(r"\b(CORES|CPUS)[/#]", text) else 1)
+        ),
         "max_mem_gb": amounts["RAM"] / 1024 if "RAM" in amounts else None,
         "licenses": ",".join(licences) or None,
         "resources": ",".join(pairs) or None,

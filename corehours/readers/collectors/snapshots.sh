@@ -16,6 +16,11 @@ take_unless_none() {
         cat "$work/errors" >&2
         fail "'$*' failed with status $code"
         return 1
+    # pbs_rstat exits with 0 when the server refuses it, and its silence would pass for no reservations.
+    elif [ ! -s "$work/output" ] && grep -q "^$1: " "$work/errors"; then
+        cat "$work/errors" >&2
+        fail "'$*' printed nothing but an error"
+        return 1
     fi
     if ! { printf '### %s %s\n' "${as_of:-$taken}" "$*" && awk 1 "$work/output"; } >>"$work/snapshot"; then
         die "cannot write to $folder"

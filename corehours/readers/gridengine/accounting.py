@@ -10,7 +10,7 @@ from corehours.core.columns import flags, numbers
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.gridengine.advance_reservations import RECORD_TYPES, colon_record, keep_logged
 from corehours.readers.gridengine.colon_lines import ColonLines, record_lines
-from corehours.readers.gridengine.records import keep_accounts, keep_job_logs
+from corehours.readers.gridengine.records import LOGGED_EVENTS, ROUTINE_EVENT, keep_accounts, keep_job_logs
 from corehours.readers.gridengine.reporting import skip_others, vouch_for_log_times
 from corehours.readers.gridengine.torn_lines import REPORT_TYPES, THROUGH_ARID, torn_accounts, torn_reports
 from corehours.readers.torn import with_lines_replaced
@@ -80,6 +80,9 @@ class GridEngineAccounting(LineReader):
         is_account, is_log = (flags(pc.equal(kinds, kind)) for kind in ("acct", "job_log"))
         self._accounts(batch, split, rows[is_account], lines, 2)
         logs = _long_enough(batch, split, rows[is_log], lines, _JOB_LOG_FIELDS)
+        is_routine = ~flags(pc.is_in(split.field(logs, _JOB_LOG["event"]), LOGGED_EVENTS))
+        batch.skip(ROUTINE_EVENT, is_routine.sum())
+        logs = logs[~is_routine]
         keep_job_logs(batch, {name: split.field(logs, at) for name, at in _JOB_LOG.items()}, lines[logs])
         is_reservation = flags(pc.is_in(kinds, pa.array(RECORD_TYPES)))
         booked = rows[is_reservation]

@@ -34,13 +34,13 @@ class ColonLines:
         absent = position >= self.counts[rows]
         return self._cells.take(pa.array(self._first[rows] + position, mask=absent if absent.any() else None))
 
-    def rows_with_later(self, words: Sequence[str]) -> np.ndarray:
-        """The rows in which one of the words follows a field as long as a time, other than the first."""
+    def has_later(self, words: Sequence[str]) -> np.ndarray:
+        """Whether one of the words follows a field as long as a time, other than the first."""
         is_long = pc.binary_length(self._cells).to_numpy() > 8
         is_long[self._first] = is_long[-1] = False
         cells = np.flatnonzero(is_long) + 1
         cells = cells[flags(pc.is_in(self._cells.take(cells), pa.array(words)))]
-        return np.unique(np.searchsorted(self._first, cells, "right") - 1)
+        return np.bincount(np.searchsorted(self._first, cells, "right") - 1, minlength=len(self.counts)) > 0
 
     def joined(self, rows: np.ndarray, first: int, ends: np.ndarray) -> pa.Array:
         """The fields from `first` up to each end, with their colons."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from corehours.readers.base import Batch
+from corehours.readers.gridengine.commands import ERRORS
 from corehours.readers.gridengine.quantities import GIB, amount, gpu_count
 from corehours.readers.gridengine.xml_output import elements, has_root, is_closed, is_xml
 from corehours.readers.snapshots import Lines, Snapshot, SnapshotReader, without_labels
@@ -47,6 +48,7 @@ class Qhost(SnapshotReader):
     format = "gridengine_qhost"
     scheduler = "gridengine"
     version = 2
+    errors = ERRORS
     opening = re.compile(r"\s*<host[\s>]|[^\s<]")
     last_line = re.compile(r".*</qhost>")
 
@@ -73,6 +75,12 @@ class Qhost(SnapshotReader):
         batch.skip("the pseudo-host global", len(found) - len(hosts))
         gpu_resource = self.source.settings.gridengine_gpu_resource
         sizes = [amount(host.values.get("MEMTOT", "")) for host in hosts]
+        if unsized := [host.line for host in hosts if host.slots is None]:
+            batch.warn(
+                "a host gives no number of processors; `qhost -q` would give its slots",
+                unsized[0],
+                len(unsized),
+            )
         columns = {
             "node": [host.name or None for host in hosts],
             "time": snapshot.taken.epoch,

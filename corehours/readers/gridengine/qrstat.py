@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from corehours.readers import reservations
 from corehours.readers.base import Batch
 from corehours.readers.gridengine.advance_reservations import STATES
+from corehours.readers.gridengine.commands import ERRORS
 from corehours.readers.gridengine.quantities import named_values, seconds
 from corehours.readers.gridengine.xml_output import elements, has_root, is_closed, is_xml
 from corehours.readers.reservations import Allocation, Observation, ReservationSnapshots
@@ -34,6 +35,7 @@ class Qrstat(ReservationSnapshots):
     format = "gridengine_qrstat"
     scheduler = "gridengine"
     version = 2
+    errors = ERRORS
     opening = re.compile(r"\s*<ar_summary[\s>]|id\s| *\d+ ")
     closing = re.compile(rf"</ar_summary>|{_TIME}\s+{_TIME}\s+\d+:\d\d:\d\d")
     last_line = re.compile(r".*</qrstat>")

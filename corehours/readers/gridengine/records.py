@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags, null_if, numbers, positive
+from corehours.core.columns import distinct_rows, flags, null_if, numbers, positive
 from corehours.readers.base import Batch
+from corehours.readers.gpu_names import unknown_gpus
 from corehours.readers.gridengine.quantities import GIB, Request, epoch_seconds, request
 from corehours.readers.row_checks import keep_jobs_where, warn_where
 
@@ -34,12 +35,13 @@ _OWNERSHIP = {
     "account": "account_string",
 }
 _ESSENTIAL = ("job_number", "task_number", "submission_time", "start_time", "end_time", "slots")
-_LOGGED_EVENTS = pa.array(["pending", "sent", "restart", "deleted"])
+LOGGED_EVENTS = pa.array(["pending", "sent", "restart", "deleted"])
 _RESCHEDULED = (24, 25)
 _KILLED = (37, 44, 46, 100)
 # Accounting names the master's host only. These are the usual names of environments that use one host.
 _ONE_HOST = r"(?i)^(smp|shm|shared|sharedmem|threads?|threaded|openmp|omp|serial|local)([._-]?\w+)?$"
-_HARD_RESOURCES = r"(?:^| )-l (?P<list>\S+)"
+_LISTS = r"(?:^| )(?P<lists>(?:-scope \w+ (?:-hard )?)?-l \S+(?: -scope \w+ (?:-hard )?-l \S+)*)"
+_SLOTS = r"-pe \S+ (?P<slots>\d+)(?: |$)"
 _REQUEST_TYPE = pa.struct(
     (name, pa.string() if name in ("licenses", "resources") else pa.float64()) for name in Request._fields
 )
@@ -57,7 +59,14 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
 
     submit, start, finish = (epoch_seconds(values[f"{n}_time"]) for n in ("submission", "start", "end"))
     failed, status, wallclock = values["failed"], values["exit_status"], values["ru_wallclock"]
+    is_endless = wanted & ~np.isnan(start) & np.isnan(finish) & ~(wallclock > 0)
+    warn_where(
+        batch, "a run has neither an end nor a wall-clock time, so its usage is lost", is_endless, lines
+    )
     finish = np.where(np.isnan(finish), start + wallclock, finish)
+    start = np.where(
+        np.isnan(start) & (wallclock > 0) & (finish - wallclock >= submit), finish - wallclock, start
+    )
     started, rescheduled = ~np.isnan(start), np.isin(failed, _RESCHEDULED)
     task_name = _text(fields["pe_taskid"])
     is_task = flags(task_name.is_valid())
@@ -65,6 +74,12 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     is_part = logged & started & ((status == -1) | (status == 2**32 - 1))
     is_rest = logged & ~is_part & (wallclock > finish - start + 1)
     start = np.where(is_rest, finish - wallclock, start)
+    # The wall-clock time is the difference of the two times. With it, the execution host's figures were lost.
+    is_unmeasured = ~is_part & (wallclock == 0) & (finish - start > 1)
+    warn_where(
+        batch, "a run has a wall-clock time of 0, so start and end were used", wanted & is_unmeasured, lines
+    )
+    wallclock = np.where(is_unmeasured, finish - start, wallclock)
     is_erased = rescheduled & ~started
     timeless = wanted & ~started & np.isnan(submit) & np.isnan(finish) & ~(values["cpu"] > 0) & (not logged)
     batch.skip(TIMELESS_ATTEMPT, int((timeless & ~is_erased).sum()))
@@ -72,11 +87,17 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     message = "a rescheduled run has no times or usage here; the reporting file, if read, restores it"
     warn_where(batch, message, timeless & is_erased, lines)
 
-    slots = values["slots"]
-    asked = _requests(fields["category"], gpu_resource)
-    memory = numbers(asked.pop("slot_memory_gb")) * slots
-    peak = np.where(values["maxvmem"] > 0, values["maxvmem"] / GIB, np.nan)
     environment = _text(fields["granted_pe"])
+    slots = values["slots"]
+    if (is_unsized := started & (slots == 0)).any():
+        in_request = numbers(pc.struct_field(pc.extract_regex(fields["category"], _SLOTS), 0))
+        slots = np.where(is_unsized, np.where(flags(environment.is_null()), 1, np.fmax(in_request, 0)), slots)
+    asked = _requests(fields["category"], slots, gpu_resource)
+    warn_where(
+        batch, unknown_gpus("gridengine_gpu_resource"), wanted & flags(asked["num_gpus"].is_null()), lines
+    )
+    memory = numbers(asked.pop("memory_gb"))
+    peak = np.where(values["maxvmem"] > 0, values["maxvmem"] / GIB, np.nan)
     on_one_host = (slots == 1) | flags(environment.is_null()) | _matches(environment, _ONE_HOST)
     at_time_limit = wallclock >= numbers(asked["time_limit_seconds"]) - 1
     events = {
@@ -90,7 +111,8 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
         **_identity(fields, values),
         **asked,
         **{
-            column: np.where(started, values[name], positive(values[name])) for name, column in _USAGE.items()
+            column: np.where(started & ~is_unmeasured, values[name], positive(values[name]))
+            for name, column in _USAGE.items()
         },
         "event": _first_true(events),
         "event_time": epoch_seconds(values["time"]) if logged else None,
@@ -121,7 +143,7 @@ def keep_job_logs(batch: Batch, fields: Fields, lines: np.ndarray) -> None:
     """Keeps the `job_log` records that can describe a job which no accounting record covers."""
     # A job that ends normally is also logged as deleted, by the scheduler.
     is_useful = (
-        flags(pc.is_in(fields["event"], _LOGGED_EVENTS))
+        flags(pc.is_in(fields["event"], LOGGED_EVENTS))
         & ~flags(pc.equal(fields["user"], "scheduler"))
         & flags(_text(fields["pe_taskid"]).is_null())
     )
@@ -163,15 +185,21 @@ def _identity(fields: Fields, values: dict[str, np.ndarray]) -> dict[str, Any]:
     return {**job, **named, "account": named["project"]}
 
 
-def _requests(category: pa.Array, gpu_resource: str | None) -> dict[str, pa.Array]:
+def _requests(category: pa.Array, slots: np.ndarray, gpu_resource: str | None) -> dict[str, pa.Array]:
     distinct = category.dictionary_encode()
     # The access lists in front say who asked, not what for.
     asked = pc.replace_substring_regex(distinct.dictionary, r"^(-[Uu] \S+ ?)+", "")
     hard = pc.list_element(pc.split_pattern(asked, "-soft ", max_splits=1), 0)
-    lists = pc.fill_null(pc.struct_field(pc.extract_regex(hard, _HARD_RESOURCES), 0), "").dictionary_encode()
-    parsed = pa.array([request(text, gpu_resource) for text in lists.dictionary.to_pylist()], _REQUEST_TYPE)
-    columns = parsed.take(lists.indices.take(distinct.indices)).flatten()
+    lists = pc.fill_null(pc.struct_field(pc.extract_regex(hard, _LISTS), 0), "").dictionary_encode()
+    texts, codes = lists.dictionary.to_pylist(), lists.indices.take(distinct.indices).to_numpy()
+    # Without scopes one slot stands for all, which leaves far fewer requests to parse.
+    is_scoped = flags(pc.match_substring_regex(lists.dictionary, "-scope (master|slave)"))[codes]
+    counts = np.where(is_scoped, np.clip(np.nan_to_num(slots), 1, 2**31), 1).astype(np.int64)
+    examples, kinds = distinct_rows([codes, counts], len(codes))
+    parsed = [request(texts[codes[row]], int(counts[row]), gpu_resource) for row in examples]
+    columns = pa.array(parsed, _REQUEST_TYPE).take(kinds).flatten()
     named = dict(zip(Request._fields, columns, strict=True))
+    named["memory_gb"] = pa.array(numbers(named["memory_gb"]) * (slots / counts))
     return named | {"resource_request": _text(asked).take(distinct.indices)}
 
 

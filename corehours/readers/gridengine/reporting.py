@@ -9,7 +9,16 @@ from corehours.readers.base import Batch, is_plausible
 from corehours.readers.gridengine.quantities import epoch_seconds
 from corehours.readers.row_checks import warn_where
 
-_UNUSED = ("new_job", "job_done", "sharelog", "host", "host_consumable", "queue", "queue_consumable")
+_UNUSED = (
+    "new_job",
+    "job_done",
+    "sharelog",
+    "host",
+    "host_consumable",
+    "queue",
+    "queue_consumable",
+    "online_usage",
+)
 _UNKNOWN = "reporting record of an unknown type"
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import Entry
 from corehours.readers import shares
+from corehours.readers.gridengine.commands import ERRORS
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, starts_with
@@ -205,6 +206,7 @@ class QconfReader(ShareReader):
     format = "gridengine_qconf"
     scheduler = "gridengine"
     version = 2
+    errors = ERRORS
     # A tree's nodes name their children, so a tree that lacks any is refused.
     last_line = re.compile(
         r"\s*childnodes=NONE|(?:default_project|report_variables)\s+NONE|no \w+ list defined"
@@ -219,6 +221,7 @@ class QconfReader(ShareReader):
             starts_with(rf"name\s+\S+\noticket\s.*\nfshare\s.*\ndelete_time\s|{_NOT_A_USER.pattern}"), _users
         ),
         OutputKind(starts_with(r"name\s+\S+\noticket\s.*\nfshare\s.*\nacl\s"), _projects),
+        OutputKind(lambda text, _: text == "no sharetree element", lambda _: None),
         # A bare list of names could be anything, so only its label tells.
         OutputKind(lambda _, command: re.search(r"qconf\s+-suserl\b", command), _user_list),
         OutputKind(lambda _, command: re.search(r"qconf\s+-sprjl\b", command), _projects),

@@ -5,6 +5,8 @@ from typing import Any
 
 from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, as_columns, is_plausible
+from corehours.readers.commands import report_error
+from corehours.readers.gridengine.commands import ERRORS
 from corehours.readers.gridengine.quantities import in_seconds
 from corehours.readers.shares import MOST_USAGE, optional_quantity, quantity
 from corehours.readers.snapshots import without_labels
@@ -23,6 +25,7 @@ class ShareMonitorReader(LineReader):
     format = "gridengine_share_mon"
     scheduler = "gridengine"
     version = 2
+    errors = ERRORS
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -36,6 +39,8 @@ class ShareMonitorReader(LineReader):
         for number, line in chunk.lines():
             if line.startswith("curr_time\t"):
                 self.state["columns"] = line.split()
+            elif ERRORS.fullmatch(line):
+                report_error(line, number, batch)
             elif line.strip() and not line.startswith("#"):
                 batch.records += 1
                 try:

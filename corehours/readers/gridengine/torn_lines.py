@@ -65,7 +65,7 @@ def torn_reports(
         # The first digits of a time in seconds and the whole of the next look like milliseconds.
         is_odd |= (stamps >= 10**digits) & (abs(epoch_seconds(stamps % 10**digits) - times) < _ALIKE_SECONDS)
     records = {}
-    for row in np.union1d(rows[is_odd], np.intersect1d(rows, split.rows_with_later(REPORT_TYPES))).tolist():
+    for row in rows[is_odd | split.has_later(REPORT_TYPES)[rows]].tolist():
         text = texts[row].as_py()
         if starts := [at for found in _REPORT_OPENING.finditer(text) if (at := _start_of_time(found, text))]:
             records[row] = whole_records(text, starts, _WHOLE_ACCOUNT.match, lines[row], batch)

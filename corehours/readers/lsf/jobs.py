@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from corehours.core.columns import null_if, numbers, positive
 from corehours.core.settings.reading import ReadingSettings
 from corehours.readers.base import Batch
+from corehours.readers.gpu_names import unknown_gpus
 from corehours.readers.lsf.layout import RUSAGE
 from corehours.readers.lsf.requests import requested
 from corehours.readers.row_checks import warn_where
@@ -68,6 +69,10 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     usage = {name: _measured(job[name]) for name in RUSAGE if name}
     request = pc.utf8_trim_whitespace(pc.coalesce(job["effectiveResReq"], job["resReq"]))
     is_command = pc.equal(job["jobName"], job["command"]).fill_null(False)
+    asked = requested(request, np.where(started, hosts, 1), cores, settings)
+    warn(
+        unknown_gpus("lsf_gpu_resource"), np.isnan(asked["num_gpus"]) & ~np.isnan(np.where(started, hosts, 1))
+    )
     return {
         "job_id": pa.array(np.where(job["is_kept"], job["jobId"], 0).astype(np.int64)).cast(pa.string()),
         "task_id": positive(job["idx"]),
@@ -101,7 +106,7 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
         "resource_request": null_if(request, ""),
         "source_line": job["line"],
         **usage,
-        **requested(request, np.where(started, hosts, 1), cores, settings),
+        **asked,
     }
 
 

@@ -1,5 +1,6 @@
 """Memory, GPUs and licences, from the `rusage[...]` sections of a resource requirement."""
 
+import math
 import re
 from collections import defaultdict
 from functools import lru_cache
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.settings.reading import ReadingSettings
+from corehours.readers.gpu_names import GPU_LIKE
 
 _SECTION = re.compile(r"rusage\s*\[([^\[\]]*)\]")
 _OTHER_SECTION = r"(select|order|span|same|cu|affinity)\[[^\[\]]*\]"
@@ -53,11 +55,15 @@ def requested(
     encoded = pc.replace_substring_regex(distinct.dictionary, _OTHER_SECTION, "").dictionary_encode()
     rows = encoded.indices.take(distinct.indices).to_numpy()
     unit, scope = settings.lsf_memory_unit, settings.lsf_memory_scope
-    parsed = [_parse(text, unit, scope) for text in encoded.dictionary.to_pylist()]
+    parsed = [_parse(text, unit, scope, settings.lsf_gpu_resource) for text in encoded.dictionary.to_pylist()]
 
     def total(position: int) -> np.ndarray:
-        job, host, slot = np.array([found[position] for found in parsed]).reshape(-1, 3)[rows].T
-        return job + np.where(host > 0, host * hosts, 0) + np.where(slot > 0, slot * slots, 0)
+        job, host, slot, taken = np.array([found[position] for found in parsed]).reshape(-1, 4)[rows].T
+        return (
+            job
+            + np.where(host > 0, host * np.maximum(hosts - taken, 1), 0)
+            + np.where(slot > 0, slot * slots, 0)
+        )
 
     memory = total(0)
     return {
@@ -70,10 +76,11 @@ def requested(
 
 @lru_cache(maxsize=10_000)
 def _parse(
-    request: str, usual_unit: str, usual_scope: str
+    request: str, usual_unit: str, usual_scope: str, gpu_resource: str | None
 ) -> tuple[list[float], list[float], str | None, str | None]:
-    """Gives GiB and GPUs, each per job, host and slot, then the licences and every amount as written."""
-    memory, gpus = [0.0] * 3, [0.0] * 3
+    """Gives GiB and GPUs as `_add` totals them, then the licences and every amount as written."""
+    memory, gpus = [0.0] * 4, [0.0] * 4
+    gpu_names = (gpu_resource, *_GPUS) if gpu_resource else _GPUS
     written: dict[str, float] = defaultdict(float)
     # In `1*{...} + 8*{...}` each term is for that many slots. Of alternatives, the first is taken.
     for slots, term in _TERM.findall(re.split(r"(?<=\})\s*\|\|", request)[0]) or [("", request)]:
@@ -82,12 +89,14 @@ def _parse(
             amount, unit, scope = amounts["mem"]
             gib = amount * 1024.0 ** ("KMGTPE".index((unit or usual_unit)[0].upper()) - 2)
             _add(memory, gib, scope or usual_scope, slots)
-        if gpu := next((amounts[name] for name in _GPUS if name in amounts), None):
+        if gpu := next((amounts[name] for name in gpu_names if name in amounts), None):
             _add(gpus, gpu[0], gpu[2] or "host", slots)
         for name, (amount, _, _) in amounts.items():
             written[name] += amount
     pairs = {name: f"{name}={amount:.15g}" for name, amount in written.items()}
-    licences = ",".join(pair for name, pair in pairs.items() if name not in _BUILT_IN)
+    licences = ",".join(pair for name, pair in pairs.items() if name not in (*_BUILT_IN, gpu_resource))
+    if not any(gpus) and not gpu_resource and any(re.search(GPU_LIKE, n) for n in written if written[n]):
+        gpus[0] = math.nan
     return memory, gpus, licences or None, ",".join(pairs.values()) or None
 
 
@@ -102,8 +111,11 @@ def _amounts(term: str) -> dict[str, tuple[float, str, str]]:
 
 
 def _add(totals: list[float], amount: float, scope: str, slots: str) -> None:
+    """`totals` are the amounts for the job, each host and each slot, and the hosts that the first covers."""
     index = _SCOPES[scope]
+    if index == _SCOPES["host"] and slots == "1":
+        index, totals[3] = _SCOPES["job"], totals[3] + 1
     if index == _SCOPES["slot"] and slots:
         index, amount = _SCOPES["job"], amount * int(slots)
-    # Which hosts served which term is not recorded.
+    # Which hosts served which of the larger terms is not recorded.
     totals[index] = totals[index] + amount if index == _SCOPES["job"] else max(totals[index], amount)

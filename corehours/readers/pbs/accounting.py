@@ -1,7 +1,7 @@
 """The server's accounting log: `MM/DD/YYYY HH:MM:SS;type;id;text`, one file a day.
 
 Q, S, E and R records describe a whole run, and the merge lets the latest stage win. Deletions, suspensions,
-phases and the bare Q and R of older servers are fragments, which `assemble` joins.
+checkpoints, phases and the bare Q and R of older servers are fragments, which `assemble` joins.
 """
 
 import re
@@ -21,12 +21,11 @@ from corehours.readers.times import possible_instants, wall_clocks
 from corehours.readers.torn import whole_records, with_lines_replaced
 
 RESERVATION_TYPES = "UYBKkF"
-_JOB_TYPES = "QSERDAMzruce"
+_JOB_TYPES = "QSERDAMzruceCT"
 _WITHOUT_USAGE = {
     "L": "licence count",
     "a": "change of a job's attributes",
     "s": "pruning of a job's nodes",
-    "CT": "checkpoint or restart",
     "Pp": "provisioning",
 }
 _CLOCK = r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d(?:\.\d+)?"
@@ -43,6 +42,12 @@ _WHOLE = re.compile(
 )
 _EPOCH_OF_STAMP = {"Q": "qtime", "S": "start", "E": "end", "R": "end"}
 _CLOCK_SLACK_SECONDS = 60
+# The server may note a start after the job's host has begun to count.
+_LATE_START_SECONDS = 10
+_LONG_WALLTIME = (
+    "a walltime is longer than from start to end, as under $wallmult or after a restart from a checkpoint, "
+    "so start and end were used"
+)
 _PADDING = "".join(map(chr, range(1, 33)))
 
 
@@ -88,8 +93,11 @@ class AccountingLog(LineReader):
         )
         self._read_reservations(records.where(is_reservation), batch)
 
-        is_job = records.of_type(_JOB_TYPES) & ~is_reservation
-        unknown = ~is_job & ~is_reservation
+        # Torque also logs a checkpoint after which the job goes on.
+        goes_on = records.of_type("C") & flags(pc.equal(records.texts, "Checkpointed"))
+        batch.skip("checkpoint of a job that goes on", goes_on.sum())
+        is_job = records.of_type(_JOB_TYPES) & ~is_reservation & ~goes_on
+        unknown = ~is_job & ~is_reservation & ~goes_on
         for letters, rule in _WITHOUT_USAGE.items():
             batch.skip(rule, records.of_type(letters).sum())
             unknown &= ~records.of_type(letters)
@@ -182,13 +190,19 @@ class AccountingLog(LineReader):
         _check_zone(batch, (stamp - end)[keep], lines[keep])
 
         states = np.select(
-            [of_type("E"), of_type("R"), of_type("Q"), of_type("DAM")],
+            [of_type("E"), of_type("RC"), of_type("Q"), of_type("DAM")],
             [job_values.end_states(jobs, started), "requeued", "pending", "cancelled"],
             "running",
         )
         # The phase that follows a u record is a run of its own, so some record must be filed at its start.
         stamp = np.where(of_type("uc"), np.fmax(stamp, start), stamp)
-        columns = job_values.job_columns(jobs, started, self.source.settings.pbs_gpu_resource) | {
+        is_long = keep & (walltime > finish - start + _LATE_START_SECONDS) & (finish >= start)
+        row_checks.warn_where(batch, _LONG_WALLTIME, is_long, lines)
+        is_lost = job_values.lost_walltimes(batch, jobs, np.where(keep, finish - start, np.nan), lines)
+        elapsed = np.where(is_long | is_lost, finish - start, walltime)
+        columns = job_values.job_columns(
+            batch, jobs, started, self.source.settings.pbs_gpu_resource, lines
+        ) | {
             "job_id": ids.job,
             "task_id": ids.task,
             "task_range": task_range,
@@ -198,7 +212,7 @@ class AccountingLog(LineReader):
             "eligible_time": eligible,
             "start_time": np.where(of_type("u"), stamp, start),
             "finish_time": finish,
-            "run_seconds": np.where(of_type("S"), 0, walltime),
+            "run_seconds": np.where(of_type("S"), 0, elapsed),
             "event": pc.if_else(is_fragment, records.types, None),
             "event_time": np.where(is_fragment, stamp, np.nan),
             # The log beats qstat, and a later Q an earlier. An E beats an R of the same second's start,

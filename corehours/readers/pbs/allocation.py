@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import by_distinct, flags, numbers_by_distinct
+from corehours.core.columns import by_distinct, flags, numbers_by_distinct, positive
 from corehours.readers.pbs.attributes import Attributes, size_bytes
 
 GPU_RESOURCES = ("ngpus", "gpus", "gpu")
@@ -48,10 +48,12 @@ def allocation(jobs: Attributes, started: np.ndarray, gpu_resource: str | None) 
     for request in (vnodes, select, nodes_or_count):
         mentions = pc.match_substring_regex(request, "|".join(map(re.escape, names)))
         gpus = _filled(gpus, pc.if_else(mentions, request, None), lambda text: _chunk_total(text, names))
-    gpus[np.isnan(gpus) & ~np.isnan(cores)] = 0
+    is_unreadable = np.any([jobs.has(f"Resource_List.{name}") for name in names], axis=0)
+    gpus[np.isnan(gpus) & ~np.isnan(cores) & ~is_unreadable] = 0
 
-    memory = jobs.quantity("Resource_List.mem")
-    memory = np.where(np.isnan(memory), jobs.quantity("Resource_List.pmem") * cores, memory)
+    # A limit of 0 is none.
+    memory = positive(jobs.quantity("Resource_List.mem"))
+    memory = np.where(np.isnan(memory), positive(jobs.quantity("Resource_List.pmem")) * cores, memory)
     memory = np.where(np.isnan(memory), _vnode_memory(pc.if_else(np.isnan(memory), vnodes, None)), memory)
 
     node_list = by_distinct(hosts, _host_names, pa.string())
@@ -62,7 +64,7 @@ def allocation(jobs: Attributes, started: np.ndarray, gpu_resource: str | None) 
         "num_cores": cores,
         "num_hosts": _filled(num_hosts, nodes_or_count, lambda text: _chunk_total(text, (), 1)),
         "num_gpus": gpus,
-        "max_mem_gb": memory / KIB_PER_GIB,
+        "max_mem_gb": positive(memory) / KIB_PER_GIB,
         "node_list": node_list,
         "resource_request": pc.coalesce(
             pc.binary_join_element_wise(request, _labelled("place=", place), " "), request

@@ -1,4 +1,4 @@
-"""Joins deletions, suspensions, phases and bare Q and R records to the runs that they belong to."""
+"""Joins deletions, suspensions, checkpoints, phases and bare Q and R records to their runs."""
 
 from itertools import groupby
 from operator import attrgetter
@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from corehours.core.columns import epochs, flags
 from corehours.readers.fragments import whole_jobs
-from corehours.readers.pbs.history import HistoryRecord, job_rows
+from corehours.readers.pbs.history import job_rows
+from corehours.readers.pbs.history_record import HistoryRecord
 from corehours.schemas.arrow import conform
 
 # This bounds the number of Python objects.

@@ -87,6 +87,16 @@ class Attributes:
     def has(self, name: str) -> np.ndarray:
         return flags(self.text(name).is_valid())
 
+    def has_amount_like(self, group: str, pattern: str) -> np.ndarray:
+        """Whether the record has more than 0 of a resource of this group whose name has the pattern."""
+        is_named = flags(pc.starts_with(self._names, f"{group}.")) & flags(
+            pc.match_substring_regex(self._names, pattern)
+        )
+        if not is_named.any():
+            return np.zeros(self.count, bool)
+        is_held = is_named[self._name_of_pair] & flags(pc.greater(self._quantities, 0))
+        return np.bincount(self._rows[is_held[self._pairs]], minlength=self.count) > 0
+
     def number(self, name: str) -> np.ndarray:
         return numbers(self.text(name))
 

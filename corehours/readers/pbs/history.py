@@ -1,46 +1,20 @@
 """Turns one job id's records into runs. If the id was reused, each job that had it is a generation."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from corehours.core.notations.task_ranges import without_tasks
+from corehours.readers.pbs.checkpoints import share_usage, with_restarts
+from corehours.readers.pbs.history_record import POLL_SECONDS, HistoryRecord, with_usage
 
 # The event of a whole row from qstat whose times fall in a repeated hour.
 AMBIGUOUS = "ambiguous"
 _REMOVALS = ("D", "A", "M")
+_REQUEUES = ("R", "C")
 # A record with no ctime belongs to a job that existed this near to its stamp, which allows for any zone.
 _REACH_SECONDS = 86400
-# Usage is polled every two minutes at most, so a phase's walltime is this close to its length.
-_POLL_SECONDS = 300
-
-
-@dataclass(slots=True)
-class HistoryRecord:
-    """The columns of a record that are read or changed here. The others come from record number `index`."""
-
-    index: int
-    job_id: str
-    task_id: float | None
-    task_range: str | None
-    event: str | None
-    event_time: float
-    state: str
-    scheduler_state: str | None
-    submit_time: float | None
-    start_time: float | None
-    finish_time: float | None
-    time_is_ambiguous: bool | None
-    run_seconds: float | None
-    wait_seconds: float | None
-    suspended_seconds: float | None
-    cpu_seconds: float | None
-    exit_status: float | None
-    exit_signal: float | None
-    resources: str | None
-    authority: float | None
 
 
 def job_rows(records: list[HistoryRecord]) -> list[HistoryRecord]:
@@ -102,29 +76,37 @@ def _settle_times(row: HistoryRecord, records: list[HistoryRecord]) -> None:
                 shift = (exact.start_time or 0) - (row.start_time or 0)
                 row.start_time = exact.start_time
                 earliest_end = (row.start_time or 0) + (row.run_seconds or 0)
-                if shift > 0 and row.finish_time and row.finish_time < earliest_end - _POLL_SECONDS:
+                if shift > 0 and row.finish_time and row.finish_time < earliest_end - POLL_SECONDS:
                     row.finish_time += shift
 
 
 def _generation_rows(generation: list[HistoryRecord]) -> list[HistoryRecord]:
+    restarts: set[float] = set()
+    if any(row.event == "T" for row in generation):
+        generation, restarts = with_restarts(generation)
     starts = sorted({row.start_time for row in generation if row.start_time is not None and row.event != "u"})
     if not starts:
         return _never_started(generation)
     events = [row for row in generation if row.event and row.event != "Q"]
-    if not events:
+    if not events and not restarts:
         return [row for row in generation if row.event is None]
     runs: dict[float, list[HistoryRecord]] = defaultdict(list)
     for row in generation:
         if row.start_time is not None and row.event != "u":
             runs[row.start_time].append(row)
         elif row.event and row.event != "Q":
-            # A bare R ends the run before the one that may start in the same second.
-            time = row.event_time - 1 if row.event == "R" else row.event_time
+            # These end the run before the one that may start in the same second.
+            time = row.event_time - 1 if row.event in _REQUEUES else row.event_time
             runs[max((start for start in starts if start <= time), default=starts[0])].append(row)
     following = [*starts[1:], None]
-    return [
+    rows = [
         row for start, then in zip(starts, following, strict=True) for row in _run(runs[start], start, then)
     ]
+    checkpoints = [row.event_time for row in events if row.event == "C"]
+    # The phases of a job that gave nodes back already have their own usage.
+    if (restarts or checkpoints) and len(rows) == len(starts):
+        share_usage(rows, restarts, checkpoints)
+    return rows
 
 
 def _never_started(generation: list[HistoryRecord]) -> list[HistoryRecord]:
@@ -147,7 +129,7 @@ def _run(records: list[HistoryRecord], start: float, next_start: float | None) -
         row for row in events if row.start_time == start
     ]
     run = replace(max(whole, key=lambda row: (row.finish_time is not None, *_rank(row))))
-    ending = next((row for row in events if row.event in (*_REMOVALS, "R")), None)
+    ending = next((row for row in events if row.event in (*_REMOVALS, *_REQUEUES)), None)
     pauses = _pauses(events)
 
     if run.finish_time is None and ending:
@@ -165,11 +147,34 @@ def _run(records: list[HistoryRecord], start: float, next_start: float | None) -
     ):
         run.state = "cancelled"
 
+    if run.finish_time is not None:
+        _leave_out_time_off_the_nodes(run, start, run.finish_time, ending, pauses)
     if any(row.event in ("u", "e") for row in events):
         return list(_phases(run, start, events, pauses))
     if pauses:
         run.suspended_seconds = _paused(pauses, start, run.finish_time or events[-1].event_time)
     return [run]
+
+
+def _leave_out_time_off_the_nodes(
+    run: HistoryRecord,
+    start: float,
+    finish: float,
+    ending: HistoryRecord | None,
+    pauses: list[tuple[float, float]],
+) -> None:
+    # A job that is deleted while it is held on its checkpoint ends long after it last ran.
+    held = ending.event_time if ending and ending.event == "C" else finish
+    if held < finish - POLL_SECONDS and (run.run_seconds or 0) < held - start + POLL_SECONDS:
+        run.finish_time = finish = max(start, held)
+    # Where the record's own walltime was lost or too long, start and end stand in for it.
+    awake = finish - start - _paused(pauses, start, finish)
+    if run.run_seconds is None:
+        run.run_seconds = awake
+    elif pauses and run.run_seconds > awake + POLL_SECONDS:
+        # A suspension with no end may only have lost its r record.
+        is_sure = pauses[-1][1] != math.inf or run.run_seconds >= finish - start
+        run.run_seconds = awake if is_sure else run.run_seconds
 
 
 def _rank(row: HistoryRecord) -> tuple[float, float]:
@@ -220,22 +225,16 @@ def _phases(
             phase.suspended_seconds = _paused(pauses, start, end) or None
             length = end - start - (phase.suspended_seconds or 0)
             # From the third phase on, the server takes the earlier phases off its walltime more than once.
-            if phase.run_seconds is None or (number > 1 and abs(phase.run_seconds - length) > _POLL_SECONDS):
+            is_doubtful = number > 1 or not 0 < (phase.run_seconds or 0) < length
+            if phase.run_seconds is None or (is_doubtful and abs(phase.run_seconds - length) > POLL_SECONDS):
                 phase.run_seconds = length
         if phase.cpu_seconds is not None:
             phase.cpu_seconds, cpu_before = max(0, phase.cpu_seconds - cpu_before), phase.cpu_seconds
         phase.wait_seconds = 0 if number else None
-        phase.resources = _with_usage(phase.resources, walltime=phase.run_seconds, cput=phase.cpu_seconds)
+        phase.resources = with_usage(phase.resources, walltime=phase.run_seconds, cput=phase.cpu_seconds)
         elapsed += phase.run_seconds
         start = end or start
         yield phase
-
-
-def _with_usage(resources: str | None, **amounts: float | None) -> str | None:
-    for name, amount in amounts.items():
-        if resources and amount is not None:
-            resources = re.sub(rf"(?<=resources_used\.{name}=)[^,]*", f"{amount:.0f}", resources)
-    return resources
 
 
 def _with_arrays_settled(rows: list[HistoryRecord]) -> Iterator[HistoryRecord]:

@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags, null_if, numbers
+from corehours.core.columns import flags, null_if, numbers, positive
 from corehours.readers.base import Batch
+from corehours.readers.gpu_names import GPU_LIKE, unknown_gpus
 from corehours.readers.pbs.allocation import KIB_PER_GIB, allocation
 from corehours.readers.pbs.attributes import Attributes
-from corehours.readers.row_checks import warn_unreadable
+from corehours.readers.pbs.history_record import POLL_SECONDS
+from corehours.readers.row_checks import warn_unreadable, warn_where
 
 ARRAY_PARENT = "array parent: its subjobs are the runs"
 NO_JOB_ID = "the job id is not a number with an optional index and server"
@@ -42,13 +44,33 @@ def job_ids(ids: pa.Array) -> JobIds:
     return JobIds(job, index, flags(pc.not_equal(array, "")))
 
 
-def job_columns(jobs: Attributes, started: np.ndarray, gpu_resource: str | None) -> dict[str, Any]:
+def lost_walltimes(batch: Batch, jobs: Attributes, span: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Finds the walltimes of 0 that the rest of the record disproves. `span` is from start to end.
+
+    A job that fails to launch has a negative exit status, and may truly have waited for that without running.
+    """
+    cores = np.fmax(jobs.quantity("Resource_List.ncpus"), 1)
+    has_worked = jobs.quantity("resources_used.cput") > cores
+    has_run_long = (span > POLL_SECONDS) & (jobs.number("Exit_status") >= 0)
+    is_lost = (jobs.quantity("resources_used.walltime") == 0) & (span > 1) & (has_worked | has_run_long)
+    warn_where(batch, "a job that ran has a walltime of 0, so start and end were used", is_lost, lines)
+    return is_lost
+
+
+def job_columns(
+    batch: Batch, jobs: Attributes, started: np.ndarray, gpu_resource: str | None, lines: np.ndarray
+) -> dict[str, Any]:
     project, named_account = jobs.text("project"), jobs.text("account")
     chosen_project = null_if(project, "_pbs_project_default")
     status = jobs.number("Exit_status")
     # A subjob that never ran shows its parent's.
     status[~started & (status >= 0)] = np.nan
-    return allocation(jobs, started, gpu_resource) | {
+    held = allocation(jobs, started, gpu_resource)
+    if not gpu_resource:
+        is_unknown = (held["num_gpus"] == 0) & jobs.has_amount_like("Resource_List", GPU_LIKE)
+        warn_where(batch, unknown_gpus("pbs_gpu_resource"), is_unknown, lines)
+        held["num_gpus"][is_unknown] = np.nan
+    return held | {
         "user_name": jobs.text("user"),
         "group_name": jobs.text("group"),
         "project": chosen_project,
@@ -62,7 +84,8 @@ def job_columns(jobs: Attributes, started: np.ndarray, gpu_resource: str | None)
         "run_seconds": jobs.quantity("resources_used.walltime"),
         "time_limit_seconds": jobs.quantity("Resource_List.walltime"),
         "cpu_seconds": jobs.quantity("resources_used.cput"),
-        "peak_mem_gb": jobs.quantity("resources_used.mem") / KIB_PER_GIB,
+        # A job that ends before its first poll has 0.
+        "peak_mem_gb": positive(jobs.quantity("resources_used.mem")) / KIB_PER_GIB,
         "exit_status": status,
         "exit_signal": np.where(status > _SIGNAL_BASE, status % 128, np.nan),
         "resources": jobs.resources(),

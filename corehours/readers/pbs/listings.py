@@ -2,9 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from corehours.readers.base import Source
+from corehours.readers.jsonstream import Member, members
+from corehours.readers.pbs.commands import ERRORS
 from corehours.readers.row_checks import check_field_counts
 
 _ATTRIBUTE = re.compile(r"( {2,5}|\t)([A-Za-z_][\w.-]*) =(?: (.*))?$")
@@ -35,12 +38,29 @@ def json_attributes(member: dict[str, Any], most: int, line: int) -> dict[str, s
     for name, value in member.items():
         if name not in _PRIVATE:
             pairs = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
-            flat |= {key: str(item) for key, item in pairs.items() if isinstance(item, str | int | float)}
+            # PBS prints bare whatever JSON could read, so a job or project may be called `true` or `null`.
+            scalars = ((key, item) for key, item in pairs.items() if not isinstance(item, dict | list))
+            flat |= {key: item if isinstance(item, str) else json.dumps(item) for key, item in scalars}
     check_field_counts(len(flat), most, line)
     return flat
 
 
-def repaired_json(text: str) -> str:
+def json_members(source: Source, key: str) -> Iterator[Member]:
+    """Names are printed bare if they look like numbers, so every number is kept as its text."""
+
+    def error_in(found: str | dict[str, Any]) -> str | None:
+        return found if isinstance(found, str) and ERRORS.fullmatch(found) else None
+
+    return members(source, key, _repaired_json, errors_in=error_in, numbers_as_text=True)
+
+
+def json_time(document: dict[str, Any]) -> int | None:
+    stamp = document.get("timestamp")
+    is_time = isinstance(stamp, str) and re.fullmatch(r"[1-9][0-9]{0,9}", stamp) and int(stamp) < 2**31
+    return int(document["timestamp"]) if is_time else None
+
+
+def _repaired_json(text: str) -> str:
     """Older servers leave quotes unescaped and print `007` or `nan` bare, but always a pair to a line."""
     levels: list[dict[str, Any]] = [{}]
     for line in text.split("\n")[1:-1]:

@@ -9,11 +9,20 @@ import pyarrow as pa
 
 from corehours.core.columns import numbers
 from corehours.readers.base import Batch, DocumentReader, Moment, Source
-from corehours.readers.jsonstream import Member, members
+from corehours.readers.commands import report_error
+from corehours.readers.gpu_names import GPU_LIKE
+from corehours.readers.jsonstream import FAILED, Member
 from corehours.readers.keyvalue import blocks
 from corehours.readers.pbs.allocation import gpu_resources
 from corehours.readers.pbs.attributes import size_bytes
-from corehours.readers.pbs.listings import is_json_listing, json_attributes, repaired_json, text_attributes
+from corehours.readers.pbs.commands import ERRORS
+from corehours.readers.pbs.listings import (
+    is_json_listing,
+    json_attributes,
+    json_members,
+    json_time,
+    text_attributes,
+)
 from corehours.readers.snapshots import Snapshot, SnapshotReader, without_labels
 
 _OPENING = re.compile(r"\S")
@@ -35,6 +44,7 @@ class NodesText(SnapshotReader):
     format = "pbs_nodes"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
     opening = _OPENING
     # PBS prints these after the resources that are available, and Torque the last two after all else.
     closing = re.compile(
@@ -58,6 +68,7 @@ class NodesJson(DocumentReader):
     format = "pbs_nodes_json"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
     is_snapshot = True
 
     @classmethod
@@ -67,16 +78,18 @@ class NodesJson(DocumentReader):
     def read(self) -> Iterator[Batch]:
         batch = Batch()
         nodes: list[PbsNode] = []
-        for listing in _by_document(members(self.source, "nodes", repaired_json)):
+        for listing in _by_document(json_members(self.source, "nodes")):
             # What could not be read may be any number of nodes.
             is_partial = not all(isinstance(member.value, dict) for member in listing)
-            stamp = listing[-1].label_time or listing[-1].document.get("timestamp")
-            is_stated = isinstance(stamp, int) and 0 < stamp < 2**31
+            stamp = listing[-1].label_time or json_time(listing[-1].document)
+            is_stated = stamp is not None and stamp < 2**31
             taken = Moment(stamp or 0, False) if is_stated else self.source.taken
             for member in listing:
                 if isinstance(member.value, dict):
                     attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
                     nodes.append(PbsNode(member.line, member.name or "", taken, attributes, is_partial))
+                elif member.fault == FAILED:
+                    report_error(member.text or "", member.line, batch)
                 else:
                     batch.add_rejected(
                         member.line, member.fault or "the node is not a JSON object", member.text
@@ -120,7 +133,9 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
     # A vnode may point to another's resource, as in `@smp01`. That is no number, and is counted there.
     cores = numbers(first_of("resources_available.ncpus", "np"))
     gpu_names = [f"resources_available.{name}" for name in gpu_resources(source.settings.pbs_gpu_resource)]
-    gpus = first_of(*gpu_names, "gpus")
+    gpus = numbers(first_of(*gpu_names, "gpus").fill_null("0"))
+    if not source.settings.pbs_gpu_resource:
+        gpus[(gpus == 0) & np.array([_has_other_gpus(node) for node in nodes], bool)] = np.nan
     memory = [node.attributes.get("resources_available.mem") or _torque_memory(node) for node in nodes]
     if len(unsized := np.flatnonzero(np.isnan(cores))):
         batch.warn("a node gives no number of cores", nodes[unsized[0]].line, len(unsized))
@@ -129,7 +144,7 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
         "time_is_estimate": [node.taken.is_estimate for node in nodes],
         "node": [node.name for node in nodes],
         "cores": cores,
-        "gpus": numbers(gpus.fill_null("0")),
+        "gpus": gpus,
         "memory_gb": size_bytes(pa.array(memory, pa.string())) / 2**30,
         "state": [_state(node.attributes["state"]) for node in nodes],
         "scheduler_state": first_of("state"),
@@ -137,6 +152,11 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
         "source_line": [node.line for node in nodes],
     }
     batch.keep("node_records", columns)
+
+
+def _has_other_gpus(node: PbsNode) -> bool:
+    counts = (name for name, value in node.attributes.items() if value.isdigit() and value.strip("0"))
+    return any(name.startswith("resources_available.") and re.search(GPU_LIKE, name) for name in counts)
 
 
 def _torque_memory(node: PbsNode) -> str | None:

@@ -12,11 +12,19 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags, null_if, numbers
 from corehours.readers.base import Batch, Chunk, DocumentReader, LineReader, Source
-from corehours.readers.jsonstream import members
+from corehours.readers.commands import report_error
+from corehours.readers.jsonstream import FAILED
 from corehours.readers.pbs import job_values
 from corehours.readers.pbs.attributes import Attributes
+from corehours.readers.pbs.commands import ERRORS
 from corehours.readers.pbs.history import AMBIGUOUS
-from corehours.readers.pbs.listings import is_json_listing, json_attributes, repaired_json, text_attributes
+from corehours.readers.pbs.listings import (
+    is_json_listing,
+    json_attributes,
+    json_members,
+    json_time,
+    text_attributes,
+)
 from corehours.readers.row_checks import keep_jobs_where, reject_faulty, warn_unreadable
 from corehours.readers.snapshots import LABEL, Lines, labelled_commands, without_labels
 from corehours.readers.times import MONTH_NAMES, possible_instants, settle_job_times, wall_clocks
@@ -53,12 +61,15 @@ class Listed(NamedTuple):
     line: int
     id: str
     attributes: dict[str, str]
+    # When the listing was made, if it says.
+    taken: float | None
 
 
 class QstatText(LineReader):
     format = "pbs_qstat"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -89,7 +100,9 @@ class QstatText(LineReader):
             (line, first), *rest = lines
             if not first.startswith("Job Id:"):
                 label = LABEL.match(first)
-                batch.vouch_for(int(label[1]) if label else None)
+                if label:
+                    self.state["taken"] = int(label[1])
+                    batch.vouch_for(None if rest else int(label[1]))
                 if rest or not label:
                     batch.add_rejected(
                         line, "these lines belong to no job: no line `Job Id:` is above them", ""
@@ -98,7 +111,9 @@ class QstatText(LineReader):
                 batch.add_rejected(line, "the job's listing breaks off", first)
             else:
                 attributes = text_attributes(rest[:-1] if is_cut else rest, self.source.limits.max_fields)
-                listed.append(Listed(line, first.removeprefix("Job Id:").strip(), attributes))
+                listed.append(
+                    Listed(line, first.removeprefix("Job Id:").strip(), attributes, self.state.get("taken"))
+                )
         _keep_jobs(listed, self.source, batch)
         return batch
 
@@ -120,6 +135,9 @@ class QstatText(LineReader):
                 is_followed = number in chunk.holes or (line.startswith("Job Id:") and self._has_empty_lines)
                 yield block, is_followed and not is_ended
                 block = []
+            if line[:1] not in " \t" and ERRORS.fullmatch(line):
+                report_error(line, number, batch)
+                continue
             if line.strip():
                 block.append((number, line))
             is_ended = not line
@@ -145,6 +163,7 @@ class QstatJson(DocumentReader):
     format = "pbs_qstat_json"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -155,12 +174,13 @@ class QstatJson(DocumentReader):
 
     def read(self) -> Iterator[Batch]:
         batch, listed = Batch(), []
-        for member in members(self.source, "Jobs", repaired_json):
+        for member in json_members(self.source, "Jobs"):
             if isinstance(member.value, dict):
                 attributes = json_attributes(member.value, self.source.limits.max_fields, member.line)
-                listed.append(Listed(member.line, member.name or "", attributes))
-                stamp = member.document.get("timestamp")
-                batch.vouch_for(stamp if isinstance(stamp, int) and 0 < stamp < 2**31 else None)
+                listed.append(Listed(member.line, member.name or "", attributes, json_time(member.document)))
+                batch.vouch_for(listed[-1].taken)
+            elif member.fault == FAILED:
+                report_error(member.text or "", member.line, batch)
             else:
                 batch.add_rejected(
                     member.line, member.fault or "the job is not a JSON object", member.name or ""
@@ -225,7 +245,12 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
     ended[(substate == _TERMINATED) & np.isin(ended, ("failed", "unknown"))] = "cancelled"
     # A subjob that the server has forgotten is shown as a copy of its parent, whether it ran or not.
     ended[~np.isnan(ids.task) & ~started] = "unknown"
-    columns = job_values.job_columns(jobs, started, source.settings.pbs_gpu_resource) | {
+    span = np.where(keep & ~is_parent, times.finish - times.start, np.nan)
+    elapsed = np.where(job_values.lost_walltimes(batch, jobs, span, lines), span, walltime)
+    # Under $wallmult, or after a restart from a checkpoint, the walltime outruns the clock.
+    since_start = np.array([job.taken for job in listed], float) - start[0]
+    so_far = np.fmin(np.nan_to_num(walltime), np.where(since_start >= 0, since_start, np.nan))
+    columns = job_values.job_columns(batch, jobs, started, source.settings.pbs_gpu_resource, lines) | {
         "job_id": ids.job,
         "task_id": ids.task,
         "task_range": task_range,
@@ -236,7 +261,7 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
         "start_time": times.start,
         "finish_time": times.finish,
         "time_is_ambiguous": times.is_ambiguous,
-        "run_seconds": np.where(started & ~has_ended, np.nan_to_num(walltime), walltime),
+        "run_seconds": np.where(started & ~has_ended, so_far, elapsed),
         "event": pa.array(np.full(len(lines), AMBIGUOUS), mask=~times.is_ambiguous),
         # The latest record of a waiting job wins. For a run, the accounting log wins.
         "authority": np.where(is_waiting, modified[0], np.nan),

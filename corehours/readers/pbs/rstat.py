@@ -11,6 +11,7 @@ from typing import NamedTuple
 from corehours.readers import reservations
 from corehours.readers.base import Batch
 from corehours.readers.pbs import reservation_values as values
+from corehours.readers.pbs.commands import ERRORS
 from corehours.readers.reservations import Observation, ReservationSnapshots
 from corehours.readers.snapshots import Snapshot, labelled_commands, without_labels
 from corehours.readers.times import MONTH_NAMES
@@ -70,6 +71,7 @@ class ReservationDump(ReservationSnapshots):
     format = "pbs_rstat"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
     opening = _OPENING
     closing = re.compile(r"\npartition = pbs-default$")
 

@@ -6,6 +6,7 @@ from corehours.core.errors import InputError
 from corehours.core.notations.formula import check_formula
 from corehours.core.notations.share_paths import ROOT, Entry, child_path
 from corehours.readers import shares
+from corehours.readers.pbs.commands import ERRORS
 from corehours.readers.shares import MOST_USAGE, Output, OutputKind, ShareReader, quantity
 
 _ENTITIES = ("euser", "egroup", "egroup:euser", "Account_Name", "queue")
@@ -108,6 +109,7 @@ class PbsSharesReader(ShareReader):
     format = "pbs_shares"
     scheduler = "pbs"
     version = 2
+    errors = ERRORS
     kinds = (
         OutputKind(shares.starts_with(r"(?:Fairshare usage units .*\n)?TREEROOT *: Grp:"), _pbsfs),
         OutputKind(_is_sched_config, _sched_config),

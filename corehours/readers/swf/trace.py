@@ -189,7 +189,7 @@ def _job_records(batch: Batch, values: np.ndarray, lines: np.ndarray, origin: fl
         "num_cores": cores,
         "resource_request": pc.binary_join_element_wise(REQUEST_PREFIX, _labels(requested), ""),
         "cpu_seconds": values[CPU] * cores,
-        "peak_mem_gb": values[USED_KB] * cores / 2**20,
+        "peak_mem_gb": positive(values[USED_KB]) * cores / 2**20,
         "max_mem_gb": positive(values[REQUESTED_KB]) * cores / 2**20,
         "source_line": lines,
     }

@@ -69,11 +69,14 @@ def test_pbs_keeps_running_jobs_only_and_no_environment(tmp_path):
     assert "PBS_O_" in listing and "PBS_O_" not in node.texts("jobs")[0]
 
 
-def test_a_failing_pbs_rstat_does_not_say_that_all_reservations_are_gone(tmp_path):
+@pytest.mark.parametrize(
+    ("status", "message"), [(1, "failed with status 1"), (0, "printed nothing but an error")]
+)
+def test_a_failing_pbs_rstat_does_not_say_that_all_reservations_are_gone(tmp_path, status, message):
     node, logs = pbs_head(tmp_path)
     shutil.copy(CEDAR / "accounting" / "20261030", logs)
-    node.stand_in("pbs_rstat", "echo 'cannot connect to server' >&2; exit 1")
-    assert "'pbs_rstat -f' failed with status 1" in node.run(status=1)
+    node.stand_in("pbs_rstat", f"echo 'pbs_rstat: Unauthorized Request' >&2; exit {status}")
+    assert f"'pbs_rstat -f' {message}" in node.run(status=1)
     assert (len(node.texts("reservations")), len(node.texts("nodes")), len(node.texts("0001"))) == (0, 1, 1)
 
 

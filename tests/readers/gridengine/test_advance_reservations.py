@@ -104,7 +104,7 @@ def test_mutated_listings(tmp_path, path):
     for seed in range(15):
         (tmp_path / "qrstat").write_bytes(mutated(path.read_bytes(), seed))
         _, rejected, counts = read_in_chunks(tmp_path / "qrstat", 900)
-        assert counts["kept"] + len(rejected) == counts["records"] > 0
+        assert counts.total() - counts["records"] + len(rejected) == counts["records"] > 0
         rejections += len(rejected)
     assert rejections
 

@@ -323,3 +323,34 @@ def test_a_last_line_with_no_line_end_counts_once_it_holds_all_that_is_read(tmp_
     for cut, kept in ((0, 2), (1, 2), (2, 1), (3, 1), (20, 1)):
         (tmp_path / "log").write_text(f"{frame}{account()}\n{last[: len(last) - cut]}")
         assert read(tmp_path / "log").batch.kept == kept
+
+
+@pytest.mark.parametrize(
+    ("category", "expected"),
+    [
+        ("-scope master -hard -l h_vmem=64G -scope slave -hard -l h_vmem=1G", (70, 0, None, None)),
+        ("-scope global -hard -l h_rt=60,h_vmem=2G", (14, 0, 60, None)),
+        (
+            "-u ann -scope master -hard -q io.q -scope global -hard -l h_rt=60,lic_a=1 "
+            "-scope master -hard -l h_vmem=1G,lic_b=1 -scope slave -hard -l gpu=1,h_vmem=4G "
+            "-scope global -soft -l gpu=9",
+            (25, 6, 60, "lic_a=1,lic_b=1"),
+        ),
+        ("-scope global -hard -l h_vmem=1G -scope master -hard -l gpu=2,h_rt=90", (7, 2, 90, None)),
+        ("-scope master -hard -l gpu=2,mem_free=8G -scope slave -hard -l gpu=1", (8, 8, None, None)),
+        ("-scope slave -hard -l h_vmem=2G -scope global -par 4", (12, 0, None, None)),
+    ],
+)
+def test_requests_of_the_master_count_once_and_those_of_slaves_for_each_other_slot(
+    tmp_path, category, expected
+):
+    line = as_json(account(category=f"{category} -pe mpi 7", granted_pe="mpi", slots=7))
+    (row,) = read(written(tmp_path / "log", line)).table().to_pylist()
+    assert (row["max_mem_gb"], row["num_gpus"], row["time_limit_seconds"], row["licenses"]) == expected
+
+
+def test_every_type_in_the_manual_of_reporting_is_known(tmp_path):
+    kinds = ("new_job", "online_usage", "queue", "queue_consumable", "host", "host_consumable", "sharelog")
+    lines = (f'{{"time":{T}000000,"type":"{kind}","job_number":7}}' for kind in kinds)
+    batch = read(written(tmp_path / "log", *lines)).batch
+    assert (batch.skipped, batch.warnings) == ({f"{kind} record": 1 for kind in kinds}, {})

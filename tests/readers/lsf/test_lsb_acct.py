@@ -165,11 +165,14 @@ def test_strings(tmp_path):
 @pytest.mark.parametrize(
     ("request_", "settings", "gib", "gpus", "licences"),
     [
-        ("select[mem>9] rusage[mem=2048.00]", {}, 2, 0, None),
+        ("select[mem>9] rusage[mem=2048.00]", {"lsf_memory_scope": "job"}, 2, 0, None),
+        # IBM's "Enabling per-task memory reservation": by default, on each host where the job runs.
+        ("rusage[mem=512]", {}, 1, 0, None),
+        ("1*{rusage[mem=4096]} + 5*{rusage[mem=1024]}", {}, 5, 0, None),
         ("rusage[mem=2]", {"lsf_memory_unit": "GB", "lsf_memory_scope": "host"}, 4, 0, None),
         ("rusage[mem=1024]", {"lsf_memory_scope": "slot"}, 6, 0, None),
         ("rusage[mem=3GB/host]", {"lsf_memory_unit": "KB", "lsf_memory_scope": "slot"}, 6, 0, None),
-        ("rusage[mem=(1024 4096):duration=(10)]", {}, 4, 0, None),
+        ("rusage[mem=(1024 4096):duration=(10)]", {}, 8, 0, None),
         ("1*{rusage[mem=4096]} + 5*{rusage[mem=1024]}", {"lsf_memory_scope": "slot"}, 9, 0, None),
         ("rusage[ngpus_physical=2.00,tmp=9]", {}, None, 4, None),
         ("rusage[ngpus_physical=1.00/task]", {}, None, 6, None),

@@ -1,0 +1,8 @@
+"""Notices GPUs that a site has given a name of its own, so that they do not pass for none."""
+
+# Found in the name of a resource that has to do with GPUs. Both Python and Arrow read it.
+GPU_LIKE = r"(?i)gpu|cuda|nvidia|tesla|accelerators|(?:^|[_.])(?:[avph]100|h200|l40s?|mi[23][05]0x?)(?:$|_)"
+
+
+def unknown_gpus(setting: str) -> str:
+    return f"a resource looks like GPUs under another name, so their number is unknown; name it in {setting}"
