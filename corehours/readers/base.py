@@ -46,9 +46,9 @@ class Source:
     taken: Moment = Moment(0, True)  # noqa: RUF009
     # What grep put before each line. It is removed from `head` and from chunks.
     prefix: re.Pattern[bytes] | None = None
-    # The number of the line at offset 0, where this is only a stretch of a file.
+    # The number of the line at offset 0, where this is only a section of a file.
     first_line: int = 1
-    # The start of such a stretch, which can be opened only once.
+    # The start of such a section, which can be opened only once.
     beginning: bytes = b""
 
     @cached_property

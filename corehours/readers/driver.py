@@ -85,28 +85,28 @@ def _labelled_batches(
         return Checkpoint(offset, line, json.dumps(saved | {"format": unfinished})) if is_settled else None
 
     with source.open_at(start.offset) as ahead, source.open_at(start.offset) as stream:
-        for stretch in file.stretches(ahead, start.offset, start.line, readers().get(saved["format"])):
-            blocks = first_bytes(stream, stretch.size)
-            reader = stretch.reader(stretch.source(source, blocks)) if stretch.reader else None
-            is_settled &= stretch.is_certain
+        for section in file.sections(ahead, start.offset, start.line, readers().get(saved["format"])):
+            blocks = first_bytes(stream, section.size)
+            reader = section.reader(section.source(source, blocks)) if section.reader else None
+            is_settled &= section.is_certain
             if isinstance(reader, LineReader):
                 reader.state = states.setdefault(reader.format, reader.state)
-                for batch, place in _line_batches(reader, Checkpoint(0, stretch.line), chunk_bytes):
+                for batch, place in _line_batches(reader, Checkpoint(0, section.line), chunk_bytes):
                     states[reader.format] = reader.state
                     if place:
-                        yield batch, checkpoint(stretch.offset + place.offset, place.line, reader.format)
+                        yield batch, checkpoint(section.offset + place.offset, place.line, reader.format)
             elif isinstance(reader, DocumentReader):
                 # It is read from its start each time, so no checkpoint may lie behind it.
                 is_settled, batch = False, Batch()
                 yield from ((part, None) for part in reader.read())
             else:
-                batch = file.unread(stretch)
+                batch = file.unread(section)
             # What the reader has left must be passed over.
             deque(blocks, maxlen=0)
             yield (
                 batch,
-                checkpoint(stretch.offset + stretch.size, stretch.next_line, None)
-                if stretch.next_line
+                checkpoint(section.offset + section.size, section.next_line, None)
+                if section.next_line
                 else None,
             )
 

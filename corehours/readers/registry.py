@@ -80,8 +80,9 @@ def recognise(source: Source, scheduler: str | None = None) -> type[Reader] | No
         found = (reader for head in heads for reader in asked if _recognises(reader, head))
         if reader := next(found, None):
             return reader
-    commands = commands_of(scheduler)
-    return commands if commands and commands.recognises(source.head) else None
+    commands = (reader for reader in readers().values() if issubclass(reader, Commands))
+    own = (reader for reader in commands if scheduler in (None, reader.scheduler))
+    return next((reader for reader in own if reader.recognises(source.head)), None)
 
 
 def reader_of_output(head: str, scheduler: str, likely: type[Reader] | None) -> type[Reader] | None:

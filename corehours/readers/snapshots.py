@@ -11,6 +11,8 @@ from corehours.readers.commands import report_error
 
 LABEL = re.compile(r"### (\d{9,10})(?:\.\d+)?(?:[ \t]+(.*))?$")
 _TIME_IN_PATH = re.compile(r"(?<![0-9A-Za-z])(?:(\d{8}T\d{6})Z|([12]\d{9}))(?![0-9A-Za-z])")
+# A header has no digits, but the records of every listing do.
+_RECORD = re.compile(r"\d|^No \w+ in the system")
 CUT_SHORT = (
     "the snapshot ends inside a line, so what it lacks is not taken as removed; "
     "take it again or, if it is whole, add a line end"
@@ -57,6 +59,8 @@ class SnapshotReader(LineReader):
     closing: ClassVar[re.Pattern[str] | None] = None
     # A line after which the command prints nothing that is read, such as the last tag of XML.
     last_line: ClassVar[re.Pattern[str] | None] = None
+    # If so, an error that comes with records is about something else, and the records are complete.
+    prints_all_or_nothing: ClassVar[bool] = False
 
     @abstractmethod
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
@@ -110,8 +114,13 @@ class SnapshotReader(LineReader):
         }
         if not errors:
             return snapshot
-        report_error(errors[max(errors)], max(errors), batch)
         lines = [(number, text) for number, text in snapshot.lines if number not in errors]
+        if self.prints_all_or_nothing:
+            if any(_RECORD.search(text) for _, text in lines):
+                batch.warn("the command printed an error, but also its answer, which was read", min(errors))
+                return snapshot._replace(lines=lines)
+            lines = []
+        report_error(errors[max(errors)], max(errors), batch)
         return snapshot._replace(lines=lines, is_partial=True)
 
     def _has_last_line(self, lines: Lines) -> bool:

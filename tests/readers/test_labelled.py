@@ -65,6 +65,8 @@ def records(batch, lines_above=0):
     return [
         json.dumps([name, row | {"source_line": row["source_line"] + lines_above}], default=str)
         for name, row in rows
+        # These describe a whole file, and come only once in it.
+        if name != "dump_records"
     ]
 
 

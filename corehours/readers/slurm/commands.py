@@ -1,16 +1,27 @@
-"""The commands of Slurm. Its readers know their errors."""
+"""The commands of Slurm. The messages are those of its source."""
 
 import re
 
-from corehours.readers.commands import Commands
+from corehours.readers.commands import Commands, error_lines
+
+_NAMES = "sacct|sacctmgr|scontrol|sshare|sinfo|squeue|sreport"
+# Arrow reads this pattern too.
+ERRORS = error_lines(
+    _NAMES,
+    rf"(?:{_NAMES}): (?:error|fatal): .*|slurm_load_\w+ error: .*",
+    r" ?(?:Error with request: |Problem with query|Problem getting |Couldn't get shares from controller).*",
+    r"Slurm accounting storage is disabled|You are not running a supported accounting_storage plugin.*",
+    rf"[\w./-]+: (?:line )?\d+: \S*\b(?:{_NAMES}): (?:command not found|not found|No such file or directory)",
+)
 
 
 class SlurmCommands(Commands):
     format = "slurm_commands"
     scheduler = "slurm"
-    names = "sacct|sacctmgr|scontrol|sshare|sinfo|squeue|sreport"
+    names = _NAMES
+    errors = ERRORS
     # Without its header, a listing of nothing is empty.
-    never_silent = re.compile(r"\b(?:scontrol|(?:sacctmgr|sshare)\b(?!.* (?:-[A-Za-z]*n|--noheader)))")
+    never_silent = re.compile(r"\b(?:scontrol|(?:sacct|sacctmgr|sshare)\b(?!.* (?:-[A-Za-z]*n|--noh)))")
 
 
 READERS = (SlurmCommands,)

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, first_known, flags
 from corehours.readers.base import Batch, Chunk, LineReader, is_plausible
+from corehours.readers.commands import NO_OUTPUT, report_error
 from corehours.readers.row_checks import reject_faulty
-from corehours.readers.slurm.failures import ERROR_LINE, NO_OUTPUT, report_error
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.fields import Fields, text_table
 from corehours.readers.slurm.layout import is_rule
 from corehours.readers.slurm.nodes import is_saving_power, node_state
@@ -58,7 +59,7 @@ class NodeEvents(LineReader):
         for number, line in chunk.lines():
             if not line:
                 continue
-            if ERROR_LINE.fullmatch(line):
+            if ERRORS.fullmatch(line):
                 report_error(line, number, batch)
             elif names := _headings(line):
                 self.state |= {"names": names, "spans": None}

@@ -6,11 +6,11 @@ from functools import lru_cache
 from corehours.readers.base import Batch, as_columns
 from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm import quantities
-from corehours.readers.slurm.failures import SlurmSnapshots
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.slurm.tears import whole_blocks
 from corehours.readers.slurm.vocabulary import NOT_GIVEN
-from corehours.readers.snapshots import Snapshot
+from corehours.readers.snapshots import Snapshot, SnapshotReader
 
 _OPENING = re.compile(r"NodeName=\S")
 # The short states end in ~, # or %. Up to 20.11, POWER stood for POWERED_DOWN.
@@ -50,10 +50,12 @@ def _untracked(gres: str, tres: str) -> str | None:
     return ",".join(sorted(missing)) or None
 
 
-class Nodes(SlurmSnapshots):
+class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
     version = 3
+    errors = ERRORS
+    prints_all_or_nothing = True
     opening = _OPENING
     closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from corehours.readers.base import LATEST_TIME, Batch
 from corehours.readers.reservations import Observation, ReservationSnapshots, settle_period, stated_at
 from corehours.readers.slurm import reservation_values as values
-from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.records import OTHER_CLUSTER, SEVERAL_CLUSTERS
 from corehours.readers.snapshots import Lines, Snapshot, without_labels
@@ -22,14 +22,16 @@ def _header(line: str) -> list[str] | None:
     return names if set(names) >= _NEEDED else None
 
 
-class ReservationHistory(SlurmSnapshots, ReservationSnapshots):
+class ReservationHistory(ReservationSnapshots):
     format = "slurm_sacctmgr_reservations"
     scheduler = "slurm"
     version = 2
+    errors = ERRORS
+    prints_all_or_nothing = True
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        return any(_header(line) for line in without_labels(without_errors(head)).split("\n", 5)[:5])
+        return any(_header(line) for line in without_labels(head).split("\n", 5)[:5])
 
     def is_whole_record(self, lines: Lines, start: int) -> bool:
         # A row that lacks fields is rejected, so only its last field can be cut unseen.

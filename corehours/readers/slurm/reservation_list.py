@@ -12,7 +12,7 @@ from corehours.readers.base import Batch
 from corehours.readers.keyvalue import pairs
 from corehours.readers.reservations import Observation, ReservationSnapshots, dated_by_content, settle_period
 from corehours.readers.slurm import reservation_values as values
-from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.tears import TORN, whole_blocks
 from corehours.readers.snapshots import Snapshot, without_labels
@@ -62,18 +62,19 @@ _UNSET = ("(null)", "n/a", "")
 _Block = tuple[int, dict[str, str], list[tuple[str, str]]]
 
 
-class ReservationList(SlurmSnapshots, ReservationSnapshots):
+class ReservationList(ReservationSnapshots):
     format = "slurm_scontrol_reservations"
     scheduler = "slurm"
     version = 3
+    errors = ERRORS
+    prints_all_or_nothing = True
     opening = _OPENING
     closing = re.compile(r"MaxStartDelay=(?:\(null\)|\S*\d\d:\d\d:\d\d)$")
     last_line = re.compile(rf"{_NONE}|\}}|\{{.*\}}")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        if not (text := without_labels(without_errors(head))).strip():
-            return "slurm_load_reservations error: " in head
+        text = without_labels(head)
         has_block = re.search(r"^\s?ReservationName=\S.* StartTime=", text[:4000], re.MULTILINE)
         return bool(has_block or _OPENING.match(text) or text.lstrip().startswith(_NONE) or _JSON.match(text))
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.slurm.failures import ERROR, ERROR_LINE, NO_OUTPUT, report_error
+from corehours.readers.commands import NO_OUTPUT, report_error
+from corehours.readers.slurm.commands import ERRORS, SlurmCommands
 from corehours.readers.slurm.headerless import (
     XDMOD_LAYOUTS,
     changed_layout,
@@ -23,14 +24,12 @@ from corehours.readers.snapshots import LABEL
 from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
-_PREAMBLE = re.compile(rf"(?:\n+|(?:{NO_RECORD})\n)*+".encode())
-_SACCTS_LINE = re.compile(r"^.*(?:\bsacct: |Slurm accounting storage).*", re.MULTILINE)
-_ERROR_WORDS = (b"sacct: ", b"Slurm accounting storage")
-_ERRORS = re.compile(rf"(?:(?:{ERROR})\n)++".encode())
+_PREAMBLE = re.compile(rf"(?>(?:\n+|(?:{NO_RECORD})\n)*)".encode())
+_ERROR_WORDS = (b"sacct: ", b"Slurm accounting storage", b"ssh: ")
+_ERRORS = re.compile(rf"(?>(?:(?:{ERRORS.pattern})\n)+)".encode())
 # A header and other messages may come before the error, but no record or label, which have digits.
-_FAILED_OUTPUT = re.compile(rf"(?:sacct: .*\n|[^\d\n]*\n){{0,20}}?(?:{ERROR})\n".encode())
+_FAILED_OUTPUT = re.compile(rf"(?:sacct: .*\n|[^\d\n]*\n){{0,20}}?(?:{ERRORS.pattern})\n".encode())
 _NOTHING = re.compile(rb"\s*+(?:\Z|### \d)")
-_WITH_HEADER = re.compile(r"(?!.* (?:-[a-zA-Z]*n|--noh)).*\bsacct\b.*")
 # If a record is cut within one of these columns, either the cut shows or no figure is lost.
 _SAFE_TO_END_WITH = FREE_TEXT | {"exitcode", "nodelist", "submit", "eligible", "start", "end", "maxrss"}
 # These show by their value that they are whole.
@@ -66,7 +65,7 @@ class SacctText(LineReader):
         text = data[_preamble_size(data) :].decode()
         lines = text.split("\n", 2 * _LINES_TO_JUDGE_BY)[: 2 * _LINES_TO_JUDGE_BY]
         if not (first := _first_layout(lines[:_LINES_TO_JUDGE_BY])):
-            return not text.strip() and any(ERROR_LINE.fullmatch(line) for line in _SACCTS_LINE.findall(head))
+            return False
         at, layout, has_header = first
         above, below = ([n for n in part if not is_no_record(n)] for part in (lines[:at], lines[at + 1 :]))
 
@@ -239,7 +238,7 @@ def _vouch_for_labels(chunk: Chunk, batch: Batch) -> None:
         if not (label := LABEL.match(data[start : end - 1].decode())) or _FAILED_OUTPUT.match(data, end):
             continue
         # Unless it is told not to, sacct prints a header even if there are no jobs.
-        if _NOTHING.match(data, end) and _WITH_HEADER.fullmatch(label[2] or ""):
+        if _NOTHING.match(data, end) and SlurmCommands.never_silent.search(label[2] or ""):
             line, counted = line + data.count(b"\n", counted, start), start
             batch.warn(NO_OUTPUT, line)
         else:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from corehours.readers.base import Batch, DocumentReader
+from corehours.readers.commands import report_error
 from corehours.readers.jsonstream import FAILED, Member, members
-from corehours.readers.slurm.failures import ERROR_LINE, report_error
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.fields import text_table
 from corehours.readers.slurm.records import add_jobs
 
@@ -104,7 +105,7 @@ def _list(value: Any, *path: str) -> list[Any]:
 
 def _error(output: str | dict[str, Any]) -> str | None:
     if isinstance(output, str):
-        return output if ERROR_LINE.fullmatch(output) else None
+        return output if ERRORS.fullmatch(output) else None
     texts = (
         _text(error, "description") or _text(error, "error") or str(error)
         for error in _list(output, "errors")

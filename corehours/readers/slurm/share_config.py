@@ -6,15 +6,13 @@ from corehours.core.errors import InputError
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
-from corehours.readers.slurm.failures import SlurmSnapshots, without_errors
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.share_tables import TABLES
-from corehours.readers.snapshots import without_labels
 
 _RESET_PERIODS = ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")
 # Each of these implies that a job needs an association.
 _ENFORCING = {"associations", "limits", "qos", "safe", "wckeys", "all"}
-_OF_OTHER_READERS = re.compile(r"\bsacct: |Slurm accounting storage|slurm_load_(?:node|reservations) ")
 # Slurm reads only the first letter of a unit, so G, GB and GiB are the same.
 _WEIGHT = re.compile(r"([^=]+)=(.*?)(?:([KMGTP]).*)?", re.IGNORECASE)
 
@@ -103,10 +101,12 @@ def _weight(text: str, line: int) -> str:
     return f"{name}={weight!r}"
 
 
-class SlurmSharesReader(SlurmSnapshots, ShareReader):
+class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
     version = 2
+    errors = ERRORS
+    prints_all_or_nothing = True
     last_line = re.compile(r"Slurmctld\(.*")
     kinds = (
         OutputKind(starts_with("Configuration data as of "), _config),
@@ -114,13 +114,6 @@ class SlurmSharesReader(SlurmSnapshots, ShareReader):
         OutputKind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions),
         *TABLES,
     )
-
-    @classmethod
-    def recognises(cls, head: str) -> bool:
-        """Also takes a file of nothing but errors that do not show which listing was asked for."""
-        text = without_errors(head)
-        is_failure = text != head and not without_labels(text).strip() and not _OF_OTHER_READERS.search(head)
-        return is_failure or super().recognises(text)
 
 
 READERS = (SlurmSharesReader,)

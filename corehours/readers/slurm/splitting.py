@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import flags, lines_of
 from corehours.readers.base import Batch, Chunk
-from corehours.readers.slurm.failures import ERROR
+from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.layout import RULE, AmbiguousRecordError, Layout, joined_header
 from corehours.readers.slurm.tears import TORN, find_tear
 from corehours.readers.slurm.vocabulary import DATABASE_NULL, FREE_TEXT
@@ -22,7 +22,7 @@ _LONG_LINE_FIELDS = 20
 _BLANK = r"[ \t\x1a,;]*"
 _COMMENT = r"#(?:[^!|\n][^|\n]*)?|### \d{9,10}\b.*"
 _PROMPT = r"[^|\n]{0,200}[$#%>] ?(?:\S+=\S* )*\S*(?:sacct|sacctmgr|scontrol)(?: .*)?"
-_MESSAGE = rf"(?:sacct|sacctmgr|scontrol|sshare): .*|{ERROR}"
+_MESSAGE = rf"(?:sacct|sacctmgr|scontrol|sshare): .*|{ERRORS.pattern}"
 # Both Python and Arrow read this pattern.
 NO_RECORD = "|".join((_BLANK, _COMMENT, RULE, _MESSAGE, _PROMPT))
 _NO_RECORD = re.compile(NO_RECORD)

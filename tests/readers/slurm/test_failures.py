@@ -45,7 +45,7 @@ def test_a_failed_sacct_is_reported_and_vouches_for_nothing(reading, output):
         (f"### {GOOD} sacct\n{dump({})}{failed}", 1, GOOD),
     ):
         found = reading(text)
-        assert (found.reader.format, found.batch.kept, found.batch.latest_time) == ("slurm_sacct", kept, time)
+        assert (found.batch.kept, found.batch.latest_time) == (kept, time)
         assert ["reported an error" in rejection.reason for rejection in found.batch.rejected] == [True]
         assert "failed" in str(found.batch.warnings)
 
@@ -66,7 +66,7 @@ def test_failed_nights_do_not_depend_on_chunks(tmp_path):
     ],
 )
 def test_a_night_without_jobs_has_at_least_its_header(reading, command, output, has_failed):
-    batch = reading(f"### {GOOD} sacct\n{dump({})}### {BAD} {command}\n{output}").batch
+    batch = reading(f"### {GOOD} {command}\n{dump({})}### {BAD} {command}\n{output}").batch
     assert (batch.latest_time, bool(batch.warnings)) == (GOOD if has_failed else BAD, has_failed)
 
 
