@@ -21,7 +21,7 @@ _LABEL_BYTES = 256
 
 
 @dataclass
-class Section:
+class Outputs:
     """Bytes of the file that go to one reader: one output, or several in a row."""
 
     offset: int
@@ -56,7 +56,7 @@ class LabelledFile:
 
     def sections(
         self, stream: BinaryIO, offset: int, line: int, unfinished: type[Reader] | None
-    ) -> Iterator[Section]:
+    ) -> Iterator[Outputs]:
         """Joins outputs in a row that have one reader. `unfinished` reads what precedes the first label."""
         current = None
         for output in self._outputs(stream, offset, line):
@@ -75,9 +75,9 @@ class LabelledFile:
         if current:
             yield current
 
-    def _outputs(self, stream: BinaryIO, offset: int, line: int) -> Iterator[Section]:
+    def _outputs(self, stream: BinaryIO, offset: int, line: int) -> Iterator[Outputs]:
         """Cuts the stream before each label."""
-        current, data, before = Section(offset, line), b"", b"\n"
+        current, data, before = Outputs(offset, line), b"", b"\n"
         for block in chain(blocks_of(stream), [b""]):
             data += block
             end, position = max(0, len(data) - _LABEL_BYTES) if block else len(data), 0
@@ -89,17 +89,17 @@ class LabelledFile:
                     previous in _BEFORE_A_LINE or self._is_label(data[at : at + _LABEL_BYTES], current)
                 ):
                     yield replace(current, next_line=line)
-                    current = Section(current.offset + current.size, line, follows_line_end=previous == b"\n")
+                    current = Outputs(current.offset + current.size, line, follows_line_end=previous == b"\n")
             current.add(data[position:end])
             line += data.count(b"\n", position, end)
             before, data = data[end - 1 : end] if end else before, data[end:]
         yield current
 
-    def _is_label(self, text: bytes, within: Section) -> bool:
+    def _is_label(self, text: bytes, within: Outputs) -> bool:
         """Within a line, a label must name a command. sacct prints users' text, which could imitate one."""
         return bool(self._named.match(text)) and not re.match(rb"### .*\bsacct\b", within.head)
 
-    def _reader_of(self, output: Section) -> type[Reader] | None:
+    def _reader_of(self, output: Outputs) -> type[Reader] | None:
         head, command, lines = _parts(output)
         errors = self._commands.errors
         if errors and lines and all(errors.fullmatch(text) for _, text in lines):
@@ -118,7 +118,7 @@ class LabelledFile:
         has_failed = errors and any(errors.fullmatch(text) for _, text in lines)
         return usual if usual and issubclass(usual, LineReader) and not has_failed else None
 
-    def unread(self, output: Section) -> Batch:
+    def unread(self, output: Outputs) -> Batch:
         """Says why an output has no reader. It does not vouch for its time."""
         _, command, lines = _parts(output)
         errors, batch = self._commands.errors, Batch()
@@ -135,7 +135,7 @@ class LabelledFile:
         return batch
 
 
-def _parts(output: Section) -> tuple[str, str | None, list[tuple[int, str]]]:
+def _parts(output: Outputs) -> tuple[str, str | None, list[tuple[int, str]]]:
     """The output's beginning as text, its label's command, and the other lines that are not blank."""
     head = normalise(output.head).decode()
     lines = [(number, text) for number, text in enumerate(head.split("\n"), output.line) if text.strip()]

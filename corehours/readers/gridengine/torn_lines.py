@@ -16,7 +16,7 @@ REPORT_TYPES = (
     *("acct", "new_job", "job_log", "job_done", "sharelog", "new_ar", "ar_attr", "ar_log", "ar_acct"),
     *("host", "host_consumable", "queue", "queue_consumable"),
 )
-# An accounting record from job_number to io. No other stretch of one has numbers in all these places.
+# An accounting record from job_number to io. No other part of one has numbers in all these places.
 _FIGURES = r"\d+:[^:]*:-?\d+:(?:\d+:){4}-?\d+:(?:[-+\d.e]+:){18}(?:[^:]*:){3}\d+:-?\d+:(?:[-+\d.e]+:){3}"
 _SECOND_ACCOUNT = rf"^(?:[^:]*:){{6,}}{_FIGURES}"
 # From `iow` to the colon after `arid`, which is the last field that is read.

@@ -1,7 +1,7 @@
-"""Jobs that were checkpointed and restarted. Each stretch on the nodes is a run of its own.
+"""Jobs that were checkpointed and restarted. Each start on the nodes begins a run of its own.
 
 The server writes C when it holds the job, and T in place of S when it restarts it. The walltime and CPU time
-of later records cover all stretches so far.
+of later records cover all runs so far.
 """
 
 from dataclasses import replace
@@ -40,14 +40,14 @@ def _running(row: HistoryRecord, start: float) -> HistoryRecord:
 
 
 def share_usage(runs: list[HistoryRecord], restarts: set[float], checkpoints: list[float]) -> None:
-    """Gives each stretch its own part of the usage that the last reports. `runs` are in order of start."""
-    stretches: list[HistoryRecord] = []
+    """Gives each run its own part of the usage that the last reports. `runs` are in order of start."""
+    chain: list[HistoryRecord] = []
     for run in runs:
-        if stretches and not (run.start_time in restarts or _has_moved(run, stretches[-1], checkpoints)):
-            _share(stretches)
-            stretches = []
-        stretches.append(run)
-    _share(stretches)
+        if chain and not (run.start_time in restarts or _has_moved(run, chain[-1], checkpoints)):
+            _share(chain)
+            chain = []
+        chain.append(run)
+    _share(chain)
 
 
 def _has_moved(run: HistoryRecord, before: HistoryRecord, checkpoints: list[float]) -> bool:
@@ -56,25 +56,25 @@ def _has_moved(run: HistoryRecord, before: HistoryRecord, checkpoints: list[floa
     return follows_one and (used(run, "walltime") or 0) > (run.run_seconds or 0) + POLL_SECONDS
 
 
-def _share(stretches: list[HistoryRecord]) -> None:
-    if len(stretches) < 2:
+def _share(chain: list[HistoryRecord]) -> None:
+    if len(chain) < 2:
         return
-    *earlier, last = stretches
+    *earlier, last = chain
     total = used(last, "walltime") or 0
     if last.finish_time is None:
         before = sum(run.run_seconds or 0 for run in earlier)
         last.run_seconds = min(last.run_seconds or 0, max(0, total - before))
-    # When its host goes down, a stretch ends with no record. It has what the others leave of the walltime.
+    # When its host goes down, a run ends with no record. It has what the others leave of the walltime.
     unended = [index for index, run in enumerate(earlier) if run.scheduler_state not in ("C", "R")]
     if len(unended) == 1 and last.finish_time is not None:
-        run, following = stretches[unended[0] : unended[0] + 2]
-        others = sum(other.run_seconds or 0 for other in stretches if other is not run)
+        run, following = chain[unended[0] : unended[0] + 2]
+        others = sum(other.run_seconds or 0 for other in chain if other is not run)
         start = run.start_time or 0
         run.run_seconds = min(max(total - others, run.run_seconds or 0), (following.start_time or 0) - start)
         run.finish_time = start + run.run_seconds
-    seconds, cpu, resources = sum(run.run_seconds or 0 for run in stretches), last.cpu_seconds, last.resources
-    for run in stretches:
+    seconds, cpu, resources = sum(run.run_seconds or 0 for run in chain), last.cpu_seconds, last.resources
+    for run in chain:
         if cpu is not None and seconds:
             run.cpu_seconds = cpu * (run.run_seconds or 0) / seconds
         run.resources = with_usage(resources, walltime=run.run_seconds, cput=run.cpu_seconds)
-        run.wait_seconds = None if run is stretches[0] else 0
+        run.wait_seconds = None if run is chain[0] else 0

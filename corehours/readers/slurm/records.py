@@ -23,7 +23,7 @@ from corehours.readers.slurm import quantities
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.timing import Timing, timing
-from corehours.readers.slurm.usage import Steps, measured_usage
+from corehours.readers.slurm.usage import JobSteps, measured_usage
 
 STEP = "job step"
 OTHER_CLUSTER = "another cluster"
@@ -66,7 +66,7 @@ def add_jobs(
     if not is_own.any():
         return
     jobs = Fields(table if is_own.all() else table.filter(is_own), batch)
-    steps = Steps(rows, is_step, is_own)
+    steps = JobSteps(rows, is_step, is_own)
     columns_of_reservations = [kind for name, kind in _RESERVATION_COLUMNS.items() if jobs.has(name)]
     describe_dump(jobs, [*columns_of_reservations, "none"][0], state)
     written_state = jobs.text("state")

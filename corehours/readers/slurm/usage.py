@@ -15,7 +15,7 @@ from corehours.readers.slurm.timing import Timing
 _SAMPLED_SECONDS = 60
 
 
-class Steps:
+class JobSteps:
     """Joins the rows of steps to the job above them. Results have a value for each row in `is_own`."""
 
     def __init__(self, rows: Fields, is_step: np.ndarray, is_own: np.ndarray) -> None:
@@ -47,7 +47,7 @@ class Steps:
         return first_known(self.rows.number("ncpus", count), self.rows.number("alloccpus", count))
 
 
-def measured_usage(steps: Steps, jobs: Fields, when: Timing, memory_gb: np.ndarray) -> dict[str, Any]:
+def measured_usage(steps: JobSteps, jobs: Fields, when: Timing, memory_gb: np.ndarray) -> dict[str, Any]:
     rows = steps.rows
     user, system = steps.total(rows.seconds("usercpu")), steps.total(rows.seconds("systemcpu"))
     cpu = first_known(steps.total(rows.seconds("totalcpu")), user + system)
@@ -65,7 +65,7 @@ def measured_usage(steps: Steps, jobs: Fields, when: Timing, memory_gb: np.ndarr
     }
 
 
-def _peak_memory(steps: Steps, jobs: Fields, memory_gb: np.ndarray) -> np.ndarray:
+def _peak_memory(steps: JobSteps, jobs: Fields, memory_gb: np.ndarray) -> np.ndarray:
     """The largest step's sum over its tasks, as in Slurm's own seff."""
     rows = steps.rows
     tasks = rows.number("ntasks", count)

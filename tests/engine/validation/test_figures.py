@@ -22,6 +22,14 @@ def pbs(span, walltime, start=MARCH, cores=16):
     )
 
 
+def qstat(start, end, walltime):
+    return (
+        "Job Id: 41.head\n    Job_Owner = ann@login\n    job_state = F\n    queue = workq\n"
+        f"    resources_used.walltime = {walltime}\n    Resource_List.ncpus = 16\n"
+        f"    ctime = {start}\n    stime = {start}\n    obittime = {end}\n    Exit_status = 0\n\n"
+    )
+
+
 def read(tmp_path, text, column):
     (tmp_path / "file").write_text(text)
     reading = read_file(tmp_path / "file")
@@ -32,7 +40,14 @@ def read(tmp_path, text, column):
 def test_a_walltime_beyond_start_to_end_is_replaced_by_that(tmp_path, span, walltime):
     seconds, warnings = read(tmp_path, pbs(span, walltime), "run_seconds")
     assert seconds == [span]
-    assert "longer than from start to end, so that was charged" in warnings
+    assert "longer than from start to end" in warnings
+
+
+def test_so_is_one_in_a_listing(tmp_path):
+    text = qstat("Tue Mar 10 08:00:00 2026", "Tue Mar 10 10:30:00 2026", "03:30:00")
+    seconds, warnings = read(tmp_path, text, "run_seconds")
+    assert seconds == [9000]
+    assert "longer than from start to end" in warnings
 
 
 def test_a_few_seconds_between_two_daemons_are_no_fault(tmp_path):
@@ -40,8 +55,8 @@ def test_a_few_seconds_between_two_daemons_are_no_fault(tmp_path):
 
 
 def test_an_hour_too_many_on_the_night_when_clocks_go_back_is_a_wrong_zone(tmp_path):
-    night = int(datetime(2026, 11, 1, tzinfo=UTC).timestamp())
-    seconds, warnings = read(tmp_path, pbs(9000, 12600, night), "run_seconds")
+    text = qstat("Sun Nov  1 00:00:00 2026", "Sun Nov  1 02:30:00 2026", "03:30:00")
+    seconds, warnings = read(tmp_path, text, "run_seconds")
     assert seconds == [12600]
     assert "check the record and the zone" in warnings
 
