@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
+from corehours.engine.validation.rule_values import typed_arguments
 from corehours.engine.validation.rules import shown
 from corehours.engine.validation.suite import data_frame, failed_expectations, great_expectations
 from corehours.schemas import contract, published_contracts
@@ -31,7 +32,15 @@ class Unmet(NamedTuple):
 def expectation_files(site: Site) -> dict[str, Path]:
     """By table."""
     tables = [table.name for table in published_contracts()]
-    files = {path.stem: path for path in sorted((site.root / "expectations").glob("[!.]*.[jJ][sS][oO][nN]"))}
+    paths = sorted((site.root / "expectations").glob("[!.]*[!~]"))
+    files = {path.stem: path for path in paths if path.suffix.lower() == ".json"}
+    for path in paths:
+        # Some editors add .txt to every name.
+        name = Path(path.name.removesuffix(".txt")).stem
+        if name in tables and name not in files:
+            raise ConfigError(
+                f"{path}: rules are read only from {name}.json; rename this file or move it away"
+            )
     for name, path in files.items():
         if name not in tables:
             raise ConfigError(
@@ -72,19 +81,26 @@ def load_expectations(path: Path) -> list[Any]:
     from great_expectations.exceptions import GreatExpectationsError
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
-    names, expectations = contract(path.stem).names, []
+    table, expectations = contract(path.stem), []
     for number, entry in enumerate(expectation_entries(path), 1):
         place, arguments = f"{path}, expectation {number}", entry["kwargs"]
         try:
             labelled = entry | {"id": None, "meta": {"rule": number - 1, "name": describe_entry(entry)}}
+            labelled["kwargs"] = typed_arguments(table, arguments)
             expectations.append(ExpectationConfiguration(**labelled).to_domain_obj())
         except (GreatExpectationsError, TypeError, ValueError, AttributeError) as error:
             raise ConfigError(f"{place}: {' '.join(str(error).split())}") from None
-        named = [arguments[name] for name in _COLUMN_ARGUMENTS if name in arguments]
-        for column in named if "to_exist" not in entry["type"] else ():
-            if column not in names:
-                raise ConfigError(f"{place}: {path.stem} has no column {column}{_hint(column, names)}")
+        # These two kinds ask which columns there are.
+        asks = "to_exist" in entry["type"] or "table_columns" in entry["type"]
+        for column in () if asks else _named_columns(arguments):
+            if column not in table.names:
+                raise ConfigError(f"{place}: {path.stem} has no column {column}{_hint(column, table.names)}")
     return expectations
+
+
+def _named_columns(arguments: dict[str, Any]) -> list[str]:
+    single = [arguments[name] for name in _COLUMN_ARGUMENTS if name in arguments]
+    return [*single, *arguments.get("column_list", ())]
 
 
 def unmet_expectations(path: Path, expectations: list[Any], rows: pa.Table) -> Iterator[Unmet]:
@@ -99,8 +115,7 @@ def _detail(result: Any, rows: pa.Table) -> str:
     if unexpected := found.get("unexpected_index_list"):
         (row,) = rows.slice(unexpected[0], 1).to_pylist()
         arguments = result.expectation_config.kwargs
-        columns = [arguments[name] for name in _COLUMN_ARGUMENTS if name in arguments]
-        columns = [name for name in ("job_id", *columns, *arguments.get("column_list", ())) if name in row]
+        columns = [name for name in ("job_id", *_named_columns(arguments)) if name in row]
         example = ", ".join(f"{name} {shown(row[name])}" for name in dict.fromkeys(columns))
         return f"{len(unexpected):,} of {rows.num_rows:,} rows; the first has {example}"
     if "observed_value" in found:

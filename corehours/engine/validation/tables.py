@@ -76,6 +76,9 @@ class Validations:
     def __init__(self, site: Site) -> None:
         self._file = site.warehouse / "validations.json"
         self.site_files = expectation_files(site)
+        # A mistake must show now, and not on the night when its table gets its first rows.
+        for path in self.site_files.values():
+            load_expectations(path)
         self._rules: dict[str, str] = {}
         self._results = {
             key: MonthResult(**{**entry, "unmet": [Unmet(*unmet) for unmet in entry["unmet"]]})
