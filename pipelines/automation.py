@@ -99,6 +99,23 @@ def files_arrived(site: Site, names: Names, jobs: Jobs) -> dg.SensorDefinition:
     return sensor
 
 
+def _own_steps(instance: dg.DagsterInstance, run: dg.DagsterRun, names: Names) -> set[str]:
+    """A run of a whole job lists no assets, but its log says what it was to materialise and to check."""
+    planned = {
+        dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED,
+        dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED,
+    }
+    records = instance.get_records_for_run(run.run_id, of_type=planned).records
+    events = [record.event_log_entry.get_dagster_event() for record in records]
+    steps = {
+        event.step_key
+        for event in events
+        if (event.asset_key or event.asset_check_planned_data.asset_key) in own_assets(names)
+    }
+    # Other people may have checks of their own on our assets.
+    return {names.of(op) for op in _OPS} & steps
+
+
 def alert_on_failure(site: Site, names: Names) -> dg.SensorDefinition:
     @dg.run_failure_sensor(name=names.of("alert_on_failure"), default_status=dg.DefaultSensorStatus.RUNNING)
     def sensor(context: dg.RunFailureSensorContext) -> None:
@@ -106,10 +123,8 @@ def alert_on_failure(site: Site, names: Names) -> dg.SensorDefinition:
         run, events = context.dagster_run, context.get_step_failure_events()
         if not is_ours(run, names):
             # A run may hold our assets beside other people's. Only a failure of ours counts then.
-            has_ours = not own_assets(names).isdisjoint(run.asset_selection or ())
-            events = [
-                event for event in events if has_ours and event.step_key in {names.of(op) for op in _OPS}
-            ]
+            own_steps = _own_steps(context.instance, run, names)
+            events = [event for event in events if event.step_key in own_steps]
             if not events:
                 return
         if COMMAND_LINE_TAG in run.tags:
