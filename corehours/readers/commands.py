@@ -7,14 +7,18 @@ from corehours.readers.base import Batch, Reader
 
 _FAILED = "the command failed, so records may be missing; rejected_records has its message. Run it again"
 NO_OUTPUT = "a label has no answer below it, so the command failed and records may be missing"
+# What a shell prints when a signal has ended a command.
+KILLED = ("Killed", "Terminated", "Segmentation fault")
 
 
 def error_lines(names: str, *messages: str) -> re.Pattern[str]:
-    """Matches these messages, and those of a shell or of ssh that could not run one of the commands."""
-    not_run = (
-        rf"(?:\S*sh|timeout|env|sudo): .*\b(?:{names})\b.*|ssh: .*|\S*\b(?:{names}): [Cc]ommand not found\.?"
+    """Matches these messages, and those that say that one of the commands could not start or was killed."""
+    common = (
+        rf"(?:\S*sh|timeout|env|sudo|[\w./-]+: (?:line )?\d+): .*\b(?:{names})\b.*|ssh: .*",
+        rf"\S*\b(?:{names}): (?:[Cc]ommand not found\.?|error while loading shared libraries: .*)",
+        rf"(?:{'|'.join(KILLED)})(?: \(core dumped\))?",
     )
-    return re.compile("|".join([not_run, *messages]))
+    return re.compile("|".join([*common, *messages]))
 
 
 def report_error(message: str, line: int, batch: Batch) -> None:

@@ -37,6 +37,8 @@ class Member(NamedTuple):
     # If it could not be read: the reason and the start of its text. Its value is None then.
     fault: str | None = None
     text: str | None = None
+    # The command of that label.
+    command: str | None = None
 
 
 def members(
@@ -85,6 +87,7 @@ class _Walker:
         self._indent: str | None = None
         self._document: dict[str, Any] = {}
         self._label_time: int | None = None
+        self._command: str | None = None
 
     def documents(
         self, key: str, errors_in: Callable[[str | dict[str, Any]], str | None]
@@ -101,7 +104,7 @@ class _Walker:
                 else:
                     line = self._ahead(4096).partition("\n")[0]
                     if label := LABEL.match(line.rstrip()):
-                        self._label_time = int(label[1])
+                        self._label_time, self._command = int(label[1]), label[2]
                     elif failure := errors_in(line.rstrip()):
                         yield self._faulty(first_line, None, FAILED, failure)
                     self._move(self._at + len(line))
@@ -144,7 +147,9 @@ class _Walker:
         for name in self._keys():
             line, indent = self._line, self._indent
             try:
-                yield Member(line, name, self._value(depth), self._document, self._label_time)
+                yield Member(
+                    line, name, self._value(depth), self._document, self._label_time, command=self._command
+                )
             except _BrokenError as error:
                 if self._line != line or (end := self._end_of_broken(indent)) is None:
                     raise
@@ -159,7 +164,7 @@ class _Walker:
             value = self._checked(self._decoder.decode(self._repair(text)), text, depth)
         except (ValueError, RecursionError):
             return None
-        return Member(line, name, value, self._document, self._label_time)
+        return Member(line, name, value, self._document, self._label_time, command=self._command)
 
     def _faulty(self, line: int, name: str | None, fault: str, text: str) -> Member:
         return Member(line, name, None, self._document, self._label_time, fault, text[:_TEXT_CHARACTERS])

@@ -61,6 +61,8 @@ class SnapshotReader(LineReader):
     last_line: ClassVar[re.Pattern[str] | None] = None
     # If so, an error that comes with records is about something else, and the records are complete.
     prints_all_or_nothing: ClassVar[bool] = False
+    # Found in a label whose command lists only some of the records.
+    selection: ClassVar[re.Pattern[str] | None] = None
 
     @abstractmethod
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
@@ -103,6 +105,8 @@ class SnapshotReader(LineReader):
                 batch.warn(CUT_SHORT, end)
                 snapshot = self._without_cut_record(snapshot, batch)
             if snapshot.command is None and snapshot.first_line in chunk.holes:
+                snapshot = snapshot._replace(is_partial=True)
+            if self.selection and self.selection.search(snapshot.command or ""):
                 snapshot = snapshot._replace(is_partial=True)
             snapshot = self._without_errors(snapshot, batch)
             if not snapshot.is_partial or _has_text(snapshot.lines):

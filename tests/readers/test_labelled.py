@@ -147,6 +147,28 @@ def test_a_job_name_in_sacct_is_no_label(tmp_path):
     assert (batch.records, batch.latest_time) == (1, TIME)
 
 
+@pytest.mark.parametrize(
+    ("scheduler", "whole", "command", "is_partial"),
+    [
+        ("slurm", "scontrol show node", "scontrol show node n02", True),
+        ("slurm", "scontrol show node", "scontrol -o show nodes=gpu[01-04]", True),
+        ("slurm", "scontrol show node", "scontrol show nodes -M alder 2>&1", False),
+        ("slurm", "scontrol show node", "scontrol show node | tee nodes.txt", False),
+        ("pbs", "pbsnodes -av", "pbsnodes -v n02", True),
+        ("pbs", "pbsnodes -av", "pbsnodes :gpu", True),
+        ("pbs", "pbsnodes -av", "pbsnodes -s head -av", False),
+        ("pbs", "pbsnodes -av -F json", "pbsnodes -F json -v n02", True),
+        ("pbs", "pbsnodes -av -F json", "pbsnodes -F json -av", False),
+        ("gridengine", "qhost", "qhost -h n02", True),
+        ("gridengine", "qhost -q -xml", "qhost -q -l arch=lx-amd64 -xml", True),
+        ("gridengine", "qhost", "qhost -F gpu", False),
+    ],
+)
+def test_a_listing_of_chosen_nodes_is_not_the_whole_cluster(tmp_path, scheduler, whole, command, is_partial):
+    batch = read(tmp_path, output(scheduler, whole).replace(whole, command, 1), scheduler)
+    assert set(batch.tables["node_records"]["is_partial"].to_pylist()) == {is_partial}
+
+
 QMASTER = 'error: unable to contact qmaster using port 6444 on host "head"'
 FAILURES = [
     ("pbs", "qstat -f", "Connection refused\nqstat: cannot connect to server head (errno=15010)"),
@@ -155,6 +177,10 @@ FAILURES = [
     ("pbs", "pbsnodes -av -F json", "pbsnodes: cannot connect to server head, error=15010"),
     ("pbs", "pbs_rstat -f", "auth: error returned: 15007\npbs_rstat: cannot connect to server (errno=15007)"),
     ("pbs", "pbs_rstat -f", "/bin/sh: 1: pbs_rstat: not found"),
+    ("pbs", "pbs_rstat -f", "./nightly: line 3: pbs_rstat: command not found"),
+    ("pbs", "qstat -f", "Killed"),
+    ("gridengine", "qhost", "Segmentation fault (core dumped)"),
+    ("gridengine", "qhost", "qhost: error while loading shared libraries: libhwloc.so.5"),
     ("pbs", "pbsfs", "Can't connect to the server"),
     ("gridengine", "qhost", f"error: commlib error: got select error (Connection refused)\n{QMASTER}"),
     ("gridengine", "qrstat -u '*'", "critical error: Please set the environment variable SGE_ROOT."),

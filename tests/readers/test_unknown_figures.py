@@ -37,7 +37,20 @@ def test_gpus_under_a_name_of_the_sites_own(reader, setting, written, name):
     assert read(reader, written("scratch=2"), "num_gpus") == (0, "")
 
 
+@pytest.mark.parametrize("asked", ["gres=gpu:2", "gres=scratch+tesla", "gpu=True"])
+def test_pbs_gpus_with_no_total(asked):
+    gpus, warning = read("pbs_accounting", pbs_end(f"Resource_List.{asked}"), "num_gpus")
+    assert gpus is None and "gives no count" in warning
+
+
+def test_a_pbs_run_of_no_known_size():
+    text = f"user=ann start={pbs.T} end={pbs.T + 9} Exit_status=0 resources_used.walltime=00:00:09"
+    cores, warning = read("pbs_accounting", pbs.line(9, "E", text=text), "num_cores")
+    assert cores is None and "cores are unknown" in warning
+
+
 def test_pbs():
+    assert read("pbs_accounting", pbs_end("Resource_List.gres=matlab:2"), "num_gpus") == (0, "")
     assert read("pbs_accounting", pbs_end("Resource_List.ngpus=two"), "num_gpus")[0] is None
     assert read("pbs_accounting", pbs_end("Resource_List.gpu_type=any"), "num_gpus") == (0, "")
     zeros = pbs_end("Resource_List.mem=0b resources_used.mem=0kb")

@@ -9,7 +9,6 @@ ERRORS = error_lines(
     _NAMES,
     r"(?:critical error|error|ERROR|denied): .*|\s*Unable to initialize environment .*|Exiting\.",
     r"(?:unable to (?:contact|send message to)|failed receiving gdi request|commlib error: ).*",
-    rf"(?:\S*/)?(?:{_NAMES}): error while loading .*",
 )
 
 

@@ -47,10 +47,11 @@ class _Host:
 class Qhost(SnapshotReader):
     format = "gridengine_qhost"
     scheduler = "gridengine"
-    version = 2
+    version = 3
     errors = ERRORS
     opening = re.compile(r"\s*<host[\s>]|[^\s<]")
     last_line = re.compile(r".*</qhost>")
+    selection = re.compile(r"\bqhost\b[^|;]* -[hl] ")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import by_distinct, flags, numbers_by_distinct, positive
+from corehours.readers.gpu_names import GPU_LIKE
 from corehours.readers.pbs.attributes import Attributes, size_bytes
 
 GPU_RESOURCES = ("ngpus", "gpus", "gpu")
@@ -49,6 +50,8 @@ def allocation(jobs: Attributes, started: np.ndarray, gpu_resource: str | None) 
         mentions = pc.match_substring_regex(request, "|".join(map(re.escape, names)))
         gpus = _filled(gpus, pc.if_else(mentions, request, None), lambda text: _chunk_total(text, names))
     is_unreadable = np.any([jobs.has(f"Resource_List.{name}") for name in names], axis=0)
+    # Torque passes gres on to Moab, whose settings say whether it counts for each task or for the job.
+    is_unreadable |= flags(pc.match_substring_regex(jobs.text("Resource_List.gres"), GPU_LIKE))
     gpus[np.isnan(gpus) & ~np.isnan(cores) & ~is_unreadable] = 0
 
     # A limit of 0 is none.

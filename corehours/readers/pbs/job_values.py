@@ -16,6 +16,13 @@ from corehours.readers.row_checks import warn_unreadable, warn_where
 
 ARRAY_PARENT = "array parent: its subjobs are the runs"
 NO_JOB_ID = "the job id is not a number with an optional index and server"
+_NO_CORES = (
+    "a job ran, but its record has neither exec_host nor ncpus, so its cores are unknown and not charged"
+)
+_NO_GPU_COUNT = (
+    "a job asked for GPUs in a form that gives no count, so their number is unknown and is not charged; "
+    "an adjustment can charge for them"
+)
 # Torque 2.3 and 2.4 write a task as 12-3.
 _JOB_ID = (
     r"^(?P<job>\d+)(?:\[(?P<task>\d{1,15})\]|-(?P<old_task>\d{1,15})|(?P<array>\[[-\d,:%]*\]))?(?:[.@]|$)"
@@ -66,6 +73,14 @@ def job_columns(
     # A subjob that never ran shows its parent's.
     status[~started & (status >= 0)] = np.nan
     held = allocation(jobs, started, gpu_resource)
+    has_no_cores = np.isnan(held["num_cores"])
+    warn_where(
+        batch,
+        _NO_CORES,
+        started & has_no_cores & jobs.has("resources_used.walltime") & jobs.has("user"),
+        lines,
+    )
+    warn_where(batch, _NO_GPU_COUNT, started & ~has_no_cores & np.isnan(held["num_gpus"]), lines)
     if not gpu_resource:
         is_unknown = (held["num_gpus"] == 0) & jobs.has_amount_like("Resource_List", GPU_LIKE)
         warn_where(batch, unknown_gpus("pbs_gpu_resource"), is_unknown, lines)

@@ -30,6 +30,8 @@ _NODE = re.compile(r"^\S+ *\n(?:[ \t]+\S.*\n){0,8}?[ \t]+(?:Mom|ntype|np) = ", r
 _DOWN = {"down", "state-unknown", "unknown", "stale", "unresolvable", "sleep"}
 _DRAINED = {"offline", "maintenance"}
 _NODES_PER_BATCH = 20_000
+# Without -a, pbsnodes takes the names of nodes or, in Torque, a property after a colon.
+_SOME_NODES = re.compile(r"\bpbsnodes(?: +-[vH]+| +-v?[Fs] +\S+)* +['\"]?[A-Za-z:]")
 
 
 class PbsNode(NamedTuple):
@@ -43,9 +45,10 @@ class PbsNode(NamedTuple):
 class NodesText(SnapshotReader):
     format = "pbs_nodes"
     scheduler = "pbs"
-    version = 2
+    version = 3
     errors = ERRORS
     opening = _OPENING
+    selection = _SOME_NODES
     # PBS prints these after the resources that are available, and Torque the last two after all else.
     closing = re.compile(
         r"\n\s+(?:resources_assigned\.|resv_enable|sharing|gpu_status|mom_manager_port = \d{5}$)"
@@ -67,7 +70,7 @@ class NodesText(SnapshotReader):
 class NodesJson(DocumentReader):
     format = "pbs_nodes_json"
     scheduler = "pbs"
-    version = 2
+    version = 3
     errors = ERRORS
     is_snapshot = True
 
@@ -81,6 +84,7 @@ class NodesJson(DocumentReader):
         for listing in _by_document(json_members(self.source, "nodes")):
             # What could not be read may be any number of nodes.
             is_partial = not all(isinstance(member.value, dict) for member in listing)
+            is_partial |= bool(_SOME_NODES.search(listing[-1].command or ""))
             stamp = listing[-1].label_time or json_time(listing[-1].document)
             is_stated = stamp is not None and stamp < 2**31
             taken = Moment(stamp or 0, False) if is_stated else self.source.taken

@@ -10,8 +10,9 @@ ERRORS = error_lines(
     _NAMES,
     rf"(?:{_NAMES}): (?:error|fatal): .*|slurm_load_\w+ error: .*",
     r" ?(?:Error with request: |Problem with query|Problem getting |Couldn't get shares from controller).*",
-    r"Slurm accounting storage is disabled|You are not running a supported accounting_storage plugin.*",
-    rf"[\w./-]+: (?:line )?\d+: \S*\b(?:{_NAMES}): (?:command not found|not found|No such file or directory)",
+    r"(?:Slurm|SLURM) accounting storage is disabled",
+    r"You are not running a supported accounting_storage plugin.*",
+    rf"Invalid time specification \(pos=\d+\): .*|(?:{_NAMES}): (?:unrecognized|invalid) option .*",
 )
 
 

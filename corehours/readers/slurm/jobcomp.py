@@ -41,7 +41,7 @@ _CUT_AT = 1023
 class JobCompletions(LineReader):
     format = "slurm_jobcomp"
     scheduler = "slurm"
-    version = 2
+    version = 3
 
     @classmethod
     def recognises(cls, head: str) -> bool:

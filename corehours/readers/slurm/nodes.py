@@ -53,11 +53,12 @@ def _untracked(gres: str, tres: str) -> str | None:
 class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
-    version = 3
+    version = 4
     errors = ERRORS
     prints_all_or_nothing = True
     opening = _OPENING
     closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
+    selection = re.compile(r"(?i)\bshow +node(?:s|name)?(?:=| +)['\"]?[a-z]")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from corehours.readers.gpu_names import GPU_LIKE
 from corehours.readers.slurm.vocabulary import NOT_GIVEN
 
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d*)?)([KMGTP]?)")
@@ -83,6 +84,7 @@ class Tres(NamedTuple):
     licenses: str | None = None
     text: str | None = None
     has_gpu_part: bool = False
+    has_other_gpus: bool = False
 
 
 @lru_cache(2**14)
@@ -104,7 +106,14 @@ def tres(text: str) -> Tres:
         ",".join(sorted(f"{name[8:]}={n}" for name, n in amounts.items() if name[:8] == "license/")) or None,
         text,
         any(map(count, parts)),
+        any(name[:5] == "gres/" and _is_other_gpu(name[5:]) and count(n) for name, n in amounts.items()),
     )
+
+
+def _is_other_gpu(name: str) -> bool:
+    """Whether a site may have given its GPUs this name. `gpumem` and `gpuutil` are not devices."""
+    name = name.partition(":")[0]
+    return name != "gpu" and bool(re.search(GPU_LIKE, name)) and not re.search("(?i)mem|ram|util", name)
 
 
 def _sum(counts: Iterable[float | None]) -> float | None:
@@ -116,6 +125,7 @@ class Gres(NamedTuple):
     gpus: float | None = None
     gpu_model: str | None = None
     has_gpu_part: bool = False
+    has_other_gpus: bool = False
 
 
 def gres_items(text: str) -> list[tuple[str, str, float | None]]:
@@ -132,17 +142,16 @@ def gres_items(text: str) -> list[tuple[str, str, float | None]]:
 def gres(text: str) -> Gres:
     items = gres_items(text)
     # A list that was cut short, or that has GPUs in a spelling that is not known, may mean any number.
-    if (
-        text == NOT_GIVEN
-        or text.endswith("+")
-        or any(name != "gpu" and "gpu" in model.split(":") for name, model, _ in items)
-    ):
+    if text == NOT_GIVEN or text.endswith("+"):
         return Gres()
+    if any(name != "gpu" and "gpu" in model.split(":") for name, model, _ in items):
+        return Gres(has_other_gpus=True)
     gpus = [(model, amount) for name, model, amount in items if name == "gpu"]
     return Gres(
         _sum(amount for _, amount in gpus),
         ",".join(sorted({model for model, amount in gpus if model and amount})) or None,
         any(name in GPU_PARTS and amount for name, _, amount in items),
+        any(_is_other_gpu(name) and amount for name, _, amount in items),
     )
 
 
@@ -152,3 +161,14 @@ def licenses(text: str) -> str | None:
         return None
     items = (item.replace("=", ":").partition(":") for item in re.split("[,;]", text) if item)
     return ",".join(sorted(f"{name}={amount or 1}" for name, _, amount in items)) or None
+
+
+def with_untracked_licenses(both: str) -> str | None:
+    """Joins the two lists of `tracked listed`. A TRES list has only the licences that Slurm tracks."""
+    tracked, listed = ([item for item in text.split(",") if item] for text in both.partition(" ")[::2])
+
+    def name(item: str) -> str:
+        return re.split("[@=]", item.lower())[0]
+
+    known = set(map(name, tracked))
+    return ",".join(sorted(tracked + [item for item in listed if name(item) not in known])) or None

@@ -22,7 +22,7 @@ from corehours.readers.row_checks import keep_jobs_where, reject_faulty
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.fields import Fields
 from corehours.readers.slurm.quantities import count, tres
-from corehours.readers.slurm.timing import Timing, timing
+from corehours.readers.slurm.timing import RUNAWAY_CURE, Timing, timing
 from corehours.readers.slurm.usage import JobSteps, measured_usage
 
 STEP = "job step"
@@ -30,6 +30,8 @@ OTHER_CLUSTER = "another cluster"
 SEVERAL_CLUSTERS = "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
 _RESERVATION_COLUMNS = {"reservationid": "id", "reservation": "name"}
 _MOST_DESCRIBED = 100
+# OverTimeLimit may let a job run on, but seldom for this long.
+_OVERRUN_SECONDS = 86400
 _ID = r"^(?P<job>\d+(?:\+\d+)?)(?:_(?P<task>\d+)|_\[(?P<range>[^\]%]*).*)?$"
 
 
@@ -180,6 +182,12 @@ def _times(jobs: Fields, when: Timing) -> dict[str, Any]:
     has_ended = when.started & ~np.isnan(when.times.finish)
     code = jobs.number("exitcode", lambda text: count(text.partition(":")[0]))
     signal = jobs.number("exitcode", lambda text: count(text.partition(":")[2] or "0"))
+    limit = positive(first_known(jobs.seconds("timelimit"), 60 * jobs.seconds("timelimitraw")))
+    jobs.warn(
+        "a job counts as running more than a day past its time limit, so Slurm may have lost its end; "
+        + RUNAWAY_CURE,
+        when.started & ~has_ended & (when.elapsed > limit + _OVERRUN_SECONDS),
+    )
     return {
         "submit_time": when.times.submit,
         "eligible_time": when.times.eligible,
@@ -188,9 +196,7 @@ def _times(jobs: Fields, when: Timing) -> dict[str, Any]:
         "time_is_ambiguous": when.times.is_ambiguous,
         "run_seconds": when.elapsed,
         "suspended_seconds": when.suspended,
-        "time_limit_seconds": positive(
-            first_known(jobs.seconds("timelimit"), 60 * jobs.seconds("timelimitraw"))
-        ),
+        "time_limit_seconds": limit,
         "exit_status": np.where(has_ended, code, np.nan),
         "exit_signal": np.where(has_ended & (signal > 0), signal, np.nan),
     }
@@ -240,20 +246,27 @@ def _gpus(
         lists.append((own := jobs.parts(name, quantities.gres), started | (name == "reqgres")))
         counts.append(own["gpus"])
     gpus, models = jobs.unknown, pa.nulls(len(started), pa.string())
-    has_part = np.zeros(len(started), bool)
+    has_part, has_others = np.zeros((2, len(started)), bool)
     for (own, applies), amount in zip(lists, counts, strict=True):
         is_taken = applies & ~(gpus > 0) & ~np.isnan(amount)
         gpus = np.where(is_taken, amount, gpus)
         if (is_taken & (amount > 0)).any():
             models = pc.if_else(is_taken, own["gpu_model"], models)
         has_part |= applies & (own["has_gpu_part"] > 0)
+        has_others |= applies & (own["has_other_gpus"] > 0)
     has_part &= ~(gpus > 0)
+    has_others &= ~(gpus > 0)
+    jobs.warn(
+        "a job held a GRES that looks like GPUs under another name than gpu, so its num_gpus is unknown and "
+        "is not charged; an adjustment can charge for it",
+        has_others & started,
+    )
     jobs.warn(
         "a job held part of a GPU (gres/shard or gres/mps), and Slurm does not say how large a part, so its "
         "num_gpus is unknown and is not charged; the column resources has the count, for an adjustment",
         has_part & started,
     )
-    return {"num_gpus": np.where(has_part, np.nan, gpus), "gpu_model": models}
+    return {"num_gpus": np.where(has_part | has_others, np.nan, gpus), "gpu_model": models}
 
 
 def _licenses(
@@ -273,4 +286,5 @@ def _licenses(
         is_open & started,
     )
     listed = by_distinct(jobs.text("licenses"), quantities.licenses, pa.string())
-    return pc.if_else(is_open, None, pc.coalesce(tracked, listed))
+    both = pc.binary_join_element_wise(tracked, listed, " ", null_handling="replace")
+    return pc.if_else(is_open, None, by_distinct(both, quantities.with_untracked_licenses, pa.string()))

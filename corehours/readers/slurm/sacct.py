@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from corehours.core.errors import InputError, limit_error
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.commands import NO_OUTPUT, report_error
+from corehours.readers.commands import KILLED, NO_OUTPUT, report_error
 from corehours.readers.slurm.commands import ERRORS, SlurmCommands
 from corehours.readers.slurm.headerless import (
     XDMOD_LAYOUTS,
@@ -25,7 +25,9 @@ from corehours.readers.unsupported import only_mentions_header
 
 _LINES_TO_JUDGE_BY = 50
 _PREAMBLE = re.compile(rf"(?>(?:\n+|(?:{NO_RECORD})\n)*)".encode())
-_ERROR_WORDS = (b"sacct: ", b"Slurm accounting storage", b"ssh: ")
+_ERROR_WORDS = tuple(
+    word.encode() for word in ("sacct", " accounting storage", "ssh: ", "Invalid time specification", *KILLED)
+)
 _ERRORS = re.compile(rf"(?>(?:(?:{ERRORS.pattern})\n)+)".encode())
 # A header and other messages may come before the error, but no record or label, which have digits.
 _FAILED_OUTPUT = re.compile(rf"(?:sacct: .*\n|[^\d\n]*\n){{0,20}}?(?:{ERRORS.pattern})\n".encode())
@@ -52,7 +54,7 @@ class _Section(NamedTuple):
 class SacctText(LineReader):
     format = "slurm_sacct"
     scheduler = "slurm"
-    version = 3
+    version = 4
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -13,6 +13,8 @@ from corehours.readers.slurm.quantities import count
 from corehours.readers.slurm.vocabulary import NO_TIME
 from corehours.readers.times import JobTimes, settle_job_times
 
+RUNAWAY_CURE = "run `sacctmgr show runawayjobs`, and dump the period again"
+
 
 class Timing(NamedTuple):
     times: JobTimes
@@ -44,6 +46,8 @@ def timing(fields: Fields, state: pa.Array, elapsed: np.ndarray, zone: str) -> T
     )
     clipped = is_in("running") & ~np.isnan(end[0])
     fields.warn("running jobs have an End, as with sacct -T, which cuts runs short; leave -T out", clipped)
+    # With no end in its database, Slurm counts Elapsed up to the moment of the dump.
+    is_end_lost = has_no_end & ~is_open & ~waited & flags(pc.not_equal(fields.raw("end"), ""))
 
     start = _without(_filled(start, end, -span), waited)
     end = _without(_filled(end, start, span), is_in("pending"))
@@ -63,6 +67,7 @@ def timing(fields: Fields, state: pa.Array, elapsed: np.ndarray, zone: str) -> T
     faults = {
         f"the start time cannot be read{hint}": ~waited & np.isnan(times.start),
         f"the end time cannot be read{hint}": ~waited & ~is_open & np.isnan(times.finish),
+        f"the job has ended but has no End, so its length is unknown; {RUNAWAY_CURE}": is_end_lost,
     }
     elapsed, suspended = _without((elapsed, suspended), waited)
     return Timing(times, elapsed, suspended, state, faults)

@@ -21,6 +21,14 @@ SACCT_FAILURES = [
     DOWN.format("sacct"),
     "Slurm accounting storage is disabled\n",
     "/bin/sh: 1: sacct: not found\n",
+    "SLURM accounting storage is disabled\n",
+    "Invalid time specification (pos=0): yesterday\n",
+    "sacct: unrecognized option '--json'\n",
+    "sacct: error while loading shared libraries: libslurmfull.so: cannot open shared object file\n",
+    "timeout: failed to run command 'sacct': No such file or directory\n",
+    HEADER + "Killed\n",
+    HEADER + "Segmentation fault (core dumped)\n",
+    HEADER + "./nightly: line 5:  4120 Killed                  sacct -a -P\n",
 ]
 LISTINGS = [
     ("scontrol show node", ALDER / "scontrol" / "node_1762074315.txt", f"slurm_load_node {NO_CONTROLLER}"),

@@ -133,6 +133,9 @@ def test_none_of_several_alternative_licences_is_counted(reading, order, wish):
         ({"Licenses": "a:2|b", "JobName": "x"}, None),
         ({"Licenses": "a:2", "NNodes": "1", "JobName": "x|y"}, "a=2"),
         ({"Licenses": "a:2;b"}, "a=2,b=1"),
+        ({"Licenses": "a:3,b:2", "AllocTRES": "cpu=4,license/b=2"}, "a=3,b=2"),
+        ({"Licenses": "B:2", "AllocTRES": "cpu=4,license/b@db=2"}, "b@db=2"),
+        ({"Licenses": "", "AllocTRES": "cpu=4"}, None),
     ],
 )
 def test_licences(job, changes, licences):
@@ -145,3 +148,39 @@ def test_licences(job, changes, licences):
 def test_a_list_of_tasks_that_ends_in_dots_is_no_step(job, tasks, known):
     record = job({"JobID": "6.batch"}, JobID=f"7_[{tasks}]", State="PENDING", Start="Unknown", End="Unknown")
     assert (record["job_id"], record["task_range"], record["state"]) == ("7", known, "pending")
+
+
+@pytest.mark.parametrize(
+    ("changes", "gpus"),
+    [
+        ({"AllocTRES": "cpu=4,gres/gpu_v100=2"}, None),
+        ({"AllocTRES": "cpu=4,gres/a100=1"}, None),
+        ({"AllocTRES": "cpu=4", "AllocGRES": "tesla:2"}, None),
+        ({"ReqGRES": "PER_NODE:gpu:2"}, None),
+        ({"AllocTRES": "cpu=4,gres/gpu=2,gres/gpuexcl=1"}, 2),
+        ({"AllocTRES": "cpu=4,gres/gpu_v100=0,gres/gpu_mem=8,license/cuda=1"}, 0),
+    ],
+)
+def test_gpus_under_another_name_are_not_none(reading, changes, gpus):
+    found = reading(dump(changes))
+    assert found.table()["num_gpus"].to_pylist() == [gpus]
+    assert ["another name" in message for message in found.batch.warnings] == [True] * (gpus is None)
+
+
+@pytest.mark.parametrize("state", ["COMPLETED", "CANCELLED by 0", "NODE_FAIL"])
+def test_a_job_whose_end_is_lost_is_not_charged_up_to_the_dump(reading, state):
+    batch = reading(dump({"State": state, "End": "Unknown", "Elapsed": "40-00:00:00"})).batch
+    assert batch.kept == 0
+    assert ["runawayjobs" in rejection.reason for rejection in batch.rejected] == [True]
+
+
+@pytest.mark.parametrize(
+    ("elapsed", "limit", "warnings"),
+    [("40-00:00:00", "04:00:00", 1), ("05:00:00", "04:00:00", 0), ("40-00:00:00", "UNLIMITED", 0)],
+)
+def test_a_job_that_runs_far_past_its_limit_may_be_a_runaway(reading, elapsed, limit, warnings):
+    batch = reading(
+        dump({"State": "RUNNING", "End": "Unknown", "Elapsed": elapsed, "Timelimit": limit})
+    ).batch
+    assert batch.kept == 1
+    assert ["runawayjobs" in message for message in batch.warnings] == [True] * warnings
