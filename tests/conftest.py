@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from corehours.engine.validation import suite, tables
+from corehours.engine.validation import quarantine, suite, tables
 from tests.support import files
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
@@ -32,14 +32,22 @@ def pytest_collection_modifyitems(items):
     )
 
 
+def no_failures(contract, rows):
+    return []
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     is_deep = item.get_closest_marker("deep") is not None
     files.MAY_NEED_PROGRAMS = is_deep
-    # Validating a small site's tables takes longer than building them. Records are always validated.
-    is_about_validation = item.path.parent.name in ("validation", "assets")
-    validates = is_deep or is_about_validation or os.environ.get("COREHOURS_TEST_VALIDATE")
-    tables.find_failures = suite.find_failures if validates else lambda contract, rows: []
+    # Validating a small site takes longer than building it, so quick tests do so only where it matters.
+    folders = set(item.path.relative_to(item.config.rootpath).parts)
+    validates_all = is_deep or folders & {"validation", "assets"} or os.environ.get("COREHOURS_TEST_VALIDATE")
+    has_good_records = folders & {"accounting", "outputs", "replay"} and not item.get_closest_marker(
+        "rejects"
+    )
+    tables.find_failures = suite.find_failures if validates_all else no_failures
+    quarantine.find_failures = no_failures if has_good_records and not validates_all else suite.find_failures
 
 
 @pytest.hookimpl(wrapper=True)

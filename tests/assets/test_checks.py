@@ -31,6 +31,7 @@ def test_every_table_has_rules(table):
     assert rules_of(table)
 
 
+@pytest.mark.deep
 def test_execute_all_validates_the_published_rows_and_builds_nothing(site):
     build(site)
     write_jobs(site / "in" / "late.csv", Job(4, MARCH + 2 * DAY))
@@ -52,6 +53,7 @@ def test_execute_all_validates_the_published_rows_and_builds_nothing(site):
     assert checks["warehouse", "no_month_is_stale"].description == "Stale: 2026-03"
 
 
+@pytest.mark.deep
 def test_a_month_that_breaks_its_contract_is_neither_published_nor_recorded(site, monkeypatch):
     build(site)
     before, honest, instance = contents(site), usage_steps.spread, dg.DagsterInstance.ephemeral()

@@ -50,6 +50,7 @@ def follow(definitions, sensor, instance, result, event):
     )
 
 
+@pytest.mark.deep
 def test_two_sites_stand_beside_foreign_assets_and_an_executor(tmp_path):
     for name, jobs in (("north", [Job(1)]), ("south", [Job(1), Job(2)])):
         write_jobs(csv_site(tmp_path / name) / "in" / "a.csv", *jobs)

@@ -46,6 +46,7 @@ _nights = st.tuples(st.lists(_changes, min_size=1, max_size=3), st.sampled_from(
 
 @settings(max_examples=6, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.lists(_jobs, min_size=3, max_size=5), st.lists(_nights, min_size=3, max_size=4))
+@pytest.mark.deep
 def test_closed_statements_stay_and_all_charges_add_up_to_a_fresh_calculation(first_jobs, nights):
     with tempfile.TemporaryDirectory() as folder:
         centre, sent = Centre(Path(folder)), {}

@@ -37,6 +37,7 @@ def night(site):
     return workspace
 
 
+@pytest.mark.deep
 def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     expect(site, "job_runs", SMALL_JOBS | {"severity": "critical"})
     build(site)
@@ -59,6 +60,7 @@ def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     assert query(site, "SELECT sum(core_hours) FROM usage_daily") == [(6 + 64 * 48,)]
 
 
+@pytest.mark.deep
 def test_a_rule_on_a_later_table_holds_the_month_in_all_tables(site):
     build(site)
     before = contents(site)
@@ -73,6 +75,7 @@ def test_a_rule_on_a_later_table_holds_the_month_in_all_tables(site):
     assert contents(site) == before
 
 
+@pytest.mark.deep
 def test_a_table_without_months_is_held_by_itself(site):
     build(site)
     expect(site, "input_files", {"type": "expect_table_row_count_to_equal", "kwargs": {"value": 1}})

@@ -26,6 +26,7 @@ def statement(site):
     return outcome.out
 
 
+@pytest.mark.deep
 def test_a_backup_copies_only_what_is_new_and_restores_the_site(site, tmp_path):
     copy = tmp_path / "copy"
     assert command("backup", copy, "--site", site).code == 0
@@ -43,6 +44,7 @@ def test_a_backup_copies_only_what_is_new_and_restores_the_site(site, tmp_path):
     assert (contents(site), statement(site)) == (tables, closed)
 
 
+@pytest.mark.deep
 def test_damage_is_not_copied_and_what_is_purged_goes(site, tmp_path):
     copy = tmp_path / "copy"
     (segment,) = site.rglob("*.zst")

@@ -63,6 +63,7 @@ def cluster(name, more=""):
     return f'[clusters.{name}]\nscheduler = "csv"\nfiles = ["in"]\n{more}\n'
 
 
+@pytest.mark.deep
 def test_a_renamed_cluster_keeps_its_history_its_ids_and_its_closed_months(tmp_path):
     budget = '[[budgets]]\naccount = "ann-lab"\nfrom = "2026-01"\nto = "2026-12"\namount = 99\n'
     rest = f'[billing]\nadjustments = "adjust.csv"\n{RATES}{budget}'

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from corehours.readers.cleo.short_log import CleoShortLogReader
 from tests.support.reading import read, read_in_chunks, read_on_two_nights, runs
 from tests.support.traces import check_mutations
@@ -109,5 +111,6 @@ def test_chunks_and_nights_change_nothing(tmp_path):
     assert all(read_on_two_nights(path, cut, tmp_path) == whole for cut in range(5, path.stat().st_size, 41))
 
 
+@pytest.mark.deep
 def test_mutated_records(tmp_path):
     check_mutations(log(tmp_path, ENTRIES))

@@ -118,6 +118,7 @@ def test_neither_chunks_nor_nights_change_the_result(tmp_path):
         assert read_on_two_nights(path, cut, tmp_path) == whole, cut
 
 
+@pytest.mark.deep
 def test_mutated_files_never_crash_and_every_record_is_counted(tmp_path):
     chance, read = random.Random(3), 0
     head, titles, body = MESSY.encode().partition(TITLES.encode())

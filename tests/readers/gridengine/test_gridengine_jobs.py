@@ -303,6 +303,7 @@ def test_chunks_and_nights_change_nothing(tmp_path, path):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.deep
 def test_mutated_records(tmp_path, seed):
     samples = [records_of(ACCOUNTING), records_of(REPORTING), list(json_reports())]
     for lines in samples:

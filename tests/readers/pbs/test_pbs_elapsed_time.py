@@ -99,6 +99,7 @@ def test_the_stretches_share_the_cpu_time_and_the_walltime(tmp_path, restart):
     assert [row["resources"].rpartition("walltime=")[2] for row in rows] == ["21600", "7200"]
 
 
+@pytest.mark.deep
 def test_restarts_in_later_months_night_by_night(tmp_path):
     days = 86400
     nights = [

@@ -132,6 +132,7 @@ def test_chunks_change_nothing():
     )
 
 
+@pytest.mark.deep
 def test_mutants(tmp_path):
     blocks = FIRST_DUMP.read_bytes().split(b"\n\n")
     follow_mutants(ReservationDump, b"### 1793362200 pbs_rstat -f\n" + b"\n\n".join(blocks[:4]), tmp_path)

@@ -35,6 +35,7 @@ def counted(reader, path, **options):
 
 
 @pytest.mark.parametrize("path", LOGS + OTHERS, ids=name_of)
+@pytest.mark.deep
 def test_damage_loses_no_record_and_raises_nothing(path, tmp_path):
     reader, target = recognise(file_source(path)), tmp_path / "damaged"
     data = gzip.decompress(path.read_bytes())[:200_000] if path.suffix == ".gz" else path.read_bytes()

@@ -112,10 +112,12 @@ def test_histories_alone_show_a_deletion_before_the_start(tmp_path):
 
 
 @pytest.mark.parametrize(("reader", "path"), [(ReservationList, LISTING), (ReservationHistory, HISTORY)])
+@pytest.mark.deep
 def test_mutants(tmp_path, reader, path):
     follow_mutants(reader, path.read_bytes(), tmp_path, 150)
 
 
+@pytest.mark.deep
 def test_mutants_of_json(tmp_path):
     compact = json.dumps(json.loads(gzip.decompress((SLURM / "scontrol_24.json.gz").read_bytes())))
     follow_mutants(ReservationList, compact.encode(), tmp_path, 400)

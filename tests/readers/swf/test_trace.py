@@ -121,5 +121,6 @@ def test_chunks_and_nights_change_nothing(tmp_path):
     assert all(read_on_two_nights(path, cut, tmp_path) == whole for cut in range(5, path.stat().st_size, 17))
 
 
+@pytest.mark.deep
 def test_mutated_records(tmp_path):
     check_mutations(trace(tmp_path, *PIECES, "3 200 1 937 306 142.00 -1 -1 35100 -1 1 97 -1 307 3 -1 -1 -1"))
