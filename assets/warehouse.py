@@ -104,7 +104,7 @@ def database(names: Names) -> dg.AssetsDefinition:
     @_asset(names, "database", ["warehouse"], "postgres", description, -2)
     def copy(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         workspace = names.workspace(context)
-        if not (url := workspace.site.settings.publish.effective_url):
+        if not (url := workspace.site.settings.publish.effective_url(names.prefix)):
             return dg.MaterializeResult(metadata={"sent": "nothing: no url is set under [publish]"})
 
         from corehours.outputs.database.copy import copy_to_database  # Slow to import, and few sites need it.

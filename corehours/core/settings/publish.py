@@ -1,6 +1,7 @@
 """The [publish] section."""
 
 import os
+from collections.abc import Sequence
 
 from pydantic import Field
 
@@ -14,6 +15,6 @@ class Publish(Section):
     """A database that gets a copy of the tables: a SQLAlchemy URL such as `postgresql://bi@db/hpc`, or the
     path of a SQLite file. COREHOURS_DATABASE_URL takes its place."""
 
-    @property
-    def effective_url(self) -> str | None:
-        return os.environ.get(URL_VARIABLE) or self.url
+    def effective_url(self, key_prefix: Sequence[str] = ()) -> str | None:
+        """Sites that share a Dagster have a variable each, or they would replace each other's rows."""
+        return os.environ.get("_".join([URL_VARIABLE, *key_prefix]).upper()) or self.url

@@ -1,8 +1,10 @@
 """Has Great Expectations run suites on Arrow tables."""
 
 import gc
+import logging
 import os
 import threading
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -33,8 +35,13 @@ class Failure:
 def great_expectations() -> Any:
     # Imported late: it takes seconds, and most commands do not need it.
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    shows_warnings = warnings.showwarning
     import great_expectations
 
+    if warnings.showwarning is not shows_warnings:
+        # The import sends all of the program's warnings to a logger, where nobody sees them.
+        logging.captureWarnings(False)
+        warnings.filterwarnings("ignore", module="great_expectations")
     return great_expectations
 
 

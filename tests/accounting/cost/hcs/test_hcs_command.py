@@ -169,6 +169,7 @@ def test_the_jobs_are_written_with_their_derived_times(here):
     assert (row["wait_time"], row["run_time"], row["num_cores"]) == ("1:30:00", "0:15:00", "4")
 
 
+@pytest.mark.rejects
 def test_repeats_are_billed_once_and_a_bad_row_costs_only_itself(here):
     bad = "9,1,1,1,2025-03-01T00:00:00,2025-03-01T00:00:00,2525-03-01T00:00:00,long,\n"
     (here / "jobs.csv").write_text(JOBS + JOBS.splitlines(keepends=True)[1] + bad)
