@@ -1,7 +1,8 @@
 """Notices a ledger that is damaged, lost or older than the rest of the warehouse, and recovers it.
 
 SQLite has no checksums, so the ledger holds one of its own rows, and a count of its changes. A copy of the
-rows is kept outside the archive, where putting an older archive back does not overwrite it.
+rows is kept outside the archive, where putting an older archive back does not overwrite it. If each of the
+two lists files that the other lacks, they are joined.
 """
 
 import hashlib
@@ -15,11 +16,32 @@ from typing import Any, NamedTuple
 from corehours.core.errors import CorehoursError, DamagedFile
 from corehours.core.files import replacing
 from corehours.core.site import Site
-from corehours.store.archive import archive_folder, segment_files
+from corehours.store.archive import Segment, archive_folder, segment_files
 from corehours.store.json_files import read_json, write_json
 
 _TABLES = ("documents", "sightings")
 _STATE = "CREATE TABLE IF NOT EXISTS state (store TEXT, changes INTEGER, checksum TEXT)"
+
+
+class DocumentRow(NamedTuple):
+    """The columns of `ledger.Document`, as SQLite holds them."""
+
+    id: int
+    cluster: str
+    path: str
+    format: str
+    size: int
+    sha256: str
+    segment_list: str
+    modified: float
+    first_read: float
+    last_read: float
+    entry_zone: str | None
+    is_forgotten: int
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [Segment(*entry) for entry in json.loads(self.segment_list)]
 
 
 class LedgerContent(NamedTuple):
@@ -32,6 +54,27 @@ class LedgerContent(NamedTuple):
     @property
     def checksum(self) -> str:
         return hashlib.sha256(json.dumps(self).encode()).hexdigest()
+
+    @property
+    def documents(self) -> list[DocumentRow]:
+        return [DocumentRow(*row) for row in self.tables["documents"][1]]
+
+    def lacks(self, other: "LedgerContent") -> list[DocumentRow]:
+        """The other's documents whose bytes this ledger neither lists nor has purged."""
+        own = {(row.path, row.first_read): row for row in self.documents}
+        known = {(row.cluster, row.sha256) for row in self.documents}
+        for row in other.documents:
+            later = own.get((row.path, row.first_read))
+            if later and (later.is_forgotten or later.segments[: len(row.segments)] == row.segments):
+                known.add((row.cluster, row.sha256))
+        return [row for row in other.documents if (row.cluster, row.sha256) not in known and row.segments]
+
+    def with_documents(self, added: list[DocumentRow], changes: int) -> "LedgerContent":
+        definition, rows = self.tables["documents"]
+        first = max((row.id for row in self.documents), default=0) + 1
+        rows = [*rows, *(row._replace(id=number) for number, row in enumerate(added, first))]
+        tables = self.tables | {"documents": [definition, rows]}
+        return LedgerContent(self.store or uuid.uuid4().hex, changes, tables)
 
 
 def ledger_file(site: Site) -> Path:
@@ -86,7 +129,7 @@ def read_ledger(path: Path) -> LedgerContent | None:
         return None
 
 
-def _read_copy(site: Site) -> LedgerContent | None:
+def read_copy(site: Site) -> LedgerContent | None:
     try:
         copy = read_json(_copy_file(site))
     except DamagedFile:
@@ -95,7 +138,7 @@ def _read_copy(site: Site) -> LedgerContent | None:
 
 
 def save_copy(site: Site, content: LedgerContent) -> None:
-    copy = _read_copy(site)
+    copy = read_copy(site)
     if not copy or copy.checksum != content.checksum:
         write_json(_copy_file(site), {"ledger": content}, mode=0o600)
 
@@ -103,7 +146,7 @@ def save_copy(site: Site, content: LedgerContent) -> None:
 def recover_ledger(site: Site) -> str | None:
     """Says what it did, if anything. It refuses if the archive has files of which nothing tells any more."""
     path = ledger_file(site)
-    ledger, copy = read_ledger(path), _read_copy(site)
+    ledger, copy = read_ledger(path), read_copy(site)
     if copy is None:
         if ledger is None and segment_files(archive_folder(site)):
             raise CorehoursError(
@@ -114,16 +157,34 @@ def recover_ledger(site: Site) -> str | None:
         if ledger is None:
             path.unlink(missing_ok=True)
         return None
-    if ledger and (ledger.store not in (copy.store, None) or ledger.changes >= copy.changes):
+    if ledger is None:
+        _write_ledger(path, copy)
+        return f"{site.short_path(path)} was missing or damaged, and was recovered from its copy"
+    if ledger.checksum == copy.checksum:
         return None
+    is_older = ledger.store in (copy.store, None) and ledger.changes < copy.changes
+    main, other = (copy, ledger) if is_older else (ledger, copy)
+    if lacking := main.lacks(other):
+        _write_ledger(path, main.with_documents(lacking, max(ledger.changes, copy.changes) + 1))
+        return (
+            f"{site.short_path(path)} and the rest of the warehouse listed different files, so the two lists "
+            "were joined"
+        )
+    if not is_older:
+        return None
+    _write_ledger(path, copy)
+    return (
+        f"{site.short_path(path)} was older than the rest of the warehouse, and was recovered from its copy"
+    )
+
+
+def _write_ledger(path: Path, content: LedgerContent) -> None:
     with replacing(path) as partial:
         partial.touch(0o600)
         with closing(sqlite3.connect(partial)) as connection, connection:
-            for name, (definition, rows) in copy.tables.items():
+            for name, (definition, rows) in content.tables.items():
                 connection.execute(definition)
                 for row in rows:
                     connection.execute(f"INSERT INTO {name} VALUES ({', '.join('?' * len(row))})", row)
-            _write_state(connection, copy)
+            _write_state(connection, content)
         path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-    problem = "older than the rest of the warehouse" if ledger else "missing or damaged"
-    return f"{site.short_path(path)} was {problem}, and was recovered from its copy"

@@ -45,12 +45,17 @@ def earlier_readings(site: Site, ledger: Ledger) -> tuple[dict[int, Reading], li
 
 
 def require_still_archived(site: Site, ledger: Ledger, unmatched: list[Reading]) -> None:
-    """A file that has another number now is simply read again. One that the ledger lacks would be lost."""
+    """A file that has another number or name now is simply read again. One that the ledger lacks is lost."""
+    if not unmatched:
+        return
     sizes: dict[tuple[str, str], int] = {}
-    for document in ledger.documents.values():
-        sizes[document.cluster, document.path] = max(
-            document.size, sizes.get((document.cluster, document.path), 0)
-        )
+    archived = [(doc.cluster, doc.path, doc.size) for doc in ledger.documents.values()]
+    contents = {(doc.cluster, doc.sha256) for doc in ledger.documents.values()}
+    archived += [
+        (e.cluster, e.path, e.bytes or 0) for e in load_inputs(site) if (e.cluster, e.sha256) in contents
+    ]
+    for cluster, path, size in archived:
+        sizes[cluster, path] = max(size, sizes.get((cluster, path), 0))
     lost = sorted(
         reading.path
         for reading in unmatched

@@ -15,15 +15,20 @@ from corehours.core.files import PARTIAL, flush, move_into_place, partial_in, re
 from corehours.core.progress import Progress
 from corehours.core.settings.replay import policy_file
 from corehours.core.site import Site
+from corehours.core.words import listed
 from corehours.engine.validation.site_rules import expectation_files
-from corehours.store.archive import archive_folder, is_segment_intact, segment_file
+from corehours.store.archive import archive_folder, is_segment_intact, segment_file, segment_files
 from corehours.store.catalogue import check_store_version, version_file
-from corehours.store.integrity import check_all_next_time, checksum
+from corehours.store.integrity import check_all_next_time, checksum, last_checked, note_checked
 from corehours.store.ledger import open_ledger
 from corehours.store.ledger_copy import ledger_file, read_ledger
 
 # Files that the settings name outside the site go below this folder, under their whole path.
 OUTSIDE = "outside"
+_JOIN = (
+    "If it is this site's backup, copy its warehouse/archive over the site's and use `corehours run`, which "
+    "keeps the files of both. Otherwise name a new folder"
+)
 
 
 @dataclass
@@ -56,10 +61,11 @@ def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
     target.mkdir(mode=0o700, exist_ok=True)
     backup.copy_if_changed(version_file(site), version_file(copy))
     needed = {segment: document for document in documents for segment in document.segments}
+    # Reading every file again would make the backup as slow as a first one.
+    ours_since, theirs_since = last_checked(site) or 0, last_checked(copy) or 0
     for segment, document in progress.track(needed.items(), "Copying the archive", len(needed)):
         ours, theirs = segment_file(source, segment), segment_file(target, segment)
-        # Reading every copy again would make the backup as slow as a first one.
-        if theirs.exists() and ours.exists() and theirs.stat().st_size == ours.stat().st_size:
+        if is_segment_intact(theirs, theirs_since) and is_segment_intact(ours, ours_since):
             continue
         if is_segment_intact(ours):
             backup.copy(ours, theirs)
@@ -81,6 +87,7 @@ def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
     for path in [*target.glob("segments/*/*"), *target.glob(f".*{PARTIAL}")]:
         if path not in kept:
             path.unlink()
+    note_checked(copy)
     if backup.problems:
         check_all_next_time(site)
     return backup
@@ -97,33 +104,57 @@ def _check_folder(site: Site, copy: Site) -> None:
     if copy.root.exists() and any(copy.root.iterdir()) and not archive_folder(copy).exists():
         if {path.name for path in copy.root.iterdir()} - {"warehouse", "lost+found"}:
             raise ConfigError(f"{copy.root} is not empty, and holds no backup; name a new folder")
-    elif ours and theirs and theirs.store != ours.store:
-        raise ConfigError(f"{copy.root} holds another site, or its backup; name a new folder")
-    elif (
-        ours
-        and theirs
-        and (theirs.changes, theirs.checksum) != (ours.changes, ours.checksum)
-        and theirs.changes >= ours.changes
-    ):
+    elif not ours or not theirs:
+        own = {path.name for path in segment_files(archive_folder(site))}
+        if any(path.name not in own for path in segment_files(archive_folder(copy))):
+            raise ConfigError(
+                f"{ledger_file(copy)} is missing or damaged, and that backup has files which the site lacks; "
+                "keep it, and name a new folder"
+            )
+    elif theirs.store != ours.store:
         raise ConfigError(
-            f"{copy.root} holds a later state of this site, which would be lost; name a new folder"
+            f"{copy.root} holds another site, or this one from before its warehouse was lost. {_JOIN}"
         )
+    elif lacking := ours.lacks(theirs):
+        paths = listed(sorted({row.path for row in lacking}))
+        raise ConfigError(f"{copy.root} holds a later state of {paths}, which would be lost. {_JOIN}")
+    elif theirs.checksum != ours.checksum and theirs.changes >= ours.changes:
+        raise ConfigError(f"{copy.root} holds a later state of this site, which would be lost. {_JOIN}")
 
 
 def _copy_closed_months(site: Site, copy: Site, backup: Backup) -> None:
     faults = dict(check_closed_months(site)[1])
     backup.problems += map(str, faults.values())
     spoilt = dict(check_closed_months(copy)[1])
-    for folder in sorted(closed_folder(site).glob("[12]*")):
-        target = closed_folder(copy) / folder.name
-        if folder.name not in faults and (folder.name in spoilt or not target.exists()):
-            closed_folder(copy).mkdir(mode=0o700, exist_ok=True)
-            aside = Path(shutil.copytree(folder, partial_in(closed_folder(copy))))
-            for file in aside.iterdir():
-                flush(file)
-                backup.files, backup.size = backup.files + 1, backup.size + file.stat().st_size
-            shutil.rmtree(target, ignore_errors=True)
-            move_into_place(aside, target)
+    folders = (*closed_folder(site).glob("[12]*"), *closed_folder(copy).glob("[12]*"))
+    for month in sorted({*faults, *(folder.name for folder in folders)}):
+        ours, theirs = closed_folder(site) / month, closed_folder(copy) / month
+        if month in faults:
+            # Even an empty folder keeps a restored site from billing the month again.
+            if not theirs.exists():
+                _copy_month(ours, theirs, backup)
+        elif not ours.exists():
+            backup.problems.append(
+                f"{month} is closed in the backup, but open in the site; copy {theirs} to {ours}"
+            )
+        elif month in spoilt or not theirs.exists():
+            _copy_month(ours, theirs, backup)
+        elif checksum(ours / "month.json") != checksum(theirs / "month.json"):
+            backup.problems.append(
+                f"{month} was closed twice: {theirs} differs from {ours}, and was kept. Put the one whose "
+                "statements were sent in the place of the other"
+            )
+
+
+def _copy_month(source: Path, target: Path, backup: Backup) -> None:
+    target.parent.mkdir(mode=0o700, exist_ok=True)
+    aside = partial_in(target.parent)
+    aside.mkdir(mode=0o700)
+    for file in source.glob("*"):
+        flush(Path(shutil.copy2(file, aside)))
+        backup.files, backup.size = backup.files + 1, backup.size + file.stat().st_size
+    shutil.rmtree(target, ignore_errors=True)
+    move_into_place(aside, target)
 
 
 def _own_files(site: Site) -> list[Path]:
