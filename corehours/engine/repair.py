@@ -1,5 +1,7 @@
 """Finds damaged files before a run, and clears them away so that the run builds them again."""
 
+from pathlib import Path
+
 from corehours.core.errors import DamagedFile
 from corehours.core.site import Site
 from corehours.store.archive import archive_folder, segment_files, set_aside_if_damaged
@@ -7,6 +9,15 @@ from corehours.store.catalogue import Catalogue, Part, load_published, staged_fi
 from corehours.store.integrity import is_intact, last_checked
 from corehours.store.json_files import read_json
 from corehours.store.readings import load_readings
+from corehours.store.views import database_file
+
+_NEEDED_LISTS = ("catalogue.json", "inputs.json", "readings.json", "staged.json")
+
+
+def missing_lists(site: Site) -> list[Path]:
+    """Without these, a site that has published would pass for a new one, or for one with no trouble."""
+    lists = [site.warehouse / name for name in _NEEDED_LISTS] if database_file(site).exists() else []
+    return [path for path in lists if not path.exists()]
 
 
 def all_parts(site: Site) -> list[Part]:
@@ -18,7 +29,7 @@ def all_parts(site: Site) -> list[Part]:
 
 def clear_damage(site: Site, thoroughly: bool = False) -> list[str]:
     """Names what must be rebuilt. Unless `thoroughly`, it reads only files that were written to lately."""
-    since, damaged = 0 if thoroughly else last_checked(site) or 0, []
+    since, damaged = 0 if thoroughly else last_checked(site) or 0, missing_lists(site)
     for path in sorted(site.warehouse.glob("*.json")):
         try:
             read_json(path)

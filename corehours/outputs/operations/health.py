@@ -1,8 +1,11 @@
 """Checks for trouble that raises no error: missing dumps, a wrong zone or clock, a changed format."""
 
+import shlex
 import time
 from collections.abc import Iterator
+from typing import Any
 
+from corehours.accounting.billing.closed import check_closed_months, closed_folder
 from corehours.core.months import local_time, month_of, months_between
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
@@ -26,21 +29,45 @@ _FEW_REJECTIONS, _SMALL_SHARE = 10, 0.01
 
 
 def examine(site: Site, catalogue: Catalogue) -> list[Finding]:
-    """Looks at the published tables, unless they are those of last time. The caller holds the lock."""
-    file, clusters = site.warehouse / "health.json", catalogue.notes.get("clusters", {})
-    last, state = read_json(file), fingerprint(catalogue.parts(), clusters, list(CHECKS))
-    if last.get("state") != state:
-        found, compared = doubled_runs(catalogue, last.get("compared", {}))
-        for cluster, facts in clusters.items():
-            if facts["now"] is not None:
-                found += examine_cluster(site, catalogue, cluster)
-        write_json(file, {"state": state, "findings": found, "compared": compared})
+    """Looks at the closed months and the tables, unless they are those of last time. Needs the lock."""
+    last = _last_examination(site)
+    now = last | {"closed": require_closed_months(site)}
+    if last.get("state") != (state := _state(catalogue)):
+        now |= {"state": state, **_examine_tables(site, catalogue, last.get("compared", {}))}
+    if now != last:
+        write_json(site.warehouse / "health.json", now)
     return findings(site, catalogue, load_inputs(site))
+
+
+def _last_examination(site: Site) -> dict[str, Any]:
+    return read_json(site.warehouse / "health.json")
+
+
+def _state(catalogue: Catalogue) -> str:
+    return fingerprint(catalogue.parts(), catalogue.notes.get("clusters", {}), list(CHECKS))
+
+
+def _examine_tables(site: Site, catalogue: Catalogue, compared: dict[str, Any]) -> dict[str, Any]:
+    found, compared = doubled_runs(catalogue, compared)
+    for cluster, facts in catalogue.notes.get("clusters", {}).items():
+        if facts["now"] is not None:
+            found += examine_cluster(site, catalogue, cluster)
+    return {"findings": found, "compared": compared}
+
+
+def require_closed_months(site: Site) -> str:
+    """Reads their files only if they have changed since `examine` last noted what this returns."""
+    files = sorted(closed_folder(site).glob("[12]*/*"))
+    state = fingerprint([(site.short_path(path), path.stat().st_ctime_ns) for path in files])
+    if state != _last_examination(site).get("closed") and (damage := check_closed_months(site)[1]):
+        raise damage[0][1]
+    return state
 
 
 def findings(site: Site, catalogue: Catalogue, inputs: list[Input]) -> list[Finding]:
     """Those of the last `examine`, and those that need no look at the tables."""
-    stored = [Finding(*entry) for entry in read_json(site.warehouse / "health.json").get("findings", ())]
+    last = _last_examination(site) or _examine_tables(site, catalogue, {})
+    stored = [Finding(*entry) for entry in last.get("findings", ())]
     # While months wait, the published ones need not add up to whole runs.
     if read_json(staged_file(site)).get("notes", {}).get("waiting"):
         stored = [found for found in stored if found.check not in ("sums_agree", "no_gap_in_the_days")]
@@ -94,9 +121,12 @@ def _stray_times(site: Site, catalogue: Catalogue, inputs: list[Input]) -> Itera
             if days and path not in renamed:
                 message = (
                     f"{path} has a time on {days[0]}, but the cluster's other records end on "
-                    f"{local_time(facts['now'], zone).date()}, and that stays its latest moment. Correct or "
-                    f"`forget` the file, or add {days[0]} to the cluster's known_stray_dates"
+                    f"{local_time(facts['now'], zone).date()}, and that stays its latest moment. Add "
+                    f"{days[0]} to the cluster's known_stray_dates, or `forget` the file, or correct it, "
+                    f"run, and use `corehours forget --earlier {shlex.quote(path)}`"
                 )
+                if (versions := sum(entry.path == path for entry in own)) > 1:
+                    message += f". `forget` goes by name, and {versions} files have been read under this one"
                 # The record most likely belongs among those that it came with.
                 months = [month_of(time, zone) for time in (latest or facts["now"], *times)]
                 yield Finding("no_time_is_stray", name, message, months=months)

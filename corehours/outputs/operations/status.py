@@ -2,20 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from corehours.accounting.billing.closed import ClosedMonthDamaged
 from corehours.core.errors import DamagedFile
 from corehours.core.months import describe_months
 from corehours.core.site import Site
 from corehours.core.words import counted, listed
 from corehours.engine.applied import has_new_billing, has_new_settings
+from corehours.engine.repair import missing_lists
 from corehours.engine.state import load_holds
-from corehours.outputs.operations.health import findings
+from corehours.outputs.operations.health import findings, require_closed_months
+from corehours.store.archive import LOST, archive_folder, is_segment_intact, segment_file
 from corehours.store.catalogue import Catalogue, load_published, staged_file
 from corehours.store.integrity import last_checked, require_intact
 from corehours.store.json_files import read_json
+from corehours.store.ledger_copy import DocumentRow, read_copy
 from corehours.store.readings import Input, load_inputs
 from corehours.store.views import open_published
 
@@ -65,6 +70,8 @@ def status_lines(site: Site) -> list[Line]:
 
 
 def _status_lines(site: Site) -> list[Line]:
+    if missing := missing_lists(site):
+        raise DamagedFile(missing[0])
     zone = site.settings.timezone
     catalogue, inputs = load_published(site), load_inputs(site)
     if (since := last_checked(site)) is not None:
@@ -74,6 +81,8 @@ def _status_lines(site: Site) -> list[Line]:
     for cluster in site.settings.clusters:
         lines += _cluster_lines(cluster, catalogue, [row for row in files if row["cluster"] == cluster], zone)
     lines += _file_lines(inputs)
+    with suppress(PermissionError):  # Only the site's owner may read the archive.
+        lines += _archive_trouble(site, inputs)
     lines += _waiting_lines(site)
     for finding in findings(site, catalogue, inputs) if inputs else ():
         lines.append(
@@ -147,6 +156,35 @@ def _file_lines(inputs: list[Input]) -> Iterator[Line]:
             named = [f"{path} (earlier versions)" if path in counting else path for path in named]
         if named:
             yield Line("note", None, subject, listed(named))
+
+
+def _archive_trouble(site: Site, inputs: list[Input]) -> Iterator[Line]:
+    """What has happened to the archive since the last run. The ledger's copy can be read without a lock."""
+    try:
+        require_closed_months(site)
+    except ClosedMonthDamaged as error:
+        yield Line("problem", None, "closed month", str(error))
+    ledger = read_copy(site)
+    documents = [row for row in ledger.documents if not row.is_forgotten] if ledger else []
+    yield from _newly_lost(site, documents, inputs)
+    known = {*site.settings.clusters, *site.settings.present_names}
+    for name in sorted({row.cluster for row in documents} - known):
+        detail = (
+            "it is no longer in corehours.toml, so its archived files are in no table; if you renamed it, "
+            "list it in its new section's former_names"
+        )
+        yield Line("note", name, "removed", detail)
+
+
+def _newly_lost(site: Site, documents: list[DocumentRow], inputs: list[Input]) -> Iterator[Line]:
+    folder, since = archive_folder(site), last_checked(site)
+    read = {entry.document: entry for entry in inputs if entry.status == "read" and not entry.is_lost}
+    for row in documents:
+        if since is None or row.id not in read:
+            continue
+        if not all(is_segment_intact(segment_file(folder, segment), since) for segment in row.segments):
+            detail = f"{LOST}; `corehours run` makes it again if the file is still there"
+            yield Line("problem", read[row.id].cluster, row.path, detail)
 
 
 def _waiting_lines(site: Site) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from corehours.accounting.billing.closed import REMEDY, check_closed_months
 from corehours.core.errors import DamagedFile
 from corehours.core.progress import Progress
 from corehours.core.site import Site
-from corehours.engine.repair import all_parts
+from corehours.engine.repair import all_parts, missing_lists
 from corehours.engine.validation.suite import find_failures
 from corehours.schemas import published_contracts
 from corehours.store.archive import archive_folder, is_segment_intact, segment_file
@@ -56,6 +56,8 @@ def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
 
 
 def _list_damage(site: Site) -> Iterator[Damage]:
+    for path in missing_lists(site):
+        yield Damage("list", path.stem, site.short_path(path), "missing", _REBUILT)
     for path in sorted(site.warehouse.glob("*.json")):
         try:
             read_json(path)
