@@ -213,6 +213,7 @@ class AccountingLog(LineReader):
             "start_time": np.where(of_type("u"), stamp, start),
             "finish_time": finish,
             "run_seconds": np.where(of_type("S"), 0, elapsed),
+            "cpu_seconds": job_values.cpu_seconds(jobs, is_lost),
             "event": pc.if_else(is_fragment, records.types, None),
             "event_time": np.where(is_fragment, stamp, np.nan),
             # The log beats qstat, and a later Q an earlier. An E beats an R of the same second's start,

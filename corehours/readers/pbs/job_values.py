@@ -64,6 +64,12 @@ def lost_walltimes(batch: Batch, jobs: Attributes, span: np.ndarray, lines: np.n
     return is_lost
 
 
+def cpu_seconds(jobs: Attributes, is_lost: np.ndarray) -> np.ndarray:
+    """Where the walltime was lost, a CPU time of 0 was lost with it."""
+    seconds = jobs.quantity("resources_used.cput")
+    return np.where(is_lost & (seconds == 0), np.nan, seconds)
+
+
 def job_columns(
     batch: Batch, jobs: Attributes, started: np.ndarray, gpu_resource: str | None, lines: np.ndarray
 ) -> dict[str, Any]:
@@ -98,7 +104,6 @@ def job_columns(
         "reservation_name": null_if(jobs.text("resvname"), "NULL"),
         "run_seconds": jobs.quantity("resources_used.walltime"),
         "time_limit_seconds": jobs.quantity("Resource_List.walltime"),
-        "cpu_seconds": jobs.quantity("resources_used.cput"),
         # A job that ends before its first poll has 0.
         "peak_mem_gb": positive(jobs.quantity("resources_used.mem")) / KIB_PER_GIB,
         "exit_status": status,

@@ -246,7 +246,8 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
     # A subjob that the server has forgotten is shown as a copy of its parent, whether it ran or not.
     ended[~np.isnan(ids.task) & ~started] = "unknown"
     span = np.where(keep & ~is_parent, times.finish - times.start, np.nan)
-    elapsed = np.where(job_values.lost_walltimes(batch, jobs, span, lines), span, walltime)
+    is_lost = job_values.lost_walltimes(batch, jobs, span, lines)
+    elapsed = np.where(is_lost, span, walltime)
     # Under $wallmult, or after a restart from a checkpoint, the walltime outruns the clock.
     since_start = np.array([job.taken for job in listed], float) - start[0]
     so_far = np.fmin(np.nan_to_num(walltime), np.where(since_start >= 0, since_start, np.nan))
@@ -262,6 +263,7 @@ def _keep_jobs(listed: list[Listed], source: Source, batch: Batch) -> None:
         "finish_time": times.finish,
         "time_is_ambiguous": times.is_ambiguous,
         "run_seconds": np.where(started & ~has_ended, so_far, elapsed),
+        "cpu_seconds": job_values.cpu_seconds(jobs, is_lost),
         "event": pa.array(np.full(len(lines), AMBIGUOUS), mask=~times.is_ambiguous),
         # The latest record of a waiting job wins. For a run, the accounting log wins.
         "authority": np.where(is_waiting, modified[0], np.nan),

@@ -17,7 +17,7 @@ def end(start, finish, walltime, kind="E", **given):
     return line(finish, kind, text=ended(start, finish, walltime=walltime, **given))
 
 
-def stretches(folder, *lines):
+def periods(folder, *lines):
     return pick(runs(log(folder, *lines)), "start_time", "finish_time", "run_seconds", "state")
 
 
@@ -85,7 +85,7 @@ def stretches(folder, *lines):
 )
 def test_each_stretch_between_checkpoints_is_a_run(tmp_path, lines, expected):
     in_seconds = [(*(hours and hours * HOUR for hours in row[:3]), row[3]) for row in expected]
-    assert stretches(tmp_path, START, *lines) == in_seconds
+    assert periods(tmp_path, START, *lines) == in_seconds
 
 
 @pytest.mark.parametrize("restart", [line(9 * HOUR, "T"), line(9 * HOUR, "S", text=started(9 * HOUR))])
@@ -174,3 +174,9 @@ def test_names_that_json_prints_bare_stay_as_written(tmp_path, name):
     path = listed(tmp_path, job_state="R", **dict.fromkeys(("project", "Job_Name", "queue", "euser"), "NAME"))
     path.write_text(path.read_text().replace('"NAME"', name))
     assert pick(runs(path), "account", "job_name", "queue", "user_name", "num_cores") == [(*[name] * 4, 4)]
+
+
+@pytest.mark.parametrize(("walltime", "expected"), [(0, None), (HOUR, 0)])
+def test_a_cpu_time_of_0_is_lost_with_the_walltime(tmp_path, walltime, expected):
+    (run,) = runs(log(tmp_path, end(0, HOUR, walltime, more="resources_used.cput=00:00:00")))
+    assert (run["run_seconds"], run["cpu_seconds"]) == (HOUR, expected)
