@@ -16,7 +16,6 @@ from corehours.core.progress import Progress
 from corehours.core.settings.replay import policy_file
 from corehours.core.site import Site
 from corehours.core.words import listed
-from corehours.engine.validation.site_rules import expectation_files
 from corehours.store.archive import archive_folder, is_segment_intact, segment_file, segment_files
 from corehours.store.catalogue import check_store_version, version_file
 from corehours.store.integrity import check_all_next_time, checksum, last_checked, note_checked
@@ -159,7 +158,8 @@ def _copy_month(source: Path, target: Path, backup: Backup) -> None:
 
 def _own_files(site: Site) -> list[Path]:
     """What the centre has written: the files that the settings name, and the settings last."""
-    files = [*_paths_in(site.settings), *expectation_files(site).values(), *site.root.glob("pseudonyms.key")]
+    rules = [path for path in sorted(site.root.glob("expectations/[!.]*")) if path.is_file()]
+    files = [*_paths_in(site.settings), *rules, *site.root.glob("pseudonyms.key")]
     for replay in site.settings.replays.values():
         files += [found[0] for found in map(policy_file, (*replay.policy, replay.baseline)) if found]
     return list(

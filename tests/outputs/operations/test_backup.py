@@ -75,3 +75,10 @@ def test_it_never_takes_the_place_of_something_else(site, tmp_path):
     ):
         outcome = command("backup", target, "--site", source)
         assert outcome.code == 2 and cause in outcome.err
+
+
+def test_a_misnamed_rule_file_is_copied_too(site, tmp_path):
+    (site / "expectations").mkdir()
+    (site / "expectations" / "job_runs.yaml").write_text("draft")
+    assert command("backup", tmp_path / "copy", "--site", site).code == 0
+    assert (tmp_path / "copy" / "expectations" / "job_runs.yaml").read_text() == "draft"
