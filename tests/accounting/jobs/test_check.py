@@ -23,6 +23,7 @@ def test_a_clean_file_and_one_with_warnings_pass(tmp_path):
     ]
 
 
+@pytest.mark.rejects
 def test_each_broken_row_is_listed(tmp_path):
     text = csv_of({"num_cores": "x"}, {}, {"max_mem_gb": "-1"}) + "4,4,7"
     outcome = command("validate", saved(tmp_path, text), "--format", "json")
@@ -37,6 +38,7 @@ def test_each_broken_row_is_listed(tmp_path):
     assert "rows 4, valid 1, rejected 3" in outcome.err
 
 
+@pytest.mark.rejects
 def test_options_settle_what_is_open(tmp_path):
     # In UTC the job would end before it starts.
     job = {"submit_time": "03/04/2026", "max_mem_gb": "1,234", "finish_time": "2026-03-14T09:30:00Z"}
