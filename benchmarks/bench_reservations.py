@@ -86,7 +86,10 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
 
     nodes = 10 if quick else 1000
     _, night, new_month = _nights(scratch / "hourly", "HOURLY", nodes)
-    _, small_night, small_new_month = _nights(scratch / "once", "", 1)
     name, baseline = f"an HOURLY reservation on {nodes:,} nodes", "a one-off reservation on 1 node"
+    if quick:
+        yield Result(f"A night with {name}", night, None)
+        return
+    _, small_night, small_new_month = _nights(scratch / "once", "", 1)
     yield Result(f"A night with {name}", night, None, baseline, small_night, "2 s more than the baseline")
     yield Result(f"A month's first night with {name}", new_month, None, baseline, small_new_month)

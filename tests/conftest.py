@@ -19,6 +19,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Between them, the demo and the cases have every scheduler's tables.
+VALIDATING = {"validation", "assets", "test_cases.py", "test_demo.py", "test_extending.py"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
@@ -38,11 +41,10 @@ def no_failures(contract, rows):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    is_deep = item.get_closest_marker("deep") is not None
-    files.MAY_NEED_PROGRAMS = is_deep
-    # Validating a small site takes longer than building it, so quick tests do so only where it matters.
+    files.MAY_NEED_PROGRAMS = item.get_closest_marker("deep") is not None
+    # Validating a small site takes longer than building it, so tests do so only where it matters.
     folders = set(item.path.relative_to(item.config.rootpath).parts)
-    validates_all = is_deep or folders & {"validation", "assets"} or os.environ.get("COREHOURS_TEST_VALIDATE")
+    validates_all = folders & VALIDATING or os.environ.get("COREHOURS_TEST_VALIDATE")
     has_good_records = folders & {"accounting", "outputs", "replay"} and not item.get_closest_marker(
         "rejects"
     )

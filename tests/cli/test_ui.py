@@ -104,6 +104,7 @@ def test_a_backfill_of_three_months_of_one_asset_and_then_its_checks(served):
         wait_until(lambda: all_runs_succeeded(address), "the checks")
         assert months_recorded_by(address, checks, "job_runs") == set()
         page.reload()
+        page.get_by_text("meets_contract").first.click()
         page.get_by_text("3 rows met").first.wait_for()
 
 

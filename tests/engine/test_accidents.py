@@ -23,7 +23,6 @@ from hypothesis.stateful import (
 from corehours.accounting.billing.closing import close_month
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
-from corehours.engine.validation import tables
 from corehours.engine.workspace import RunOptions, open_workspace
 from tests.support.damage import cut, flip_a_bit
 from tests.support.jobs import DAY, HEADER, JANUARY, Job
@@ -162,8 +161,7 @@ class Accidents(RuleBasedStateMachine):
         self.check(causes)
 
 
-def test_after_any_accident_the_tables_are_right_or_the_run_says_why_not(monkeypatch):
-    monkeypatch.setattr(tables, "find_failures", lambda contract, rows: [])  # It would double the time.
+def test_after_any_accident_the_tables_are_right_or_the_run_says_why_not():
     histories = int(os.environ.get("COREHOURS_TEST_ACCIDENTS", 8))
     # Hypothesis cannot repeat a history exactly, as the files' names depend on the time.
     options = settings(max_examples=histories, stateful_step_count=12, phases=[Phase.generate])
