@@ -10,6 +10,8 @@ from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.launching import checks_of, launch, recorded, site_instance
 from tests.support.sites import build, command, one, query
 
+pytestmark = pytest.mark.deep
+
 MARCH = JANUARY + 59 * DAY
 
 
@@ -40,7 +42,6 @@ def test_an_asset_downstream_of_job_runs_reads_the_new_rows(site):
     assert seen == [4]
 
 
-@pytest.mark.deep
 def test_each_month_of_a_range_has_its_own_row_count_and_version(site):
     instance = dg.DagsterInstance.ephemeral()
     write_jobs(site / "in" / "bad.csv", "9,ann,x,many,4,1,,,\n")
@@ -54,7 +55,6 @@ def test_each_month_of_a_range_has_its_own_row_count_and_version(site):
     assert one(site, "SELECT sum(core_hours) FROM usage_daily") == 2 + 96 + 2
 
 
-@pytest.mark.deep
 def test_a_backfill_of_one_asset_publishes_its_month_in_all_tables_and_records_them(site):
     build(site)
     write_jobs(site / "in" / "late.csv", Job(4, JANUARY + 2 * DAY))
@@ -73,7 +73,6 @@ def test_a_backfill_of_one_asset_publishes_its_month_in_all_tables_and_records_t
     assert [line["subject"] for line in lines if "stale" in line["detail"]] == ["2026-02", "2026-03"]
 
 
-@pytest.mark.deep
 def test_a_night_records_every_month_that_it_rebuilt_and_no_other(site):
     assert command("run", "--site", site, keeps_runs=True).code == 0
     with site_instance(site) as instance:
@@ -100,7 +99,6 @@ def test_a_night_records_every_month_that_it_rebuilt_and_no_other(site):
         ] * 2
 
 
-@pytest.mark.deep
 def test_what_was_published_without_this_dagster_is_recorded_by_its_next_run(site):
     instance = dg.DagsterInstance.ephemeral()
     build(site)
@@ -111,7 +109,6 @@ def test_what_was_published_without_this_dagster_is_recorded_by_its_next_run(sit
     assert row_counts(instance, "job_runs") == {"2026-01": 3, "2026-02": 0, "2026-03": 1}
 
 
-@pytest.mark.deep
 def test_one_month_alone_includes_the_jobs_that_run_into_it(site):
     outcome = command("run", "--site", site, "--from", "2026-02", "--to", "2026-02", keeps_runs=True)
     assert outcome.code == 0 and "Not published yet: 2026-01, 2026-03" in outcome.err

@@ -15,6 +15,8 @@ from tests.support.damage import cut, flip_a_bit
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, csv_site, query
 
+pytestmark = pytest.mark.deep
+
 RATES = "[[rates]]\nfrom = 2026-01-01\ncore_hour = 1\n"
 RUNS = "SELECT job_id, source_file FROM job_runs ORDER BY 1"
 

@@ -10,6 +10,8 @@ from tests.support.gridengine import T, account, as_json, job_log
 from tests.support.job_csv import HEADER
 from tests.support.tearing import check_tears, read_text, tears
 
+pytestmark = pytest.mark.deep
+
 ANN = account(category="-l h_rt=600,h_vmem=1G", maxvmem="1234567.000000")
 BOB = account(T + 50, 300, job_number=8, owner="bob", project="bio", qname="long.q", slots=64)
 UNIVA = ":NONE:NONE:668106752:638583808:dev1:/home:qsub x.sh:12838.830000:954601"

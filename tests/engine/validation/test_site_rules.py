@@ -12,6 +12,8 @@ from corehours.schemas import contract
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, csv_site, query
 
+pytestmark = pytest.mark.deep
+
 FEBRUARY = JANUARY + 31 * DAY
 RUNS = "SELECT month, count(*) FROM job_runs GROUP BY 1 ORDER BY 1"
 SMALL_JOBS = {"type": "expect_column_values_to_be_between", "kwargs": {"column": "num_cores", "max_value": 8}}
@@ -37,7 +39,6 @@ def night(site):
     return workspace
 
 
-@pytest.mark.deep
 def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     expect(site, "job_runs", SMALL_JOBS | {"severity": "critical"})
     build(site)
@@ -60,7 +61,6 @@ def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     assert query(site, "SELECT sum(core_hours) FROM usage_daily") == [(6 + 64 * 48,)]
 
 
-@pytest.mark.deep
 def test_a_rule_on_a_later_table_holds_the_month_in_all_tables(site):
     build(site)
     before = contents(site)
@@ -75,7 +75,6 @@ def test_a_rule_on_a_later_table_holds_the_month_in_all_tables(site):
     assert contents(site) == before
 
 
-@pytest.mark.deep
 def test_a_table_without_months_is_held_by_itself(site):
     build(site)
     expect(site, "input_files", {"type": "expect_table_row_count_to_equal", "kwargs": {"value": 1}})

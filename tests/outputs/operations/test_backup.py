@@ -6,6 +6,8 @@ from tests.support.damage import cut
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, contents, make_site, one_cluster
 
+pytestmark = pytest.mark.deep
+
 
 @pytest.fixture
 def site(tmp_path):
@@ -26,7 +28,6 @@ def statement(site):
     return outcome.out
 
 
-@pytest.mark.deep
 def test_a_backup_copies_only_what_is_new_and_restores_the_site(site, tmp_path):
     copy = tmp_path / "copy"
     assert command("backup", copy, "--site", site).code == 0
@@ -44,7 +45,6 @@ def test_a_backup_copies_only_what_is_new_and_restores_the_site(site, tmp_path):
     assert (contents(site), statement(site)) == (tables, closed)
 
 
-@pytest.mark.deep
 def test_damage_is_not_copied_and_what_is_purged_goes(site, tmp_path):
     copy = tmp_path / "copy"
     (segment,) = site.rglob("*.zst")

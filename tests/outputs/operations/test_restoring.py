@@ -13,6 +13,8 @@ from tests.support.damage import cut, flip_a_bit
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.sites import build, command, csv_site, make_site, query
 
+pytestmark = pytest.mark.deep
+
 RATES = "[[rates]]\nfrom = 2026-01-01\ncore_hour = 1\n"
 ARCHIVE = "warehouse/archive"
 CLOSED = f"{ARCHIVE}/statements/2026-01"
@@ -79,7 +81,6 @@ def copy(site, tmp_path):
     return tmp_path / "copy"
 
 
-@pytest.mark.deep
 @pytest.mark.parametrize("nights", [[40], [40, 41, 42]])
 @pytest.mark.parametrize("has_lost_its_warehouse", [False, True])
 def test_a_site_that_went_its_own_way_keeps_its_files_and_the_backups(
@@ -100,7 +101,6 @@ def test_a_site_that_went_its_own_way_keeps_its_files_and_the_backups(
     assert jobs_of(copy) == [1, 2, *nights]
 
 
-@pytest.mark.deep
 def test_a_log_that_grew_differently_in_the_two_keeps_the_runs_of_both(earlier, tmp_path):
     write_jobs(earlier / "in" / "log", Job(5))
     build(earlier)
@@ -114,7 +114,6 @@ def test_a_log_that_grew_differently_in_the_two_keeps_the_runs_of_both(earlier, 
     assert jobs_of(earlier) == [1, 5, 6, 7]
 
 
-@pytest.mark.deep
 def test_an_older_backup_does_not_bring_back_what_was_purged(site, copy):
     assert command("forget", "2.csv", "--purge", "--site", site).code == 0
     put_back(copy, site)
@@ -123,7 +122,6 @@ def test_an_older_backup_does_not_bring_back_what_was_purged(site, copy):
     assert back_up(site, copy).code == 0 and len(list(copy.rglob("*.zst"))) == 1
 
 
-@pytest.mark.deep
 def test_rotation_by_number_does_not_stop_the_backup(earlier, tmp_path):
     logs = []
     for job in (5, 6, 7):
@@ -168,7 +166,6 @@ def test_the_backup_of_a_lost_closed_month_does_not_reopen_it(site, tmp_path, sp
         build(tmp_path / "new")
 
 
-@pytest.mark.deep
 def test_a_month_that_is_closed_only_in_the_backup_or_closed_twice_is_named(earlier, tmp_path):
     other = shutil.copytree(earlier, tmp_path / "other")
     close_january(other)
@@ -193,7 +190,6 @@ def test_a_damaged_closed_month_is_noticed_until_it_is_put_back(site, copy, name
     assert problems(site) == ""
 
 
-@pytest.mark.deep
 def test_a_run_fails_while_a_closed_month_is_damaged(site, copy):
     flip_a_bit(site / CLOSED / "job_charges.parquet", 0.5)
     outcome = command("run", "--site", site)
@@ -239,7 +235,6 @@ def test_status_notes_the_files_of_a_cluster_that_is_no_longer_in_the_settings(e
     assert "former_names" in command("status", "--site", earlier, "--format", "csv").out
 
 
-@pytest.mark.deep
 def test_the_advice_on_a_stray_time_that_was_corrected_in_place_cures_it(earlier):
     usual = [Job(job, JANUARY + job * DAY) for job in range(3, 9)]
     for start in (JANUARY + 3000 * DAY, JANUARY):

@@ -14,6 +14,8 @@ from corehours.readers.slurm.sacct import SacctText
 from tests.support.slurm import JOBS, SLURM, dump, jobcomp_line
 from tests.support.tearing import check_tears, read_text, tears
 
+pytestmark = pytest.mark.deep
+
 COLLECTED = (
     "Cluster JobID User Account Partition State ExitCode Submit Start End Elapsed NNodes NCPUS ReqTRES "
     "AllocTRES NodeList Constraints JobName"
