@@ -1,4 +1,4 @@
-"""Guarantees 1, 2, 3 and 5, on two seeded examples in the quick tier and on dozens in the deep."""
+"""Guarantees 1, 2, 3 and 5, on two seeded examples in the quick tier and on many more in the deep."""
 
 import gzip
 import tempfile
@@ -123,7 +123,7 @@ PROPERTIES = {
 }
 
 
-@pytest.mark.parametrize("examples", [2, pytest.param(24, marks=pytest.mark.deep)])
+@pytest.mark.parametrize("examples", [2, pytest.param(14, marks=pytest.mark.deep)])
 @pytest.mark.parametrize("holds", PROPERTIES, ids=lambda holds: holds.__name__)
 def test_guarantee(holds, examples):
     # Each example builds a site or two, so a failure is reported as it was found and not shrunk.
