@@ -11,6 +11,7 @@ from corehours.core.columns import epochs, first_known, flags
 from corehours.core.database import connect
 from corehours.core.notations.host_lists import host_names
 from corehours.core.settings.site import Settings
+from corehours.core.words import listed
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Task
 from corehours.store.catalogue import Catalogue, Key, Part
@@ -92,8 +93,7 @@ def untracked_gpu_warnings(settings: Settings, tables: Catalogue) -> Iterator[st
     for cluster in settings.clusters:
         if own := [row for row in rows if row["cluster"] == cluster and row["valid_until"] is None]:
             nodes = [row["node"] for row in own if row["node"]]
-            more = f" and {len(nodes) - _NAMED:,} more" if len(nodes) > _NAMED else ""
-            where = f" on {', '.join(nodes[:_NAMED])}{more}" if nodes else ""
+            where = f" on {listed(nodes, _NAMED)}" if nodes else ""
             missing = ",".join(sorted({name for row in own for name in row["untracked"].split(",")}))
             yield (
                 f"Slurm does not record which jobs of {cluster} use the GPUs{where}, so that use is "
