@@ -36,10 +36,10 @@ SOURCES = {
         ("reservation_records",),
     ),
     "share_dumps": SourceAsset(
-        "Share trees, the scheduler's fair-share settings, and its own reports of usage.",
+        "Share trees, the scheduler's settings and limits, and its own reports of usage.",
         (
             *("share_node_records", "share_setting_records", "share_user_records"),
-            *("reported_share_records", "limit_counter_records"),
+            *("reported_share_records", "limit_counter_records", "scheduling_records"),
         ),
     ),
     "node_dumps": SourceAsset(

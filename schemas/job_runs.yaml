@@ -280,3 +280,6 @@ fields:
   - name: scheduler_user
     type: string
     description: The user as the scheduler wrote it. It differs from user_name only where the file of aliases renames it.
+  - name: requested_resources
+    type: string
+    description: What it asked for, in the form of `resources`. It is Slurm's ReqTRES, and null for other schedulers.

@@ -6,4 +6,7 @@ orderings:
 fields:
   - from: node_events
     except: [cluster, month]
+  - name: node_list
+    type: string
+    description: All the cluster's nodes, in a row that gives its size. Null if the listing has no ClusterNodes.
   - {from: job_runs, names: [source_line]}

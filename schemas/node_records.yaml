@@ -47,4 +47,17 @@ fields:
   - name: scheduler_state
     type: string
     description: The scheduler's own word for that.
+  - name: state_time
+    type: datetime
+    description: When it was drained or went down, if the listing says.
+  - name: threads_per_core
+    type: integer
+    description: How many of its `cores` are threads of one physical core.
+    constraints: {minimum: 1}
+  - name: weight
+    type: integer
+    description: Slurm prefers nodes of lower weight.
+  - name: features
+    type: string
+    description: The features that jobs can ask for, joined by commas.
   - {from: job_runs, names: [source_line]}

@@ -77,7 +77,7 @@ def test_every_way_of_printing_a_slurm_tree_gives_the_same_tree():
 
 def test_associations_without_parents_say_what_to_ask_for():
     (batch,) = batches_of(SLURM / "assoc.txt")
-    assert not batch.tables and "ParentName" in next(iter(batch.warnings))
+    assert list(batch.tables) == ["scheduling_records"] and "ParentName" in next(iter(batch.warnings))
 
 
 def test_slurm_names_that_would_share_a_path_do_not(saved):

@@ -20,7 +20,7 @@ _EXTRAS = (
     *("application", "job_group", "license_project", "further_columns", "num_tasks"),
     *("jobstats_cpu_efficiency", "jobstats_memory_efficiency", "host_peak_mem_gb", "steps_out_of_memory"),
     *("gpu_efficiency", "gpu_memory_efficiency", "gpu_source", "gpu_peak_utilization", "gpu_peak_mem_gb"),
-    *("metered_kwh", "energy_meter"),
+    *("metered_kwh", "energy_meter", "requested_resources"),
 )
 # peak_mem_basis has no say either, but must stay with its figure.
 _RANKED = [name for name in CONTENT if name not in (*_EXTRAS, "peak_mem_basis")]

@@ -3,6 +3,9 @@ columns=Cluster,JobID,User,Group,Account,Partition,QOS,WCKey,Reservation,Reserva
 columns=$columns,Submit,Eligible,Start,End,ElapsedRaw,Suspended,TimelimitRaw,NNodes,NCPUS,ReqCPUS,ReqMem
 columns=$columns,ReqTRES,AllocTRES,NodeList,Constraints,NTasks,MaxRSS,TRESUsageInTot,TRESUsageInAve
 columns=$columns,AdminComment,ConsumedEnergyRaw,UserCPU,SystemCPU,JobName
+# Associations and QOS have these in every Slurm since 19.05.
+limits=Priority,GrpJobs,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpWall
+qos_limits=MaxJobsPU,MaxTRESPU,MaxTRESRunMinsPU,MaxJobsPA,MaxTRESPA,MaxTRESRunMinsPA
 # Records can reach the database late.
 overlap=$((2 * 86400))
 # A long catch-up goes in pieces, to spare slurmdbd.
@@ -119,8 +122,9 @@ collect() {
     cluster=$(awk '$1 == "ClusterName" { print $3 }' "$work/output")
     priority=$(awk '$1 == "PriorityType" { print $3 }' "$work/output")
     take scontrol --all show partition
-    take sacctmgr --parsable2 show assoc "cluster=$cluster" format=Cluster,Account,User,Partition,ParentName,Share
-    take sacctmgr --parsable2 show qos format=Name,UsageFactor
+    take sacctmgr --parsable2 show assoc "cluster=$cluster" \
+        "format=Cluster,Account,User,Partition,ParentName,Share,$limits,MaxJobs"
+    take sacctmgr --parsable2 show qos "format=Name,UsageFactor,Flags,$limits,$qos_limits"
     if [ "$priority" = priority/multifactor ]; then
         take sshare --all --long --parsable2
         take sshare --all --parsable2 --format=Account,User,GrpTRESRaw
@@ -130,6 +134,6 @@ collect() {
     take scontrol --all show node && keep nodes
     take scontrol show licenses && keep licenses
     take scontrol show reservation && keep reservations
-    collect_history event Cluster,NodeName,Start,End,State,TRES
+    collect_history event Cluster,NodeName,ClusterNodes,Start,End,State,TRES
     collect_history reservation Cluster,ID,Name,Start,End,NodeName,Flags,TRES,UnusedWall
 }

@@ -45,7 +45,7 @@ def _headings(line: str) -> list[str] | None:
 class NodeEvents(LineReader):
     format = "slurm_events"
     scheduler = "slurm"
-    version = 4
+    version = 5
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -131,6 +131,7 @@ class NodeEvents(LineReader):
             "cores": first_known(sizes["cores"], events.number("cpucount", count)),
             "memory_gb": sizes["memory_gb"],
             "amounts": by_distinct(events.text("tres"), supplied_amounts, pa.string()),
+            "node_list": events.text("clusternodes"),
             "source_line": events.lines,
         }
         is_bad = np.isnan(start) | events.unreadable("timeend", end, *NO_TIME)

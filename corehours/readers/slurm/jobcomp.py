@@ -41,7 +41,7 @@ _CUT_AT = 1023
 class JobCompletions(LineReader):
     format = "slurm_jobcomp"
     scheduler = "slurm"
-    version = 4
+    version = 5
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -1,18 +1,21 @@
 """scontrol show node, in blocks or with -o."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 
-from corehours.readers.base import Batch, as_columns
+from corehours.readers.base import Batch, as_columns, is_plausible
 from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm import quantities
 from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
+from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.slurm.tears import whole_blocks
 from corehours.readers.slurm.vocabulary import NOT_GIVEN
 from corehours.readers.snapshots import Snapshot, SnapshotReader
 
+_REASON_TIME = re.compile(r"@([\dT:-]+)\]")
 _OPENING = re.compile(r"NodeName=\S")
 # The short states end in ~, # or %. Up to 20.11, POWER stood for POWERED_DOWN.
 _POWER_SAVING = re.compile(r"[~#%]|\b(?:POWER|POWERED_DOWN|POWERING_DOWN|POWERING_UP|POWER_UP)\b")
@@ -57,14 +60,23 @@ def _memory_for_jobs(node: dict[str, str]) -> float | None:
     return whole and max(whole - (set_aside or 0), 0)
 
 
-def _partitions(text: str) -> str | None:
+def _names(text: str) -> str | None:
     return ",".join(sorted(text.partition(" ")[0].replace("(null)", "").split(","))) or None
+
+
+def _reason_time(reason: str, zone: str) -> float | None:
+    """From `fan replacement [root@2026-12-15T10:56:30]`."""
+    if found := _REASON_TIME.search(reason):
+        with suppress(ValueError):
+            epoch = time_of(found[1], "the time", zone)[0]
+            return epoch if is_plausible(epoch) else None
+    return None
 
 
 class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
-    version = 5
+    version = 6
     errors = ERRORS
     prints_all_or_nothing = True
     opening = _OPENING
@@ -113,9 +125,13 @@ class Nodes(SnapshotReader):
                         "gpus": gpus,
                         "memory_gb": _memory_for_jobs(node),
                         "amounts": supplied_amounts(node.get("CfgTRES", ""), listed.gres),
-                        "queues": _partitions(node.get("Partitions", "")),
+                        "queues": _names(node.get("Partitions", "")),
                         "state": node_state(state),
                         "scheduler_state": state,
+                        "state_time": _reason_time(node.get("Reason", ""), self.source.timezone),
+                        "threads_per_core": quantities.count(node.get("ThreadsPerCore", "")) or None,
+                        "weight": quantities.count(node.get("Weight", "")),
+                        "features": _names(node.get("AvailableFeatures", node.get("Features", ""))),
                         "source_line": line,
                     }
                 )

@@ -238,6 +238,7 @@ def _resources(
         **_gpus(jobs, started, allocated, requested),
         "licenses": _licenses(jobs, started, allocated, requested),
         "resources": pc.if_else(started, allocated["text"], None),
+        "requested_resources": requested["text"],
         "node_list": nodes,
     }
 

@@ -54,7 +54,7 @@ class _Section(NamedTuple):
 class SacctText(LineReader):
     format = "slurm_sacct"
     scheduler = "slurm"
-    version = 7
+    version = 8
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

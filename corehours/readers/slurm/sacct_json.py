@@ -30,7 +30,7 @@ _MEASURED = {("mem", ""): "mem", ("gres", "gpuutil"): "gres/gpuutil", ("gres", "
 class SacctJson(DocumentReader):
     format = "slurm_sacct_json"
     scheduler = "slurm"
-    version = 6
+    version = 7
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 
 from corehours.core.errors import InputError
+from corehours.core.notations.slurm_settings import CONFIG_SETTINGS, PARTITION_SETTINGS
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
@@ -10,6 +11,7 @@ from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.reservation_values import time_of
+from corehours.readers.slurm.scheduling import add_section
 from corehours.readers.slurm.share_tables import TABLES
 
 _ONE_PARTITION = re.compile(r"(?i)\bshow +part\w*(?:=| +)['\"]?\w")
@@ -74,6 +76,7 @@ def _config(output: Output) -> None:
     if started := _instant(text("BOOT_TIME"), output.source.timezone):
         values["decay_time"] = started
     output.add_settings("config", values, started)
+    add_section(output, "config", None, {name: text(name) for name in fields}, CONFIG_SETTINGS, output.line)
     if "gpu" in text("GresTypes").lower().split(",") and "AccountingStorageTRES" in fields:
         is_tracked = re.search(r"gres/gpu(?:[:,]|$)", text("AccountingStorageTRES").lower())
         output.add("gpu_tracking_records", untracked=None if is_tracked else "gres/gpu")
@@ -95,6 +98,7 @@ def _add_queue(output: Output, name: str, partition: dict[str, str], line: int) 
     # Without this key, which follows the nodes, the record was cut short.
     if "TotalCPUs" not in partition or "Nodes" not in partition:
         return
+    add_section(output, "partition", name, partition, PARTITION_SETTINGS, line)
     totals = tres(partition.get("TRES", ""))
     output.add(
         "queue_records",
@@ -126,7 +130,7 @@ def _weight(text: str, line: int) -> str:
 class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
-    version = 4
+    version = 5
     errors = ERRORS
     prints_all_or_nothing = True
     last_line = re.compile(r"Slurmctld\(.*")

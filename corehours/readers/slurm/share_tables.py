@@ -1,16 +1,25 @@
-"""Slurm's share tree from `sacctmgr dump` or `show assoc`, QOS usage factors, and `sshare`."""
+"""Slurm's share tree from `sacctmgr dump` or `show assoc`, the listing of QOS, and `sshare`."""
 
 import re
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import ROOT, Entry, paths_of
+from corehours.core.notations.slurm_settings import ASSOCIATION_SETTINGS, QOS_SETTINGS
 from corehours.readers.shares import MOST_USAGE, Output, OutputKind, optional_quantity, quantity, starts_with
+from corehours.readers.slurm.scheduling import add_associations, add_qos, known_columns
 
 Row = dict[str, str]
+Listed = TypeVar("Listed")
 _PARENT_SHARES = ("parent", "2147483647")
 _DUMP_LINE = re.compile(r"\s*(\w+)\s*-\s*(?:'([^']*)'|\"([^\"]*)\"|([^:]*))(.*)")
 _DUMP_OPTION = re.compile(r":\s*(\w+)=(?:'([^']*)'|\"([^\"]*)\"|([^:]*))")
+# Other tables have columns called Priority and Flags too.
+_ASSOCIATION_LIMITS, _QOS_LIMITS = (
+    tuple(name for name in names if name.startswith(("Grp", "Max")))
+    for names in (ASSOCIATION_SETTINGS, QOS_SETTINGS)
+)
 _SYNONYMS = {"parname": "parentname", "fairshare": "share", "shares": "share"}
 
 
@@ -19,12 +28,13 @@ def _column(title: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def _has_columns(*names: str) -> Callable[[str, str], bool]:
+def _has_columns(*names: str, one_of: tuple[str, ...] = ()) -> Callable[[str, str], bool]:
     def matches(text: str, _command: str) -> bool:
         header, _, rest = text.partition("\n")
         is_table = "|" in header or rest.startswith("--")
         titles = {_column(title) for title in re.split(r"[|\s]+", header)}
-        return is_table and titles >= set(names) and not titles & {"jobid", "jobidraw"}
+        has_one = not one_of or bool(known_columns(tuple(titles), one_of))
+        return is_table and titles >= set(names) and has_one and not titles & {"jobid", "jobidraw"}
 
     return matches
 
@@ -71,7 +81,7 @@ def _parent_by_indent(row: Row, open_accounts: list[tuple[int, str]]) -> str | N
     return open_accounts[-2][1] if len(open_accounts) > 1 else None
 
 
-def _of_one_cluster(output: Output, clusters: dict[str, list[Entry]]) -> list[Entry]:
+def _of_one_cluster(output: Output, clusters: dict[str, list[Listed]]) -> list[Listed]:
     if wanted := output.source.settings.slurm_cluster:
         return clusters.get(wanted) or clusters.get("", [])
     if len(clusters) > 1:
@@ -83,6 +93,8 @@ def _of_one_cluster(output: Output, clusters: dict[str, list[Entry]]) -> list[En
 def _dump(output: Output) -> None:
     clusters: dict[str, list[Entry]] = {}
     entries: list[Entry] = []
+    limits: dict[str, list[tuple[int, Row]]] = {}
+    own_limits: list[tuple[int, Row]] = []
     parent = "root"
     for number, line in output.lines:
         if line.lstrip().startswith("#"):
@@ -96,17 +108,34 @@ def _dump(output: Output) -> None:
         if kind == "cluster":
             entries = clusters.setdefault(name, [])
             entries.append(_entry("root", "", None, "1", number))
+            own_limits = limits.setdefault(name, [])
+            # A dump leaves out only what is not set.
+            unset = dict.fromkeys(map(_column, ASSOCIATION_SETTINGS), "")
+            own_limits.append((number, unset | options | {"account": "root"}))
+        elif kind == "qos":
+            add_qos(output, dict.fromkeys(map(_column, QOS_SETTINGS), "") | options | {"name": name}, number)
         elif kind == "parent":
             parent = name
         elif kind == "account":
             entries.append(_entry(name, "", parent, shares, number))
+            own_limits.append((number, options | {"account": name}))
         elif kind == "user":
             entries.append(_entry(parent, name, None, shares, number, options.get("partition", "")))
+            own_limits.append((number, options | {"account": parent, "user": name}))
     if entries := _of_one_cluster(output, clusters):
         output.add_tree(entries)
+        add_associations(output, _of_one_cluster(output, limits))
+
+
+def _association_limits(output: Output) -> None:
+    clusters: dict[str, list[tuple[int, Row]]] = {}
+    for number, row in _rows(output):
+        clusters.setdefault(row.get("cluster", ""), []).append((number, row))
+    add_associations(output, _of_one_cluster(output, clusters))
 
 
 def _associations(output: Output) -> None:
+    _association_limits(output)
     rows = list(_rows(output))
     accounts = [row for _, row in rows if not row.get("user")]
     names = {row["id"]: row.get("account", "") for row in accounts if "id" in row}
@@ -131,11 +160,14 @@ def _associations(output: Output) -> None:
 
 
 def _qos(output: Output) -> None:
-    factors = {
-        f"usage_factor.{row.get('name')}": quantity(row.get("usagefactor") or "1", "UsageFactor", number)
-        for number, row in _rows(output)
-    }
-    output.add_settings("qos", factors)
+    factors = {}
+    for number, row in _rows(output):
+        add_qos(output, row, number)
+        if "usagefactor" in row:
+            factor = quantity(row["usagefactor"] or "1", "UsageFactor", number)
+            factors[f"usage_factor.{row.get('name')}"] = factor
+    if factors:
+        output.add_settings("qos", factors)
 
 
 def _limit_counters(output: Output) -> None:
@@ -187,5 +219,7 @@ TABLES = (
     OutputKind(_has_columns("account", "rawusage"), _sshare),
     OutputKind(_has_columns("account", "user", "grptresraw"), _limit_counters),
     OutputKind(_has_columns("account", "user", "share"), _associations),
+    OutputKind(_has_columns("account", "user", one_of=_ASSOCIATION_LIMITS), _association_limits),
     OutputKind(_has_columns("name", "usagefactor"), _qos),
+    OutputKind(_has_columns("name", one_of=_QOS_LIMITS), _qos),
 )
