@@ -1,17 +1,19 @@
-"""`lsb.acct`, versions 5 to 10: one JOB_FINISH record for each run."""
+"""`lsb.acct`, versions 5 to 10: a JOB_FINISH record for each run, resizes, and advance reservations."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags, lines_of
-from corehours.readers.base import Batch, Chunk, LineReader
-from corehours.readers.lsf.fields import FieldCursor
+from corehours.readers.base import Batch, Chunk, LineReader, as_columns
+from corehours.readers.lsf.advance_reservations import reservation_finish
+from corehours.readers.lsf.fields import FieldCursor, RecordFields
 from corehours.readers.lsf.jobs import job_columns
 from corehours.readers.lsf.layout import job_finish
+from corehours.readers.lsf.resizes import job_resize
+from corehours.readers.reservations import keep_observations
 from corehours.readers.row_checks import check_field_counts, keep_jobs_where, reject_faulty
 from corehours.readers.torn import whole_records
 
@@ -19,11 +21,6 @@ _OPENING = re.compile(rb'^[ \t]*"([A-Z][A-Z0-9_]+)" +"\d', re.MULTILINE)
 # Within a string, where quotes are doubled, this cannot occur.
 _LATER_OPENING = re.compile(r'"(?:JOB|EVENT)_[A-Z_]+" +"\d+\.\d+" +\d{9,10} ')
 _TYPES = (b"JOB_FINISH", b"JOB_RESIZE", b"EVENT_ADRSV_FINISH")
-# For each type, the rule that skips it and the warning.
-_SKIPPED = {
-    "JOB_RESIZE": ("job resize", "a job was resized; it is charged at its last size throughout"),
-    "EVENT_ADRSV_FINISH": ("end of an advance reservation", None),
-}
 # Records are split into fields this many bytes at a time, since splitting takes far more memory.
 _SLICE_BYTES = 2**22
 _PADDING = bytes(range(33))
@@ -32,7 +29,7 @@ _PADDING = bytes(range(33))
 class LsfAccounting(LineReader):
     format = "lsf_acct"
     scheduler = "lsf"
-    version = 5
+    version = 6
 
     @classmethod
     def recognises(cls, head: str) -> bool:
@@ -96,7 +93,9 @@ class LsfAccounting(LineReader):
     def _read(self, records: list[bytes], lines: np.ndarray, batch: Batch) -> None:
         fields = FieldCursor(b"\n".join([*records, b""]))
         check_field_counts(fields.remaining(), self.source.limits.max_fields, lines)
-        is_job = _sort_out(fields.text(), lines, batch)
+        types = fields.text()
+        is_job = flags(pc.equal(types, "JOB_FINISH"))
+        self._read_others(((types[n].as_py(), records[n], lines[n]) for n in np.flatnonzero(~is_job)), batch)
         if not is_job.any():
             return
         fields.keep_only(is_job)
@@ -110,6 +109,34 @@ class LsfAccounting(LineReader):
         keep = reject_faulty(batch, faults, lines)
         columns = job_columns(job | {"line": lines, "is_kept": keep}, self.source.settings, batch)
         keep_jobs_where(batch, columns, keep)
+
+    def _read_others(self, records: Iterable[tuple[str | None, bytes, int]], batch: Batch) -> None:
+        resizes, observations, reservations = [], [], 0
+        for kind, record, line in records:
+            fields, place = RecordFields(record.decode()), {"source_line": int(line)}
+            try:
+                if kind == "JOB_RESIZE":
+                    resizes.append(job_resize(fields, self.source.settings) | place)
+                elif kind == "EVENT_ADRSV_FINISH":
+                    if periods := reservation_finish(fields, self.source.timezone):
+                        observations += [period | place for period in periods]
+                        reservations += 1
+                        batch.vouch_for(periods[0]["time"])
+                    else:
+                        batch.skip("an advance reservation that had not been active")
+                elif re.fullmatch(r"[A-Z][A-Z0-9_]+", kind or ""):
+                    batch.skip("unknown record type")
+                    batch.warn("records of an unknown type were skipped", line)
+                else:
+                    raise ValueError(
+                        'not an lsb.acct record, which begins with its type, such as "JOB_FINISH"'
+                    )
+            except ValueError as error:
+                batch.reject(line, str(error))
+        if resizes:
+            batch.keep("job_records", as_columns(resizes))
+        if observations:
+            keep_observations(batch, observations, reservations)
 
 
 def _records(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes | None]]:
@@ -132,17 +159,3 @@ def _records(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes | 
             yield number, None if is_odd else line
     if held:
         yield first, None
-
-
-def _sort_out(types: pa.Array, lines: np.ndarray, batch: Batch) -> np.ndarray:
-    """Accounts for the records that are no JOB_FINISH, and gives the mask of those that are."""
-    is_job = flags(pc.equal(types, "JOB_FINISH"))
-    for line, kind in zip(lines[~is_job], types.filter(~is_job).to_pylist(), strict=True):
-        if not re.fullmatch(r"[A-Z][A-Z0-9_]+", kind or ""):
-            batch.reject(line, 'not an lsb.acct record, which begins with its type, such as "JOB_FINISH"')
-            continue
-        rule, warning = _SKIPPED.get(kind, ("unknown record type", "records of an unknown type were skipped"))
-        batch.skip(rule)
-        if warning:
-            batch.warn(warning, line)
-    return is_job

@@ -1,6 +1,7 @@
 """Reads the fields of many lsb.acct records in step. After the first list, no position is fixed."""
 
 import re
+from collections import deque
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import numbers
 
+FIELD = re.compile(r'("(?:[^"]|"")*"|[^\s"]+)')
 _QUOTE, _NEWLINE, _BLANK = b'"\n '
 
 
@@ -85,6 +87,31 @@ class FieldCursor:
     @cached_property
     def _kinds(self) -> bytes:
         return self._is_quoted.tobytes()
+
+
+class RecordFields:
+    """The fields of one record of a rare type, after its type and version. A bad field raises ValueError."""
+
+    def __init__(self, record: str) -> None:
+        self._rest = deque(FIELD.findall(record)[2:])
+
+    def has_number(self) -> bool:
+        return bool(self._rest and re.fullmatch(r"-?[0-9]{1,15}", self._rest[0]))
+
+    def number(self, name: str) -> int:
+        if not self.has_number():
+            raise self._fault(name, "a whole number")
+        return int(self._rest.popleft())
+
+    def text(self, name: str) -> str:
+        if not self._rest or not self._rest[0].startswith('"'):
+            raise self._fault(name, "text in quotes")
+        return self._rest.popleft()[1:-1].replace('""', '"')
+
+    def _fault(self, name: str, expected: str) -> ValueError:
+        if not self._rest:
+            return ValueError(f"the record is cut short before {name}")
+        return ValueError(f"{name} is {self._rest[0][:40]}, not {expected}")
 
 
 def _unquoted(values: pa.Array) -> pa.Array:

@@ -4,14 +4,16 @@ from corehours.readers.lsf.accounting import LsfAccounting
 from corehours.readers.lsf.commands import LsfCommands
 from corehours.readers.lsf.erasing import drop_text
 from corehours.readers.lsf.flags import bsub_flags
-from corehours.readers.lsf.gpu_usage import GpuUsage, with_gpu_usage
+from corehours.readers.lsf.gpu_usage import GpuUsage
 from corehours.readers.lsf.hosts import BatchHosts, HostGpus, StaticHosts
+from corehours.readers.lsf.resizes import assemble
 from corehours.readers.lsf.shared_resources import SharedResources
 from corehours.readers.scheduler import Scheduler
 
 SCHEDULER = Scheduler(
     readers=(LsfAccounting, LsfCommands, BatchHosts, StaticHosts, HostGpus, SharedResources, GpuUsage),
-    assemble=with_gpu_usage,
+    assemble=assemble,
+    version=2,
     flags=bsub_flags,
     drop_text=drop_text,
 )

@@ -271,8 +271,8 @@ def test_other_and_bad_records(tmp_path):
         good[:-60],
     )
     batch = read(path).batch
-    assert (batch.kept, [rejection.line for rejection in batch.rejected]) == (1, [5, 6, 7, 8, 9])
-    assert batch.skipped == {"end of an advance reservation": 1, "job resize": 1, "unfinished last line": 1}
+    assert (batch.kept, [rejection.line for rejection in batch.rejected]) == (1, [2, 3, 5, 6, 7, 8, 9])
+    assert batch.skipped == {"unfinished last line": 1}
 
 
 def test_too_many_fields(tmp_path):
