@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 import sqlalchemy as sa
 
 from corehours.core.database import literal
+from corehours.outputs.database.copy_formats import as_binary, as_csv
 from corehours.outputs.database.partitions import longest_texts
 from corehours.outputs.database.plain import IDENTIFIERS, Index, PlainDatabase, comment_on, is_identifier
 from corehours.schemas import Contract, Field, view_contracts
@@ -99,18 +99,24 @@ class PostgresDatabase(PlainDatabase):
         self._run(f"CREATE {kind} {self.quote(f'{index.name}_hashed')} ON {target} USING {method}")
 
     def load(self, table: sa.Table, batches: Iterator[pa.Table], is_new: bool) -> None:
+        target = f"{SCHEMA}.{self.quote(table.name)}"
         names = ", ".join(self.quote(column.name) for column in table.columns)
+        ours = ", ".join(f"NULL::{column.type.compile(self.connection.dialect)}" for column in table.columns)
+        # The server reads its binary form twice as fast, but converts nothing if a column was retyped there.
+        is_binary = self._types_of(f"{names} FROM {target}") == self._types_of(ours)
         # FREEZE saves the first readers from having to rewrite every page.
-        options = f"FORMAT csv, FREEZE {is_new}"
+        options = f"FORMAT {'binary' if is_binary else 'csv'}, FREEZE {is_new}"
+        with self._cursor().copy(f"COPY {target} ({names}) FROM STDIN ({options})") as copy:
+            for data in (as_binary if is_binary else as_csv)(batches):
+                copy.write(data)
+
+    def _cursor(self) -> Any:
         driver: Any = self.connection.connection.driver_connection
-        with driver.cursor().copy(
-            f"COPY {SCHEMA}.{self.quote(table.name)} ({names}) FROM STDIN ({options})"
-        ) as copy:
-            for batch in batches:
-                text = pa.BufferOutputStream()
-                pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
-                # PostgreSQL's text cannot hold NUL.
-                copy.write(text.getvalue().to_pybytes().replace(b"\0", "\ufffd".encode()))
+        return driver.cursor()
+
+    def _types_of(self, selection: str) -> list[int]:
+        result = self._cursor().execute(f"SELECT {selection} LIMIT 0")
+        return [column.type_code for column in result.description]
 
     def views(self) -> list[Contract]:
         return view_contracts()

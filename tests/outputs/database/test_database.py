@@ -4,16 +4,22 @@ import sqlite3
 import string
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import cycle, islice
 
 import psycopg
+import pyarrow as pa
 import pytest
+import sqlalchemy as sa
 
 from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
 from corehours.outputs.database import postgres
 from corehours.outputs.database.address import parse_url
 from corehours.outputs.database.copy import copy_to_database
-from corehours.schemas import published_contracts, view_contracts
+from corehours.schemas import Contract, Field, published_contracts, view_contracts
+from corehours.schemas.arrow import arrow_type
 from corehours.store import catalogue
 from corehours.store.views import open_published
 from tests.support.cookbook import cookbook
@@ -206,6 +212,47 @@ def after_each_load(monkeypatch, action):
         action(table.name)
 
     monkeypatch.setattr(postgres.PostgresDatabase, "load", load_and_act)
+
+
+def extreme_values():
+    chance = random.Random(1)
+    digits = [0, 1, -1, 10**38 - 1, 1 - 10**38, *(10**power for power in range(38))]
+    digits += [chance.randrange(-(10**power), 10**power) for power in range(1, 39) for _ in range(60)]
+    times = [(1, 1, 2), (1969, 12, 31, 23, 59, 59, 999_999), (2026, 3, 29, 1, 30, 0, 1), (9999, 12, 30)]
+    values = {
+        Field("text", "string", ""): ["", "\\N", "\\.", 'a,"b"\r\n', "é😀", "x" * 3000, "a\0b"],
+        Field("whole", "integer", ""): [0, -(2**63), 2**63 - 1],
+        Field("number", "number", ""): [0.1, 5e-324, -1.7976931348623157e308, float("inf")],
+        Field("flag", "boolean", ""): [True, False],
+        Field("day", "date", ""): [datetime(*time, tzinfo=UTC).date() for time in times],
+        Field("time", "datetime", ""): [datetime(*time, tzinfo=UTC) for time in times],
+    }
+    for scale in (0, 1, 2, 3, 4, 6, 9, 12, 18, 37, 38):
+        values[Field(f"scale{scale}", "decimal", "", scale=scale)] = [
+            Decimal(f"{n}e-{scale}") for n in digits
+        ]
+    columns = {field: list(islice(cycle([None, *own]), len(digits) + 1)) for field, own in values.items()}
+    return {Field("place", "integer", ""): list(range(len(digits) + 1))} | columns
+
+
+# A double has the size of a bigint, so the server would take the bytes of one for the other.
+@pytest.mark.parametrize("place_type", ["bigint", "double precision"])
+def test_extreme_values_arrive_exactly_even_if_a_column_was_retyped(url, place_type):
+    values = extreme_values()
+    contract = Contract("extremes", "", "table", tuple(values))
+    rows = pa.table({field.name: pa.array(own, arrow_type(field)) for field, own in values.items()})
+    with postgres.PostgresDatabase.engine(sa.make_url(url)).begin() as connection:
+        database = postgres.PostgresDatabase(connection)
+        database.prepare()
+        table = database.table(contract)
+        table.create(connection)
+        connection.exec_driver_sql(f"ALTER TABLE extremes ALTER place TYPE {place_type}")
+        database.load(table, iter([]), is_new=False)
+        database.load(table, iter([rows[:5], rows[5:5], rows[5:]]), is_new=False)
+    expected = [
+        tuple("a\ufffdb" if v == "a\0b" else v for v in row) for row in zip(*values.values(), strict=True)
+    ]
+    assert execute(url, "SELECT * FROM extremes ORDER BY place") == expected
 
 
 def test_a_reader_sees_the_old_night_until_the_new_one_is_whole(nights, url, monkeypatch):
