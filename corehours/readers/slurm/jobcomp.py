@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.columns import by_distinct, flags, null_if
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.keyvalue import pairs
-from corehours.readers.slurm.fields import text_table
 from corehours.readers.slurm.records import add_jobs
 from corehours.readers.slurm.splitting import is_no_record
-from corehours.readers.slurm.tears import TORN, divided_blocks
+from corehours.readers.slurm.tears import TORN, Lines, divided_blocks
 from corehours.readers.slurm.vocabulary import NOT_GIVEN
 
 _OPENING = re.compile(r"JobId=(\d+) UserId=")
@@ -30,12 +33,32 @@ _LATER_KEYS = {
     "cluster": "Cluster",
     "submit": "SubmitTime",
     "eligible": "EligibleTime",
+    "array": "ArrayJobId",
+    "task": "ArrayTaskId",
     "exitcode": "ExitCode",
 }
+# A whole record in which no value can be taken for a key or for another record. Each @ is one word.
+_REGULAR = re.compile(
+    (
+        r"JobId=(?P<jobid>[0-9]++) UserId=(?P<user>[^=(]{0,200}+)\([0-9]++\)"
+        r" GroupId=(?P<group>[^=(]{0,200}+)\([0-9]++\) Name=(?P<jobname>(?:[^=]*+(?<! UserId)=)*?[^=]*)"
+        r" JobState=(?P<state>[!-~]++) Partition=(?P<partition>@) TimeLimit=(?P<timelimitraw>@)"
+        r" StartTime=(?P<start>@) EndTime=(?P<end>@) NodeList=(?P<nodelist>@) NodeCnt=(?P<nnodes>@)"
+        r" ProcCnt=(?P<ncpus>@) WorkDir=[^=]* ReservationName=(?P<reservation>@)"
+        r" (?:Tres=(?P<reqtres>@)|Gres=(?P<reqgres>@)) Account=(?P<account>@) QOS=(?P<qos>@)"
+        r" WcKey=(?P<wckey>@) Cluster=(?P<cluster>@) SubmitTime=(?P<submit>@) EligibleTime=(?P<eligible>@)"
+        r"(?: ArrayJobId=(?P<array>@) ArrayTaskId=(?P<task>@))?"
+        r"(?: HetJobId=(?P<leader>@) HetJobOffset=(?P<offset>@))?"
+        r" DerivedExitCode=@ ExitCode=(?P<exitcode>[0-9]++:[0-9]++) "
+    ).replace("@", "[!-~]*+")
+)
+_VALUES = pa.struct([(name, pa.string()) for name in _REGULAR.groupindex])
 _NOT_WHOLE = "the line is not a whole jobcomp record"
 _NO_VALUE = "4294967294"
 # Before 24.05.2 a longer record was cut here, and lost its line end too.
 _CUT_AT = 1023
+_Row = tuple[str | None, ...]
+_Columns = dict[str, pa.Array]
 
 
 class JobCompletions(LineReader):
@@ -58,34 +81,64 @@ class JobCompletions(LineReader):
         return bool(re.search(rb" ExitCode=\d+:\d+ ?$", last_line))
 
     def parse(self, chunk: Chunk) -> Batch:
-        batch, rows = Batch(), []
-        for line, text in _records(chunk, batch):
-            batch.records += 1
-            if row := _row(text):
-                rows.append(self._after_resizes(row, line, batch) | {"line": line})
-            else:
-                batch.reject(line, _NOT_WHOLE)
+        batch, lines, rows = Batch(), [], []
+        for line, values in _rows(chunk, batch):
+            lines.append(line)
+            rows.append(values)
+        batch.records += len(rows)
         if rows:
+            columns = _as_in_sacct(dict(zip(_VALUES.names, pa.array(rows, _VALUES).flatten(), strict=True)))
+            columns |= self._after_resizes(columns, lines, batch)
+            table = pa.table({name: own.fill_null("") for name, own in columns.items()} | {"line": lines})
             # sacct knows more: suspension, measured usage and what was really allocated.
-            add_jobs(text_table(rows), self.source, self.state, batch, authority=-1)
+            add_jobs(table, self.source, self.state, batch, authority=-1)
         return batch
 
-    def _after_resizes(self, row: dict[str, Any], line: int, batch: Batch) -> dict[str, Any]:
+    def _after_resizes(self, columns: _Columns, lines: list[int], batch: Batch) -> _Columns:
         """Makes each size a run that is submitted and starts at the resize, which is how sacct shows it."""
-        resized, job = self.state.setdefault("resized", {}), f"{row['jobid']} {row['submit']}"
-        if earlier := resized.pop(job, None):
-            row |= dict.fromkeys(("submit", "eligible", "start"), earlier)
-        elif row["state"] == "RESIZING":
-            batch.warn("jobcomp does not say how long a job ran before it was resized; sacct does", line)
-        if row["state"] == "RESIZING":
-            resized[job] = row["end"]
-        return row
+        resized = self.state.setdefault("resized", {})
+        jobs = pc.binary_join_element_wise(columns["jobid"], columns["submit"].fill_null("None"), " ")
+        is_resizing = flags(pc.equal(columns["state"], "RESIZING"))
+        involved = pa.array([*resized, *jobs.filter(is_resizing).to_pylist()], pa.string())
+        times: list[str | None] = [None] * len(lines)
+        for row in np.flatnonzero(flags(pc.is_in(jobs, involved))):
+            job = jobs[row].as_py()
+            if earlier := resized.pop(job, None):
+                times[row] = earlier
+            elif is_resizing[row]:
+                message = "jobcomp does not say how long a job ran before it was resized; sacct does"
+                batch.warn(message, lines[row])
+            if is_resizing[row]:
+                resized[job] = columns["end"][row].as_py()
+        resizes = pa.array(times, pa.string())
+        return {name: pc.coalesce(resizes, columns[name]) for name in ("submit", "eligible", "start")}
 
 
-def _records(chunk: Chunk, batch: Batch) -> Iterator[tuple[int, str]]:
+def _rows(chunk: Chunk, batch: Batch) -> Iterator[tuple[int, _Row]]:
+    odd: Lines = []
+    for line, text in chunk.lines():
+        if regular := _REGULAR.fullmatch(text):
+            if odd:
+                yield from _odd_rows(odd, batch)
+                odd = []
+            yield line, regular.groups()
+        else:
+            odd.append((line, text))
+    yield from _odd_rows(odd, batch)
+
+
+def _odd_rows(lines: Lines, batch: Batch) -> Iterator[tuple[int, _Row]]:
+    for line, text in _records(lines, batch):
+        if row := _odd_row(text):
+            yield line, row
+        else:
+            batch.add_rejected(line, _NOT_WHOLE)
+
+
+def _records(lines: Lines, batch: Batch) -> Iterator[tuple[int, str]]:
     """Yields the text of each record, and rejects those that broke off."""
     is_in_doubt = False
-    for block, is_joined in divided_blocks(chunk.lines(), _OPENING, _HEAD):
+    for block, is_joined in divided_blocks(lines, _OPENING, _HEAD):
         length = _length([text for _, text in block]) if _OPENING.match(block[0][1]) else 0
         line, text = block[0][0], "\n".join(text for _, text in block[:length])
         is_torn = is_joined and length == len(block)
@@ -117,7 +170,7 @@ def _length(lines: list[str]) -> int:
     return 1 + (middle if _MIDDLE.search(lines[tail]) else tail)
 
 
-def _row(text: str) -> dict[str, Any] | None:
+def _odd_row(text: str) -> _Row | None:
     head = _HEAD.match(text)
     # A job name can hold anything, so the last match is the real one.
     middles = list(_MIDDLE.finditer(text))
@@ -126,31 +179,34 @@ def _row(text: str) -> dict[str, Any] | None:
     middle = middles[-1]
     _, key, tail = text[middle.end() :].rpartition(" ReservationName=")
     later = pairs(key + tail) if key else {}
-    row: dict[str, Any] = middle.groupdict() | {name: later.get(key) for name, key in _LATER_KEYS.items()}
-    if row["state"] == "PENDING":
-        row["state"] = "REQUEUED"
-    if row["nodelist"] == "(null)":
-        row["nodelist"] = "None assigned"
-    else:
-        row["alloctres"] = _allocation(row["reqtres"], row["ncpus"], row["nnodes"])
-    # An empty Gres says that the job had none, whereas a record without the key says nothing.
-    if row["reqgres"] is None:
-        row["reqgres"] = NOT_GIVEN
-    if row["cluster"] == "unknown":
-        row["cluster"] = None
-    return {
-        "alloctres": None,
-        **row,
-        "jobid": _job_id(head[1], later),
-        "user": head[2],
-        "group": head[3],
-        "jobname": text[head.end() : middle.start()],
+    row = middle.groupdict() | {name: later.get(key) for name, key in _LATER_KEYS.items()}
+    row |= {"jobid": head[1], "user": head[2], "group": head[3], "jobname": text[head.end() : middle.start()]}
+    for leader, offset in (("PackJobId", "PackJobOffset"), ("HetJobId", "HetJobOffset")):
+        if leader in later and offset in later:
+            row |= {"leader": later[leader], "offset": later[offset]}
+    return tuple(map(row.get, _REGULAR.groupindex))
+
+
+def _as_in_sacct(columns: _Columns) -> _Columns:
+    array, task, leader, offset = map(columns.pop, ("array", "task", "leader", "offset"))
+    in_array = pc.binary_join_element_wise(null_if(array, ""), null_if(task, _NO_VALUE), "_")
+    has_no_nodes = pc.equal(columns["nodelist"], "(null)")
+    sizes = pc.binary_join_element_wise(columns["ncpus"], columns["nnodes"], columns["reqtres"], " ")
+    return columns | {
+        "jobid": pc.coalesce(in_array, pc.binary_join_element_wise(leader, offset, "+"), columns["jobid"]),
+        "state": pc.if_else(pc.equal(columns["state"], "PENDING"), "REQUEUED", columns["state"]),
+        "nodelist": pc.if_else(has_no_nodes, "None assigned", columns["nodelist"]),
+        "alloctres": by_distinct(pc.if_else(has_no_nodes, None, sizes), _allocation, pa.string()),
+        # An empty Gres says that the job had none, whereas a record without the key says nothing.
+        "reqgres": columns["reqgres"].fill_null(NOT_GIVEN),
+        "cluster": null_if(columns["cluster"], "unknown"),
     }
 
 
-def _allocation(tres: str | None, cpus: str, nodes: str) -> str | None:
+def _allocation(sizes: str) -> str | None:
     """Corrects Tres, which may be the request. An exclusive or resized job was allocated something else."""
-    if not tres or "=" not in tres:
+    cpus, nodes, tres = sizes.split(" ", 2)
+    if "=" not in tres:
         return None
     amounts = dict(item.partition("=")[::2] for item in tres.split(","))
     amounts |= {
@@ -159,12 +215,3 @@ def _allocation(tres: str | None, cpus: str, nodes: str) -> str | None:
         if amount.isdecimal() and int(amount)
     }
     return ",".join(sorted(f"{name}={amount}" for name, amount in amounts.items()))
-
-
-def _job_id(raw_id: str, later: dict[str, str]) -> str:
-    if later.get("ArrayJobId") and later.get("ArrayTaskId", _NO_VALUE) != _NO_VALUE:
-        return f"{later['ArrayJobId']}_{later['ArrayTaskId']}"
-    for leader, offset in (("HetJobId", "HetJobOffset"), ("PackJobId", "PackJobOffset")):
-        if leader in later and offset in later:
-            return f"{later[leader]}+{later[offset]}"
-    return raw_id

@@ -8,7 +8,7 @@ import pytest
 from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.readers.slurm.sacct import SacctText
-from tests.support.slurm import REFERENCE, SLURM, dump, written
+from tests.support.slurm import JOBS, REFERENCE, SLURM, dump, jobcomp_line, written
 
 CORE = ["start_time", "finish_time", "run_seconds", "num_cores"]
 
@@ -159,6 +159,19 @@ def test_a_jobcomp_name_cannot_pose_as_other_fields(reading):
     name = "x Account=other JobState=FAILED\nProcCnt=0"
     (record,) = reading(line + line.replace("instant", name)).table().to_pylist()[1:]
     assert (record["job_name"], record["account"], record["state"]) == (name, "rtl", "completed")
+
+
+@pytest.mark.parametrize(
+    "name", ["", "two words", "lr=0.1 seed=2", "x JobState=FAILED", "é ReservationName="]
+)
+def test_regular_and_odd_jobcomp_lines_are_read_alike_and_in_order(reading, name):
+    # A directory with an equals sign makes a line an odd one.
+    places = ["/a", "/a=b", "/a=b", "/a", "/a", "/a=b"]
+    lines = [jobcomp_line(JOBS[0] | {"JobName": name, "WorkDir": place}) for place in places]
+    rows = reading("".join(lines)).table().to_pylist()
+    assert [row.pop("source_line") for row in rows] == [1, 2, 3, 4, 5, 6]
+    assert rows == [rows[0]] * 6
+    assert (rows[0]["job_name"], rows[0]["account"]) == (name or None, JOBS[0]["Account"])
 
 
 def test_old_jobcomp_lines_end_early(reading):
