@@ -75,7 +75,7 @@ def _publishing(site: Site, last_night: str, jobs: int, with_queries: bool) -> I
             frame = connection.sql(f"FROM job_runs LIMIT {_BASELINE_ROWS}").to_arrow_table().to_pandas()
         engine = sa.create_engine(parse_url(url, site.root), poolclass=sa.NullPool)
         peer = measure(partial(frame.to_sql, "peer", engine))
-        yield Result("first publish", first, sent[-1], f"pandas.to_sql of {len(frame):,} runs", peer, "30 s")
+        yield Result("first publish", first, sent[-1], f"pandas.to_sql of {len(frame):,} runs", peer, "20 s")
         (site.root / "dumps" / "night.csv").write_text(last_night)
         build(site.root)
         yield Result("a night's publish", measure(publish), sent[-1], target="5 s")

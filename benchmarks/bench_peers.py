@@ -1,4 +1,7 @@
-"""Against slurm2sql (PyPI) and Grid Engine's qacct, from the PATH, on the same synthetic records."""
+"""Against slurm2sql (PyPI) and Grid Engine's qacct, from the PATH, on the same synthetic records.
+
+BENCH_JOBS sets the number of jobs, and BENCH_PEER picks one of the two.
+"""
 
 import os
 import shlex
@@ -90,7 +93,7 @@ def _against_slurm2sql(scratch: Path, jobs: pa.Table, peer: str) -> Iterator[Res
     run = measure_command("run", "--site", ours.parent)
     baseline = measure_process(["env", path, peer, scratch / "slurm.sqlite", "-a"])
     yield Result(
-        f"`sacct` text to all tables, {len(jobs):,} jobs", run, len(jobs), "slurm2sql", baseline, "0.2"
+        f"`sacct` text to all tables, {len(jobs):,} jobs", run, len(jobs), "slurm2sql", baseline, "0.125"
     )
 
 
@@ -122,8 +125,15 @@ def _against_qacct(scratch: Path, jobs: pa.Table, peer: str) -> Iterator[Result]
 
 
 def run(scratch: Path, quick: bool) -> Iterator[Result]:
-    jobs = pa.concat_tables(synthetic_jobs(large_centre(500, months=1) if quick else large_centre(1_000_000)))
+    count = int(os.environ.get("BENCH_JOBS", 10**6))
+    # A smaller site has fewer months, so that each is as full.
+    workload = (
+        large_centre(500, 1) if quick else large_centre(count, min(24, max(1, round(24 * count / 10**6))))
+    )
+    jobs = pa.concat_tables(synthetic_jobs(workload))
     for name, compare in (("slurm2sql", _against_slurm2sql), ("qacct", _against_qacct)):
+        if os.environ.get("BENCH_PEER", name) != name:
+            continue
         if peer := shutil.which(name):
             yield from compare(scratch, jobs, peer)
         else:
