@@ -1,16 +1,20 @@
-"""Reading Slurm's job records, beside Python's own split and json. The files are synthetic."""
+"""Reading Slurm's job records, beside Python's own split and json. All files but one are synthetic."""
 
+import gzip
 import json
 import random
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from benchmarks.harness import Result, measure, measure_python
+from benchmarks.reading import warm_up
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
+from tests.support.slurm import SLURM
 
 _READ = "import sys, benchmarks.bench_read_slurm as b; b.read(b.Path(sys.argv[1]))"
 _LOAD = "import sys, json; json.load(open(sys.argv[1]))"
@@ -91,6 +95,20 @@ def _split(path: Path, delimiter: str) -> None:
             dict(enumerate(line.split(delimiter)))
 
 
+def _load(path: Path) -> None:
+    json.loads(path.read_bytes())
+
+
+def _copies_of_capture(path: Path, copies: int) -> int:
+    """Returns the number of jobs."""
+    document = json.loads(gzip.decompress((SLURM / "v24.11" / "full.json.gz").read_bytes()))
+    jobs = ",\n".join(
+        indent(json.dumps(job, indent=2, ensure_ascii=False), "    ") for job in document["jobs"]
+    )
+    path.write_text('{\n  "jobs": [\n' + ",\n".join([jobs] * copies) + "\n  ]\n}\n", "utf-8")
+    return copies * len(document["jobs"])
+
+
 def _written(path: Path, line: Any, jobs: int, opening: str = "", closing: str = "") -> Path:
     with path.open("w") as file:
         file.write(opening)
@@ -100,6 +118,7 @@ def _written(path: Path, line: Any, jobs: int, opening: str = "", closing: str =
 
 
 def run(scratch: Path, quick: bool) -> Iterator[Result]:
+    warm_up()
     records = 6_000 if quick else 600_000
     path, split = scratch / "slurm-records", "splitting lines into dicts"
     for name, line, jobs, items in (
@@ -111,7 +130,14 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
         yield Result(f"Read {name}", ours, items, split, baseline, "200,000 records a second")
     _written(path, _jobcomp, records // 6)
     ours, baseline = measure(partial(read, path)), measure(partial(_split, path, " "))
-    yield Result("Read jobcomp", ours, records // 6, split, baseline)
+    yield Result("Read jobcomp", ours, records // 6, split, baseline, "100,000 records a second")
+    jobs = _copies_of_capture(path, 2 if quick else 200)
+    ours, baseline = measure(partial(read, path)), measure(partial(_load, path))
+    yield Result("Read sacct --json, copies of a capture with 13 kB a job", ours, jobs, "json.load", baseline)
+    _written(path, _json, records // 12, '{"jobs": [\n', "]}")
+    ours, baseline = measure(partial(read, path)), measure(partial(_load, path))
+    name = "Read sacct --json, one step and 2 kB a job"
+    yield Result(name, ours, records // 12, "json.load", baseline, "25,000 jobs a second")
     for jobs in (500,) if quick else (25_000, 100_000):
         _written(path, _json, jobs, '{"jobs": [\n', "]}")
         name = f"Read sacct --json, {path.stat().st_size / 2**20:.0f} MB, in a new process"

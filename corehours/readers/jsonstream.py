@@ -6,22 +6,28 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TextIO
 
+import msgspec
 import numpy as np
 
 from corehours.core.errors import limit_error
 from corehours.core.nesting import nesting_depth
 from corehours.core.streams import BLOCK_BYTES, blocks_of, stream_of
 from corehours.readers.base import Source
+from corehours.readers.jsonshapes import shaped
 from corehours.readers.snapshots import LABEL
 from corehours.readers.text import utf8_blocks
 
 _FILLER = re.compile(r"[\s,\x1a]*")
 _NEXT_DOCUMENT = re.compile(r"\n(?=\{|### )")
 _STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}]', re.DOTALL)
+_FIRST_KEY = re.compile(r'\{\s{0,256}"\w{1,64}"')
+_COMMA = re.compile(r"\}[ \t\r\n]*,[ \t\r\n]*\Z")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _NESTING = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _TEXT_CHARACTERS = 4000
+# How often `_alike` may begin in one block. Each time costs a pass over the rest of the block.
+_MOST_GUESSES = 4
 FAILED = "the command reported an error"
 
 
@@ -48,6 +54,7 @@ def members(
     shrink: Callable[[Any], Any] | None = None,
     errors_in: Callable[[str | dict[str, Any]], str | None] | None = None,
     numbers_as_text: bool = False,
+    shape: type[msgspec.Struct] | None = None,
 ) -> Iterator[Member]:
     """What each top-level object holds under `key`, or the items of a top-level array.
 
@@ -57,13 +64,14 @@ def members(
     replaced by what `shrink` makes of it. `errors_in` is given each line between documents, and the other
     members of each document. The error of the command that it finds in them comes with the fault `FAILED`.
     With `numbers_as_text`, a number is given as it is written, so that 1.50 stays apart from 1.5.
+    With a `shape`, each member is given as one of those, which is many times quicker. See `shaped`.
     """
     number = str if numbers_as_text else None
     decoder = json.JSONDecoder(strict=False, parse_float=number, parse_int=number, parse_constant=number)
     with source.open_at(0) as stream:
         blocks = utf8_blocks(blocks_of(stream), source.limits.max_line_bytes)
         text = io.TextIOWrapper(stream_of(blocks), "utf-8", newline="")
-        yield from _Walker(text, source, decoder, repair, shrink).documents(
+        yield from _Walker(text, source, decoder, repair, shrink, shape).documents(
             key, errors_in or (lambda _: None)
         )
 
@@ -80,9 +88,11 @@ class _Walker:
         decoder: json.JSONDecoder,
         repair: Callable[[str], str] | None,
         shrink: Callable[[Any], Any] | None,
+        shape: type[msgspec.Struct] | None,
     ) -> None:
         self._stream, self._limits, self._repair, self._shrink = stream, source.limits, repair, shrink
-        self._decoder = decoder
+        self._decoder, self._shape = decoder, shape
+        self._guesses = 0
         self._text, self._at, self._line, self._is_at_end = "", 0, source.first_line, False
         self._indent: str | None = None
         self._document: dict[str, Any] = {}
@@ -145,17 +155,44 @@ class _Walker:
 
     def _members(self, depth: int) -> Iterator[Member]:
         for name in self._keys():
+            if self._shape and name is None and self._guesses < _MOST_GUESSES:
+                yield from self._alike(self._shape, depth)
             line, indent = self._line, self._indent
             try:
-                yield Member(
-                    line, name, self._value(depth), self._document, self._label_time, command=self._command
-                )
+                yield self._member(line, name, self._value(depth))
             except _BrokenError as error:
                 if self._line != line or (end := self._end_of_broken(indent)) is None:
                     raise
                 text = self._text[self._at : end]
                 self._move(end)
                 yield self._repaired(line, name, text, depth) or self._faulty(line, name, str(error), text)
+
+    def _alike(self, shape: type[msgspec.Struct], depth: int) -> Iterator[Member]:
+        """Decodes objects straight into their shape, and stops before the first that needs more care.
+
+        msgspec must be told where each ends. A program writes the same text between any two, up to the first
+        key, so that is the guess. Only a right guess gives valid JSON.
+        """
+        opening = _FIRST_KEY.match(self._text, self._at)
+        before = opening and _COMMA.search(self._text, max(0, self._at - 256), self._at)
+        if not opening or not before:
+            return
+        self._guesses += 1
+        data, between = self._text[self._at :].encode(), (before[0] + opening[0]).encode()
+        if _may_nest_deeper(data, self._limits.max_json_depth - depth):
+            return
+        view, is_line_end = memoryview(data), np.frombuffer(data, np.uint8) == ord("\n")
+        decode, start = msgspec.json.Decoder(shape).decode, 0
+        while (brace := data.find(between, start)) >= 0:
+            try:
+                value = decode(view[start : brace + 1])
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                break
+            yield Member(self._line, None, value, self._document, self._label_time, None, None, self._command)
+            following = brace + len(before[0])
+            self._line += int(np.count_nonzero(is_line_end[start:following]))
+            start = following
+        self._at = len(self._text) - len(data[start:].decode())
 
     def _repaired(self, line: int, name: str | None, text: str, depth: int) -> Member | None:
         if self._repair is None:
@@ -164,6 +201,10 @@ class _Walker:
             value = self._checked(self._decoder.decode(self._repair(text)), text, depth)
         except (ValueError, RecursionError):
             return None
+        return self._member(line, name, value)
+
+    def _member(self, line: int, name: str | None, value: Any) -> Member:
+        value = shaped(value, self._shape) if self._shape else value
         return Member(line, name, value, self._document, self._label_time, command=self._command)
 
     def _faulty(self, line: int, name: str | None, fault: str, text: str) -> Member:
@@ -209,13 +250,7 @@ class _Walker:
 
     def _checked(self, value: Any, text: str, depth: int) -> Any:
         room = self._limits.max_json_depth - depth
-        # This quick count includes brackets within strings, so `nesting_depth` confirms it.
-        steps = text.encode().translate(_NESTING, _NOT_BRACKETS)
-        if (
-            len(steps) > room
-            and np.frombuffer(steps, np.int8).cumsum().max() > room
-            and nesting_depth(value) > room
-        ):
+        if _may_nest_deeper(text.encode(), room) and nesting_depth(value) > room:
             raise self._too_deep()
         if _SURROGATE.search(text):
             # Half a surrogate pair is valid JSON, but no valid text.
@@ -286,3 +321,13 @@ class _Walker:
         more = self._stream.read(size)
         self._is_at_end = not more
         self._text, self._at = self._text[self._at :] + more, 0
+        self._guesses = 0
+
+
+def _may_nest_deeper(data: bytes, room: int) -> bool:
+    """Whether any part of the text opens more brackets than this. Those within strings count too."""
+    steps = data.translate(_NESTING, _NOT_BRACKETS)
+    if len(steps) <= room:
+        return False
+    depths = np.frombuffer(b"\0" + steps, np.int8).cumsum()
+    return bool((depths - np.minimum.accumulate(depths)).max() > room)

@@ -104,8 +104,9 @@ def read_text(path: Path, from_zip: ZipConverter | None = None) -> str:
 def utf8_blocks(blocks: Iterable[bytes], longest: int) -> Iterator[bytes]:
     """Applies `_as_utf8` to blocks that may end anywhere."""
     rest = b""
-    for block in blocks:
-        data = rest + block
+    # In small pieces, a few bytes that are not ASCII do not slow down a whole block.
+    for piece in (block[at : at + 2**16] for block in blocks for at in range(0, len(block), 2**16)):
+        data = rest + piece
         whole = data.rstrip(_NON_ASCII)
         rest = data[len(whole) :]
         if len(rest) > longest:
@@ -134,9 +135,7 @@ def _as_utf8(data: bytes) -> bytes:
 
 def normalise(data: bytes) -> bytes:
     """Valid UTF-8 with the same number of lines, and with LF in place of CRLF."""
-    # In small blocks, one byte of another encoding does not slow down a whole chunk of UTF-8.
-    blocks = (data[start : start + 2**16] for start in range(0, len(data), 2**16))
-    data = _as_utf8(data) if data.isascii() else b"".join(utf8_blocks(blocks, len(data)))
+    data = _as_utf8(data) if data.isascii() else b"".join(utf8_blocks([data], len(data)))
     if b"\r" in data:
         # Text that was converted to CRLF twice has two CRs.
         data = data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")

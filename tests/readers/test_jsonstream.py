@@ -6,6 +6,7 @@ from corehours.core.errors import InputError
 from corehours.core.settings.reading import Limits
 from corehours.readers import jsonstream
 from corehours.readers.driver import file_source
+from corehours.readers.jsonshapes import Shape, Text
 
 JOBS = [{"id": number, "name": f'é "{number}" ]}}', "steps": [{"n": 1.5}, {"n": 2}]} for number in range(5)]
 PRETTY = json.dumps({"meta": {"v": 1}, "jobs": JOBS, "errors": []}, indent=2, ensure_ascii=False) + "\n"
@@ -92,3 +93,46 @@ def test_a_large_member_is_read_in_pieces(members):
 def test_an_endless_string_is_refused(members):
     with pytest.raises(InputError, match="max_line_bytes"):
         members('{"jobs": ["' + "x" * 3_000_000, Limits(max_line_bytes=10_000))
+
+
+class Part(Shape):
+    n: int | float | None = None
+
+
+class Whole(Shape):
+    id: int | None = None
+    name: Text = None
+    steps: tuple[Part, ...] = ()
+
+
+WHOLES = [Whole(job["id"], job["name"], (Part(1.5), Part(2))) for job in JOBS]
+
+
+@pytest.mark.parametrize("text", [PRETTY, PRETTY.replace("\n", "\r\n"), json.dumps({"jobs": JOBS})])
+def test_a_shape_changes_neither_values_nor_lines(members, text):
+    found = members(f"{text}\n{text}", shape=Whole)
+    assert [member.value for member in found] == WHOLES * 2
+    assert [member.line for member in found] == [member.line for member in members(f"{text}\n{text}")]
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [
+        ('"name": 7, "steps": [{"n": "x"}, 3, {"n": 4}]', Whole(9, None, (Part(), Part(), Part(4)))),
+        ('"name": "a\tb", "steps": null, "more": NaN', Whole(9, "a\tb")),
+        (r'"name": "a\ud83d", "steps": {"n": 1}', Whole(9, "a?", (Part(1),))),
+        ('"more": [{"id": 7}, {"id": 8}, {"id": 6}]', Whole(9)),
+        ('"more": 02', None),
+    ],
+    ids=["other types", "not strict", "half a pair", "like its neighbours", "broken"],
+)
+def test_an_odd_part_of_a_shape_costs_only_itself(members, odd, expected):
+    good = ", ".join(map(json.dumps, JOBS))
+    found = members('{"jobs": [' + f', {{"id": 9, {odd}}}, '.join([good] * 7) + "]}", shape=Whole)
+    assert [member.value for member in found] == [*WHOLES, expected] * 6 + WHOLES
+
+
+def test_deep_nesting_is_refused_in_a_part_that_the_shape_leaves_out(members):
+    deep = {"id": 9, "more": json.loads("[" * 62 + "]" * 62)}
+    with pytest.raises(InputError, match="max_json_depth"):
+        members(json.dumps({"jobs": [*JOBS, deep, *JOBS]}), shape=Whole)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags, numbers_by_distinct, single
+from corehours.core.columns import flags, floats, numbers_by_distinct, single
 from corehours.readers.base import Batch
 from corehours.readers.row_checks import warn_where
 from corehours.readers.slurm import cells
@@ -56,6 +56,8 @@ class Fields:
     def seconds(self, name: str) -> np.ndarray:
         if not self.has(name):
             return self.unknown
+        if pa.types.is_floating(self.table[name].type):
+            return floats(self.table[name])
         words = ("", "UNLIMITED", "Partition_Limit", "Partition+", "INVALID")
         return self._checked(name, cells.seconds(self.raw(name)), *words)
 
