@@ -13,7 +13,7 @@ fields:
     description: The month that the row is filed under, as YYYY-MM in the site's zone.
   - name: run_id
     type: string
-    description: A hash of cluster, job_id, task_id, submit_time and, outside Slurm, start_time. Stable across rebuilds.
+    description: A hash of cluster, job_id, task_id, submit_time, any scheduler_server and, outside Slurm, start_time. Stable across rebuilds.
   - name: job_id
     type: string
     description: The job's number or name, without task or server. A part of a heterogeneous Slurm job reads 30+1.
@@ -29,7 +29,7 @@ fields:
     description: Who submitted it.
   - name: account
     type: string
-    description: Who pays. Slurm's account, elsewhere the project, unless the cluster sets account_field.
+    description: Who pays. Slurm's account, HTCondor's accounting group, elsewhere the project, unless the cluster sets account_field.
   - name: queue
     type: string
     description: The queue or partition.
@@ -283,3 +283,11 @@ fields:
   - name: requested_resources
     type: string
     description: What it asked for, in the form of `resources`. It is Slurm's ReqTRES, and null for other schedulers.
+  - name: scheduler_server
+    type: string
+    description: The HTCondor schedd that numbered the job. A pool may have several, and each counts its own jobs.
+  - name: usage_is_estimate
+    type: boolean
+    description: >
+      True where the run's length or size is an estimate, as for an earlier run of an HTCondor job that has no epoch ad.
+      Null for other schedulers.

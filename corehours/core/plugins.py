@@ -15,7 +15,7 @@ from corehours.core.errors import ConfigError, CorehoursError, DamagedFile, Inge
 
 READERS, STEPS, PUBLISHERS = "corehours.readers", "corehours.steps", "corehours.publishers"
 
-_SCHEDULERS = ("slurm", "pbs", "gridengine", "lsf", "accelerator", "cleo", "csv", "swf")
+_SCHEDULERS = ("slurm", "pbs", "gridengine", "lsf", "htcondor", "accelerator", "cleo", "csv", "swf")
 _SUBJECTS = (
     *("advice", "billing", "capacity", "cost", "energy", "fairshare", "jobs", "organisation"),
     *("reservations", "resources", "schedule", "usage"),

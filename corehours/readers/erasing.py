@@ -27,6 +27,8 @@ class Chosen:
     old_lines: Sequence[int] = ()
     # The cluster's keep_columns, which stay since totals are cut by them.
     kept_columns: Mapping[str, str] = field(default_factory=dict)
+    # Replaces erased names. The lines have been through it, but it passes over a name within a longer one.
+    renamed: Callable[[str], str] = str
 
     def has(self, line: int, user: str | None, job_id: str | None = None) -> bool:
         if bisect_right(self.old_lines, line) % 2:

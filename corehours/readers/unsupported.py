@@ -13,6 +13,10 @@ _HINTS = {
     r"(?m)^={20,}\nqname +\S": "it is a report of qacct; give Grid Engine's accounting file instead",
     r"(?m)^Accounting information about jobs": "it is a report of bacct; give LSF's lsb.acct instead",
     r'(?m)^"JOB_(?:NEW|START|STATUS)" "': "it is LSF's lsb.events or lsb.stream; give lsb.acct instead",
+    r"(?m)^000 \(\d+\.\d+\.\d+\) .* Job submitted": "it is an HTCondor event log; give the history instead",
+    r"(?m)^<classads>|^ *ID +OWNER +SUBMITTED|^OWNER +BATCH_NAME|^Name +OpSys +Arch|^GlobalJobId\s+\w": (
+        "it is a table or XML from HTCondor; run the command with -long or -json"
+    ),
     r"\A(?:[^|\n]*\|){2,60}(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING)\b": (
         "it looks like sacct output with no header; leave out -n, or put the column names on the first line"
     ),

@@ -90,7 +90,7 @@ def test_init_tells_schedulers_apart_and_says_what_it_cannot_know(tmp_path):
     outcome = command("init", DEMO_CAPTURES, "--site", tmp_path)
     assert outcome.code == 0 and "time zone" in outcome.err
     clusters = tomllib.loads((tmp_path / "corehours.toml").read_text())["clusters"]
-    folders = {"slurm": "alder", "gridengine": "birch", "pbs": "cedar"}
+    folders = {"slurm": "alder", "gridengine": "birch", "pbs": "cedar", "htcondor": "larch"}
     assert {name: cluster["files"] for name, cluster in clusters.items()} == {
         name: [str(DEMO_CAPTURES / folder)] for name, folder in folders.items()
     }

@@ -47,7 +47,7 @@ def test_the_wheel_installs_only_corehours_and_works_beside_modules_of_the_same_
     code = """import corehours, corehours.pipelines.definitions
 print(corehours.query("SELECT DISTINCT cluster FROM job_runs", site="demo").num_rows)
 print(corehours.read_jobs("demo/dumps/synthetic/synthetic-jobs.csv").num_rows)"""
-    assert python_outside(folder, code).stdout.split() == ["4", "60000"]
+    assert python_outside(folder, code).stdout.split() == ["5", "60000"]
 
 
 def test_in_a_clone_the_workspace_file_still_loads():
@@ -65,6 +65,7 @@ def test_the_demo_gives_its_captures_answers(demo):
     assert totals["alder"][0] == 7492
     assert totals["birch"][1] == pytest.approx(49_721, abs=1)
     assert totals["cedar"][0] == 5_199_197 - 43_404 + 12 * 3583 + 4 * 3617
+    assert totals["larch"][0] == 1298
     assert query(site, "SELECT count(*) FROM rejected_records") == [(0,)]
     assert query(site, "SELECT count(*) FROM input_files WHERE status != 'read'") == [(0,)]
     assert "60,000 synthetic runs" in command("status", "--site", site).out
@@ -100,6 +101,7 @@ def test_what_the_demo_suggests_works(demo, monkeypatch):
         "cost",
         "report",
         "swf",
+        "htcondor",
         "job-csv",
     ],
 )

@@ -22,8 +22,9 @@ _EXTRAS = (
     *("gpu_efficiency", "gpu_memory_efficiency", "gpu_source", "gpu_peak_utilization", "gpu_peak_mem_gb"),
     *("metered_kwh", "energy_meter", "requested_resources"),
 )
-# peak_mem_basis has no say either, but must stay with its figure.
-_RANKED = [name for name in CONTENT if name not in (*_EXTRAS, "peak_mem_basis")]
+# These have no say either, but must stay with their record.
+_NOTES = ("peak_mem_basis", "usage_is_estimate", "scheduler_server")
+_RANKED = [name for name in CONTENT if name not in (*_EXTRAS, *_NOTES)]
 # An erasure drops or changes these, and the same record must win after it.
 _PERSONAL = (*_NAMES, "job_name", "reservation_name", "scheduler_state")
 _FIGURES_HASH = f"hash({', '.join(name for name in _RANKED if name not in _PERSONAL)})"

@@ -117,7 +117,8 @@ class Merge:
         self._connection.execute(
             f"CREATE TEMP VIEW rivals AS FROM whole a SEMI JOIN contested b ON {same_task}"
         )
-        choose_winners(self._connection, ("job_id", "task_id", "submit_time", self._start_key))
+        run_key = ("job_id", "task_id", "scheduler_server", "submit_time", self._start_key)
+        choose_winners(self._connection, run_key)
         self._connection.execute(f"""
             -- A time in a repeated hour was read as the earlier instant, but another record may show that it
             -- was the later. Keep the record in which the run has got further, or else the later one.
@@ -132,7 +133,13 @@ class Merge:
             -- Drop the record of a waiting job once there is one of its run.
             DELETE FROM winners a USING winners b
                 WHERE {same_task} AND a.submit_time = b.submit_time
-                    AND a.start_time IS NULL AND b.start_time IS NOT NULL;
+                    AND a.start_time IS NULL AND b.start_time IS NOT NULL
+                    AND coalesce(a.scheduler_server = b.scheduler_server, true);
+            -- Drop a record that names no server if another record of the run does.
+            DELETE FROM winners a USING winners b
+                WHERE {same_task} AND a.submit_time = b.submit_time
+                    AND a.start_time IS NOT DISTINCT FROM b.start_time
+                    AND a.scheduler_server IS NULL AND b.scheduler_server IS NOT NULL;
             -- Drop a record without a submit time if another record of the run has one.
             DELETE FROM winners a USING winners b
                 WHERE {same_task} AND a.start_time = b.start_time
@@ -151,8 +158,16 @@ class Merge:
         """Returns the rows of `merge_counts` for the records whose number is below `below_record`."""
         return self._connection.execute(
             """
+            -- One record may give a whole run and also fragments of others. It counts as that run.
+            WITH further AS (
+                SELECT record FROM (FROM records WHERE event IS NOT NULL)
+                SEMI JOIN (FROM records WHERE event IS NULL) USING (document, source_line, job_id)
+            )
             SELECT document, count(*) FILTER (f.record IS NULL) AS duplicate, count(f.record) AS joined
-            FROM (SELECT document, record FROM records ANTI JOIN merged USING (record) WHERE record < ?) r
+            FROM (
+                SELECT document, record FROM records
+                ANTI JOIN merged USING (record) ANTI JOIN further USING (record) WHERE record < ?
+            ) r
             LEFT JOIN fragments f ON f.record = r.record
             GROUP BY document ORDER BY document
             """,
@@ -203,7 +218,7 @@ class Merge:
             f"""
             SELECT
                 $cluster AS cluster,
-                left(md5(concat_ws('|', $first_name, job_id, {key_text})), 16) AS run_id,
+                left(md5(concat_ws('|', $first_name, job_id, {key_text}, scheduler_server)), 16) AS run_id,
                 {", ".join(copied)}, source_line,
                 {user} AS user_name, merged.user_name AS scheduler_user,
                 {present_account} AS account, {account} AS scheduler_account,

@@ -8,8 +8,10 @@ from corehours.cli.app import app, option
 @app.command()
 def collector(
     scheduler: Annotated[
-        Literal["slurm", "pbs", "gridengine", "lsf"],
-        typer.Argument(metavar="SCHEDULER", help="slurm, pbs (also for Torque), gridengine or lsf."),
+        Literal["slurm", "pbs", "gridengine", "lsf", "htcondor"],
+        typer.Argument(
+            metavar="SCHEDULER", help="slurm, pbs (also for Torque), gridengine, lsf or htcondor."
+        ),
     ],
     folder: Annotated[
         str | None, option("DIR", "Where it writes. Default: /var/spool/corehours/SCHEDULER.")

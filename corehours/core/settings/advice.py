@@ -14,5 +14,5 @@ class Advice(Section):
     """How far back from a cluster's latest run to look."""
     least_runs: int = Field(default=10, ge=3)
     """The fewest runs on which to give advice. With fewer, it will kill more jobs."""
-    flags_of: Literal["slurm", "pbs", "gridengine", "lsf"] | None = None
+    flags_of: Literal["slurm", "pbs", "gridengine", "lsf", "htcondor"] | None = None
     """The scheduler whose flags to print for a cluster that is read from a job CSV or a trace."""

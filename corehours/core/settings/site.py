@@ -55,8 +55,8 @@ def _known_scheduler(name: str, info: ValidationInfo) -> str:
 
 class Cluster(ReadingSettings):
     scheduler: Annotated[str, AfterValidator(_known_scheduler)]
-    """The scheduler that wrote the files: `slurm`, `pbs`, `gridengine`, `lsf`, `accelerator`, `cleo`, `csv`,
-    `swf`, or that of a plug-in. A job CSV may be among the files of any."""
+    """The scheduler that wrote the files: `slurm`, `pbs`, `gridengine`, `lsf`, `htcondor`, `accelerator`,
+    `cleo`, `csv`, `swf`, or that of a plug-in. A job CSV may be among the files of any."""
     timezone: Zone | None = None
     """The zone of local times in its files. Default: the site's."""
     files: Annotated[tuple[FileEntry, ...], BeforeValidator(_entries)]
@@ -64,7 +64,7 @@ class Cluster(ReadingSettings):
     cores: PositiveInt | None = None
     """Capacity, where no file gives it."""
     account_field: AccountField | None = None
-    """The field that says who pays. Default: Slurm's account, elsewhere the project."""
+    """The field that says who pays. Default: Slurm's account, HTCondor's group, elsewhere the project."""
     fairshare: FairShare = FairShare()
     """Shares and decay, for what the scheduler's own files do not say."""
     energy: Energy = Energy()

@@ -9,6 +9,7 @@ from corehours.core.plugins import OWN, READERS
 from corehours.engine.ingest.survey import Survey
 
 # Schedulers whose files may hold local times with no offset.
+_AD_FORMS = ("", "_json", "_jsonl")
 _LOCAL_TIMES = ("slurm", "pbs", "gridengine", "cleo", "csv")
 
 
@@ -50,6 +51,10 @@ _EXTRAS = {
         _Extra("jobs", "lsb.acct", ("lsf_acct", "job_csv")),
         _Extra("capacity", "`bhosts -w -X` and `lshosts -w`", ("lsf_bhosts", "lsf_lshosts")),
     ),
+    "htcondor": (
+        _Extra("jobs", "history and epoch_history", tuple(f"htcondor_jobs{form}" for form in _AD_FORMS)),
+        _Extra("capacity", "`condor_status -long`", tuple(f"htcondor_status{form}" for form in _AD_FORMS)),
+    ),
 }
 _OWN_SETTINGS = {
     "slurm": [
@@ -69,6 +74,7 @@ _OWN_SETTINGS = {
         ('lsf_memory_unit = "MB"', "your LSF_UNIT_FOR_LIMITS: check this"),
         ('lsf_memory_scope = "host"', 'or "slot" or "job": check this'),
     ],
+    "htcondor": [('# account_field = "project"', "who pays, if not the accounting group")],
     "csv": [
         ('# account_field = "user"', "who pays, if not the account or project"),
         ('# date_order = "dmy"', 'or "mdy", if 03/04/2026 could be either'),

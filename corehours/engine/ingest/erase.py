@@ -27,7 +27,16 @@ from corehours.store.parquet import attach_parts
 from corehours.store.readings import load_readings
 
 # Besides numbers and times, an erasure must leave these as they are.
-_COUNTED_TEXTS = ("job_id", "state", "event", "gpu_model", "amounts", "licenses", "node_list")
+_COUNTED_TEXTS = (
+    "job_id",
+    "state",
+    "event",
+    "gpu_model",
+    "amounts",
+    "licenses",
+    "node_list",
+    "scheduler_server",
+)
 # These may change, but must not be lost, as they are if the name is also the title of their column.
 _NAMES = ("user_name", "owner", "account", "account_string", "project", "department", "queue", "qos")
 _NOT_COUNTED = ("source_line", "checksum")

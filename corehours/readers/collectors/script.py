@@ -11,6 +11,7 @@ _PARTS = {
     "pbs": ("snapshots", "logs"),
     "gridengine": ("snapshots", "logs", "rotation"),
     "lsf": ("snapshots", "logs", "rotation"),
+    "htcondor": ("snapshots", "logs", "rotation"),
 }
 
 

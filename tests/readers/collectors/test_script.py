@@ -10,7 +10,8 @@ pytestmark = pytest.mark.deep
 
 
 def test_every_script_passes_shellcheck(tmp_path):
-    scripts = [write_collector(tmp_path / name, name) for name in ("slurm", "pbs", "gridengine", "lsf")]
+    names = ("slurm", "pbs", "gridengine", "lsf", "htcondor")
+    scripts = [write_collector(tmp_path / name, name) for name in names]
     result = subprocess.run([program("shellcheck"), *scripts], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
 

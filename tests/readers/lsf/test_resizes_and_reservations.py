@@ -157,7 +157,9 @@ def test_a_site_over_two_nights_and_an_erasure(tmp_path):
     expected = [("one_off", 30, 10, 20, 0), *[("maintenance", 4, 0, 0, 4)] * 2]
     assert query(site, HELD) == expected
     assert query(site, USAGE) == [("2026-01", 4), ("2026-02", 6)]
-    assert query(site, "SELECT sum(amount * held_seconds) / 3600 FROM job_resources WHERE name = 'vcs'") == [(5,)]
+    assert query(site, "SELECT sum(amount * held_seconds) / 3600 FROM job_resources WHERE name = 'vcs'") == [
+        (5,)
+    ]
     listed = command("reservations", "--site", site, "--from", "2026-01", "--format", "json").json
     assert (listed[0]["reservation_id"], listed[0]["idle_core_hours"]) == ("ann#0", 20)
 

@@ -1,0 +1,1 @@
+"""HTCondor. Like a plug-in, it imports nothing of corehours but `corehours.plugins`."""
