@@ -17,8 +17,8 @@ READERS, STEPS, PUBLISHERS = "corehours.readers", "corehours.steps", "corehours.
 
 _SCHEDULERS = ("slurm", "pbs", "gridengine", "lsf", "htcondor", "accelerator", "cleo", "csv", "swf")
 _SUBJECTS = (
-    *("advice", "billing", "capacity", "cost", "energy", "fairshare", "jobs", "organisation"),
-    *("reservations", "resources", "schedule", "usage"),
+    *("advice", "billing", "capacity", "cost", "energy", "fairshare", "jobs", "metrics"),
+    *("organisation", "reservations", "resources", "schedule", "usage"),
 )
 # They are not in pyproject.toml, since a checkout sees changes to that only when it is installed again.
 OWN = {

@@ -10,23 +10,22 @@ import duckdb
 _BUSY_DAY = 20
 
 
-def find_gaps(connection: duckdb.DuckDBPyConnection, cluster: str, zone: str) -> list[tuple[date, date]]:
-    """Returns the first and last day of each period in which no job ended on a usually busy cluster."""
-    # Converting time zones is slow, so jobs are first counted by quarter hour.
+def find_gaps(connection: duckdb.DuckDBPyConnection, ends: str, zone: str) -> list[tuple[date, date]]:
+    """Returns the first and last day of each period in which no job ended on a usually busy cluster.
+
+    `ends` is SQL for its `runs` by the `quarter_hour` of their end, since converting each time is slow.
+    """
     days = connection.execute(
-        """
-        SELECT timezone($2, to_timestamp(quarter * 900))::DATE AS day, sum(ends)::BIGINT
-        FROM (
-            SELECT epoch_us(finish_time) // 900000000 AS quarter, count(*) AS ends FROM job_runs
-            WHERE cluster = $1 AND finish_time IS NOT NULL GROUP BY ALL
-        ) GROUP BY ALL ORDER BY day
+        f"""
+        SELECT timezone($1, to_timestamp(quarter_hour * 900))::DATE AS day, sum(runs)::BIGINT
+        FROM {ends} WHERE quarter_hour IS NOT NULL GROUP BY ALL ORDER BY day
         """,
-        [cluster, zone],
+        [zone],
     ).fetchall()
     gaps = []
     for index, ((before, _), (after, _)) in enumerate(pairwise(days)):
         if (after - before).days > 1:
-            nearby = [ends for _, ends in days[max(0, index - 13) : index + 1]]
+            nearby = [runs for _, runs in days[max(0, index - 13) : index + 1]]
             if statistics.median(nearby) >= _BUSY_DAY:
                 gaps.append((before + timedelta(1), after - timedelta(1)))
     return gaps

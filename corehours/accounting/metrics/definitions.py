@@ -240,6 +240,7 @@ _XDMOD = (
         "period. Unlike `core_percent_used`, hours that the records do not cover count as idle.",
     ),
 )
+WAIT_PERCENTILES = {50: "median", 90: "90th percentile", 95: "95th percentile", 99: "99th percentile"}
 _ELAPSED = "times elapsed time, without suspension."
 _KNOWN = "FILTER ({capacity} IS NOT NULL)"
 _OURS = (
@@ -266,12 +267,7 @@ _OURS = (
     _wait("wait_mean_hours", "Wait: mean", "avg({wait})"),
     *(
         _wait(f"wait_p{percent}_hours", f"Wait: {title}", f"quantile_cont({{wait}}, {percent / 100})")
-        for percent, title in (
-            (50, "median"),
-            (90, "90th percentile"),
-            (95, "95th percentile"),
-            (99, "99th percentile"),
-        )
+        for percent, title in WAIT_PERCENTILES.items()
     ),
     _total(
         "lost_core_hours",

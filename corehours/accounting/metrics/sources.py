@@ -34,6 +34,14 @@ class FactTable:
     needs: str | None = None
     lacks: str | None = None
 
+    def rows_sql(self, months: str = "true", wanted: str = "true") -> str:
+        """The conditions let a query pass over what the period and the summaries leave out anyway."""
+        return (
+            f"({self.rows.replace('{months}', months).replace('{wanted}', wanted)})"
+            if self.rows
+            else self.table
+        )
+
 
 def _own(*names: str) -> dict[str, str]:
     return {name: "user_name" if name == "user" else name for name in names}
@@ -94,7 +102,8 @@ _COSTS = """
     UNION ALL
     SELECT waiting.* REPLACE (submitted AS start_time, submitted AS end_time)
     FROM (FROM job_costs WHERE start_time IS NULL) AS waiting JOIN (
-        SELECT run_id, coalesce(submit_time, finish_time) AS submitted FROM job_runs WHERE start_time IS NULL
+        SELECT run_id, coalesce(submit_time, finish_time) AS submitted FROM job_runs
+        WHERE start_time IS NULL AND {wanted}
     ) USING (run_id)
 """
 _CAPACITY = _same("used_hours", "capacity_hours", "unavailable_hours")

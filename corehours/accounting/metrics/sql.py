@@ -7,11 +7,13 @@ from datetime import timedelta
 from corehours.accounting.metrics.calendar import SLOT_SECONDS, Calendar
 from corehours.accounting.metrics.capacity import cluster_capacities
 from corehours.accounting.metrics.definitions import MetricDefinition
-from corehours.accounting.metrics.dimensions import Dimension
+from corehours.accounting.metrics.dimensions import DIMENSIONS, Dimension
 from corehours.accounting.metrics.filters import Filter
 from corehours.accounting.metrics.sources import FactTable, with_efficiency
+from corehours.accounting.metrics.summaries import SUMMARIES, WAITS, Split, Summary, split_off
 from corehours.accounting.metrics.units import level_condition, level_value, placed
 from corehours.accounting.metrics.viewer import ViewerTables
+from corehours.core.database import identifier
 
 # Values that come from the capacity, and not from a table of the family.
 OF_CLUSTERS = {"cores_of_clusters", "core_seconds_of_clusters"}
@@ -41,6 +43,10 @@ class FamilyQuery:
 
     def sql(self, metrics: dict[str, MetricDefinition]) -> str:
         """It gives `_group`, the keys, and a column for each metric under its name in `metrics`."""
+        if summary := self._summary(metrics):
+            span = self.calendar.low, self.calendar.high
+            if split := split_off(self.tables.catalogue, summary.table, self.source.table, *span):
+                return self._with_summaries(metrics, summary, split)
         needed = {value for metric in metrics.values() for value in metric.values}
         values = {name: f"({sql})" for name, sql in self.source.values.items()}
         further: dict[str, list[float | None]] = {}
@@ -65,15 +71,50 @@ class FamilyQuery:
             WHERE {" AND ".join(["_group IS NOT NULL", *conditions])} GROUP BY {groups}
         """
 
+    def _summary(self, metrics: dict[str, MetricDefinition]) -> Summary | None:
+        """A summary knows no times within its month, and has the rows of every viewer."""
+        if len(self.calendar.stretches) > 1 or self.members or not self.tables.viewer.sees_all:
+            return None
+        for summary in SUMMARIES:
+            # A site's own column may have the name of one of our dimensions.
+            known = [one for one in DIMENSIONS if one.name in ("cluster", *summary.dimensions)]
+            answers_all = all(metric.name in summary.metrics for metric in metrics.values())
+            if answers_all and all(one in known for one in self._dimensions):
+                return summary
+        return None
+
+    def _with_summaries(self, metrics: dict[str, MetricDefinition], summary: Summary, split: Split) -> str:
+        keys = ", ".join(["_group", *(f"_key_{n}" for n in self.keys)])
+        stored = ["0", *(identifier(one.name) for one in self.keys.values()), "runs", *summary.values]
+        conditions = ["true", *(one.sql(identifier(one.dimension.name)) for one in self.filters)]
+        values = ", ".join(f"{self.source.values[name]} AS {name}" for name in summary.values)
+        rows = f"""
+            SELECT {keys}, 1 AS runs, {values} FROM ({self._pieces(self._rows(split.rest))})
+            UNION ALL SELECT {", ".join(stored)} FROM {split.summaries} WHERE {" AND ".join(conditions)}
+        """
+        if summary is WAITS:
+            rows = f"""
+                SELECT *, sum(runs) OVER (PARTITION BY {keys} ORDER BY wait ROWS UNBOUNDED PRECEDING)
+                        AS _runs_so_far,
+                    sum(if(wait IS NULL, 0, runs)) OVER (PARTITION BY {keys}) AS _runs_with_wait
+                FROM (SELECT {keys}, wait, sum(runs)::BIGINT AS runs FROM ({rows}) GROUP BY ALL)
+            """
+        columns = {name: name for name in summary.values}
+        sums = (f"{summary.metrics[one.name].format(**columns)} AS {name}" for name, one in metrics.items())
+        return f"""
+            WITH _stretches AS ({self.calendar.stretches_sql({})})
+            SELECT {keys}, {", ".join(sums)} FROM ({rows}) GROUP BY {keys}
+        """
+
     @property
     def _dimensions(self) -> list[Dimension]:
         return [*self.keys.values(), *(one.dimension for one in self.filters)]
 
-    def _rows(self) -> str:
+    def _rows(self, wanted: str = "true") -> str:
         """The table's rows that touch the period and meet the filters, with their keys and times."""
         source, calendar = self.source, self.calendar
         months = f"month BETWEEN '{calendar.first:%Y-%m}' AND '{calendar.end - timedelta(1):%Y-%m}'"
-        table = f"({source.rows.replace('{months}', months)})" if source.rows else source.table
+        table = source.rows_sql(months, wanted)
         low, high = (f"to_timestamp({time!r})" for time in (calendar.low, calendar.high))
         if source.timing in _DATES:
             times, within = [f"{_DATES[source.timing]} AS _date"], months
@@ -105,7 +146,7 @@ class FamilyQuery:
         ]
         rows = f"""
             SELECT *, {", ".join([*times, *keys])} FROM {table} {join}
-            WHERE {" AND ".join([within, source.where, *conditions])}
+            WHERE {" AND ".join([within, wanted, source.where, *conditions])}
         """
         return with_efficiency(rows) if source.family == "efficiency" else rows
 

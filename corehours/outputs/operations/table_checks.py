@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from corehours.accounting.jobs.gaps import find_gaps
+from corehours.accounting.metrics.summaries import counted_runs
 from corehours.core.database import connect
 from corehours.core.months import describe_months, local_time, months_between
 from corehours.core.site import Site
@@ -48,8 +49,10 @@ class Finding(NamedTuple):
 def examine_cluster(site: Site, catalogue: Catalogue, cluster: str) -> Iterator[Finding]:
     zone = catalogue.notes["zone"]
     recent = local_time(catalogue.notes["clusters"][cluster]["now"], zone) - _RECENT
-    with open_published(site, catalogue.for_cluster(cluster), _TABLES) as connection:
-        for first, last in find_gaps(connection, cluster, zone):
+    own = catalogue.for_cluster(cluster)
+    ends = counted_runs(own, "end_summaries")
+    with open_published(site, own, _TABLES) as connection:
+        for first, last in find_gaps(connection, ends, zone):
             # A stray time leaves a gap before it, but has a check of its own.
             if first <= (recent + _RECENT).date():
                 days = f"on {first}" if first == last else f"from {first} to {last}"
@@ -58,7 +61,7 @@ def examine_cluster(site: Site, catalogue: Catalogue, cluster: str) -> Iterator[
                 yield Finding("no_gap_in_the_days", cluster, message, last >= recent.date(), months)
         yield from _overuse(connection, cluster, zone, recent.timestamp())
         yield from _resource_overuse(connection, cluster, zone, recent.timestamp())
-        yield from _sums(connection, cluster)
+        yield from _sums(connection, cluster, ends)
 
 
 def examine_shared_pools(site: Site, catalogue: Catalogue) -> Iterator[Finding]:
@@ -102,11 +105,11 @@ def _overuse(
         yield Finding("usage_fits_capacity", cluster, message, latest >= recent, sorted(months))
 
 
-def _sums(connection: duckdb.DuckDBPyConnection, cluster: str) -> Iterator[Finding]:
+def _sums(connection: duckdb.DuckDBPyConnection, cluster: str, ends: str) -> Iterator[Finding]:
     ((runs, daily, hourly),) = connection.execute(
-        """
+        f"""
         SELECT
-            (SELECT coalesce(fsum(num_cores * run_seconds) / 3600, 0) FROM job_runs WHERE cluster = $1),
+            (SELECT coalesce(fsum(core_seconds) / 3600, 0) FROM {ends}),
             (SELECT coalesce(fsum(core_hours), 0) FROM usage_daily WHERE cluster = $1),
             (SELECT coalesce(fsum(core_hours), 0) FROM usage_hourly WHERE cluster = $1)
         """,

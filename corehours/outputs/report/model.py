@@ -130,11 +130,6 @@ class Scope:
         start, end = self.instants
         return f"{self.in_cluster} AND {column} >= to_timestamp({start}) AND {column} < to_timestamp({end})"
 
-    @property
-    def runs(self) -> str:
-        """An SQL subquery of the runs that started in these days."""
-        return f"(FROM job_runs WHERE {self.within('start_time')})"
-
     def rows(self, sql: str) -> list[Any]:
         return self.tables.rows(sql)
 

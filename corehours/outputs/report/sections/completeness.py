@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from corehours.accounting.jobs.gaps import find_gaps
+from corehours.accounting.metrics.summaries import counted_runs
 from corehours.accounting.metrics.viewer import ViewerTables
 from corehours.core import words
 from corehours.core.database import literal
@@ -25,20 +26,24 @@ _COUNTS = ("Files read", "Files refused", "Records", "Kept", "Duplicates", "Skip
 
 
 def cluster_records(everyone: ViewerTables, cluster: str) -> ClusterRecords:
-    """These name nobody, so a group's report has them too."""
+    """These name nobody, so a group's report has them too. The tables are those of this cluster alone."""
     (counts,) = everyone.rows(f"""
         SELECT count(*) FILTER (status = 'read'), count(*) FILTER (status = 'refused'),
             sum(records), sum(kept), sum(duplicate), sum(skipped), sum(rejected)
         FROM input_files WHERE cluster = {literal(cluster)}
     """)
-    gaps = find_gaps(everyone.using("job_runs"), cluster, everyone.zone)
+    ends = counted_runs(everyone.catalogue, "end_summaries")
+    gaps = find_gaps(everyone.using("job_runs"), ends, everyone.zone)
     return ClusterRecords(list(gaps), [count or 0 for count in counts])
 
 
 def section(scope: Scope) -> ReportSection:
     result = ReportSection(TITLE)
-    counts = ", ".join(f"count({column})" for column in _FIELDS.values())
-    runs, *known = scope.row(f"SELECT count(*), {counts} FROM {scope.runs}")
+    summarised = scope.tables.catalogue if scope.tables.viewer.sees_all else None
+    counts = ", ".join(f"sum({column})" for column in ("runs", *_FIELDS.values()))
+    runs, *known = scope.row(
+        f"SELECT {counts} FROM {counted_runs(summarised, 'field_summaries', scope.instants)}"
+    )
     if runs:
         series = {"Known": [100 * count / runs for count in known]}
         figure = plots.ranking(list(_FIELDS), series, "Runs for which it is known (%)", range=[0, 100])
