@@ -11,6 +11,8 @@ from pathlib import Path
 import duckdb
 
 _THREADS = 4
+# For each thread.
+_SPILLING_MB = 150
 # DuckDB gives this advice for every `execute(...).to_arrow_table()`, which we use for small results only.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
 
@@ -26,6 +28,12 @@ def connect(zone: str = "UTC", memory: str | None = "700MB") -> duckdb.DuckDBPyC
     connection = duckdb.connect(config=config)
     connection.execute(f"SET TimeZone = {literal(zone)}; SET enable_progress_bar = false")
     return connection
+
+
+def spill_early(connection: duckdb.DuckDBPyConnection) -> None:
+    """Lowers the limit on memory, for work that loses little time by spilling."""
+    ((threads,),) = connection.execute("SELECT current_setting('threads')").fetchall()
+    connection.execute(f"SET memory_limit = '{_SPILLING_MB * max(threads, 2)}MB'")
 
 
 def literal(text: object) -> str:

@@ -26,10 +26,9 @@ def lost_runs(state: State, waiting: Collection[str]) -> Iterator[Hold]:
     ]
     new = set(staged) - set(published)
     for part in sorted(filter(is_present, old), key=lambda part: (part.month, part.cluster)):
-        runs = read_parts("job_runs", [part], ["run_id", "job_id", "source_file", "source_line"])
         # Nearly all are still in their own month, so the others need seldom be opened.
         own = [other for other in new if (other.cluster, other.month) == (part.cluster, part.month)]
-        if not (runs := _without(runs, own)).num_rows:
+        if not (runs := _gone_from(part, own)).num_rows:
             continue
         runs = _not_accounted_for(state, part.cluster or "", runs)
         runs = _without(runs, [other for other in new if other.cluster == part.cluster])
@@ -51,6 +50,16 @@ def reopened_months(state: State, waiting: Collection[str]) -> Iterator[Hold]:
     for month in closed - {part.month for part in state.parts("closed_months")} - set(waiting):
         reason = "it was closed, but the archive no longer has its statements. Restore them from a backup."
         yield Hold("charges", "charges", month, reason)
+
+
+def _gone_from(old: Part, new: list[Part]) -> pa.Table:
+    """In DuckDB, since a month may be too large to hold."""
+    with connect() as connection:
+        attach_parts(connection, "job_runs", [old], "earlier")
+        attach_parts(connection, "job_runs", new)
+        return connection.sql(
+            "SELECT run_id, job_id, source_file, source_line FROM earlier ANTI JOIN job_runs USING (run_id)"
+        ).to_arrow_table()
 
 
 def _without(runs: pa.Table, parts: list[Part]) -> pa.Table:

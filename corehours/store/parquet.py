@@ -96,18 +96,18 @@ def scan_parts(parts: Sequence[Part], columns: Sequence[str], rows: int = 1_000_
 
 
 def _row_groups(part: Part, columns: list[str]) -> Iterator[pa.Table]:
-    with _opened(part) as file:
+    with opened(part) as file:
         for group in range(file.num_row_groups):
             yield as_contracted(file.read_row_group(group, columns))
 
 
 def stored_schema(part: Part) -> pa.Schema:
-    with _opened(part) as file:
+    with opened(part) as file:
         return file.schema_arrow
 
 
 @contextmanager
-def _opened(part: Part) -> Iterator[pq.ParquetFile]:
+def opened(part: Part) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(part.path, page_checksum_verification=True) as file:
             yield file

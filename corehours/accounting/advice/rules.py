@@ -20,12 +20,12 @@ _MACROS = f"""
         if(gb IS NULL, NULL, rounded_up(greatest(gb, {_LEAST_GB}), if(gb <= 4, 0.25, 1)));
 """
 _RECENT = f"""
-    CREATE OR REPLACE TEMP TABLE recent AS
+    CREATE OR REPLACE TEMP VIEW recent AS
     WITH ended AS (
         SELECT {WITH_PATTERNS}, coalesce(num_hosts, if(num_cores = 1, 1, NULL)) AS hosts,
             hosts = 1 AND peak_mem_basis IS DISTINCT FROM 'one_task' AS peak_is_of_one_host
         FROM job_runs
-        WHERE finish_time > to_timestamp($since) AND finish_time <= to_timestamp($until)
+        WHERE finish_time > getvariable('since') AND finish_time <= getvariable('until')
             AND run_seconds > 0 AND num_cores > 0 AND user_name IS NOT NULL
     )
     SELECT {", ".join(WORK)}, hosts, job_id, run_id, finish_time, run_seconds, num_tasks,
@@ -54,7 +54,9 @@ _SEEN = f"""
         max(cpu / run_seconds) FILTER (is_sampled) AS busy_cores, max(num_tasks) AS tasks,
         -- Whole milliseconds add up to the same in any order.
         sum(round(run_seconds * 1000)::BIGINT)::DOUBLE / 3600000 AS hours, count(*) AS all_runs,
-        arg_max(rowid, (finish_time, run_id)) AS last_row
+        max(finish_time) AS last_finish_time,
+        sum(round(max_mem_gb * run_seconds)::HUGEINT) AS gb_seconds,
+        sum(ceil(num_cores * run_seconds)::HUGEINT) AS core_seconds
     FROM recent GROUP BY {", ".join(WORK)}, hosts
 """
 
@@ -80,6 +82,8 @@ _ADVICE = f"""
     WITH sized AS (
         SELECT *, max(too_little_time) OVER named AS too_little_time_in_any,
             max(too_little_memory) OVER named AS too_little_memory_in_any,
+            sum(gb_seconds) FILTER (max_mem_gb > 0) OVER ()
+                / sum(core_seconds) FILTER (max_mem_gb > 0) OVER () AS gb_per_core,
             if(busy_cores <= 1.05, 1, ceil(1.25 * busy_cores)) AS enough_cores,
             coalesce(
                 knows_cpu AND hosts = 1 AND coalesce(tasks, 1) = 1 AND too_little_time_in_any IS NULL
@@ -96,9 +100,11 @@ _ADVICE = f"""
 
 
 def create_advice(connection: duckdb.DuckDBPyConnection, until: float, days: int, least_runs: int) -> None:
-    """Makes the tables `recent`, of runs, and `advice`. The connection has one cluster's `job_runs`."""
+    """Makes the view `recent` and the table `advice`. The connection has one cluster's `job_runs`."""
     connection.execute(_MACROS)
-    connection.execute(_RECENT, {"since": until - days * 86400, "until": until})
+    for name, time in (("since", until - days * 86400), ("until", until)):
+        connection.execute(f"SET VARIABLE {name} = to_timestamp($1)", [time])
+    connection.execute(_RECENT)
     connection.execute(_ADVICE, {"least": least_runs})
 
 

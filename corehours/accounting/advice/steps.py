@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from corehours.accounting.advice.rules import WORK, create_advice
+from corehours.accounting.advice.rules import WORK, create_advice, same_work
 from corehours.core.database import connect
 from corehours.core.settings.advice import Advice
 from corehours.core.settings.reading import ReadingSettings
@@ -17,12 +17,13 @@ from corehours.store.catalogue import Key, Part
 from corehours.store.parquet import attach_parts
 
 _ROWS = f"""
-    WITH usual AS (
-        SELECT sum(round(max_mem_gb * run_seconds)::HUGEINT) / sum(ceil(num_cores * run_seconds)::HUGEINT)
-            AS gb_per_core
-        FROM recent WHERE max_mem_gb > 0
-    ), last_runs AS (
-        SELECT rowid AS last_row, job_id AS last_job_id, resources, resource_request FROM recent
+    WITH last_runs AS (
+        SELECT advice.rowid AS place, unnest(arg_max(
+            {{'last_job_id': job_id, 'resources': resources, 'resource_request': resource_request}}, run_id
+        ))
+        FROM (FROM recent WHERE finish_time IN (SELECT last_finish_time FROM advice)) AS recent
+        JOIN advice ON finish_time = last_finish_time AND {same_work("recent", "advice")}
+        GROUP BY place
     )
     SELECT {", ".join(WORK)}, hosts, runs, runs_out_of_time, runs_out_of_memory, last_job_id,
         resources, resource_request, longest_run_seconds, largest_peak_gb,
@@ -32,8 +33,10 @@ _ROWS = f"""
             AS saved_memory_gb_hours,
         if(spare_seconds < 0, 0, spare_seconds) * num_cores * all_runs / 3600 AS saved_limit_core_hours,
         saved_core_hours + coalesce(saved_memory_gb_hours / nullif(gb_per_core, 0), 0) AS saving
-    FROM (SELECT *, time_limit_seconds - advised_time_limit_seconds AS spare_seconds FROM advice)
-    JOIN last_runs USING (last_row) CROSS JOIN usual ORDER BY {", ".join(WORK)}
+    FROM (
+        SELECT *, rowid AS place, time_limit_seconds - advised_time_limit_seconds AS spare_seconds FROM advice
+    )
+    JOIN last_runs USING (place) ORDER BY {", ".join(WORK)}
 """
 
 

@@ -9,9 +9,10 @@ from corehours.core.peaks import Concurrency
 from corehours.core.spreading import day_edges, spread
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import read_parts
+from corehours.store.spans import Spans
 
 _KEYS = ["resource", "name", "account", "user_name", "queue"]
+_COLUMNS = [*_KEYS, "start_time", "end_time", "held_seconds", "amount"]
 # Peaks cannot be added up, so each is worked out for its own group.
 _PEAKS = {
     "peak_used": _KEYS,
@@ -21,8 +22,18 @@ _PEAKS = {
 
 
 def daily_resources(held: list[Part], month: str, zone: str) -> Outputs:
-    rows = read_parts("job_resources", held, [*_KEYS, "start_time", "end_time", "held_seconds", "amount"])
-    edges, amounts = day_edges(month, zone), floats(rows["amount"])
+    holds, edges = Spans("job_resources", held, "end_time"), day_edges(month, zone)
+    dates = pa.array(days_of(month))
+    return {
+        "resource_daily": (
+            _days(holds.read(_COLUMNS, window), window, dates[np.searchsorted(edges, window[0]) :])
+            for window in holds.windows(edges)
+        )
+    }
+
+
+def _days(rows: pa.Table, edges: np.ndarray, dates: pa.Array) -> pa.Table:
+    amounts = floats(rows["amount"])
     start, end = epochs(rows["start_time"]), epochs(rows["end_time"])
     examples, groups = grouped(rows.select(_KEYS))
     hours = {"used_hours": amounts * floats(rows["held_seconds"]) / 3600}
@@ -36,5 +47,5 @@ def daily_resources(held: list[Part], month: str, zone: str) -> Outputs:
         concurrency = Concurrency(of_example[groups], len(distinct), start, end, edges)
         peaks = concurrency.peaks_in(amounts, *np.divmod(cells, len(edges)))
         table = table.append_column(name, pa.array(peaks[places], pa.float64()))
-    table = table.append_column("date", pa.array(days_of(month)).take(day))
-    return {"resource_daily": table.sort_by([(name, "ascending") for name in ("date", *_KEYS)])}
+    table = table.append_column("date", dates.take(day))
+    return table.sort_by([(name, "ascending") for name in ("date", *_KEYS)])

@@ -1,6 +1,7 @@
 """Builds one month of resource_hourly and queue_resource_hourly, for every resource in the same way."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,8 @@ from corehours.core.columns import epochs, flags
 from corehours.core.spreading import hour_edges, spread
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import read_parts
+from corehours.store.parquet import read_parts, scan_parts
+from corehours.store.spans import Spans
 
 
 def hourly_resources(
@@ -33,20 +35,29 @@ def hourly_resources(
     had = Supply(supply)
     has_gpu_nodes = had.nodes is not None and any(key.resource == "gpu" for key in had.sizes)
     columns = (*RUN_COLUMNS, *(PLACEMENT_COLUMNS if has_gpu_nodes else ("gpu_equivalents",)))
-    started = _during(read_parts("job_runs", runs, columns), "counted_until", edges)
-    holds = _during(read_parts("job_resources", held, HOLD_COLUMNS), "end_time", edges)
-    uses = use_by_resource(started, holds, edges)
-    stranded = stranded_hours(had, started, edges) if has_gpu_nodes else {}
-    keys = sorted({CORES, *had.sizes, *uses}, key=lambda key: (key.queue or "", key.resource, key.name or ""))
-    models = {key.name for key in keys if key.resource == "gpu"}
-    untold = (
-        _hours_with_unknown_gpus(runs, held, models, edges) if started["gpu_equivalents"].null_count else {}
+    started, holds = Spans("job_runs", runs, "counted_until"), Spans("job_resources", held, "end_time")
+    # Each of these has an array of the month's hours for each key, and is filled window by window.
+    hours, peaks, stranded, untold = (_Hours(edges) for _ in range(4))
+    windows, with_unknown_gpus = started.windows(edges), []
+    for window in windows:
+        some = started.read(columns, window)
+        used = use_by_resource(some, holds.read(HOLD_COLUMNS, window), window)
+        hours.fill(window, {key: use.hours for key, use in used.items()})
+        peaks.fill(window, {key: use.peak for key, use in used.items()})
+        stranded.fill(window, stranded_hours(had, some, window) if has_gpu_nodes else {})
+        if some["gpu_equivalents"].null_count:
+            with_unknown_gpus.append(window)
+    keys = sorted(
+        {CORES, *had.sizes, *hours}, key=lambda key: (key.queue or "", key.resource, key.name or "")
     )
+    if models := {key.name for key in keys if key.resource == "gpu"}:
+        for window in with_unknown_gpus:
+            untold.fill(window, _hours_with_unknown_gpus(started, held, models, window))
     series: dict[str, dict[Supplied, dict[str, np.ndarray]]] = defaultdict(dict)
     for key in keys:
-        use = uses.get(key) or Use(*np.zeros((2, len(edges) - 1)))
+        use = Use(hours[key], peaks[key]) if key in hours else Use(*np.zeros((2, len(edges) - 1)))
         if key.resource == "gpu" and (key.name, key.queue) in untold:
-            is_unknown = untold[key.name, key.queue] & (use.hours == 0)
+            is_unknown = (untold[key.name, key.queue] > 0) & (use.hours == 0)
             use = Use(np.where(is_unknown, np.nan, use.hours), np.where(is_unknown, np.nan, use.peak))
         rows = _columns(key, had, use, edges, key.resource == "license" and key.name in shared)
         if key.queue is None:
@@ -59,22 +70,29 @@ def hourly_resources(
     return tables
 
 
-def _during(rows: pa.Table, end: str, edges: np.ndarray) -> pa.Table:
-    inside = (epochs(rows["start_time"]) < edges[-1]) & (epochs(rows[end]) >= edges[0])
-    return rows.filter(inside).combine_chunks()
+class _Hours(dict[Any, np.ndarray]):
+    def __init__(self, edges: np.ndarray) -> None:
+        self._edges = edges
+
+    def fill(self, window: np.ndarray, found: dict[Any, np.ndarray]) -> None:
+        first = np.searchsorted(self._edges, window[0])
+        for key, values in found.items():
+            self.setdefault(key, np.zeros(len(self._edges) - 1))[first : first + len(values)] = values
 
 
 def _hours_with_unknown_gpus(
-    runs: list[Part], held: list[Part], models: set[str | None], edges: np.ndarray
+    runs: Spans, held: list[Part], models: set[str | None], edges: np.ndarray
 ) -> dict[tuple[str | None, str | None], np.ndarray]:
     """By model and queue: the hours with a run that may have held an unknown amount of that model."""
-    if not models:
-        return {}
-    columns = ("run_id", "queue", "start_time", "counted_until", "gpu_equivalents")
-    unknown = _during(read_parts("job_runs", runs, columns), "counted_until", edges)
+    unknown = runs.read(("run_id", "queue", "start_time", "counted_until", "gpu_equivalents"), edges)
     unknown = unknown.filter(unknown["gpu_equivalents"].is_null())
-    parts = read_parts("job_resources", held, ("run_id", "resource", "name"))
-    parts = parts.filter(pc.field("resource").isin(UNSIZED_GPU_PARTS))
+    columns, is_unsized = ("run_id", "resource", "name"), pc.field("resource").isin(UNSIZED_GPU_PARTS)
+    parts = pa.concat_tables(
+        [
+            read_parts("job_resources", [], columns),
+            *(rows.filter(is_unsized) for rows in scan_parts(held, columns)),
+        ]
+    )
     names = parts["name"].drop_null().unique().to_pylist()
     is_untold = ~flags(pc.is_in(unknown["run_id"], parts["run_id"].combine_chunks()))
     found = {}

@@ -19,6 +19,7 @@ from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.store.catalogue import Catalogue, Key, Part, parts_by_month
 from corehours.store.parquet import read_parts, scan_parts
+from corehours.store.spans import Spans
 
 
 def price_month(runs: list[Part], scenario: str, rules: PricingRules, prices: Path) -> Outputs:
@@ -33,7 +34,9 @@ def price_month(runs: list[Part], scenario: str, rules: PricingRules, prices: Pa
 
 def hourly_costs(costs: list[Part], scenario: str, month: str, zone: str) -> Outputs:
     edges = hour_edges(month, zone)
-    pieces = [by_period(some, edges) for some in scan_parts(costs, HOURLY_COLUMNS)]
+    pieces = [
+        by_period(some, edges) for some in Spans("job_costs", costs, "end_time").scan(HOURLY_COLUMNS, edges)
+    ]
     sums = add_up(pieces, ["period", "family", "purchase"])
     columns = {name: sums[name] for name in sums.column_names if name != "period"}
     hours = pa.array(edges // 3600 * 3600).take(sums["period"])

@@ -9,7 +9,7 @@ from corehours.core.months import days_of
 from corehours.core.spreading import add_up, day_edges
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import scan_parts
+from corehours.store.spans import Spans
 
 _COLUMNS = ("account", "start_time", "end_time", "energy_kwh", "energy_is_estimate", "co2e_kg")
 _KEYS = ["day", "account"]
@@ -17,7 +17,8 @@ _KEYS = ["day", "account"]
 
 def daily_energy(runs: list[Part], intensity: Intensity, month: str, zone: str) -> Outputs:
     edges = day_edges(month, zone)
-    days = add_up([_by_day(table, intensity, edges) for table in scan_parts(runs, _COLUMNS)], _KEYS)
+    batches = Spans("job_energy", runs, "end_time").scan(_COLUMNS, edges)
+    days = add_up([_by_day(table, intensity, edges) for table in batches], _KEYS)
     dates = pa.array(days_of(month)).take(days["day"])
     return {"energy_daily": days.drop_columns("day").append_column("date", dates)}
 

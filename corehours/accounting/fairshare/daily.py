@@ -24,7 +24,6 @@ REPORT_MARGIN_SECONDS = 3600
 def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs:
     """Builds a month's rows up to `until`: the month's end, or the cluster's "now" in its last month."""
     ledger = UsageLedger(period)
-    first_start = ledger.starts.min(initial=period.end)
     edges = day_edges(month, zone)
 
     def days() -> Iterator[pa.Table]:
@@ -32,7 +31,7 @@ def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs
             if start <= until:
                 is_over = end <= until
                 ledger.advance(min(end, until), just_before=is_over)
-                if period.carried or ledger.opened_at or end > first_start:
+                if period.carried or ledger.opened_at or end > ledger.first_start:
                     rows = ledger.table(just_before=is_over)
                     yield rows.append_column("date", pa.repeat(day, rows.num_rows))
 

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.fairshare.layout import TreeLayout
-from corehours.accounting.fairshare.ledger import encoded_payers, payers_named
+from corehours.accounting.fairshare.ledger import payers_named
 from corehours.accounting.fairshare.period import Sources, nodes_at, rules_at, settings_of
 from corehours.accounting.fairshare.rules import Rules
+from corehours.accounting.fairshare.runs import encoded_payers
 from corehours.core.notations.share_paths import Node
 from corehours.store.catalogue import Part
 

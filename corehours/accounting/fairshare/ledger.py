@@ -9,20 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.accounting.fairshare.decay import Decay
 from corehours.accounting.fairshare.layout import Payer, TreeLayout
 from corehours.accounting.fairshare.period import DECAY_TIME, Period, nodes_at, rules_at, spans
 from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Rules, UsageSnapshot
+from corehours.accounting.fairshare.runs import INSTANT, PeriodRuns, encoded_payers, numbers_among
 from corehours.accounting.fairshare.share_state import ShareState
-from corehours.accounting.jobs.scheduler_names import read_as_scheduled
-from corehours.core.columns import Column, epochs, flags
+from corehours.accounting.jobs.scheduler_names import scan_as_scheduled
+from corehours.core.columns import epochs
 from corehours.store.parquet import read_parts
 
 _TIME_COLUMNS = ("start_time", "counted_until", "finish_time", "run_seconds")
 RUN_COLUMNS = ("user_name", "account", *_TIME_COLUMNS, "num_cores")
 _PAYER_COLUMNS = ("group", "user_name", "partition", "label")
-_INSTANT = 1e-3
-_LARGEST_CHARGE = 1e100
 # A report gives opening balances if it shows this much more usage than the logs, this soon after they begin.
 _OPENING_EXCESS = 1.1
 _OPENING_HALF_LIVES = 2
@@ -46,7 +44,6 @@ class UsageLedger:
         Where `runs` has a column `label`, each label has a balance of its own.
         """
         self.period, self.time, self._shares = period, period.start, shares or {}
-        self._load_runs(read_as_scheduled(period.runs, run_columns(period)) if runs is None else runs)
         changes = {t for row in period.settings if row.name != DECAY_TIME for t in (row.since, row.until)}
         self._rule_times = [period.start, *sorted(filter(math.isfinite, changes))]
         self._rules = [rules_at(period.settings, time) for time in self._rule_times]
@@ -56,36 +53,22 @@ class UsageLedger:
         self._opening_balances = read_parts("fairshare_openings", period.opening_balances)
         balance_tables = carried, self._opening_balances
         stored = [encoded_payers([rows[n] for n in _PAYER_COLUMNS]) for rows in balance_tables]
-        charged = [encoded_payers(self._payer_columns(rules)) for rules in self._rules]
-        names = [encoded.dictionary for encoded in (*stored, *charged)]
+        self._runs = PeriodRuns(
+            lambda: scan_as_scheduled(period.runs, run_columns(period), 1) if runs is None else [runs],
+            period,
+            self._rules,
+        )
+        self.first_start = self._runs.first_start
+        names = [*(encoded.dictionary for encoded in stored), *self._runs.payer_names]
         self._payer_names = pc.unique(pa.concat_arrays(names)).sort()
         self.payers = payers_named(self._payer_names)
-        self._run_payers = [self._numbers(encoded) for encoded in charged]
-        self._opening_payers = self._numbers(stored[1])
-        self.balances = self._as_balances(carried, self._numbers(stored[0]))
+        self._opening_payers = numbers_among(self._payer_names, stored[1])
+        self.balances = self._as_balances(carried, numbers_among(self._payer_names, stored[0]))
         self._at_last_recalculation = self.balances.copy()
 
         self.opened_at: list[float] = []
         self._events = self._list_events()
-        self._booked: tuple[int, list[np.ndarray]] | None = None
         self._laid_out: tuple[tuple[int, int], TreeLayout] | None = None
-
-    def _load_runs(self, runs: pa.Table) -> None:
-        start, end = epochs(runs["start_time"]), epochs(runs["counted_until"])
-        # Add an instant so that a running job still runs when it was last seen, and no run has zero length.
-        end = np.maximum(end + _INSTANT * flags(runs["finish_time"].is_null()), start + _INSTANT)
-        inside = (start < self.period.end) & (end > self.period.start)
-        self._runs, self.starts, self._ends = runs.filter(inside), start[inside], end[inside]
-
-    def _payer_columns(self, rules: Rules) -> list[Column]:
-        columns = rules.payers(self._runs)
-        if "label" in self._runs.column_names:
-            unused = [pa.nulls(self._runs.num_rows, pa.string())] * (3 - len(columns))
-            return [*columns, *unused, self._runs["label"]]
-        return columns
-
-    def _numbers(self, payers: pa.DictionaryArray) -> np.ndarray:
-        return pc.index_in(payers.dictionary, self._payer_names).to_numpy()[payers.indices.to_numpy()]
 
     def _as_balances(self, rows: pa.Table, payers: np.ndarray) -> np.ndarray:
         balances = np.zeros((self._rules[0].streams, len(self.payers)))
@@ -107,16 +90,6 @@ class UsageLedger:
     @property
     def rules(self) -> Rules:
         return self._rules[self._version(self.time)]
-
-    def _rates(self) -> list[np.ndarray]:
-        """Each run's usage per second in each stream, under the settings in force."""
-        version = self._version(self.time)
-        if self._booked is None or self._booked[0] != version:
-            with np.errstate(all="ignore"):
-                charges = [np.nan_to_num(charge, posinf=0) for charge in self.rules.charges(self._runs)]
-            rates = [charge.clip(0, _LARGEST_CHARGE) / (self._ends - self.starts) for charge in charges]
-            self._booked = version, rates
-        return self._booked[1]
 
     @cached_property
     def _lifetimes(self) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -147,21 +120,25 @@ class UsageLedger:
             self._accrue(time)
 
     def _accrue(self, time: float) -> None:
-        rules, payers = self.rules, self._run_payers[self._version(self.time)]
-        rows = np.flatnonzero((self.starts < time) & (self._ends > self.time))
-        start, end, payer = self.starts[rows], self._ends[rows], payers[rows]
-        erased_at = self._erasures(time) if rules.erased_streams else np.zeros(0)
-        decayed: dict[Decay, tuple[float, np.ndarray]] = {}
-        for stream, rates in enumerate(self._rates()):
-            if (way := rules.decay(stream)) not in decayed:
-                decayed[way] = way.over(self.time, time, start, end)
-            left, seconds = decayed[way]
-            added = rates[rows] * np.maximum(seconds, 0)
-            self.balances[stream] *= left
-            if stream >= rules.streams - rules.erased_streams:
+        rules, nothing = self.rules, np.zeros(0)
+        ways = [rules.decay(stream) for stream in range(rules.streams)]
+        first_erased = rules.streams - rules.erased_streams
+        erased_at = self._erasures(time) if rules.erased_streams else nothing
+        left = {way: way.over(self.time, time, nothing, nothing)[0] for way in set(ways)}
+        for stream, way in enumerate(ways):
+            self.balances[stream] *= left[way]
+            if stream >= first_erased:
                 self.balances[stream, erased_at > self.time] = 0
-                added *= end > erased_at[payer]
-            self.balances[stream] += np.bincount(payer, added, len(self.payers))
+        for runs in self._runs.until(time):
+            rows = np.flatnonzero((runs.starts < time) & (runs.ends > self.time))
+            start, end = runs.starts[rows], runs.ends[rows]
+            payer = runs.payer_numbers(rules, self._payer_names)[rows]
+            seconds = {way: np.maximum(way.over(self.time, time, start, end)[1], 0) for way in left}
+            for stream, rates in enumerate(runs.rates(rules)):
+                added = rates[rows] * seconds[ways[stream]]
+                if stream >= first_erased:
+                    added *= end > erased_at[payer]
+                self.balances[stream] += np.bincount(payer, added, len(self.payers))
         self.time = time
 
     def _erasures(self, time: float) -> np.ndarray:
@@ -179,8 +156,11 @@ class UsageLedger:
         explained = rules.usage(self.balances).sum()
         if not rules.charges_evenly:
             # A job may have used early on what we spread over its whole run, so count the rest of it too.
-            to_come = (self.starts < self.time) * np.maximum(self._ends - self.time, 0)
-            explained += rules.usage(np.array([[rates @ to_come] for rates in self._rates()])).sum()
+            rest = np.zeros((rules.streams, 1))
+            for runs in self._runs.until(self.time):
+                to_come = (runs.starts < self.time) * np.maximum(runs.ends - self.time, 0)
+                rest += [[rates @ to_come] for rates in runs.rates(rules)]
+            explained += rules.usage(rest).sum()
         since_logs_began = self.time - epochs(self._opening_balances["logs_begin_time"])[0]
         is_early = since_logs_began <= _OPENING_HALF_LIVES * rules.decay().half_life
         # After a report from before the logs begin there is a gap in usage, so the next one is taken too.
@@ -191,7 +171,7 @@ class UsageLedger:
 
     def share_state(self, just_before: bool = False) -> ShareState:
         """With `just_before`, it uses the tree and the settings that applied until this instant."""
-        when = self.time - _INSTANT if just_before else self.time
+        when = self.time - INSTANT if just_before else self.time
         users, of_lifetime, _ = self._lifetimes
         versions = self._version(when), int(np.searchsorted(self._tree_times, when, "right"))
         rules = self._rules[versions[0]]
@@ -200,7 +180,10 @@ class UsageLedger:
             self._laid_out = versions, rules.layout(nodes, self.payers, users, self._shares)
         created, deleted = spans(self.period.lifetimes.table)
         exists = np.bincount(of_lifetime[(created <= when) & (deleted > self.time)], minlength=len(users)) > 0
-        running = self._run_payers[versions[0]][(self.starts <= when) & (self._ends > when)]
+        running = np.zeros(0, np.int64)
+        for runs in self._runs.until(self.time):
+            payers = runs.payer_numbers(rules, self._payer_names)
+            running = np.append(running, payers[(runs.starts <= when) & (runs.ends > when)])
         return rules.share_state(
             self._laid_out[1], UsageSnapshot(self.balances, self._at_last_recalculation, running, exists)
         )
@@ -218,9 +201,3 @@ class UsageLedger:
 
 def payers_named(names: pa.Array) -> list[Payer]:
     return [Payer(*name.split("\0", len(Payer._fields) - 1)) for name in names.to_numpy(zero_copy_only=False)]
-
-
-def encoded_payers(columns: list[Column]) -> pa.DictionaryArray:
-    """Encodes each payer as one string, with its fields joined by NUL."""
-    parts = [*(column.fill_null("") for column in columns), *[""] * (len(Payer._fields) - len(columns))]
-    return pc.binary_join_element_wise(*parts, "\0").combine_chunks().dictionary_encode()

@@ -17,6 +17,7 @@ from corehours.schemas.arrow import arrow_schema
 
 _BATCH_ROWS = 125_000
 _FRAGMENT_ROWS = 100_000
+_GROUPED_ROWS = 2_000_000
 _WORKED_OUT = ("account", "account_string", "time_is_ambiguous", "run_seconds", "wait_seconds")
 _COPIED = [
     name for name in CONTENT if name in (*contract("job_runs").names, "amounts") and name not in _WORKED_OUT
@@ -65,7 +66,7 @@ class Merge:
         self._start_key = "start_time"
         if traits_of(settings.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
-        self._is_contested = False
+        self._is_contested = self._has_fragments = False
         self._assemble()
         self._choose()
 
@@ -100,16 +101,22 @@ class Merge:
                 run(f"INSERT INTO assembled SELECT {COLUMNS} FROM some_runs")
         whole = f"SELECT {COLUMNS} FROM records"
         if rounds:
+            self._has_fragments = True
             whole += " ANTI JOIN fragmented USING (job_id) UNION ALL FROM assembled"
         run(f"CREATE TEMP VIEW whole AS {whole}")
 
     def _choose(self) -> None:
         same_task = "a.job_id = b.job_id AND a.task_id IS NOT DISTINCT FROM b.task_id"
         # Most runs have only one record, so only the others are ranked.
-        self._connection.execute("""
-            CREATE TEMP TABLE contested AS
-                SELECT job_id, task_id FROM whole GROUP BY ALL HAVING count(*) > 1 OR count(task_range) > 0
-        """)
+        ((count,),) = self._connection.execute("SELECT count(*) FROM records").fetchall()
+        rounds = max(1, math.ceil(count / _GROUPED_ROWS))
+        for number in range(rounds):
+            self._connection.execute(f"""
+                {"INSERT INTO contested" if number else "CREATE TEMP TABLE contested AS"}
+                SELECT job_id, task_id FROM whole
+                WHERE {f"hash(job_id, task_id) % {rounds} = {number}" if rounds > 1 else "true"}
+                GROUP BY ALL HAVING count(*) > 1 OR count(task_range) > 0
+            """)
         if not self._connection.execute("FROM contested LIMIT 1").fetchall():
             self._connection.execute("CREATE TEMP VIEW merged AS FROM whole")
             return
@@ -156,6 +163,8 @@ class Merge:
 
     def merge_counts(self, below_record: int = 2**62) -> pa.Table:
         """Returns the rows of `merge_counts` for the records whose number is below `below_record`."""
+        if not (self._is_contested or self._has_fragments):
+            return arrow_schema("merge_counts").empty_table()
         return self._connection.execute(
             """
             -- One record may give a whole run and also fragments of others. It counts as that run.

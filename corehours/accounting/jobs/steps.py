@@ -9,7 +9,7 @@ from corehours.accounting.jobs.own_columns import Calculator
 from corehours.accounting.jobs.scheduler_setup import GPU_COLUMNS, plan_setup, with_unknown_gpus
 from corehours.accounting.organisation.aliases import load_aliases
 from corehours.accounting.resources.steps import ResourceInputs, resource_inputs
-from corehours.core.database import connect, parquet_scan
+from corehours.core.database import connect, parquet_scan, spill_early
 from corehours.core.months import month_number, month_span
 from corehours.engine.own_columns.definitions import OwnColumn, own_columns, runs_contract
 from corehours.engine.state import State
@@ -127,6 +127,7 @@ def merge_month(
     merge = Merge(connection, settings, origins)
     end_of_own = len(own) * _ROWS_PER_PART
     counts, disagreements = merge.merge_counts(end_of_own), merge.disagreements(end_of_own)
+    spill_early(connection)  # All that is left to do is a sort.
     kept = [column.field.name for column in columns if not column.sql]
     if untracked:
         runs = with_unknown_gpus(merge.runs(span, filled | GPU_COLUMNS, kept), untracked)

@@ -12,7 +12,7 @@ from corehours.core.spreading import add_up, day_edges, hour_edges, spread
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.store.catalogue import Key, Part
-from corehours.store.parquet import scan_parts
+from corehours.store.spans import Spans
 
 _MEASURES = {"core_hours": "num_cores", "gpu_hours": "gpu_equivalents", "node_hours": "num_hosts"}
 _RUN_COLUMNS = ("start_time", "counted_until", "run_seconds", *_MEASURES.values())
@@ -26,7 +26,8 @@ def _spread_runs(runs: pa.Table, keys: list[str], edges: np.ndarray) -> pa.Table
 
 
 def _usage(runs: list[Part], keys: list[str], edges: np.ndarray) -> pa.Table:
-    pieces = [_spread_runs(table, keys, edges) for table in scan_parts(runs, [*keys, *_RUN_COLUMNS])]
+    batches = Spans("job_runs", runs, "counted_until").scan([*keys, *_RUN_COLUMNS], edges)
+    pieces = [_spread_runs(table, keys, edges) for table in batches]
     return add_up(pieces, ["period", *keys])
 
 

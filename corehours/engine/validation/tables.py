@@ -1,6 +1,7 @@
 """Validates built tables month by month, and remembers the results."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.own_columns.definitions import own_columns, runs_contract
-from corehours.engine.validation.rules import checked_columns, rules_of
+from corehours.engine.validation.pieces import pieces_of
+from corehours.engine.validation.rules import Rule, checked_columns, rules_of
 from corehours.engine.validation.site_rules import (
     Unmet,
     expectation_files,
@@ -22,9 +24,9 @@ from corehours.engine.validation.suite import Failure, find_failures
 from corehours.schemas import Contract, contract
 from corehours.store.catalogue import Part, parts_by_month
 from corehours.store.json_files import read_json, write_json
-from corehours.store.parquet import read_parts, read_whole
+from corehours.store.parquet import read_whole
 
-# Each call of Great Expectations has a fixed cost, so small files share one. No file is split.
+# Each call of Great Expectations has a fixed cost, so small files share one.
 _BATCH_ROWS = 350_000
 
 
@@ -45,17 +47,10 @@ def validate_files(
     sizes = [sum(part.rows for part in parts) for parts in groups]
     unmet: list[list[Unmet]] = [[] for _ in groups]
     for batch in _batches(sizes) if rules else ():
-        rows = read_parts(
-            table, [part for number in batch for part in groups[number]], checked_columns(rules)
-        )
-        for failure in find_failures(contract(table), rows):
-            owners = np.repeat(batch, [sizes[number] for number in batch])[failure.rows]
-            for number in np.unique(owners):
-                own = Failure(failure.rule, failure.rows[owners == number])
-                detail = (
-                    f"{len(own.rows):,} of {sizes[number]:,} rows; in the first, {own.reasons(rows, 1)[0]}"
-                )
-                unmet[number].append(Unmet(f'the rule "{failure.rule.description}" of its contract', detail))
+        parts = [part for number in batch for part in groups[number]]
+        for own, rule, count, first in _broken_rules(table, parts, [sizes[number] for number in batch]):
+            detail = f"{count:,} of {sizes[batch[own]]:,} rows; in the first, {first}"
+            unmet[batch[own]].append(Unmet(f'the rule "{rule.description}" of its contract', detail))
     if site_file and (expectations := load_expectations(site_file, shape)):
         for number, parts in enumerate(groups):
             # A month that waits to be rebuilt cannot be judged by a column that it does not have yet.
@@ -63,6 +58,22 @@ def validate_files(
             if rules_now := [rule for rule in expectations if not reads_any(rule, lacking)]:
                 unmet[number] += unmet_expectations(site_file, rules_now, read_whole(shape, parts))
     return [MonthResult(parts[0].month, sizes[n], unmet[n], time.time()) for n, parts in enumerate(groups)]
+
+
+def _broken_rules(table: str, parts: list[Part], sizes: list[int]) -> Iterator[tuple[int, Rule, int, str]]:
+    """The place of a group among `sizes`, a rule that it breaks, in how many rows, and how in the first."""
+    rules = rules_of(contract(table))
+    # By group and rule, each piece's first bad row, its reason and the number of bad rows.
+    found: dict[tuple[int, int], list[tuple[int, str, int]]] = defaultdict(list)
+    for places, rows in pieces_of(table, parts, checked_columns(rules)):
+        for failure in find_failures(contract(table), rows):
+            owners = np.searchsorted(np.cumsum(sizes), places[failure.rows], "right")
+            for group in np.unique(owners):
+                own = Failure(failure.rule, failure.rows[owners == group])
+                first = places[own.rows[0]], own.reasons(rows, 1)[0], len(own.rows)
+                found[group, rules.index(failure.rule)].append(first)
+    for (group, rule), firsts in sorted(found.items()):
+        yield group, rules[rule], sum(count for *_, count in firsts), min(firsts)[1]
 
 
 def _batches(sizes: list[int]) -> Iterator[list[int]]:

@@ -1,0 +1,82 @@
+"""Reads the rows that last from `start_time` to some end, for a range of time and in bounded memory."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corehours.core.columns import epochs
+from corehours.schemas.arrow import arrow_schema
+from corehours.store.catalogue import Part
+from corehours.store.encoding import as_contracted
+from corehours.store.parquet import opened
+
+# About this many rows are in memory at a time.
+BATCH_ROWS = 500_000
+_PER_SECOND = {"ms": 1e3, "us": 1e6}
+
+
+class _RowGroup(NamedTuple):
+    number: int
+    rows: int
+    first_start: float
+
+
+class Spans(NamedTuple):
+    """Some files of one table. `end` is the column at which a row ends."""
+
+    table: str
+    parts: Sequence[Part]
+    end: str
+
+    def scan(self, columns: Sequence[str], edges: np.ndarray) -> Iterator[pa.Table]:
+        """The rows that begin before the last edge and last until the first. There is at least one table."""
+        held, is_first = list[pa.Table](), True
+        for part in self.parts:
+            for group in self._row_groups(part, edges):
+                with opened(part) as file:
+                    rows = as_contracted(file.read_row_group(group.number, list(columns)))
+                inside = (epochs(rows["start_time"]) < edges[-1]) & (epochs(rows[self.end]) >= edges[0])
+                held.append(rows if inside.all() else rows.filter(inside))
+                if sum(map(len, held)) >= BATCH_ROWS:
+                    yield pa.concat_tables(held)
+                    held, is_first = [], False
+        if held or is_first:
+            yield pa.concat_tables(held or [arrow_schema(self.table).empty_table().select(columns)])
+
+    def read(self, columns: Sequence[str], edges: np.ndarray) -> pa.Table:
+        return pa.concat_tables(self.scan(columns, edges)).combine_chunks()
+
+    def windows(self, edges: np.ndarray) -> list[np.ndarray]:
+        """Cuts the edges into adjoining ranges, in each of which about a batch of rows begins."""
+        groups = [group for part in self.parts for group in self._row_groups(part, edges)]
+        cuts, rows = {0, len(edges) - 1}, 0
+        for group in sorted(groups, key=lambda group: group.first_start):
+            if group.first_start >= edges[0]:
+                if rows >= BATCH_ROWS:
+                    cuts.add(int(np.searchsorted(edges, group.first_start, "right")) - 1)
+                    rows = 0
+                rows += group.rows
+        return [edges[first : last + 1] for first, last in pairwise(sorted(cuts))]
+
+    def _row_groups(self, part: Part, edges: np.ndarray) -> list[_RowGroup]:
+        """Those that may have such rows, by the file's footer."""
+        with opened(part) as file:
+            footer, schema = file.metadata, file.schema_arrow
+
+        def bounds(number: int, column: str) -> tuple[float, float]:
+            known = footer.row_group(number).column(schema.get_field_index(column)).statistics
+            if known is None or not known.has_min_max:
+                return -math.inf, math.inf
+            scale = _PER_SECOND[schema.field(column).type.unit]
+            return known.min_raw / scale, known.max_raw / scale
+
+        return [
+            _RowGroup(number, footer.row_group(number).num_rows, first)
+            for number in range(footer.num_row_groups)
+            if (first := bounds(number, "start_time")[0]) < edges[-1]
+            and bounds(number, self.end)[1] >= edges[0]
+        ]
