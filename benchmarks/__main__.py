@@ -9,8 +9,10 @@ from benchmarks.harness import Result
 
 _HEADER = (
     *("Work", "Wall s", "CPU s", "Peak MB", "Per CPU s"),
-    *("Beside", "Its wall s", "Its MB", "Ours / its", "Target"),
+    *("Beside", "Its wall s", "Its MB", "Ours / its", "Ours / floor", "Target"),
 )
+# These take long, and run only when they are named.
+_ON_REQUEST = ("hundred_million", "workers")
 
 
 def _row(result: Result) -> tuple[str, ...]:
@@ -25,6 +27,7 @@ def _row(result: Result) -> tuple[str, ...]:
         f"{baseline.wall:.2f}" if baseline else "",
         f"{baseline.peak_mb:,.0f}" if baseline and baseline.peak_mb else "",
         f"{ours.wall / baseline.wall:.2f}" if baseline else "",
+        f"{ours.wall / result.floor.wall:.2f}" if result.floor else "",
         result.target,
     )
 
@@ -38,7 +41,7 @@ def main() -> None:
     if unknown := set(options.names) - set(known):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     print("| " + " | ".join(_HEADER) + " |\n" + "|---" * len(_HEADER) + "|")
-    for name in options.names or known:
+    for name in options.names or [name for name in known if name not in _ON_REQUEST]:
         with tempfile.TemporaryDirectory() as scratch:
             for result in importlib.import_module(f"benchmarks.bench_{name}").run(
                 Path(scratch), options.quick

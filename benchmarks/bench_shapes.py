@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Measure, Result, measure_command
-from benchmarks.sites import large_centre
+from benchmarks.sites import first_run_to_compare, large_centre
 from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 
 # The files of each cluster.
@@ -83,7 +83,8 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     for name, shape in _SHAPES.items():
         measured = _first_run(scratch / "site", shape(workload))
         yield Result(name, measured, workload.jobs, "an ordinary site", ordinary, "no cliff")
-    crowded = replace(workload, jobs=10 * workload.jobs, months=1)
-    measured = _first_run(scratch / "site", [[synthetic_jobs(crowded)]])
-    name = f"{crowded.jobs:,} jobs in one month"
-    yield Result(name, measured, crowded.jobs, "an ordinary site of a tenth the size", ordinary, "no cliff")
+    spread = replace(workload, jobs=10 * workload.jobs)
+    floor, ordinary = first_run_to_compare(scratch, spread)
+    measured = _first_run(scratch / "site", [[synthetic_jobs(replace(spread, months=1))]])
+    name, beside = f"{spread.jobs:,} jobs in one month", f"as many in {spread.months} months"
+    yield Result(name, measured, spread.jobs, beside, ordinary, "1.5 GB", floor)

@@ -25,6 +25,8 @@ class Result:
     baseline_name: str = ""
     baseline: Measure | None = None
     target: str = ""
+    # The time of benchmarks/floor.py in the same run, which says how fast the host is.
+    floor: Measure | None = None
 
 
 def measure(work: Callable[[], object]) -> Measure:
@@ -34,7 +36,7 @@ def measure(work: Callable[[], object]) -> Measure:
 
 
 def measure_process(command: Sequence[str | Path]) -> Measure:
-    """In a process of its own, which is the only way to learn its peak memory."""
+    """In a process of its own, which is the only way to learn its peak memory. Its children count too."""
     os.sync()  # Or it would pay for what was written before it.
     read_end, write_end = os.pipe()
     # A child inherits its parent's peak, so a small process in between does the measuring.
@@ -54,13 +56,28 @@ def measure_command(*arguments: object) -> Measure:
     return measure_process([sys.executable, "-m", "corehours.cli", *map(str, arguments)])
 
 
+# The system knows the peak of the largest process. That of several together has to be sampled.
 _MEASURER = """
-import os, resource, subprocess, sys, time
+import contextlib, os, resource, subprocess, sys, threading, time
 start = time.perf_counter()
-done = subprocess.run(sys.argv[2:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+child = subprocess.Popen(sys.argv[2:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+together = [0]
+
+def sample():
+    time.sleep(2)  # Short commands are left in peace.
+    import psutil
+    while True:
+        with contextlib.suppress(psutil.Error):
+            # A child that has only just been forked shows its parent's memory.
+            older = [p for p in psutil.Process().children(True) if time.time() - p.create_time() > 2]
+            together.append(sum(process.memory_info().rss for process in older))
+        time.sleep(0.25)
+
+threading.Thread(target=sample, daemon=True).start()
+errors = child.communicate()[1]
 wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-if done.returncode:
-    sys.exit(done.stderr)
-megabytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-os.write(int(sys.argv[1]), f"{wall} {used.ru_utime + used.ru_stime} {megabytes}".encode())
+if child.returncode:
+    sys.exit(errors)
+peak = max(used.ru_maxrss * (1 if sys.platform == "darwin" else 2**10), *together)
+os.write(int(sys.argv[1]), f"{wall} {used.ru_utime + used.ru_stime} {peak / 2**20}".encode())
 """

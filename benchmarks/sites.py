@@ -1,12 +1,14 @@
 """Synthetic sites for the benchmarks."""
 
 import os
+import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
-from benchmarks.harness import measure_command
+from benchmarks.harness import Measure, measure_command, measure_process
 from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 from corehours.core.months import add_months
 
@@ -15,15 +17,44 @@ def large_centre(jobs: int, months: int = 24) -> SyntheticWorkload:
     return SyntheticWorkload(jobs, months, first_month="2025-01", users=2000, accounts=200)
 
 
-def write_site(root: Path, workload: SyntheticWorkload, more: str = "") -> Path:
-    """Returns the job CSV."""
+def write_settings(root: Path, more: str = "") -> None:
     (root / "dumps").mkdir(parents=True)
     cluster = (
         '[clusters.synthetic]\nscheduler = "csv"\nfiles = ["dumps"]\nsynthetic = true\ncores = 1000000\n'
     )
     (root / "corehours.toml").write_text(cluster + more)
+
+
+def write_site(root: Path, workload: SyntheticWorkload, more: str = "") -> Path:
+    """Returns the job CSV."""
+    write_settings(root, more)
     write_job_csv(root / "dumps" / "jobs.csv", synthetic_jobs(workload))
     return root / "dumps" / "jobs.csv"
+
+
+def measure_floor(csv: Path) -> Measure:
+    out = csv.parent.with_name("floor")
+    floor = measure_process([sys.executable, "-m", "benchmarks.floor", csv, out])
+    shutil.rmtree(out)
+    return floor
+
+
+# The floor and our first run, kept so that several benchmarks need not each measure them.
+_FIRST_RUNS: dict[SyntheticWorkload, tuple[Measure, Measure]] = {}
+
+
+def first_run(site: Path, workload: SyntheticWorkload) -> tuple[Measure, Measure]:
+    """Builds the site. Returns the floor and our run."""
+    floor = measure_floor(write_site(site, workload))
+    _FIRST_RUNS[workload] = floor, measure_command("run", "--site", site)
+    return _FIRST_RUNS[workload]
+
+
+def first_run_to_compare(scratch: Path, workload: SyntheticWorkload) -> tuple[Measure, Measure]:
+    if workload not in _FIRST_RUNS:
+        first_run(scratch / "compared", workload)
+        shutil.rmtree(scratch / "compared")
+    return _FIRST_RUNS[workload]
 
 
 def large_site(scratch: Path, quick: bool) -> Path:
