@@ -1,7 +1,10 @@
 """Runs SQL that a site wrote, with no access to files or the network."""
 
+import os
 import re
+import threading
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +50,16 @@ def connect_confined(
         SET lock_configuration = true
     """)
     return connection
+
+
+def shared_connection(zone: str) -> duckdb.DuckDBPyConnection:
+    """This thread's confined connection, as opening one costs more than a small file. Store nothing in it."""
+    return _connection_of(zone, os.getpid(), threading.get_ident())
+
+
+@lru_cache(8)
+def _connection_of(zone: str, process: int, thread: int) -> duckdb.DuckDBPyConnection:
+    return connect_confined(zone, threads=1)
 
 
 def fault_of_pattern(connection: duckdb.DuckDBPyConnection, node: dict[str, Any]) -> str | None:

@@ -37,7 +37,7 @@ class Source:
     """A file as a reader sees it."""
 
     name: str
-    # Opens the file from the given offset: decompressed, and transcoded if it was UTF-16 or a workbook.
+    # Opens the file from the given offset: decompressed, and as text if it was UTF-16, .xlsx or Parquet.
     open_at: Callable[[int], BinaryIO]
     timezone: str = "UTC"
     settings: ReadingSettings = field(default_factory=ReadingSettings)
@@ -50,6 +50,8 @@ class Source:
     first_line: int = 1
     # The start of such a section, which can be opened only once.
     beginning: bytes = b""
+    # Opens the file decompressed, but not transcoded. None where there is only its text.
+    open_bytes: Callable[[], BinaryIO] | None = None
 
     @cached_property
     def head(self) -> str:
@@ -160,6 +162,11 @@ class Reader(ABC):
     @abstractmethod
     def recognises(cls, head: str) -> bool:
         """Judges by `Source.head`. Accepts no other format's files, and tolerates bad records."""
+
+    @classmethod
+    def is_set_up_for(cls, source: Source) -> bool:
+        """Whether the cluster's settings make this file the reader's, although it does not recognise it."""
+        return False
 
     @classmethod
     def recognises_empty(cls, name: str) -> bool:

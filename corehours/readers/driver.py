@@ -16,6 +16,7 @@ from corehours.readers.holes import Hole, shortened, text_and_holes
 from corehours.readers.labelled import LabelledFile
 from corehours.readers.registry import commands_of, readers, without_grep_prefix
 from corehours.readers.snapshots import labelled_commands, time_taken
+from corehours.readers.tables.parquet import parquet_as_csv
 from corehours.readers.tables.workbook import workbook_as_csv
 from corehours.readers.text import file_opener, normalise, transcoded
 from corehours.schemas import contract
@@ -39,16 +40,24 @@ Batches = Iterator[tuple[Batch, Checkpoint | None]]
 def text_opener(blocks_from: Callable[[int], Iterable[bytes]], limits: Limits) -> Callable[[int], BinaryIO]:
     """Makes `Source.open_at` from a function that gives a file's decompressed bytes from an offset."""
     from_zip = partial(workbook_as_csv, limits=limits, contract=contract("job_csv"))
-    return lambda offset: stream_of(transcoded(blocks_from, offset, from_zip))
+    return lambda offset: stream_of(transcoded(blocks_from, offset, from_zip, parquet_as_csv))
+
+
+def bytes_opener(blocks_from: Callable[[int], Iterable[bytes]]) -> Callable[[], BinaryIO]:
+    """Makes `Source.open_bytes` likewise."""
+    return lambda: stream_of(blocks_from(0))
 
 
 def file_source(
     path: Path, timezone: str = "UTC", settings: ReadingSettings | None = None, limits: Limits | None = None
 ) -> Source:
     bounds = limits or Limits()
-    open_at = text_opener(file_opener(path, bounds), bounds)
+    blocks_from = file_opener(path, bounds)
+    open_at, open_bytes = text_opener(blocks_from, bounds), bytes_opener(blocks_from)
     taken = time_taken(str(path), path.stat().st_mtime if path.exists() else 0)
-    return Source(str(path), open_at, timezone, settings or ReadingSettings(), bounds, taken)
+    return Source(
+        str(path), open_at, timezone, settings or ReadingSettings(), bounds, taken, open_bytes=open_bytes
+    )
 
 
 def read_batches(

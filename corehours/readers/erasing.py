@@ -29,6 +29,8 @@ class Chosen:
     kept_columns: Mapping[str, str] = field(default_factory=dict)
     # Replaces erased names. The lines have been through it, but it passes over a name within a longer one.
     renamed: Callable[[str], str] = str
+    # The cluster's column mapping.
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     def has(self, line: int, user: str | None, job_id: str | None = None) -> bool:
         if bisect_right(self.old_lines, line) % 2:

@@ -151,6 +151,9 @@ def recognise(source: Source, scheduler: str | None = None) -> type[Reader] | No
         return next((reader for reader in own if reader.recognises_empty(source.name)), None)
     if is_tar(source.head):
         return None
+    set_up = next((reader for reader in ordered if reader.is_set_up_for(source)), None)
+    if set_up and scheduler in (None, set_up.scheduler):
+        return set_up
     outputs = _BEFORE_A_LABEL.split(source.head)[1:]
     grepped = (prefix.sub(b"", source.head.encode()).decode() for prefix in possible_prefixes(source.head))
     of_lines = [reader for reader in ordered if issubclass(reader, LineReader)]
@@ -160,7 +163,7 @@ def recognise(source: Source, scheduler: str | None = None) -> type[Reader] | No
             return reader
     commands = (reader for reader in readers().values() if issubclass(reader, Commands))
     own = (reader for reader in commands if scheduler in (None, reader.scheduler))
-    return next((reader for reader in own if reader.recognises(source.head)), None)
+    return next((reader for reader in own if reader.recognises(source.head)), set_up)
 
 
 def reader_of_output(head: str, scheduler: str, likely: type[Reader] | None) -> type[Reader] | None:

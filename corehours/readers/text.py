@@ -19,6 +19,7 @@ from corehours.core.streams import blocks_of, stream_of, without_first
 from corehours.core.text import as_text, decode
 
 ZipConverter = Callable[[Iterable[bytes]], Iterable[bytes]]
+PARQUET_MAGIC = b"PAR1"
 HEAD_BYTES = 256 * 1024
 _NON_ASCII = bytes(range(128, 256))
 _NON_ASCII_RUN = re.compile(rb"([\x80-\xff]+)")
@@ -56,13 +57,19 @@ def _decompressed(file: io.BufferedReader) -> Iterator[bytes]:
 
 
 def transcoded(
-    blocks_from: Callable[[int], Iterable[bytes]], offset: int, from_zip: ZipConverter | None = None
+    blocks_from: Callable[[int], Iterable[bytes]],
+    offset: int,
+    from_zip: ZipConverter | None = None,
+    from_parquet: ZipConverter | None = None,
 ) -> Iterable[bytes]:
-    """The bytes from an offset, after converting UTF-16, old Mac line ends or a workbook."""
+    """The bytes from an offset, after converting UTF-16, old Mac line ends, a workbook or Parquet."""
     with stream_of(blocks_from(0)) as stream:
         start = stream.read(4096)
     if from_zip and start.startswith(b"PK\x03\x04"):
         return without_first(from_zip(blocks_from(0)), offset)
+    # Parquet goes on with a byte that no text has, unlike a title such as PAR1_ID.
+    if from_parquet and start.startswith(PARQUET_MAGIC) and start[4:5] < b" ":
+        return without_first(from_parquet(blocks_from(0)), offset)
     if encoding := _wide_encoding(start):
         texts = codecs.iterdecode(blocks_from(0), encoding, "replace")
         return without_first((text.encode() for text in texts), offset)

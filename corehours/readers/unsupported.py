@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 _UNKNOWN = "its format is unknown"
 _TAR = r"\A[^\n]{1,260}ustar(?:00|  )"
+TITLES_OF_JOBS = r'(?i)\A\W?(?=[^\n]*job)(?=[^\n]*(?:start|submit))(?:[\w ()"#./-]{1,40}[,;\t]){3}'
+_MAP_IT = "if it is a table of jobs, rename its columns or map them; `corehours init FILE` proposes a mapping"
 # The patterns are matched against `Source.head`, from which NULs have been removed.
 _HINTS = {
     _TAR: "it is a tar archive; unpack it",
@@ -20,9 +22,8 @@ _HINTS = {
     r"\A(?:[^|\n]*\|){2,60}(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING)\b": (
         "it looks like sacct output with no header; leave out -n, or put the column names on the first line"
     ),
-    r'(?i)\A\W?(?=[^\n]*job)(?=[^\n]*(?:start|submit))(?:[\w ()"#./-]{1,40}[,;\t]){3}': (
-        "if it is a table of jobs, rename its columns; `corehours validate FILE` names those needed"
-    ),
+    TITLES_OF_JOBS: _MAP_IT,
+    r"\A[^\n]*#Parquet types: ": f"it is Parquet without the columns of the job CSV; {_MAP_IT}",
 }
 
 

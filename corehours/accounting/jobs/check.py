@@ -1,7 +1,9 @@
-"""Checks a job CSV against its contract."""
+"""Checks a table of jobs against the job CSV's contract."""
 
 from pathlib import Path
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
@@ -12,6 +14,8 @@ from corehours.readers.csv.reader import JobCsvReader
 from corehours.readers.driver import UNFINISHED_WARNING, file_source
 from corehours.readers.registry import failure_notes, owner_of, recognise
 from corehours.readers.tables.header import required_columns
+
+_NOT_SHOWN = ("source_line", "time_is_ambiguous", "eligible_time", "scheduler_state")
 
 
 class RowProblem(NamedTuple):
@@ -27,13 +31,16 @@ class CheckResult(NamedTuple):
     rows: int
     valid_rows: int
     problems: list[RowProblem]
+    # The good rows, as job records.
+    records: pa.Table | None = None
 
 
 def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> CheckResult:
     """Raises InputError if the file as a whole is refused."""
     parse_zone(timezone)
-    _require_job_csv(path)
-    batch = read_file(path, timezone, settings).batch
+    _require_job_csv(path, settings)
+    reading = read_file(path, timezone, settings)
+    batch = reading.batch
     problems = [RowProblem(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
     for message, (count, line) in batch.warnings.items():
         # In a log, the rest of the line may still be written. A file that is being checked must be complete.
@@ -41,16 +48,29 @@ def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Check
             problems.append(RowProblem(line, "error", 1, "the last row is cut short", None))
         else:
             problems.append(RowProblem(line, "warning", count, message, None))
-    return CheckResult(batch.records, batch.kept, sorted(problems, key=lambda problem: problem[:4]))
+    problems.sort(key=lambda problem: problem[:4])
+    return CheckResult(batch.records, batch.kept, problems, reading.table())
 
 
-def _require_job_csv(path: Path) -> None:
-    source = file_source(path)
+def first_rows(records: pa.Table, count: int, timezone: str) -> pa.Table:
+    """With the required columns and all others that hold something, and with times in this zone."""
+    rows, always = records[:count], required_columns(CONTRACT)
+    shown = {"line": rows["source_line"]}
+    for name in dict.fromkeys([*always, *rows.column_names]):
+        column = rows[name]
+        if name in always or (name not in _NOT_SHOWN and column.null_count < len(rows)):
+            is_time = pa.types.is_timestamp(column.type)
+            shown[name] = column.cast(pa.timestamp("us", timezone)) if is_time else column
+    return pa.table(shown)
+
+
+def _require_job_csv(path: Path, settings: ReadingSettings) -> None:
+    source = file_source(path, settings=settings)
     try:
         reader = recognise(source, JobCsvReader.scheduler)
     except InputError as error:
         raise error.in_file(str(path)) from None
-    if reader is JobCsvReader or (reader and owner_of(reader).package):
+    if reader and (reader.scheduler == JobCsvReader.scheduler or owner_of(reader).package):
         return
     if reader:
         cause = f"it is not a job CSV but {reader.format}, which `corehours run` reads as it is"
@@ -58,7 +78,8 @@ def _require_job_csv(path: Path) -> None:
         required = ", ".join(required_columns(CONTRACT))
         cause = (
             f"it is not a job CSV: no header names the required columns {required}. "
-            f"Rename its columns so; docs/job-csv.md says what each means{failure_notes()}"
+            "Rename its columns so, or map them: `corehours init FILE` proposes a mapping, and --site uses "
+            f"it. docs/job-csv.md says what each column means{failure_notes()}"
         )
     else:
         cause = "the file is empty"

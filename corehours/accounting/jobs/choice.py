@@ -27,7 +27,7 @@ _NOTES = ("peak_mem_basis", "usage_is_estimate", "scheduler_server")
 _RANKED = [name for name in CONTENT if name not in (*_EXTRAS, *_NOTES)]
 # An erasure drops or changes these, and the same record must win after it.
 _PERSONAL = (*_NAMES, "job_name", "reservation_name", "scheduler_state")
-_FIGURES_HASH = f"hash({', '.join(name for name in _RANKED if name not in _PERSONAL)})"
+FIGURES_HASH = f"hash({', '.join(name for name in _RANKED if name not in _PERSONAL)})"
 _CONTENT_HASH = f"hash({', '.join(_RANKED)})"
 
 
@@ -103,7 +103,7 @@ def _settle_disputes(connection: duckdb.DuckDBPyConnection) -> None:
         CREATE TEMP TABLE candidates AS
             SELECT *, max(source_line) OVER (PARTITION BY run, document, content) AS last_line FROM (
                 SELECT rowid AS place, run, record, document, rank, source_line, content, {names},
-                    {fullness} AS fullness, {_FIGURES_HASH} AS figures, job_name
+                    {fullness} AS fullness, {FIGURES_HASH} AS figures, job_name
                 FROM disputed QUALIFY rank() OVER (
                     PARTITION BY run ORDER BY {UNFINISHED}, start_time IS NULL,
                         CASE WHEN {UNFINISHED} THEN run_seconds + coalesce(suspended_seconds, 0) END DESC,

@@ -37,6 +37,7 @@ class FileReading:
     path: str
     reader: type[Reader]
     batch: Batch
+    count_every_row: bool = False
 
     def table(self, name: str = "job_records") -> pa.Table:
         return self.batch.tables.get(name, arrow_schema(name).empty_table())
@@ -62,7 +63,7 @@ def read_file(
         batch.rejected = list(with_texts(source, batch.rejected))
     except InputError as error:
         raise error.in_file(str(path)) from None
-    return FileReading(str(path), reader, batch)
+    return FileReading(str(path), reader, batch, source.settings.count_every_row)
 
 
 def merge_readings(
@@ -87,7 +88,8 @@ def merge_readings(
     origins = ranked_origins(dumps, writing_order(dumps))
     with connect(memory=None) as connection:
         connection.register("records", records.append_column("record", pa.array(np.arange(len(records)))))
-        merge = Merge(connection, MergeSettings(cluster, scheduler), origins)
+        every_row = scheduler == "csv" and all(reading.count_every_row for reading in readings)
+        merge = Merge(connection, MergeSettings(cluster, scheduler, count_every_row=every_row), origins)
         if warn:
             for message in describe_disagreements(merge.disagreements()):
                 warn(message)

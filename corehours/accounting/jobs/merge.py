@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from corehours.accounting.jobs.choice import COLUMNS, CONTENT, UNFINISHED, choose_winners, disagreements
+from corehours.accounting.jobs.every_row import choose_every_row
 from corehours.accounting.jobs.origins import Origin
 from corehours.accounting.organisation.aliases import Alias, attach_aliases, present_name
 from corehours.core.database import identifier, literal
@@ -53,6 +54,7 @@ class MergeSettings:
     # When the scheduler's version changes, its runs are merged again.
     scheduler_version: int = 1
     aliases: tuple[Alias, ...] = ()
+    count_every_row: bool = False
 
 
 class Merge:
@@ -66,7 +68,7 @@ class Merge:
         self._start_key = "start_time"
         if traits_of(settings.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
-        self._is_contested = self._has_fragments = False
+        self._is_contested = self._has_fragments = self._has_ordinals = False
         self._assemble()
         self._choose()
 
@@ -120,10 +122,19 @@ class Merge:
         if not self._connection.execute("FROM contested LIMIT 1").fetchall():
             self._connection.execute("CREATE TEMP VIEW merged AS FROM whole")
             return
-        self._is_contested = True
         self._connection.execute(
             f"CREATE TEMP VIEW rivals AS FROM whole a SEMI JOIN contested b ON {same_task}"
         )
+        if self._settings.count_every_row:
+            choose_every_row(self._connection)
+            self._connection.execute(f"""
+                CREATE TEMP VIEW merged AS
+                    SELECT a.*, 1 AS ordinal FROM whole a ANTI JOIN contested b ON {same_task}
+                    UNION ALL FROM winners
+            """)
+            self._has_ordinals = True
+            return
+        self._is_contested = True
         run_key = ("job_id", "task_id", "scheduler_server", "submit_time", self._start_key)
         choose_winners(self._connection, run_key)
         self._connection.execute(f"""
@@ -163,7 +174,7 @@ class Merge:
 
     def merge_counts(self, below_record: int = 2**62) -> pa.Table:
         """Returns the rows of `merge_counts` for the records whose number is below `below_record`."""
-        if not (self._is_contested or self._has_fragments):
+        if not (self._is_contested or self._has_fragments or self._has_ordinals):
             return arrow_schema("merge_counts").empty_table()
         return self._connection.execute(
             """
@@ -217,6 +228,9 @@ class Merge:
         copied += [f"further_columns ->> {literal(name)} AS {identifier(name)}" for name in kept]
         key = ("task_id", "epoch_us(submit_time)", f"epoch_us({self._start_key})")
         key_text = ", ".join(f"coalesce({part}::VARCHAR, '')" for part in key)
+        if self._has_ordinals:
+            # The first keeps the id that it has without the setting.
+            key_text += ", nullif(ordinal, 1)"
         has_own = traits_of(self._settings.scheduler).has_own_accounts
         named = "coalesce(account_string, account)" if has_own else "account_string"
         account = _ACCOUNT_COLUMNS[self._settings.account_field].replace("account_string", named)

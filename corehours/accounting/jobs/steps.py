@@ -82,6 +82,7 @@ def _plan(state: State) -> Iterator[Task]:
                     aliases=tuple(
                         a for a in aliases if a.cluster == name and a.since < end and start < a.until
                     ),
+                    count_every_row=cluster.count_every_row,
                 ),
                 "span": (start, end),
                 "own": own,

@@ -5,20 +5,27 @@ import typer
 
 from corehours.cli import options
 from corehours.cli.app import app, option
-from corehours.cli.output import Format, print_rows, say
+from corehours.cli.output import Format, print_rows, print_table, print_text, say
 from corehours.cli.progress import working
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 from corehours.core.words import counted
+
+_ROWS = 5
 
 
 @app.command()
 def validate(
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="FILE", help="A job CSV, plain or compressed, an .xlsx, or a plug-in's file."),
+        typer.Argument(metavar="FILE", help="A table of jobs as CSV, Parquet or .xlsx, or a plug-in's file."),
     ] = None,
-    timezone: Annotated[str, option("ZONE", "The zone of times that have no offset.")] = "UTC",
+    timezone: Annotated[
+        str | None,
+        option(
+            "ZONE", "The zone of times that have no offset. Default: UTC, or that of the mapping's cluster."
+        ),
+    ] = None,
     date_order: Annotated[
         Literal["dmy", "mdy"] | None,
         option("dmy|mdy", "Whether 03/04/2026 is day or month first, if the file leaves it open."),
@@ -27,19 +34,30 @@ def validate(
         Literal[".", ","] | None, option(".|,", "The decimal mark, if numbers such as 1,234 leave it open.")
     ] = None,
     site: Annotated[
-        Path | None, option("DIR", "Check this site's settings too, and know its keep_columns.")
+        Path | None, option("DIR", "Check this site's settings too, and know its columns and keep_columns.")
+    ] = None,
+    cluster: Annotated[
+        str | None, option("NAME", "Read FILE with this cluster's mapping. Default: the one that lists it.")
+    ] = None,
+    rows: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Show the first N rows as they would be read, and list faults on standard error.",
+        ),
     ] = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
     """Check a job CSV against its contract. Needs no site.
 
     Lists each rejected row, and each kind of warning with its first line. Exits with 1 if the file is
-    refused or a row is rejected; warnings alone give 0.
+    refused or a row is rejected; warnings alone give 0. With a column mapping, it also shows the first rows.
 
-    Without FILE, it checks the site's settings, own columns and views, and exits with 2 if one is wrong.
-    So it does for a FILE in the site's views/.
+    Without FILE, it checks the site's settings, own columns, mappings and views, and exits with 2 if one is
+    wrong. So it does for a FILE in the site's views/.
     """
-    from corehours.accounting.jobs.check import RowProblem, check_job_csv
+    from corehours.accounting.jobs.check import RowProblem, check_job_csv, first_rows
     from corehours.core.settings.reading import ReadingSettings
 
     if file and (folder := file.absolute().parent).name == "views" and ".sql" in file.name.lower():
@@ -47,18 +65,32 @@ def validate(
             raise ConfigError(f"there is no file {file}")
         file, site = None, site or folder.parent
     kept: dict[str, str] = {}
-    if site or not file:
-        _check_site(place := Site.locate(site))
-        for cluster in place.settings.clusters.values():
-            kept |= cluster.keep_columns
+    place, is_given = Site.locate(site), bool(site or cluster or not file)
+    if is_given:
+        _check_site(place)
+        for own in place.settings.clusters.values():
+            kept |= own.keep_columns
     if not file:
+        _check_mappings(place, cluster, _ROWS if rows is None else rows, output)
         return
+    settings, zone = ReadingSettings(keep_columns=kept), "UTC"
+    if cluster := cluster or _mapped_cluster(place, file, is_given):
+        settings, zone = place.cluster(cluster).reading, _zone(place, cluster, file)
+    given = {"date_order": date_order, "decimal_mark": decimal_mark}
+    settings = settings.model_copy(update={name: value for name, value in given.items() if value})
     with working("Checking"):
-        settings = ReadingSettings(date_order=date_order, decimal_mark=decimal_mark, keep_columns=kept)
-        result = check_job_csv(file, timezone, settings)
-    if output != Format.table:
+        result = check_job_csv(file, timezone or zone, settings)
+    count = _ROWS if rows is None and settings.columns and output == Format.table else rows
+    if count and result.records is not None:
+        print_table(first_rows(result.records, count, timezone or zone), output)
+    if rows:
+        for line, level, affected, message, _ in result.problems:
+            say(f"{file}, line {line}: {level}: {message} ({counted(affected, 'row')})")
+    elif output != Format.table:
         print_rows(RowProblem._fields, result.problems, output)
     elif result.problems:
+        if count:
+            print_text("")
         # Whole rows of text would not fit beside the messages.
         print_rows(RowProblem._fields[:-1], (problem[:-1] for problem in result.problems), output)
     rejected = result.rows - result.valid_rows
@@ -67,6 +99,51 @@ def validate(
     say(f"{file}: {counts}, warnings {warnings:,}")
     if rejected:
         raise typer.Exit(1)
+
+
+def _mapped_cluster(site: Site, file: Path, is_given: bool) -> str | None:
+    """The cluster with a mapping that lists the file. A site that was named may have just one."""
+    from corehours.engine.ingest.find import entries_naming
+
+    try:
+        clusters = site.settings.clusters
+    except ConfigError:
+        if site.config_file.is_file():
+            say(f"Warning: {site.config_file} has a mistake, so no mapping in it was used.")
+        return None
+    path = site.short_path(file.parent.resolve() / file.name)
+    listing = [name for name, own in clusters.items() if entries_naming(site, own, path)]
+    mapped = [name for name in listing or (clusters if is_given else ()) if clusters[name].columns]
+    if len(mapped) > 1:
+        raise ConfigError(f"name the mapping with --cluster; these have one: {', '.join(mapped)}")
+    return next(iter(mapped), None)
+
+
+def _zone(site: Site, name: str, file: Path) -> str:
+    from corehours.engine.ingest.find import entries_naming
+
+    entries = entries_naming(site, site.cluster(name), site.short_path(file.parent.resolve() / file.name))
+    zones = (*(entry.timezone for entry in entries), site.cluster(name).timezone)
+    return next(filter(None, zones), site.settings.timezone)
+
+
+def _check_mappings(site: Site, only: str | None, count: int, output: Format) -> None:
+    from corehours.accounting.jobs.check import first_rows
+    from corehours.accounting.jobs.direct import read_file
+    from corehours.engine.ingest.find import find_files
+    from corehours.engine.ingest.mappings import first_fitting
+
+    names = [name for name in ([only] if only else site.settings.clusters) if site.cluster(name).columns]
+    files = find_files(site).files if names else []
+    for name in names:
+        if not (found := first_fitting(site, name, files)):
+            say(f"clusters.{name}.columns was not tried, as none of the cluster's files is a table.")
+            continue
+        zone = _zone(site, name, found.file)
+        reading = read_file(found.file, zone, site.cluster(name).reading, site.settings.limits)
+        counts = f"rows {reading.batch.records:,}, rejected {len(reading.batch.rejected):,}"
+        say(f"clusters.{name}.columns fits {found.path}: {counts}. `validate FILE` lists any faults.")
+        print_table(first_rows(reading.table(), count, zone), output)
 
 
 def _check_site(site: Site) -> None:

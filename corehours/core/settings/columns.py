@@ -1,4 +1,4 @@
-"""A site's own columns of job_runs: the section [columns], and what a cluster keeps of its job CSVs."""
+"""A site's own columns of job_runs: the section [columns], and what a cluster takes from its tables."""
 
 import re
 import unicodedata
@@ -38,5 +38,11 @@ def _by_name(value: Any) -> Any:
     return named
 
 
+def _number_as_text(value: Any) -> Any:
+    """`num_hosts = 1` needs no quotes."""
+    return str(value) if isinstance(value, int | float) else value
+
+
+ColumnSources = dict[str, Annotated[str, BeforeValidator(_number_as_text)]]
 ColumnEntry = Annotated[ComputedColumn, BeforeValidator(_long_form)]
 KeptColumns = Annotated[dict[str, str], BeforeValidator(_by_name)]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import PositiveFloat, PositiveInt
 
 from corehours.core.settings.base import Section
-from corehours.core.settings.columns import KeptColumns
+from corehours.core.settings.columns import ColumnSources, KeptColumns
 
 
 class Limits(Section):
@@ -28,6 +28,10 @@ class ReadingSettings(Section):
     """Job CSV: the decimal mark, where numbers such as 1,234 leave it open."""
     keep_columns: KeptColumns = {}
     """Job CSV: further columns to keep in job_runs, as a list of titles or a table `{name = "Title"}`."""
+    columns: ColumnSources = {}
+    """Any table of jobs: for columns of the job CSV, the name of the table's own, or an SQL expression."""
+    count_every_row: bool = False
+    """Any table of jobs: rows of one file are different jobs, even if their id and times are equal."""
     lsf_memory_unit: Literal["KB", "MB", "GB", "TB"] = "MB"
     """LSF: the unit of `rusage[mem=N]`, which is the site's LSF_UNIT_FOR_LIMITS."""
     lsf_memory_scope: Literal["job", "host", "slot"] = "host"

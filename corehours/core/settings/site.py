@@ -78,6 +78,12 @@ class Cluster(ReadingSettings):
     synthetic: bool = False
     """Marks the cluster's data as made up."""
 
+    @model_validator(mode="after")
+    def _only_tables_count_every_row(self) -> Self:
+        if self.count_every_row and self.scheduler != "csv":
+            refuse([(("count_every_row",), 'it needs scheduler = "csv", since a log repeats its jobs')])
+        return self
+
     @property
     def reading(self) -> ReadingSettings:
         return ReadingSettings(**{name: getattr(self, name) for name in ReadingSettings.model_fields})

@@ -79,7 +79,9 @@ def archive_files(
     for found in progress.track(files, "Archiving", len(files)):
         arrival = Arrival(found, ledger.current(found.cluster, found.path))
         try:
-            if full or has_changed(ledger, found):
+            # A new mapping may make an input of a file that was skipped.
+            may_be_mapped = not arrival.document and site.cluster(found.cluster).columns
+            if full or may_be_mapped or has_changed(ledger, found):
                 seen = ledger.seen.get((found.cluster, found.path))
                 was_skipped = seen and seen.document is None and not seen.signature.startswith("0:")
                 arrival = _archive_file(site, ledger, found, erasures)
@@ -100,7 +102,7 @@ def archive_files(
 
 def _archive_file(site: Site, ledger: Ledger, found: FoundFile, erasures: Erasures) -> Arrival:
     scheduler, limits = site.cluster(found.cluster).scheduler, site.settings.limits
-    source = file_source(found.file, limits=limits)
+    source = file_source(found.file, settings=site.cluster(found.cluster), limits=limits)
     reader = recognise(source, scheduler)
     earlier = ledger.current(found.cluster, found.path)
     if earlier:

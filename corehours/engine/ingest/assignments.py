@@ -12,7 +12,7 @@ from corehours.engine.ingest.earlier import content_of
 from corehours.engine.state import is_present
 from corehours.engine.validation import figures
 from corehours.readers.base import Moment, Source
-from corehours.readers.driver import text_opener
+from corehours.readers.driver import bytes_opener, text_opener
 from corehours.readers.registry import owner_of, readers, versions_behind
 from corehours.readers.snapshots import time_taken
 from corehours.schemas import Contract, contracts
@@ -48,8 +48,17 @@ class Assignment:
         return f"{self.start.recipe}:{self.size}"
 
     def source(self, archive: Path) -> Source:
-        open_at = text_opener(partial(archived_blocks, archive, self.segments), self.limits)
-        return Source(self.start.path, open_at, self.timezone, self.settings, self.limits, self.taken)
+        blocks_from = partial(archived_blocks, archive, self.segments)
+        open_at, open_bytes = text_opener(blocks_from, self.limits), bytes_opener(blocks_from)
+        return Source(
+            self.start.path,
+            open_at,
+            self.timezone,
+            self.settings,
+            self.limits,
+            self.taken,
+            open_bytes=open_bytes,
+        )
 
 
 def _zone(site: Site, document: Document) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from corehours.core.plugins import OWN, READERS
 from corehours.engine.ingest.survey import Survey
+from corehours.readers.csv.proposal import Proposal
 
 # Schedulers whose files may hold local times with no offset.
 _AD_FORMS = ("", "_json", "_jsonl")
@@ -22,7 +23,11 @@ class _Extra(NamedTuple):
 
 _EXTRAS = {
     "slurm": (
-        _Extra("jobs", "`sacct -a -D -P`", ("slurm_sacct", "slurm_sacct_json", "slurm_jobcomp", "job_csv")),
+        _Extra(
+            "jobs",
+            "`sacct -a -D -P`",
+            ("slurm_sacct", "slurm_sacct_json", "slurm_jobcomp", "job_csv", "job_parquet"),
+        ),
         _Extra("capacity", "`scontrol show node`", ("slurm_nodes",)),
         _Extra("fair share", "`sacctmgr dump` and `scontrol show config`", ("slurm_shares",)),
         _Extra(
@@ -48,7 +53,7 @@ _EXTRAS = {
         _Extra("promised starts", "the file schedule, written with MONITOR=1", ("gridengine_schedule",)),
     ),
     "lsf": (
-        _Extra("jobs", "lsb.acct", ("lsf_acct", "job_csv")),
+        _Extra("jobs", "lsb.acct", ("lsf_acct", "job_csv", "job_parquet")),
         _Extra("capacity", "`bhosts -w -X` and `lshosts -w`", ("lsf_bhosts", "lsf_lshosts")),
     ),
     "htcondor": (
@@ -126,6 +131,11 @@ def open_questions(found: Survey, zone: str | None) -> Iterator[str]:
     elif zone is None:
         yield "The time zone. Days and months will be cut in UTC until you set `timezone`."
     yield from (f"How to read {refusal}." for refusal in found.refusals)
+    if found.proposal:
+        doubts = "".join(f" {name}: {doubt}." for name, doubt in found.proposal.doubts.items())
+        yield f"Whether the proposed `columns` are right; `corehours validate` shows the first rows.{doubts}"
+        if found.proposal.count_every_row:
+            yield "Whether rows that share an id and a start are different jobs, as `count_every_row` says."
     if "lsf" in found.entries:
         yield "The unit and scope of LSF memory requests: `lsf_memory_unit`, `lsf_memory_scope`."
     if found.entries.keys() - {*_EXTRAS, "swf"}:
@@ -163,11 +173,12 @@ def _cluster_section(found: Survey, scheduler: str, cluster: str) -> list[str]:
         ("# cores = 4096", "capacity, where no file gives it"),
         *_OWN_SETTINGS.get(scheduler, _ANY_OTHER),
     ]
+    section = f"clusters.{cluster if cluster.isascii() and cluster.isidentifier() else _toml(cluster)}"
     page = "job-csv" if scheduler == "csv" else scheduler if scheduler in OWN[READERS] else "plugins"
     return [
         "",
         "# The cluster's name appears in every table: choose it before the first run.",
-        f"[clusters.{cluster if cluster.isascii() and cluster.isidentifier() else _toml(cluster)}]",
+        f"[{section}]",
         f'scheduler = "{scheduler}"',
         f"# Files, folders or globs, absolute or from this file (docs/{page}.md).",
         *(f"#   Found {count} {kind}" for kind, count in sorted(found.formats[scheduler].items())),
@@ -176,4 +187,19 @@ def _cluster_section(found: Survey, scheduler: str, cluster: str) -> list[str]:
         *(f"    {_toml(entry)}," for entry in dict.fromkeys(found.entries[scheduler])),
         "]",
         *(f"{setting:<35} # {meaning}" for setting, meaning in settings),
+        *(_mapping(found.proposal, section) if found.proposal and scheduler == "csv" else ()),
     ]
+
+
+def _mapping(proposal: Proposal, section: str) -> Iterator[str]:
+    setting = f"{'' if proposal.count_every_row else '# '}count_every_row = true"
+    yield f"{setting:<35} # if rows with the same id and start are different jobs"
+    yield ""
+    yield "# Proposed from the table's titles and values: check it (docs/any-table.md)."
+    yield f"[{section}.columns]"
+    for name, value in proposal.columns.items():
+        doubt = f"  # check: {proposal.doubts[name]}" if name in proposal.doubts else ""
+        yield f"{name} = {_toml(value)}{doubt}"
+    for name in ("num_cores", "num_hosts", "max_mem_gb"):
+        if name not in proposal.columns:
+            yield f'# {name} = "..."  # no such column was found, so it is unknown'

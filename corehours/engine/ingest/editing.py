@@ -93,7 +93,8 @@ class Edit:
         reader, cluster = readers().get(self.format), self.site.settings.clusters.get(self.cluster)
         if reader and (drop_text := scheduler_named(reader.scheduler).drop_text):
             kept = cluster.keep_columns if cluster else {}
-            chosen = replace(self.chosen, users=self.erasures.pseudonyms, kept_columns=kept)
+            columns = cluster.columns if cluster else {}
+            chosen = replace(self.chosen, users=self.erasures.pseudonyms, kept_columns=kept, columns=columns)
             chosen = replace(chosen, renamed=Renaming(self.names).of)
             texts = drop_text((line.decode(errors="replace") for line in lines), chosen)
             lines = (text.encode() for text in texts)

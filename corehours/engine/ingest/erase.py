@@ -101,7 +101,7 @@ def keeps_its_figures(site: Site, document: Document, edit: Edit) -> bool:
         return True
     source = assignments_for(site, [document])[0].source(archive_folder(site))
     opener = text_opener(lambda offset: without_first(edit.blocks(), offset), site.settings.limits)
-    return _figures(document, source) == _figures(document, replace(source, open_at=opener))
+    return _figures(document, source) == _figures(document, replace(source, open_at=opener, open_bytes=None))
 
 
 def _figures(document: Document, source: Source) -> Counter[str] | None:

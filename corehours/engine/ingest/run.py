@@ -26,6 +26,7 @@ from corehours.engine.ingest.earlier import content_of, earlier_readings, requir
 from corehours.engine.ingest.erase import edit_archive
 from corehours.engine.ingest.find import find_files
 from corehours.engine.ingest.keep import keep, keep_again
+from corehours.engine.ingest.mappings import check_new_mappings
 from corehours.engine.ingest.outcome import (
     Ingested,
     begin_outcome,
@@ -65,6 +66,7 @@ def ingest(
         _check_schedulers(site, ledger)
         edit_archive(site, ledger, progress)
         earlier, unmatched = earlier_readings(site, ledger)
+        check_new_mappings(site, ledger, found.files, earlier)
         counting = (document for document in ledger.documents.values() if not document.is_forgotten)
         unreadable = unreadable_clusters(site, counting)
         # The other clusters' files are archived all the same, since logs rotate away.

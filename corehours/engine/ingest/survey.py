@@ -1,20 +1,23 @@
 """`corehours init`: tells the schedulers from a user's files."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.plugins import running
 from corehours.core.progress import Progress
+from corehours.core.settings.reading import ReadingSettings
 from corehours.core.site import Site
 from corehours.engine.ingest.find import files_under, matches
-from corehours.readers.base import Reader
+from corehours.readers.base import Reader, Source
+from corehours.readers.csv.proposal import Proposal, propose_mapping
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import owner_of, recognise
 from corehours.readers.unsupported import why_unknown
 
 _TRIED = 5
+_OTHER_TABLE = "this table of jobs has other columns than the first; give it a cluster of its own"
 
 
 @dataclass
@@ -26,6 +29,8 @@ class Survey:
     passed_over: dict[str, str] = field(default_factory=dict)
     # Why tables of jobs cannot be read until something is set or corrected.
     refusals: list[str] = field(default_factory=list)
+    # For the first table of jobs that has columns of its own.
+    proposal: Proposal | None = None
 
 
 def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
@@ -42,8 +47,8 @@ def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
                 kinds[file] = reader.scheduler
                 found.formats[reader.scheduler][reader.format] += 1
                 if reader.input_contract and found.formats[reader.scheduler][reader.format] <= _TRIED:
-                    found.refusals += _refusal(reader, file, site.short_path(file))
-        if len(set(kinds.values())) == 1:
+                    found.refusals += _refusal(reader, file, site.short_path(file), _settings(found))
+        if len(set(kinds.values())) == 1 and not _holds_other_tables(path, found):
             found.entries[next(iter(kinds.values()))].append(site.short_path(path))
         else:
             for top in tops:
@@ -55,6 +60,9 @@ def _reader(file: Path, found: Survey) -> type[Reader] | None:
     try:
         source = file_source(file)
         reader = recognise(source)
+        needs_mapping = reader is None or (reader.scheduler == "csv" and _lacks_columns(reader, source))
+        if needs_mapping and (proposal := propose_mapping(source.head)):
+            return _mapped_reader(source, proposal, found)
     except InputError as error:
         found.passed_over[str(file)] = str(error)
         return None
@@ -63,19 +71,46 @@ def _reader(file: Path, found: Survey) -> type[Reader] | None:
     return reader
 
 
-def _refusal(reader: type[Reader], file: Path, name: str) -> list[str]:
+def _lacks_columns(reader: type[Reader], source: Source) -> bool:
+    try:
+        reader(source)
+    except InputError:
+        return True
+    return False
+
+
+def _settings(found: Survey) -> ReadingSettings:
+    return ReadingSettings(columns=found.proposal.columns if found.proposal else {})
+
+
+def _mapped_reader(source: Source, proposal: Proposal, found: Survey) -> type[Reader] | None:
+    found.proposal = found.proposal or proposal
+    source = replace(source, settings=_settings(found))
+    reader = recognise(source)
+    if reader is None or (proposal.titles != found.proposal.titles and _lacks_columns(reader, source)):
+        raise InputError(_OTHER_TABLE)
+    found.proposal.count_every_row |= proposal.count_every_row
+    return reader
+
+
+def _refusal(reader: type[Reader], file: Path, name: str, settings: ReadingSettings) -> list[str]:
     try:
         with running(owner_of(reader), f"{name}: the reader {reader.format}", InputError):
-            next(read_batches(reader, file_source(file), chunk_bytes=2**16), None)
+            next(read_batches(reader, file_source(file, settings=settings), chunk_bytes=2**16), None)
     except InputError as error:
         return [str(error.in_file(name))]
     return []
 
 
+def _holds_other_tables(top: Path, found: Survey) -> bool:
+    """The mapping would refuse them every night."""
+    return any(Path(p).is_relative_to(top) for p, cause in found.passed_over.items() if cause == _OTHER_TABLE)
+
+
 def _divide(site: Site, top: Path, kinds: dict[Path, str], found: Survey) -> None:
     """Names the largest folders that each hold one scheduler's files."""
     below = {file: scheduler for file, scheduler in kinds.items() if file.is_relative_to(top)}
-    if len(set(below.values())) == 1:
+    if len(set(below.values())) == 1 and not _holds_other_tables(top, found):
         found.entries[next(iter(below.values()))].append(site.short_path(top))
     else:
         for child in sorted({file.relative_to(top).parts[0] for file in below}):

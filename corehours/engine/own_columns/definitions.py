@@ -12,8 +12,8 @@ from corehours.core.errors import ConfigError
 from corehours.core.settings.columns import ComputedColumn
 from corehours.core.settings.load import place_of_setting
 from corehours.core.site import Site
+from corehours.core.site_expressions import ExpressionChecker, WrongExpression
 from corehours.core.site_sql import PUBLISHED_TYPES, SYSTEM_COLUMNS, cause_of, connect_confined
-from corehours.engine.own_columns.expressions import ExpressionChecker, WrongExpression
 from corehours.readers.tables.header import column_key
 from corehours.schemas import Contract, Field, contract
 from corehours.schemas.arrow import conform

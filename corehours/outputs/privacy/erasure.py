@@ -11,6 +11,7 @@ from corehours.core.progress import Progress
 from corehours.core.site import Site
 from corehours.core.words import listed
 from corehours.engine.ingest.erase import edits_of, keeps_its_figures
+from corehours.engine.ingest.mappings import files_keeping_names
 from corehours.outputs.operations.backup import own_files
 from corehours.outputs.privacy.person import DataSubject, no_such_user, other_uses, person_named, users_of
 from corehours.readers.registry import owner_of, readers, scheduler_named
@@ -78,6 +79,12 @@ def _files_to_edit(site: Site, name: str, own: Erasures, progress: Progress) -> 
         # It would come back with the name in it.
         if lost := [doc.path for doc in counting if not has_segments(archive_folder(site), doc.segments)]:
             raise CorehoursError(f"{listed(lost)}: {LOST}, so nothing was erased. {LOST_REMEDY}")
+        if keeping := list(files_keeping_names(site, ledger, own)):
+            raise CorehoursError(
+                f"{listed(keeping)}: columns.user_name makes the name {name} of other text, which cannot be "
+                "found and replaced, so nothing was erased. Map user_name to the table's column as it is, "
+                "run, and erase the name that it has there"
+            )
         for document, edit in edits_of(site, ledger, own, progress):
             if not keeps_its_figures(site, document, edit):
                 raise CorehoursError(

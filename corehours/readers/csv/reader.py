@@ -1,20 +1,17 @@
-"""The reader of the job CSV."""
+"""The reader of the job CSV, and of any CSV file of jobs that the cluster has a mapping for."""
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 
 from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
-from corehours.readers.csv import CONTRACT
-from corehours.readers.csv.kept_columns import further_columns
-from corehours.readers.csv.records import job_records
+from corehours.readers.csv.conversion import Conversion
+from corehours.readers.csv.mapped_header import find_job_header, job_header
 from corehours.readers.csv.rows import TIME_LIKE, JobSplitter
 from corehours.readers.csv.truncation import Endings
-from corehours.readers.csv.values import Values
 from corehours.readers.driver import read_batches
-from corehours.readers.tables.conventions import Conventions
-from corehours.readers.tables.header import MOST_TITLE_LINES, Header, find_header, split_cells
+from corehours.readers.tables.header import MOST_TITLE_LINES, Header, split_cells
+from corehours.readers.tables.parquet import layout_in
 from corehours.readers.tables.rows import Rows
 from corehours.readers.unsupported import only_mentions_header
 
@@ -27,11 +24,13 @@ class JobCsvReader(LineReader):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        found = find_header(CONTRACT, source.head.split("\n"))
+        found = find_job_header(source.head.split("\n"), source.settings.columns)
         if found is None:
             raise InputError("it has no header that names the columns of the job CSV", 1)
         self._header_line, self._first_header = found
-        self._first_header.check(self._header_line)
+        self._conversion = Conversion(
+            source, self._first_header, self._header_line, source.head, self._all_rows
+        )
         self._endings = Endings(source.head, *found)
         self._kept = source.settings.keep_columns
         self._ahead: JobSplitter | None = None
@@ -39,7 +38,15 @@ class JobCsvReader(LineReader):
 
     @classmethod
     def recognises(cls, head: str) -> bool:
-        if not (found := find_header(CONTRACT, head.split("\n"))):
+        return cls._has_header(head, {})
+
+    @classmethod
+    def is_set_up_for(cls, source: Source) -> bool:
+        return bool(source.settings.columns) and cls._has_header(source.head, source.settings.columns)
+
+    @staticmethod
+    def _has_header(head: str, columns: Mapping[str, str]) -> bool:
+        if not (found := find_job_header(head.split("\n"), columns)) or layout_in(head):
             return False
         line, header = found
         lines = head.split("\n", line + MOST_TITLE_LINES)[: line + MOST_TITLE_LINES]
@@ -53,13 +60,7 @@ class JobCsvReader(LineReader):
         """The latest header. Files that were joined together may each have their own."""
         if "titles" not in self.state:
             return self._first_header
-        return Header(CONTRACT, self.state["delimiter"], tuple(self.state["titles"]))
-
-    @cached_property
-    def _conventions(self) -> Conventions:
-        return Conventions(
-            self._first_header.delimiter, self.source.head, self._all_rows, self.source.settings
-        )
+        return job_header(self.state["delimiter"], tuple(self.state["titles"]), self.source.settings.columns)
 
     def _all_rows(self) -> Iterator[Rows]:
         found: list[Rows] = []
@@ -74,7 +75,12 @@ class JobCsvReader(LineReader):
 
     def _split(self, chunk: Chunk) -> JobSplitter:
         return JobSplitter(
-            chunk, self._header, self.source.limits.max_fields, self._header_line, self._endings, self._kept
+            chunk,
+            self._header,
+            self.source.limits.max_fields,
+            self._header_line,
+            self._endings,
+            self.source.settings,
         )
 
     def boundary(self, data: bytes) -> int:
@@ -105,8 +111,4 @@ class JobCsvReader(LineReader):
         return splitter.batch
 
     def _read(self, rows: Rows, batch: Batch) -> None:
-        values = Values(rows, self._conventions, self.source.timezone)
-        columns = job_records(values)
-        if (further := further_columns(values, self._kept)) is not None:
-            columns["further_columns"] = further
-        values.report(batch, columns)
+        self._conversion.add(rows, batch, is_first=not self.state)

@@ -19,6 +19,7 @@ _STATES = list(_RECORD.field("state").enum or ())
 _UNFINISHED = [_STATES.index(state) for state in ("pending", "running", "suspended")]
 _OTHER_WORDS = {
     "done": "completed",
+    "succeeded": "completed",
     "exit": "failed",
     "canceled": "cancelled",
     "pend": "pending",
@@ -26,6 +27,7 @@ _OTHER_WORDS = {
 }
 # Spreadsheets drop the seconds of times, and schedulers round.
 _SLACK_SECONDS = 60
+_MANY_REPEATS = 2
 _LICENSE = re.compile(r"(?:[^=]+(?:=\s*\d{1,15}(?:\.\d{1,15})?)?)?")
 
 
@@ -201,25 +203,36 @@ def _warn_of_oddities(values: Values, columns: dict[str, Any]) -> None:
     values.warn(
         "job_id looks like 1.23E+11 or 123.0, as if saved as a number; it was kept as text", is_altered
     )
-    values.warn(
-        "rows have the same job_id, submit_time and start_time but end at different times, and only one of "
-        "them counts; if they are tasks of an array, add the column task_id",
-        _conflicting_rows(columns),
-    )
 
 
-def _conflicting_rows(columns: dict[str, Any]) -> np.ndarray:
-    """Finished rows that will be merged with another row, although they end at a different time."""
+def warn_of_repeats(values: Values, columns: dict[str, Any]) -> None:
+    is_repeat, ends_otherwise = _repeated_rows(columns)
+    same = "rows have the same job_id, submit_time and start_time"
+    setting = "set count_every_row = true for the cluster"
+    is_many = is_repeat.sum() >= max(_MANY_REPEATS, len(is_repeat) / 100)
+    if values.is_mapped and (is_many or ends_otherwise.any()):
+        message = f"{same} as another, and do not count; if they are different jobs, map task_id or {setting}"
+        values.warn(message, is_repeat)
+    else:
+        values.warn(
+            f"{same} but end at different times, and only one of them counts; if they are tasks of an array, "
+            f"add the column task_id or {setting}",
+            ends_otherwise,
+        )
+
+
+def _repeated_rows(columns: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Finished rows that will be merged with another row, and those of them that end at a different time."""
     jobs = columns["job_id"].dictionary_encode()
-    found = np.zeros(len(jobs), bool)
+    is_repeat, found = np.zeros((2, len(jobs)), bool)
     if len(jobs.dictionary) < len(jobs):
         numbers = pc.fill_null(jobs.indices, -1).to_numpy()
         rows = np.flatnonzero((np.bincount(numbers + 1)[numbers + 1] > 1) & ~np.isnan(columns["finish_time"]))
         tasks, submit = (np.nan_to_num(_given(columns, n)[rows], nan=-1) for n in ("task_id", "submit_time"))
-        keys = np.array(
-            [columns["finish_time"][rows], columns["start_time"][rows], submit, tasks, numbers[rows]]
-        )
+        start = np.nan_to_num(columns["start_time"][rows], nan=-1)
+        keys = np.array([columns["finish_time"][rows], start, submit, tasks, numbers[rows]])
         order = np.lexsort(keys)
         is_same = np.diff(keys[:, order]) == 0
+        is_repeat[rows[order[1:]]] = is_same[1:].all(axis=0)
         found[rows[order[1:]]] = is_same[1:].all(axis=0) & ~is_same[0]
-    return found
+    return is_repeat, found

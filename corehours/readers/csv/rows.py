@@ -1,17 +1,18 @@
 """The job CSV's own rules for rows. Its files are large, so regular lines go straight to Arrow."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.columns import flags
+from corehours.core.settings.reading import ReadingSettings
 from corehours.readers.base import Chunk
-from corehours.readers.csv import CONTRACT, is_exported
+from corehours.readers.csv import is_exported
+from corehours.readers.csv.mapped_header import MappedHeader, later_header
 from corehours.readers.csv.truncation import Endings
-from corehours.readers.tables.header import Header, header_of
+from corehours.readers.tables.header import Header
 from corehours.readers.tables.rows import Splitter
 from corehours.readers.torn import TORN_AND_LOST
 
@@ -20,6 +21,7 @@ TIME_LIKE = r"\d[-:/.]\d|\d{5}"
 # A date or an epoch, which no count is likely to pass for.
 _TIME = r"\d[-/.]\w+[-/.]\d+[T ]+\d|\d{4} +\d+:\d|\d{4}-\d\d-\d|\b1\d{9}"
 _COUNT = re.compile(r'[ "]*\d{1,8}(?:[.,]\d+)?[ "]*')
+_NUMERIC = re.compile(r" *\d[-+\d.,:/ TZ]*")
 _TIMES = ("submit_time", "start_time", "finish_time")
 # RE2 refuses to repeat a pattern more often than about this.
 _WIDEST_REGULAR = 500
@@ -33,9 +35,9 @@ class JobSplitter(Splitter):
         max_fields: int,
         header_line: int,
         endings: Endings,
-        kept: Mapping[str, str],
+        settings: ReadingSettings,
     ) -> None:
-        self._kept = kept
+        self._kept, self._columns = settings.keep_columns, settings.columns
         self._first_header_line, self._endings = header_line, endings
         self._irregular: dict[Header, np.ndarray] = {}
         super().__init__(chunk, header, max_fields)
@@ -73,6 +75,8 @@ class JobSplitter(Splitter):
 
     def _is_job(self, cells: list[str]) -> bool:
         at = self.header.positions
+        if isinstance(self.header, MappedHeader):
+            return len(cells) >= self.header.width and any(map(_NUMERIC.fullmatch, cells))
         return (
             len(cells) >= self.header.least_width
             and cells[at["num_cores"]].strip()[:1].isdigit()
@@ -84,14 +88,15 @@ class JobSplitter(Splitter):
 
     def _skips(self, cells: list[str], line: int, text: str) -> bool:
         """Titles, comments and headers are skipped. A header applies to the rows below it."""
-        if self._is_job(cells):
+        is_first = line == self._first_header_line
+        if line < self._first_header_line and isinstance(self.header, MappedHeader):
+            return True
+        if not is_first and self._is_job(cells):
             return False
-        if not (header := header_of(CONTRACT, text)):
+        if not (header := self.header if is_first else later_header(text, self._columns)):
             return line < self._first_header_line or (text.startswith("#") and len(cells) < self.header.width)
         header.check(line)
-        if (header != self.header or line == self._first_header_line) and (
-            spare := header.ignored_titles(self._kept)
-        ):
+        if (header != self.header or is_first) and (spare := header.ignored_titles(self._kept)):
             names = ", ".join(spare)[:300]
             self.batch.warn(f"columns that the job CSV does not have were ignored: {names}", line)
         self.header = header
@@ -99,6 +104,8 @@ class JobSplitter(Splitter):
 
     def _holds_second_job(self, cells: list[str]) -> bool:
         """Whether the row of another job begins within this one, which its empty last cells may hide."""
+        if isinstance(self.header, MappedHeader):
+            return False
         at = self.header.positions
         # The first cell of the second row runs into the last of the first, so it says nothing.
         counts = [at[name] for name in ("num_cores", "max_mem_gb", "num_hosts") if at[name]]

@@ -54,7 +54,9 @@ class Endings:
             return False
         shape, known = _shape(cells[-1]), self._shapes[name]
         if not any(known) and name == "finish_time":
-            known = self._shapes["submit_time"] or {_shape(cells[header.positions["submit_time"]])}
+            # With a mapping, there may be no such column before it.
+            submit = cells[header.positions.get("submit_time", len(cells)) :][:1]
+            known = self._shapes["submit_time"] or set(map(_shape, submit))
         is_number = set(shape) == {"0"} and any(set(other) == {"0"} for other in known)
         is_seconds = is_number and CONTRACT.field(name).type == "duration"
         return shape not in known and not is_seconds and any(other.startswith(shape) for other in known)

@@ -7,24 +7,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.cells import FORMULA_START
-from corehours.core.columns import flags, null_if
+from corehours.core.columns import flags, floats, null_if
 from corehours.readers.base import Batch
 from corehours.readers.csv import CONTRACT, is_exported
+from corehours.readers.csv.mapped_header import MappedHeader
 from corehours.readers.tables.conventions import Conventions
-from corehours.readers.tables.dates import read_times
+from corehours.readers.tables.dates import read_times, typed_times
 from corehours.readers.tables.rows import Rows
+from corehours.readers.tables.typed import as_texts, is_text
 from corehours.readers.tables.values import EXPECTED, is_null, read_quantities
 from corehours.schemas import Field
 
 
 class Values:
-    """Numbers and times are NaN where there is none. Faults are reported by `report`, once all is read."""
+    """Numbers and times are NaN where there is none. Faults are reported by `report`, once all is read.
 
-    def __init__(self, rows: Rows, conventions: Conventions, timezone: str) -> None:
+    A column is text, or else has one of the types that `as_cells` gives.
+    """
+
+    def __init__(self, rows: Rows, conventions: Conventions, timezone: str, failures: dict[int, str]) -> None:
         self.rows, self._conventions, self._timezone = rows, conventions, timezone
         self._count = len(rows.lines)
         self._cells = {name: cells for name, cells in rows.cells.items() if cells.null_count < len(cells)}
-        self._reasons: dict[int, str] = {}
+        self._reasons = dict(failures)
+        self.is_mapped = isinstance(rows.header, MappedHeader)
         self._warnings: list[tuple[str, np.ndarray]] = []
         self._unreadable: dict[str, np.ndarray] = {}
 
@@ -47,7 +53,7 @@ class Values:
         return unknown | flags(pc.match_substring_regex(lists.dictionary, rf"\b{name}\b").take(lists.indices))
 
     def text(self, name: str) -> pa.Array:
-        cells = self._cells.get(name, pa.nulls(self._count, pa.string()))
+        cells = as_texts(self._cells.get(name, pa.nulls(self._count, pa.string())))
         if self.has(name) and not is_exported(self.rows.header):
             cells = null_if(pc.utf8_trim_whitespace(cells), "")
         if self.has(name) and pc.any(pc.starts_with(cells, "'")).as_py():
@@ -61,17 +67,33 @@ class Values:
             # Few values are distinct, so each is read once.
             encoded = self._cells[name].dictionary_encode()
             positions = pc.fill_null(encoded.indices, len(encoded.dictionary)).to_numpy()
-            texts = pc.utf8_trim_whitespace(encoded.dictionary)
-            distinct = read_quantities(field, texts, self._conventions)
-            is_bad = np.isnan(distinct)
+            distinct, is_bad = self._quantities(field, encoded.dictionary)
             if not field.required_column:
-                is_bad[is_bad] = ~is_null(texts.filter(is_bad), "unlimited")
                 distinct = self._within_range(field, distinct, positions)
             values = np.append(distinct, np.nan)[positions]
             self._complain(field, np.append(is_bad, False)[positions])
         if field.required_column:
-            self.reject(f"{name} is empty", np.isnan(values) & ~self.is_unknown(name))
+            is_empty = np.isnan(values) & ~self.is_unknown(name)
+            if not self.is_mapped:
+                self.reject(f"{name} is empty", is_empty)
+            elif name in self.rows.cells or name == "num_cores":
+                self.warn(f"the table gives no {name}, so it counts as unknown", is_empty)
         return values
+
+    def _quantities(self, field: Field, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """The values, and where they cannot be read."""
+        if not is_text(cells):
+            values = floats(cells)
+            is_bad = ~np.isfinite(values)
+            if field.type in ("integer", "boolean"):
+                is_bad |= np.trunc(values) != values
+            return np.where(is_bad, np.nan, values), is_bad
+        texts = pc.utf8_trim_whitespace(cells)
+        values = read_quantities(field, texts, self._conventions)
+        is_bad = np.isnan(values)
+        if self.is_mapped or not field.required_column:
+            is_bad[is_bad] = ~is_null(texts.filter(is_bad), "unlimited")
+        return values, is_bad
 
     def _within_range(self, field: Field, distinct: np.ndarray, positions: np.ndarray) -> np.ndarray:
         if (field.unit == "s" or field.name.startswith("ru_")) and not is_exported(self.rows.header):
@@ -88,11 +110,14 @@ class Values:
         """The earlier and later instant that each cell may mean."""
         if not self.has(name):
             return np.full(self._count, np.nan), np.full(self._count, np.nan)
-        texts = pc.utf8_trim_whitespace(self._cells[name])
-        times = read_times(texts, self._conventions.order_for)
+        cells = self._cells[name]
+        if is_text(cells):
+            times = read_times(cells := pc.utf8_trim_whitespace(cells), self._conventions.order_for)
+        else:
+            times = typed_times(cells)
         seconds = times.seconds
-        is_bad = np.isnan(seconds) & flags(texts.is_valid())
-        is_bad[is_bad] = ~is_null(texts.filter(is_bad), "0", "-1")
+        is_bad = np.isnan(seconds) & flags(cells.is_valid())
+        is_bad[is_bad] = ~is_null(as_texts(cells.filter(is_bad)), "0", "-1")
         self._complain(CONTRACT.field(name), is_bad)
         self.warn(f"{name} is a small number and was read as Excel's count of days", times.is_day_number)
         if name in ("eligible_time", "start_time"):
@@ -107,7 +132,8 @@ class Values:
             self.warn(f"{field.name} is not {expected} and was ignored", is_bad)
             return
         rows = np.flatnonzero(is_bad)
-        for row, text in zip(rows.tolist(), self._cells[field.name].take(rows).to_pylist(), strict=True):
+        texts = as_texts(self._cells[field.name].take(rows)).to_pylist()
+        for row, text in zip(rows.tolist(), texts, strict=True):
             self._reasons.setdefault(row, f"{field.name} is {text[:80]!r}; it must be {expected}")
 
     def report(self, batch: Batch, columns: dict[str, Any]) -> None:

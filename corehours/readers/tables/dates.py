@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import epochs, flags, null_if, numbers, numbers_by_distinct
+from corehours.core.columns import epochs, flags, floats, null_if, numbers, numbers_by_distinct
 from corehours.core.months import add_months, first_day
 from corehours.readers.base import is_plausible
 from corehours.readers.tables.month_names import read_month
@@ -105,10 +105,21 @@ def read_times(cells: pa.Array, order_for: DateOrder) -> Times:
     if len(rest):
         is_number = flags(pc.match_substring_regex(cells.take(rest), r"^\d{1,13}(?:[.,]\d+)?$"))
         counted, spelt = rest[is_number], rest[~is_number]
-        times.seconds[counted], times.is_day_number[counted] = _from_numbers(cells.take(counted))
+        times.seconds[counted], times.is_day_number[counted] = _from_numbers(
+            numbers(pc.replace_substring(cells.take(counted), ",", "."))
+        )
         times.is_exact[counted] = ~times.is_day_number[counted]
         times.seconds[spelt], times.is_exact[spelt] = _from_spellings(cells.take(spelt), order_for)
     return times
+
+
+def typed_times(cells: pa.Array) -> Times:
+    """`read_times` for timestamps, with or without a zone, or for numbers."""
+    if pa.types.is_timestamp(cells.type):
+        return Times(epochs(cells), np.full(len(cells), bool(cells.type.tz)), np.zeros(len(cells), bool))
+    values = floats(cells)
+    seconds, is_day = _from_numbers(np.where(values < 1e13, values, np.nan))
+    return Times(seconds, ~is_day, is_day)
 
 
 def _from_digits(texts: pa.Array, order_for: DateOrder) -> np.ndarray:
@@ -126,9 +137,8 @@ def _from_digits(texts: pa.Array, order_for: DateOrder) -> np.ndarray:
     )
 
 
-def _from_numbers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+def _from_numbers(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Epochs in seconds or milliseconds, and Excel's day numbers. Their ranges lie far apart."""
-    value = numbers(pc.replace_substring(texts, ",", "."))
     is_day = (value >= _EXCEL_DAYS[0]) & (value < _EXCEL_DAYS[1])
     choices = [np.round((value - _EXCEL_DAY_OF_1970) * 86400), value / 1000, value]
     return np.select([is_day, value >= 3e11, value >= 1e8], choices, np.nan), is_day

@@ -15,7 +15,7 @@ from corehours.readers.tables.currencies import is_money, sign_in
 from corehours.schemas import Contract
 
 MOST_TITLE_LINES = 100
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 # The setting max_line_bytes bounds a cell, so the module's own limit of 128 kB is not needed.
 csv.field_size_limit(2**31 - 1)
 
@@ -145,7 +145,7 @@ def header_of(contract: Contract, line: str) -> Header | None:
     required = [(column.name, *column.aliases) for column in contract.fields if column.required_column]
     if 2 * sum(any(column_key(name) in letters for name in names) for names in required) <= len(required):
         return None
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         header = Header(contract, delimiter, tuple(cell.strip() for cell in split_cells(line, delimiter)[0]))
         if header.is_of_contract():
             return header

@@ -1,9 +1,10 @@
-"""Checks that a site's SQL is one expression, whose value depends on nothing but one run."""
+"""Checks that a site's SQL is one expression, whose value depends on nothing but one row."""
 
 import difflib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import duckdb
@@ -12,8 +13,8 @@ from corehours.core.site_sql import fault_of_pattern
 
 _ONE_RUN = "an expression sees only one run, so use a view for this"
 _REFUSED_CLASSES = {
-    "SUBQUERY": f"it has a subquery; {_ONE_RUN}",
-    "WINDOW": f"it has a window function; {_ONE_RUN}",
+    "SUBQUERY": "it has a subquery; {}",
+    "WINDOW": "it has a window function; {}",
     "STAR": "it has * or COLUMNS(); name the columns",
     "POSITIONAL_REFERENCE": "it refers to a column by its position; name the column",
     "PARAMETER": "it has a parameter; put text in single quotes",
@@ -52,17 +53,21 @@ class ExpressionChecker:
             self._kinds[name] |= {kind, stability}
 
     def check(self, expression: str, columns: list[str]) -> None:
-        nodes = list(_nodes(self._parse(expression)))
-        for node in nodes:
-            if cause := self._fault(node):
-                raise WrongExpression(cause)
-        lambdas = [node["lhs"] for node in nodes if node["class"] == "LAMBDA"]
-        parameters = [name.lower() for node in _nodes(lambdas) for name in node.get("column_names", ())]
+        nodes = self.nodes(expression, _ONE_RUN)
+        parameters = _parameters(nodes)
         for node in nodes:
             names = [name.lower() for name in node.get("column_names", ())]
             # Left to DuckDB, a word such as `user` would be taken for one of its functions.
             if names and {*columns, *parameters}.isdisjoint(names):
                 raise WrongExpression(_unknown_column(names[-1], columns))
+
+    def nodes(self, expression: str, why_one_row: str) -> list[Node]:
+        """The parts of the parsed expression. All but its columns are checked."""
+        nodes = list(_nodes(self._parse(expression)))
+        for node in nodes:
+            if cause := self._fault(node, why_one_row):
+                raise WrongExpression(cause)
+        return nodes
 
     def _parse(self, expression: str) -> Node:
         if not expression.strip():
@@ -88,17 +93,17 @@ class ExpressionChecker:
             raise WrongExpression(f"{alias} follows the end of the expression; the setting gives the name")
         return dict(query["select_list"][0])
 
-    def _fault(self, node: Node) -> str | None:
+    def _fault(self, node: Node, why_one_row: str) -> str | None:
         if node["class"] == "COLUMN_REF":
             word = node["column_names"][0].lower()
             is_keyword = word in ("current_date", "current_time", "current_timestamp", "localtimestamp")
             return _changes(word) if is_keyword else None
         if node["class"] != "FUNCTION":
-            return _REFUSED_CLASSES.get(node["class"])
+            return _REFUSED_CLASSES.get(node["class"], "").format(why_one_row) or None
         name = node["function_name"].lower()
         kinds = self._kinds[name]
         if "aggregate" in kinds and "scalar" not in kinds:
-            return f"{name.removesuffix('_star')}() is an aggregate; {_ONE_RUN}"
+            return f"{name.removesuffix('_star')}() is an aggregate; {why_one_row}"
         if name in ("unnest", "unlist") or (
             kinds & {"table", "table_macro"} and not kinds & {"scalar", "macro"}
         ):
@@ -108,6 +113,23 @@ class ExpressionChecker:
         if "VOLATILE" in kinds or name in _CHANGING or name.startswith(_CHANGING_PREFIXES) or is_age_today:
             return _changes(f"{name}()")
         return fault_of_pattern(self._connection, node)
+
+
+checker_of = lru_cache(8)(ExpressionChecker)
+
+
+def _parameters(nodes: list[Node]) -> list[str]:
+    lambdas = [node["lhs"] for node in nodes if node["class"] == "LAMBDA"]
+    return [name.lower() for node in _nodes(lambdas) for name in node.get("column_names", ())]
+
+
+def columns_in(nodes: list[Node]) -> list[str]:
+    """In small letters. In name.upper(), the parser takes the column for a schema."""
+    named = (
+        node.get("column_names") or node.get("qualified_name", {}).get("path", ())[:-1] for node in nodes
+    )
+    others = ("main", *_parameters(nodes))
+    return list(dict.fromkeys(path[0].lower() for path in named if path and path[0].lower() not in others))
 
 
 def _changes(what: str) -> str:
