@@ -87,6 +87,10 @@ class _Sample(NamedTuple):
         return self.title if is_plain else identifier(self.title)
 
 
+def _possible_order(date: str) -> str:
+    return "dmy" if int(re.split("[-/.]", date)[0]) > 12 else "mdy"
+
+
 def _sample(title: str, cells: list[str]) -> _Sample:
     texts = pa.array([cell for cell in cells if cell.lower() not in NULL_WORDS], pa.string())
     if not len(texts):
@@ -96,7 +100,7 @@ def _sample(title: str, cells: list[str]) -> _Sample:
         return _Sample(title, cells, "number", numbers[~np.isnan(numbers)])
     if np.isnan(read_clocks(texts)).mean() < 0.5:
         return _Sample(title, cells, "clock", np.zeros(1))
-    is_time = any(np.isnan(read_times(texts, lambda _, o=o: o).seconds).mean() < 0.5 for o in ("dmy", "mdy"))  # type: ignore[misc]
+    is_time = np.isnan(read_times(texts, _possible_order).seconds).mean() < 0.5
     return _Sample(title, cells, "time" if is_time else "text", np.zeros(1))
 
 
@@ -185,7 +189,8 @@ def _add_times(proposal: Proposal, found: dict[str, _Sample]) -> None:
         if not 1e8 <= latest < 1e13:
             proposal.columns[name] = instants[name]
     for earlier, span, name in zip(_TIMES, _SPANS, _TIMES[1:], strict=False):
-        if name not in instants and earlier in instants and (sample := found.get(span)):
+        if name not in instants and earlier in instants and span in found:
+            sample = found[span]
             length = (
                 sample.sql if sample.kind == "clock" else f"to_seconds({sample.sql}{_unit_of_span(sample)})"
             )

@@ -38,6 +38,7 @@ _TYPES = {
 # By what a cell looks like, the types that are tried for it in turn.
 _SHAPES = (
     (r"^-?\d{1,18}$", ("integer", "number", "text")),
+    (r"^-?\d{1,15}\.00?$", ("integer", "number", "text")),
     (
         r"^[-+]?(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[., ]\d{3})+(?:[.,]\d+)?)(?:[eE][-+]?\d+)?$",
         ("number", "integer", "text"),
@@ -107,8 +108,7 @@ class Expression:
         has_failed = np.ones(count, bool)
         for group, example in enumerate(examples):
             rows = np.flatnonzero(groups == group)
-            choices = product(*(self._choices(name, shapes[name][example]) for name in shapes))
-            for choice in islice(choices, _MOST_CHOICES):
+            for choice in _likeliest([self._choices(name, shapes[name][example]) for name in shapes]):
                 types = dict(zip(shapes, choice, strict=True))
                 for done, values in self._attempt(cells, rows, types, conventions, causes):
                     results.append((done, values))
@@ -201,6 +201,14 @@ class Expression:
             local = np.where(times.is_exact, np.nan, times.seconds)
             return _array(local if kind == "local" else times.instants(self._zone)[0], kind)
         return _numbers(texts, kind, conventions.mark_for)
+
+
+def _likeliest(choices: list[list[str]]) -> Iterator[list[str]]:
+    """The combinations of one choice for each column, with those first that take the earliest."""
+    yield [own[0] for own in choices]
+    others = islice(product(*(range(len(own)) for own in choices)), 1, _MOST_CHOICES**2)
+    for ranks in sorted(others, key=sum)[:_MOST_CHOICES]:
+        yield [own[rank] for own, rank in zip(choices, ranks, strict=True)]
 
 
 def _numbers(texts: pa.Array, kind: str, mark_for: Callable[[str], str | None]) -> pa.Array:

@@ -10,7 +10,7 @@ import json
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -118,7 +118,7 @@ def _lines(texts: pa.Table) -> bytes:
 
 
 def columns_of_text(
-    stream: io.IOBase, layout: Layout, places: Collection[int], longest: int
+    stream: BinaryIO, layout: Layout, places: Collection[int], longest: int
 ) -> Iterator[dict[int, pa.Array]]:
     """`parquet_columns` for the text, which takes the file's place in the archive once it is edited."""
     names = [f"c{at}" for at in range(len(layout.titles) + 1)]

@@ -24,6 +24,7 @@ _PARTS_IN_MEMORY = {"xl/sharedStrings.xml": 16, "xl/styles.xml": 1, "xl/workbook
 _HIGHEST_COMPRESSION_RATIO = 100
 # In these columns of text, a number means what its format shows, such as 0077 or 60%.
 _AS_SHOWN = ("fund_code", "percent")
+_WORDS_OF_JOBS = ("(?i)start|submit|creat|beg[ai]n", "(?i)end|finish|stop|run|elaps|durat|delet|complet|wall")
 
 
 class _Table(NamedTuple):
@@ -97,18 +98,23 @@ def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
 
 def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> list[_Table]:
     """The sheets with the contract's header. Hidden ones count only if there is no other."""
-    tables = []
+    tables, others = [], dict[str, _Table]()
     for sheet in book.worksheets:
         for number, row in islice(_rows(sheet), MOST_TITLE_LINES):
             titles = tuple(" ".join(_text(cell.value).split()) for cell in row)
             if (header := Header(contract, ",", titles)).is_of_contract():
                 tables.append(_Table(sheet, number, header))
                 break
+            if contract.name == "job_csv" and _may_be_mapped(titles) and sheet.sheet_state == "visible":
+                others.setdefault(sheet.title, _Table(sheet, number, header))
+    if not tables:
+        return list(others.values())
     tables = [table for table in tables if table.sheet.sheet_state == "visible"] or tables
     if later_sheets is not None:
         later_sheets += [table.sheet.title for table in tables[1:]]
         tables = tables[:1]
-    for table in tables:
+    # The reader of jobs checks the header too, and knows whether a mapping gives what it lacks.
+    for table in tables if len(tables) > 1 or contract.name != "job_csv" else ():
         try:
             table.header.check(table.header_row)
         except InputError as error:
@@ -117,6 +123,11 @@ def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> li
                 f"in the sheet {table.sheet.title!r} {error.cause}{remedy}", error.line
             ) from None
     return tables
+
+
+def _may_be_mapped(titles: tuple[str, ...]) -> bool:
+    """Whether they may be those of a table of jobs that has columns of its own."""
+    return sum(map(bool, titles)) > 3 and all(re.search(words, " ".join(titles)) for words in _WORDS_OF_JOBS)
 
 
 def _as_csv(table: _Table, with_titles: bool) -> Iterator[bytes]:

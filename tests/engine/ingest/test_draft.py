@@ -32,8 +32,8 @@ def test_what_is_lacking_is_named_and_nothing_else():
     assert {name for some in _EXTRAS.values() for extra in some for name in extra.formats} <= readers().keys()
 
 
-def test_a_table_of_jobs_with_other_column_names_is_pointed_to_validate():
-    assert "corehours validate" in why_unknown("Job;User;Cores;Memory (GB);Submitted;Started\n1;a;4;8;x;y\n")
+def test_a_table_of_jobs_with_other_column_names_is_pointed_to_init():
+    assert "corehours init" in why_unknown("Job;User;Cores;Memory (GB);Submitted;Started\n1;a;4;8;x;y\n")
     assert "corehours validate" not in why_unknown("account,user,parent,from,to\n")
 
 

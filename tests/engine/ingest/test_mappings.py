@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import UTC, datetime
 
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -97,6 +98,16 @@ def test_erasing_and_exporting_a_person(tmp_path):
     assert not [word for word in (b"bob", b"secret", b"PAR1") if word in archived(site)]
     assert query(site, "SELECT DISTINCT job_name FROM job_runs WHERE user_name != 'ann'") == [(None,)]
     assert one(site, CORE_HOURS) == 3 * (2 + 4 + 8)
+
+
+@pytest.mark.deep
+def test_retention_drops_the_text_of_old_rows_only(tmp_path):
+    today = datetime.now(UTC).date().isoformat()
+    header, ann, *bob = TABLE.splitlines(True)
+    text = header + bob[0].replace("2026", "2020") + ann.replace("2026-03-14", today)
+    site = site_of(tmp_path, mapping() + "\n[retention]\ntext_after_months = 2", text)
+    assert command("run", "--site", site).code == 0
+    assert (b"secret" in archived(site), archived(site).count(b"/home/ann")) == (False, 2)
 
 
 def test_a_name_that_the_table_does_not_spell_is_not_erased(tmp_path):

@@ -5,6 +5,7 @@ import io
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -192,6 +193,7 @@ def test_a_value_on_which_it_fails_costs_its_row(tmp_path):
     ("key", "sql", "a", "b", "expected"),
     [
         ("num_gpus", "greatest(a, b)", "9", "10", 10),
+        ("num_gpus", "a // b", "9.0", "2", 4),
         ("num_gpus", "coalesce(a, b)", "N/A", "2", 2),
         ("num_gpus", "CASE WHEN a = 'None' THEN 0 ELSE b END", "None", "2", 0),
         ("num_gpus", "len(string_split(a, ':'))", "12", "", 1),
@@ -242,6 +244,22 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
     names = ("source_line", "job_id", "job_name", "max_mem_gb", "num_cores", "num_hosts")
     assert [tuple(map(row.get, names)) for row in rows] == [(4, "0", "x", 1, 2, 1), (6, "1", "x", 2, 2, 1)]
     assert not batch.rejected
+
+
+@pytest.mark.parametrize(
+    "titles", [["job_id", "start_time", "finish_time", "num_cores"], ["Nr", "Start", "End", "CPUs"]]
+)
+def test_a_workbook(tmp_path, titles):
+    book = openpyxl.Workbook()
+    for row in (
+        ["March"],
+        titles,
+        [7, datetime.fromisoformat("2026-03-14 10:00"), "2026-03-14 11:00", 1.234],
+    ):
+        book.active.append(row)
+    book.save(tmp_path / "jobs.xlsx")
+    columns = dict(zip(OWN, titles, strict=True)) | {"num_cores": f"ceil({titles[3]})"}
+    assert hours(runs_of(tmp_path / "jobs.xlsx", columns=columns), "num_cores") == 2
 
 
 def test_the_result_does_not_depend_on_chunks(tmp_path):
