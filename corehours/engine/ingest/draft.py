@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from corehours.core.plugins import OWN, READERS
+from corehours.core.words import listed
 from corehours.engine.ingest.survey import Survey
 from corehours.readers.csv.proposal import Proposal
 
@@ -132,8 +133,8 @@ def open_questions(found: Survey, zone: str | None) -> Iterator[str]:
         yield "The time zone. Days and months will be cut in UTC until you set `timezone`."
     yield from (f"How to read {refusal}." for refusal in found.refusals)
     if found.proposal:
-        doubts = "".join(f" {name}: {doubt}." for name, doubt in found.proposal.doubts.items())
-        yield f"Whether the proposed `columns` are right; `corehours validate` shows the first rows.{doubts}"
+        doubts = f", above all {listed(list(found.proposal.doubts))}" if found.proposal.doubts else ""
+        yield f"Whether the proposed `columns` are right{doubts}. `corehours validate` shows the first rows."
         if found.proposal.count_every_row:
             yield "Whether rows that share an id and a start are different jobs, as `count_every_row` says."
     if "lsf" in found.entries:

@@ -12,6 +12,7 @@ from pathlib import Path
 from corehours.core.renaming import Renaming
 from corehours.core.site import Site
 from corehours.core.streams import BLOCK_BYTES, blocks_of, first_bytes, stream_of, without_first
+from corehours.readers.base import Source
 from corehours.readers.driver import text_opener
 from corehours.readers.erasing import Chosen
 from corehours.readers.registry import readers, scheduler_named
@@ -104,6 +105,10 @@ class Edit:
     def changes_anything(self) -> bool:
         may_change = self.names or self.chosen.job_ids or self.chosen.old_lines
         return bool(may_change) and _hash_of(self.blocks()) != _hash_of(self.lines())
+
+    def applied_to(self, source: Source) -> Source:
+        opener = text_opener(lambda offset: without_first(self.blocks(), offset), self.site.settings.limits)
+        return replace(source, open_at=opener, open_bytes=None)
 
     def stored(self, earlier: Iterable[Segment] = ()) -> list[Segment]:
         """Keeps the earlier segments that it still begins with, so a log that grew is not read anew."""

@@ -10,12 +10,11 @@ from corehours.core.errors import InputError
 from corehours.core.progress import Progress
 from corehours.core.renaming import Renaming
 from corehours.core.site import Site
-from corehours.core.streams import without_first
 from corehours.engine.ingest.assignments import assignments_for
 from corehours.engine.ingest.editing import Edit, archived_lines
 from corehours.engine.state import is_present
 from corehours.readers.base import Source
-from corehours.readers.driver import read_batches, text_opener
+from corehours.readers.driver import read_batches
 from corehours.readers.erasing import Chosen
 from corehours.readers.registry import readers
 from corehours.schemas import contract
@@ -100,8 +99,7 @@ def keeps_its_figures(site: Site, document: Document, edit: Edit) -> bool:
     ):
         return True
     source = assignments_for(site, [document])[0].source(archive_folder(site))
-    opener = text_opener(lambda offset: without_first(edit.blocks(), offset), site.settings.limits)
-    return _figures(document, source) == _figures(document, replace(source, open_at=opener, open_bytes=None))
+    return _figures(document, source) == _figures(document, edit.applied_to(source))
 
 
 def _figures(document: Document, source: Source) -> Counter[str] | None:

@@ -1,19 +1,15 @@
 """Tries a cluster's column mapping on its files, before they are read and before someone is erased."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
 
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.load import place_of_setting
 from corehours.core.site import Site
-from corehours.core.streams import without_first
 from corehours.engine.ingest.assignments import assignments_for
 from corehours.engine.ingest.editing import Edit, archived_lines
 from corehours.engine.ingest.find import FoundFile
-from corehours.readers.base import Source
 from corehours.readers.csv.mapped_header import WrongMapping
-from corehours.readers.driver import file_source, read_batches, text_opener
+from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import readers, recognise
 from corehours.store.archive import archive_folder, has_segments
 from corehours.store.erasures import Erasures
@@ -41,8 +37,7 @@ def first_fitting(site: Site, name: str, files: list[FoundFile]) -> FoundFile | 
         try:
             reader = recognise(source, cluster.scheduler)
             if reader and reader.is_set_up_for(source):
-                with closing(read_batches(reader, source)) as batches:  # type: ignore[type-var]
-                    next(batches, None)
+                next(read_batches(reader, source), None)
                 return found
         except WrongMapping as error:
             place = place_of_setting(site.config_file, ("clusters", name, "columns", error.key))
@@ -65,7 +60,7 @@ def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Itera
             continue
         if has_segments(archive_folder(site), document.segments):
             edit = Edit(site, document.cluster, document.format, archived_lines(site, document), erasures)
-            source = _edited(site, assignments_for(site, [document])[0].source(archive_folder(site)), edit)
+            source = edit.applied_to(assignments_for(site, [document])[0].source(archive_folder(site)))
             try:
                 tables = (batch.tables.get("job_records") for batch, _ in read_batches(reader, source))
                 users = {
@@ -75,8 +70,3 @@ def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Itera
                 continue
             if any(user and erasures.person(user) for user in users):
                 yield document.path
-
-
-def _edited(site: Site, source: Source, edit: Edit) -> Source:
-    opener = text_opener(lambda offset: without_first(edit.blocks(), offset), site.settings.limits)
-    return replace(source, open_at=opener, open_bytes=None)

@@ -13,6 +13,7 @@ from corehours.core.site import Site
 from corehours.core.words import counted, listed
 from corehours.engine.ingest.editing import Edit, archived_lines
 from corehours.engine.ingest.erase import delete_replaced, edits_of, keeps_its_figures, names_containing
+from corehours.engine.ingest.mappings import files_keeping_names
 from corehours.readers.erasing import Chosen
 from corehours.readers.tables.reader import read_table
 from corehours.schemas import contract
@@ -145,7 +146,8 @@ def _erase_leavers(site: Site, ledger: Ledger, readings: dict[int, Reading], pro
     for user in due:
         wanted = wanted.with_person([user], names_containing(user, names), covers_new_files=False)
     edits = list(edits_of(site, ledger, wanted.only(due), progress)) if due else []
-    if not all(keeps_its_figures(site, document, edit) for document, edit in edits):
+    is_unspelt = due and any(files_keeping_names(site, ledger, wanted.only(due)))
+    if is_unspelt or not all(keeps_its_figures(site, document, edit) for document, edit in edits):
         left, due, edits, wanted = [*left, *due], [], [], erasures
     if named := [user for user in left if not user.isdigit()]:
         progress.say(

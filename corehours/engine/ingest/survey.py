@@ -41,9 +41,13 @@ def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
         if not tops:
             raise ConfigError(f"{given}: no such file or folder")
         files = sorted(file for top in tops for file in files_under(site, top, found.passed_over))
-        kinds = {}
-        for file in progress.track(files, f"Looking at {given}", len(files)):
-            if reader := _reader(file, found):
+        looked_at = progress.track(files, f"Looking at {given}", len(files))
+        known, kinds = {file: _reader(file, found) for file in looked_at}, {}
+        # Among a scheduler's own files, a table of jobs is likely to be a report of the same jobs.
+        if all(reader.scheduler == "csv" for reader in known.values() if reader):
+            known = {file: _mapped_reader(file, reader, found) for file, reader in known.items()}
+        for file, reader in known.items():
+            if reader:
                 kinds[file] = reader.scheduler
                 found.formats[reader.scheduler][reader.format] += 1
                 if reader.input_contract and found.formats[reader.scheduler][reader.format] <= _TRIED:
@@ -60,9 +64,6 @@ def _reader(file: Path, found: Survey) -> type[Reader] | None:
     try:
         source = file_source(file)
         reader = recognise(source)
-        needs_mapping = reader is None or (reader.scheduler == "csv" and _lacks_columns(reader, source))
-        if needs_mapping and (proposal := propose_mapping(source.head)):
-            return _mapped_reader(source, proposal, found)
     except InputError as error:
         found.passed_over[str(file)] = str(error)
         return None
@@ -83,12 +84,23 @@ def _settings(found: Survey) -> ReadingSettings:
     return ReadingSettings(columns=found.proposal.columns if found.proposal else {})
 
 
-def _mapped_reader(source: Source, proposal: Proposal, found: Survey) -> type[Reader] | None:
+def _mapped_reader(file: Path, unmapped: type[Reader] | None, found: Survey) -> type[Reader] | None:
+    """The file's reader, once a mapping has been proposed for it where it needs one."""
+    source = file_source(file)
+    try:
+        if (unmapped and not _lacks_columns(unmapped, source)) or not (
+            proposal := propose_mapping(source.head)
+        ):
+            return unmapped
+    except InputError:
+        return unmapped
     found.proposal = found.proposal or proposal
     source = replace(source, settings=_settings(found))
     reader = recognise(source)
     if reader is None or (proposal.titles != found.proposal.titles and _lacks_columns(reader, source)):
-        raise InputError(_OTHER_TABLE)
+        found.passed_over[str(file)] = _OTHER_TABLE
+        return None
+    found.passed_over.pop(str(file), None)
     found.proposal.count_every_row |= proposal.count_every_row
     return reader
 

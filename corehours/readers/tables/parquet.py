@@ -30,20 +30,22 @@ _BATCH_ROWS = 125_000
 _TEXT_BATCH_ROWS = 4096
 
 
-class Layout(NamedTuple):
+class ParquetLayout(NamedTuple):
     titles: tuple[str, ...]
     # As DuckDB names them.
     types: list[str]
 
 
-def layout_in(text: str) -> Layout | None:
+def layout_in(text: str) -> ParquetLayout | None:
     """Of the Parquet file whose text begins so, if it is one."""
     first = text.partition("\n")[0]
     if TYPES_TITLE not in first:
         return None
     *titles, last = split_cells(first, ",")[0]
     try:
-        return Layout(tuple(title.strip() for title in titles), json.loads(last.removeprefix(TYPES_TITLE)))
+        return ParquetLayout(
+            tuple(title.strip() for title in titles), json.loads(last.removeprefix(TYPES_TITLE))
+        )
     except ValueError:
         return None
 
@@ -118,7 +120,7 @@ def _lines(texts: pa.Table) -> bytes:
 
 
 def columns_of_text(
-    stream: BinaryIO, layout: Layout, places: Collection[int], longest: int
+    stream: BinaryIO, layout: ParquetLayout, places: Collection[int], longest: int
 ) -> Iterator[dict[int, pa.Array]]:
     """`parquet_columns` for the text, which takes the file's place in the archive once it is edited."""
     names = [f"c{at}" for at in range(len(layout.titles) + 1)]

@@ -83,6 +83,16 @@ def test_init_proposes_and_validate_shows_the_first_rows(tmp_path, monkeypatch):
     assert "2026-03-14T12:00:00" in command("validate", "jobs.csv").out
 
 
+def test_init_leaves_out_a_table_that_the_mapping_does_not_fit(tmp_path):
+    site = site_of(tmp_path, "")
+    (site / "in" / "z.csv").write_text("job,cpus,start,end\n1,2,1774742400,1774742460\n")
+    assert (
+        "z.csv: this table of jobs has other" in command("init", site / "in", "--site", site, "--force").err
+    )
+    files = Site.locate(site).settings.clusters["csv"].files
+    assert [entry.path for entry in files] == ["in/jobs.csv", "in/part-0.parquet"]
+
+
 @pytest.mark.deep
 def test_erasing_and_exporting_a_person(tmp_path):
     build(site := site_of(tmp_path, mapping()))
