@@ -40,11 +40,14 @@ _SHAPES = (
     (r"^-?\d{1,18}$", ("integer", "number", "text")),
     (r"^-?\d{1,15}\.00?$", ("integer", "number", "text")),
     (
-        r"^[-+]?(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[., ]\d{3})+(?:[.,]\d+)?)(?:[eE][-+]?\d+)?$",
+        r"^[-+]?(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[.,'\x{2019}\pZ]\d{3})+(?:[.,]\d+)?)(?:[eE][-+]?\d+)?$",
         ("number", "integer", "text"),
     ),
-    (r"^(?:\d{1,4}[-/.] ?\w+[-/.] ?\d\d|[A-Za-z]{3}.* \d\d?:\d\d)", ("local", "instant", "text")),
     (r"^(?:\d+-|\d+ days?,? )?\d+:\d\d(?::\d\d)?(?:\.\d+)?$|^PT?\d", ("interval", "text")),
+    (
+        r"^(?:\d{1,4}[-/. ]+\w+[-/., ]+\d\d|[A-Za-z]{3}.* \d\d?:\d\d|\d{8}T\d{6})",
+        ("local", "instant", "text"),
+    ),
 )
 _CHOICES = (*(choices for _, choices in _SHAPES), ("text",), ("null", "integer", "instant", "text"))
 _TEXT, _EMPTY = len(_SHAPES), len(_SHAPES) + 1

@@ -205,6 +205,7 @@ def test_a_value_on_which_it_fails_costs_its_row(tmp_path):
         ("cpu_seconds", "a * b", "1-00:00:10", "2", 172820),
         ("cpu_seconds", "date_diff('second', a, b)", "2026-03-28 12:00:00", "2026-03-29 12:00:00", 23 * 3600),
         ("finish_time", "a + to_seconds(b)", "2026-03-29 01:00:00", "7200", utc(2026, 3, 29, 2)),
+        ("finish_time", "a + to_seconds(b)", "29 Mar 2026 01:00", "7\xa0200", utc(2026, 3, 29, 2)),
         ("finish_time", "a + b", "29.03.2026 01:00", "2:00:00", utc(2026, 3, 29, 2)),
         ("finish_time", "to_timestamp(a + b)", "1774742400", "60.0", utc(2026, 3, 29, 0, 1)),
         ("finish_time", "a + b", "1774742400", "60", utc(2026, 3, 29, 0, 1)),
