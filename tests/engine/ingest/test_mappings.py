@@ -124,3 +124,11 @@ def test_a_name_that_the_table_does_not_spell_is_not_erased(tmp_path):
     build(site := site_of(tmp_path, mapping(user="upper(mail[:3])")))
     refused = command("erase", "BOB", "--yes", "--site", site)
     assert (refused.code, "nothing was erased" in refused.err) == (1, True)
+
+
+def test_only_another_file_repeats_a_row(tmp_path):
+    site = site_of(tmp_path, mapping())
+    (site / "in" / "again.csv").write_text(TABLE.replace("1,ann", "3,ann"))
+    build(site)
+    assert one(site, "SELECT count(*) FROM job_runs") == 7
+    assert one(site, "SELECT sum(duplicate) FROM input_files") == 2
