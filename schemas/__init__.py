@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from graphlib import TopologicalSorter
 from typing import Any, Literal
 
@@ -96,14 +96,18 @@ class Contract:
 
     @property
     def is_monthly(self) -> bool:
-        return "month" in self.names
+        return "month" in self._by_name
 
     @property
     def is_site_view(self) -> bool:
         return self.kind == "table" and bool(self.sql)
 
     def field(self, name: str) -> Field:
-        return self.fields[self.names.index(name)]
+        return self._by_name.get(name) or self.fields[self.names.index(name)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in reversed(self.fields)}
 
     @property
     def own_fields(self) -> list[Field]:

@@ -40,16 +40,24 @@ def conform(table: str | Contract, columns: Mapping[str, Any] | pa.Table | pa.Re
     Absent columns are null and single values are repeated. Numbers given for a time are epoch seconds,
     and NaN is null. `month_date` is worked out from `month`.
     """
+    schema, types, has_month_date = _shape(table)
     if not isinstance(columns, Mapping):
+        if isinstance(columns, pa.Table) and not has_month_date and columns.schema.equals(schema, True):
+            return columns
         columns = dict(zip(columns.column_names, columns.columns, strict=True))
-    schema = arrow_schema(table)
-    if unknown := set(columns) - set(schema.names):
+    if unknown := columns.keys() - types.keys():
         name = table if isinstance(table, str) else table.name
         raise KeyError(f"{name} has no column {sorted(unknown)}")
-    if MONTH_DATE in (contract(table) if isinstance(table, str) else table).fields:
+    if has_month_date:
         columns = {**columns, MONTH_DATE.name: _first_days(columns.get("month"))}
     rows = next((len(values) for values in columns.values() if _is_column(values)), 0)
-    return pa.table([_column(columns.get(field.name), field.type, rows) for field in schema], schema=schema)
+    return pa.table([_column(columns.get(name), own, rows) for name, own in types.items()], schema=schema)
+
+
+@cache
+def _shape(table: str | Contract) -> tuple[pa.Schema, dict[str, pa.DataType], bool]:
+    schema, fields = arrow_schema(table), (contract(table) if isinstance(table, str) else table).fields
+    return schema, dict(zip(schema.names, schema.types, strict=True)), MONTH_DATE in fields
 
 
 def with_rows(columns: Mapping[str, Any] | pa.Table) -> Mapping[str, Any] | pa.Table:
@@ -61,11 +69,16 @@ def with_rows(columns: Mapping[str, Any] | pa.Table) -> Mapping[str, Any] | pa.T
 
 def _first_days(months: Any) -> Any:
     if not _is_column(months):
-        return _first_days([months])[0].as_py()
+        return _first_day(months)
     texts = _column(months, pa.string(), len(months))
     distinct = texts.unique()
     days = pc.strptime(distinct, "%Y-%m", "s", error_is_null=True).cast(pa.date32())
     return days.take(pc.index_in(texts, distinct))
+
+
+@cache
+def _first_day(month: str | None) -> Any:
+    return _first_days([month])[0].as_py()
 
 
 def _is_column(values: Any) -> bool:

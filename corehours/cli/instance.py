@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,3 +60,22 @@ def open_instance(home: Path) -> "DagsterInstance":
             f"{home / 'dagster.yaml'} cannot be used. Correct it, or delete {home}, which holds only "
             f"Dagster's history. The cause: {error}"
         ) from error
+
+
+@contextmanager
+def holding_logs_open(instance: "DagsterInstance", run_id: str) -> Iterator[None]:
+    """Makes each of a run's events cheaper, if they are kept in SQLite.
+
+    Dagster connects anew for every event. Whenever the last connection closes, SQLite copies its write-ahead
+    log into the database, flushes both and deletes the log. An idle connection puts that off to the end.
+    """
+    instance.get_records_for_run(run_id, limit=1)  # This creates the run's own database.
+    with ExitStack() as stack:
+        for name in ("index", run_id):
+            path = Path(instance.root_directory, "history", "runs", f"{name}.db")
+            if path.exists():
+                with suppress(sqlite3.Error):  # Dagster will say what is wrong with it.
+                    stack.enter_context(closing(sqlite3.connect(path))).execute(
+                        "PRAGMA schema_version"
+                    ).close()
+        yield

@@ -1,5 +1,6 @@
 """`corehours run`: the same jobs as the schedule and its sensor, one after the other in this process."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from corehours.assets.names import Names
-from corehours.cli.instance import dagster_home, open_instance
+from corehours.cli.instance import dagster_home, holding_logs_open, open_instance
 from corehours.engine.workspace import Workspace
 from corehours.pipelines import build_definitions
 from corehours.pipelines.jobs import COMMAND_LINE_TAG, is_ours
@@ -34,9 +35,16 @@ class Night:
         # Built anew for each run, because ingesting may add months.
         job = build_definitions(self.workspace.site, workspace=self.workspace).resolve_job_def(planned.job)
         tags = {**planned.tags, COMMAND_LINE_TAG: "true"}
-        result = job.execute_in_process(
-            _QUIET, self.instance, partition_key=planned.month, tags=tags, asset_selection=planned.assets
-        )
+        run_id = str(uuid.uuid4())
+        with holding_logs_open(self.instance, run_id):
+            result = job.execute_in_process(
+                _QUIET,
+                self.instance,
+                partition_key=planned.month,
+                tags=tags,
+                asset_selection=planned.assets,
+                run_id=run_id,
+            )
         for check in result.get_asset_check_evaluations():
             key = check.asset_key.to_user_string(), check.check_name
             self.failed_checks.pop(key, None)

@@ -6,6 +6,7 @@ import tempfile
 import uuid
 import warnings
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -34,6 +35,16 @@ def spill_early(connection: duckdb.DuckDBPyConnection) -> None:
     """Lowers the limit on memory, for work that loses little time by spilling."""
     ((threads,),) = connection.execute("SELECT current_setting('threads')").fetchall()
     connection.execute(f"SET memory_limit = '{_SPILLING_MB * max(threads, 2)}MB'")
+
+
+@cache
+def _shared_database() -> duckdb.DuckDBPyConnection:
+    return connect().execute("SET threads = 1")
+
+
+def connect_for_small_work() -> duckdb.DuckDBPyConnection:
+    """Saves the 20 ms that a database takes to open. It is shared, so create only temporary objects."""
+    return _shared_database().cursor().execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
 
 def literal(text: object) -> str:

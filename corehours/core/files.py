@@ -6,7 +6,9 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -17,6 +19,9 @@ _FORMATS = {".csv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".html", ".pdf
 
 # From Linux's fcntl.h and fs.h.
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+# A disk or a file server serves flushes that arrive together in one go.
+_FLUSHES_AT_ONCE = 8
+_unflushed: ContextVar[set[Path]] = ContextVar("unflushed")
 
 
 def partial_in(folder: Path) -> Path:
@@ -36,6 +41,48 @@ def move_into_place(partial: Path, target: Path) -> None:
     flush(partial)
     partial.replace(target)
     flush(target.parent)
+
+
+def add_file(partial: Path, target: Path) -> None:
+    """Moves a file that is named after its content into place. Within `flushing_together` its flush waits."""
+    if _unflushed.get(None) is None or target.exists():
+        move_into_place(partial, target)
+    else:
+        partial.replace(target)
+        flush_later(target)
+
+
+def flush_later(path: Path) -> None:
+    if (waiting := _unflushed.get(None)) is not None:
+        waiting.update((path, path.parent))
+
+
+def flush_waiting() -> None:
+    """To be called before a list names the added files. Until then, a power cut may take them."""
+
+    def flush_each(paths: list[Path]) -> None:
+        for path in paths:
+            with suppress(FileNotFoundError):  # It proved not to be needed.
+                flush(path)
+
+    waiting = _unflushed.get(set())
+    if len(paths := list(waiting)) <= _FLUSHES_AT_ONCE:
+        flush_each(paths)
+    else:
+        with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as threads:
+            list(threads.map(flush_each, (paths[n::_FLUSHES_AT_ONCE] for n in range(_FLUSHES_AT_ONCE))))
+    waiting.clear()
+
+
+@contextmanager
+def flushing_together() -> Iterator[None]:
+    """The files that this thread adds are flushed at the end, which is far quicker than one by one."""
+    token = _unflushed.set(set())
+    try:
+        yield
+        flush_waiting()
+    finally:
+        _unflushed.reset(token)
 
 
 def link_or_copy(source: Path, target: Path) -> None:

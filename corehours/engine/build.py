@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.core.executors import in_two_threads
+from corehours.core.files import flushing_together
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.engine.fingerprint import fingerprint, parts_in
@@ -20,7 +22,9 @@ from corehours.schemas import Contract, contract
 from corehours.schemas.arrow import conform, with_rows
 from corehours.store.catalogue import Key, Part, TaskOutput, parts_folder, staged_file
 from corehours.store.integrity import require_intact
-from corehours.store.parquet import write_part
+from corehours.store.parquet import SMALL_ROWS, write_part
+
+_MOST_TASKS_TOGETHER = 16
 
 
 @cache
@@ -79,8 +83,8 @@ def build_step(
                 yield task
 
     try:
-        run, done = partial(run_task, step.tables, parts_folder(state.site)), []
-        with closing(_results(run, stale_tasks(), step, executor, progress)) as results:
+        results, done = _results(parts_folder(state.site), stale_tasks(), step, executor, progress), []
+        with flushing_together(), closing(results):
             for task, parts in results:
                 outputs[task.key] = TaskOutput(task_fingerprint(step, task), parts)
                 done.append(task.key)
@@ -96,7 +100,7 @@ def build_step(
 
 
 def _results(
-    run: "partial[tuple[Part, ...]]",
+    folder: Path,
     tasks: Iterator[Task],
     step: Step,
     executor: Executor | None,
@@ -105,16 +109,37 @@ def _results(
     """Closing it cancels the tasks that have not begun."""
     label = f"Building {step.name}"
     if step.sequential:
-        yield from progress.track(((task, run(task)) for task in tasks), label, None)
+        yield from progress.track(
+            ((task, run_task(step.tables, folder, task)) for task in tasks), label, None
+        )
         return
     listed = list(tasks)
-    mapper = map if len(listed) < 2 else executor.map if executor else in_two_threads
-    results = mapper(run, listed)
+    groups = list(_in_groups(listed))
+    mapper = map if len(groups) < 2 else executor.map if executor else in_two_threads
+    results = mapper(partial(run_tasks, step.tables, folder), groups)
     try:
-        yield from progress.track(zip(listed, results, strict=True), label, len(listed))
+        yield from progress.track(zip(listed, chain.from_iterable(results), strict=True), label, len(listed))
     finally:
         if isinstance(results, Generator):
             results.close()
+
+
+def _in_groups(tasks: list[Task]) -> Iterator[list[Task]]:
+    """Small tasks share one piece of work. One that names no files may be of any size, such as a replay."""
+    group, rows, most = [], 0, min(_MOST_TASKS_TOGETHER, len(tasks) // 8)
+    for task in tasks:
+        group.append(task)
+        rows += sum(part.rows for part in parts_in(dict(task.arguments))) or _MOST_TASKS_TOGETHER * SMALL_ROWS
+        if rows >= _MOST_TASKS_TOGETHER * SMALL_ROWS or len(group) >= most:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
+
+
+@flushing_together()
+def run_tasks(tables: tuple[str, ...], folder: Path, tasks: list[Task]) -> list[tuple[Part, ...]]:
+    return [run_task(tables, folder, task) for task in tasks]
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import zstandard
 
 from corehours.core.errors import InputError
-from corehours.core.files import PARTIAL, move_into_place, partial_in
+from corehours.core.files import PARTIAL, add_file, partial_in
 from corehours.core.site import Site
 from corehours.core.streams import blocks_of, without_first
 from corehours.store.integrity import is_intact, note_intact
@@ -58,7 +58,7 @@ def store_segment(folder: Path, blocks: Iterable[bytes]) -> Segment:
         target = segment_file(folder, segment)
         target.parent.parent.mkdir(mode=0o700, exist_ok=True)
         target.parent.mkdir(mode=0o700, exist_ok=True)
-        move_into_place(partial, target)
+        add_file(partial, target)
         note_intact(target)
         target.with_suffix(_DAMAGED).unlink(missing_ok=True)
     finally:

@@ -99,17 +99,20 @@ def _fill(folder: Path, table: Contract, parts: Sequence[Part], state: str) -> N
     schema = _public_schema(table)
     # Each file, with its month and its checksum.
     files: list[tuple[Path, str, str]] = []
+    stored: set[pa.Schema] = set()
     for number, part in enumerate(parts):
         path, month = folder / str(number), part.month or "all"
-        if contracted_schema(stored_schema(part)) == schema and not any(map(part.lacks, table.fields)):
+        if contracted_schema(own := stored_schema(part)) == schema and not any(map(part.lacks, table.fields)):
             link_or_copy(part.path, path)
             files.append((path, month, part.path.stem))
+            stored.add(own)
         else:
             _write(path, _with_present_columns(table, part))
             files.append((path, month, checksum(path)))
+            stored.add(pq.read_schema(path))
     # pyarrow takes the types from the first file, and would refuse to cut a later file's times to fit.
     has_times = TIMESTAMP in schema.types
-    if not files or (has_times and len({pq.read_schema(path) for path, _, _ in files}) > 1):
+    if not files or (has_times and len(stored) > 1):
         path = folder / "empty"
         pq.ParquetWriter(path, schema, store_schema=False).close()
         flush(path)

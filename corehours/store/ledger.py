@@ -13,6 +13,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, 
 from sqlalchemy.orm.attributes import set_committed_value
 
 from corehours.core.errors import CorehoursError
+from corehours.core.files import flush_waiting
 from corehours.core.site import Site
 from corehours.store.archive import Segment
 from corehours.store.ledger_copy import EDITED, ledger_file, note_change, recover_ledger, save_copy
@@ -130,6 +131,7 @@ class Ledger:
         self.seen[cluster, path].document = document.id if document else None
 
     def commit(self) -> None:
+        flush_waiting()  # The segments that it is about to name.
         self._session.flush()
         content = note_change(self._session.connection().connection.driver_connection)
         self._session.commit()

@@ -12,12 +12,15 @@ import pyarrow.parquet as pq
 
 from corehours.core.database import identifier, literal, parquet_scan
 from corehours.core.errors import DamagedFile
-from corehours.core.files import move_into_place, partial_in
+from corehours.core.files import add_file, flush_later, partial_in
 from corehours.schemas import Contract, contract
 from corehours.schemas.arrow import TIMESTAMP, arrow_schema, conform
 from corehours.store.catalogue import Key, Part, short_hash
 from corehours.store.encoding import Writer, as_contracted
 from corehours.store.integrity import checksum, is_intact, note_intact
+
+# Up to so many rows, a piece of work costs little more than it would with none.
+SMALL_ROWS = 20_000
 
 
 def write_part(folder: Path, table: str | Contract, key: Key, pieces: Iterable[pa.Table]) -> Part | None:
@@ -64,8 +67,10 @@ def _write_part(folder: Path, table: Contract, key: Key, pieces: Iterable[pa.Tab
         writer.close()
         target = target_folder / f"{checksum(partial)}.parquet"
         # To replace a good file would part it from its link in the table's folder, and take its space twice.
-        if not is_intact(target):
-            move_into_place(partial, target)
+        if is_intact(target):
+            flush_later(target)  # A run that was killed may have left it unflushed.
+        else:
+            add_file(partial, target)
             note_intact(target)
     finally:
         if partial:
@@ -98,7 +103,7 @@ def scan_parts(parts: Sequence[Part], columns: Sequence[str], rows: int = 1_000_
 def _row_groups(part: Part, columns: list[str]) -> Iterator[pa.Table]:
     with opened(part) as file:
         for group in range(file.num_row_groups):
-            yield as_contracted(file.read_row_group(group, columns))
+            yield as_contracted(file.read_row_group(group, columns, use_threads=part.rows > SMALL_ROWS))
 
 
 def stored_schema(part: Part) -> pa.Schema:
@@ -109,7 +114,7 @@ def stored_schema(part: Part) -> pa.Schema:
 @contextmanager
 def opened(part: Part) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(part.path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(part.path, page_checksum_verification=True, pre_buffer=False) as file:
             yield file
     except (OSError, pa.ArrowException):
         if not part.path.exists() or checksum(part.path) != part.path.stem:

@@ -13,6 +13,7 @@ from corehours.accounting.jobs.origins import Origin
 from corehours.accounting.organisation.aliases import Alias, attach_aliases, present_name
 from corehours.core.database import identifier, literal
 from corehours.readers.registry import assembler, traits_of
+from corehours.readers.scheduler import Assembler
 from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema
 
@@ -61,7 +62,11 @@ class Merge:
     """Merges the connection's view `records`, which has job records plus `document` and a unique `record`."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, settings: MergeSettings, origins: list[Origin]
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        settings: MergeSettings,
+        origins: list[Origin],
+        has_events: bool = True,
     ) -> None:
         self._connection, self._settings = connection, settings
         connection.register("origins", pa.Table.from_pylist([origin._asdict() for origin in origins]))
@@ -69,17 +74,19 @@ class Merge:
         if traits_of(settings.scheduler).requeue_resets_submit:
             self._start_key = "CASE WHEN submit_time IS NULL THEN start_time END"
         self._is_contested = self._has_fragments = self._has_ordinals = False
-        self._assemble()
+        connection.execute("CREATE TEMP TABLE fragments (record BIGINT)")
+        if has_events and (assemble := assembler(settings.scheduler)):
+            self._assemble(assemble)
+        else:
+            connection.execute(f"CREATE TEMP VIEW whole AS SELECT {COLUMNS} FROM records")
         self._choose()
 
-    def _assemble(self) -> None:
+    def _assemble(self, assemble: Assembler) -> None:
         run = self._connection.execute
-        assemble = assembler(self._settings.scheduler)
         run(f"""
             CREATE TEMP TABLE fragmented AS
-                SELECT job_id, count(*) AS records FROM records WHERE {assemble is not None}
+                SELECT job_id, count(*) AS records FROM records
                 GROUP BY job_id HAVING count(event) > 0;
-            CREATE TEMP TABLE fragments (record BIGINT);
             CREATE TEMP TABLE assembled AS SELECT {COLUMNS} FROM records LIMIT 0
         """)
         ((count,),) = run("SELECT coalesce(sum(records), 0) FROM fragmented").fetchall()
@@ -96,7 +103,7 @@ class Merge:
                 ORDER BY job_id, task_id, coalesce(event_time, finish_time, start_time, submit_time),
                     {", ".join(CONTENT)}
             """).to_arrow_table()
-            if assemble and some.num_rows:
+            if some.num_rows:
                 self._connection.register("some_records", some)
                 self._connection.register("some_runs", assemble(some))
                 run("INSERT INTO fragments SELECT record FROM some_records WHERE event IS NOT NULL")
@@ -220,11 +227,12 @@ class Merge:
         Columns that are not in `filled` may be left out, because sorting empty columns takes time too.
         `kept` names the job CSV's further columns.
         """
-        (counts,) = self._connection.execute(
-            f"SELECT {', '.join(f'count({name})' for name in _COPIED)} FROM assembled"
-        ).fetchall()
-        copied = [name for name, count in zip(_COPIED, counts, strict=True) if count or name in filled]
-        copied = [name for name in copied if name != "user_name"]
+        if self._has_fragments:
+            (counts,) = self._connection.execute(
+                f"SELECT {', '.join(f'count({name})' for name in _COPIED)} FROM assembled"
+            ).fetchall()
+            filled = {*filled, *(name for name, count in zip(_COPIED, counts, strict=True) if count)}
+        copied = [name for name in _COPIED if name in filled and name != "user_name"]
         copied += [f"further_columns ->> {literal(name)} AS {identifier(name)}" for name in kept]
         key = ("task_id", "epoch_us(submit_time)", f"epoch_us({self._start_key})")
         key_text = ", ".join(f"coalesce({part}::VARCHAR, '')" for part in key)

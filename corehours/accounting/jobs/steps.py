@@ -9,14 +9,14 @@ from corehours.accounting.jobs.own_columns import Calculator
 from corehours.accounting.jobs.scheduler_setup import GPU_COLUMNS, plan_setup, with_unknown_gpus
 from corehours.accounting.organisation.aliases import load_aliases
 from corehours.accounting.resources.steps import ResourceInputs, resource_inputs
-from corehours.core.database import connect, parquet_scan, spill_early
+from corehours.core.database import connect, connect_for_small_work, parquet_scan, spill_early
 from corehours.core.months import month_number, month_span
 from corehours.engine.own_columns.definitions import OwnColumn, own_columns, runs_contract
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.readers.registry import scheduler_named
 from corehours.store.catalogue import Key, Part, parts_by_month
-from corehours.store.parquet import filled_columns
+from corehours.store.parquet import SMALL_ROWS, filled_columns
 
 # Job numbers are reused, so a fragment is joined only to records that are at most this many months away.
 _FRAGMENT_REACH_MONTHS = 13
@@ -68,6 +68,7 @@ def _plan(state: State) -> Iterator[Task]:
         }
         order = writing_order(list(dumps.values()))
         by_month = parts_by_month(state.records("job_records", name))
+        untracked, resources = state.parts("untracked_gpus", name), resource_inputs(state, name)
         for month, own in sorted(by_month.items()):
             related = _related(month, by_month)
             documents = sorted({part.document or 0 for part in own + related})
@@ -88,11 +89,11 @@ def _plan(state: State) -> Iterator[Task]:
                 "own": own,
                 "related": related,
                 "origins": ranked_origins([dumps[number] for number in documents], order),
-                "untracked": state.parts("untracked_gpus", name),
+                "untracked": untracked,
                 "columns": undescribed,
                 "month": month,
                 "zone": state.zone,
-                "resources": resource_inputs(state, name),
+                "resources": resources,
             }
             yield Task(Key(name, month), merge_month, arguments, contracts)
 
@@ -113,7 +114,8 @@ def merge_month(
         record = f"(file_index::BIGINT + {first}) * {_ROWS_PER_PART} + file_row_number AS record"
         return f"SELECT *, {record} FROM {parquet_scan([part.path for part in parts])}"
 
-    connection = connect()
+    is_small = sum(part.rows for part in own) <= SMALL_ROWS
+    connection = connect_for_small_work() if is_small else connect()
     records, filled = numbered(own, 0), filled_columns(own + related)
     if related:
         # The other tasks of an array, which may be huge, are needed only for fragments and task ranges.
@@ -125,10 +127,11 @@ def merge_month(
         """)
         records += " UNION ALL FROM related"
     connection.execute(f"CREATE TEMP VIEW records AS {records}")
-    merge = Merge(connection, settings, origins)
+    merge = Merge(connection, settings, origins, has_events="event" in filled)
     end_of_own = len(own) * _ROWS_PER_PART
     counts, disagreements = merge.merge_counts(end_of_own), merge.disagreements(end_of_own)
-    spill_early(connection)  # All that is left to do is a sort.
+    if not is_small:
+        spill_early(connection)  # All that is left to do is a sort.
     kept = [column.field.name for column in columns if not column.sql]
     if untracked:
         runs = with_unknown_gpus(merge.runs(span, filled | GPU_COLUMNS, kept), untracked)

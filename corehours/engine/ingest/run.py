@@ -10,6 +10,7 @@ from threading import Thread
 from typing import TypeGuard
 
 from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.files import flushing_together
 from corehours.core.plugins import PluginError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
@@ -73,7 +74,8 @@ def ingest(
         files = [file for file in found.files if file.cluster not in unreadable]
         if any(has_changed(ledger, file) for file in files):
             Thread(target=great_expectations).start()  # It takes seconds to load, and will be needed.
-        arrivals = archive_files(site, ledger, files, full, progress)
+        with flushing_together():
+            arrivals = archive_files(site, ledger, files, full, progress)
     refuse_to_publish(list(unreadable.values()))
     require_still_archived(site, ledger, unmatched)
 
@@ -129,6 +131,7 @@ def _read_all(
         save_readings(site, readings, is_complete=True)
 
 
+@flushing_together()
 def read_validate_and_keep(archive: Path, records: Path, assignments: list[Assignment]) -> dict[int, Reading]:
     """The last three stages, for one group of documents. It may run in another process."""
     if lacking := sorted({a.format for a in assignments} - readers().keys()):
