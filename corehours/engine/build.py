@@ -143,7 +143,7 @@ def run_tasks(tables: tuple[str, ...], folder: Path, tasks: list[Task]) -> list[
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:
-    require_intact(parts_in(dict(task.arguments)))
+    require_intact({part.path: part for part in parts_in(dict(task.arguments))}.values())
     outputs = task.build(**task.arguments)
     own = {table.name: table for table in task.contracts}
     if unknown := set(outputs) - {*tables, *own}:

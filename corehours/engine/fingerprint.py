@@ -40,7 +40,7 @@ def parts_in(value: Any) -> list[Part]:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Part):
-        return value.path.name
+        return f"{value.path.name}:{value.first_row}" if value.file_rows else value.path.name
     if isinstance(value, Path):
         return _content(value)
     if isinstance(value, BaseModel):

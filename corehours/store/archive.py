@@ -49,7 +49,9 @@ def store_segment(folder: Path, blocks: Iterable[bytes]) -> Segment:
         ahead = list(islice(blocks, 2))
         # Starting the threads costs more than compressing a small file.
         compressor = zstandard.ZstdCompressor(_LEVEL, write_checksum=True, threads=2 * (len(ahead) > 1))
-        with partial.open("wb") as file, compressor.stream_writer(file) as writer:
+        # Told that there is little, it does not set up megabytes of tables.
+        known_size = -1 if len(ahead) > 1 else sum(map(len, ahead))
+        with partial.open("wb") as file, compressor.stream_writer(file, known_size) as writer:
             for block in chain(ahead, blocks):
                 digest.update(block)
                 size += len(block)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ SITE_VIEWS = "site_views"
 
 @dataclass(frozen=True)
 class Part:
-    """One Parquet file, named after its content."""
+    """One Parquet file, named after its content, or one document's rows in a file of job records."""
 
     table: str
     path: Path
@@ -35,6 +36,9 @@ class Part:
     # The type of each of the site's own columns in it, and the name that it would have without them.
     own_types: dict[str, str] = field(default_factory=dict, compare=False)
     plain_name: str = field(default="", compare=False)
+    # Where the file is shared with other documents: the first of these rows, and how many the file has.
+    first_row: int = field(default=0, compare=False)
+    file_rows: int = field(default=0, compare=False)
 
     def lacks(self, column: Field) -> bool:
         """Whether this is one of the site's columns, and was added or got another type after the file."""
@@ -45,7 +49,13 @@ class Part:
 
     @classmethod
     def from_json(cls, entry: dict[str, Any], warehouse: Path) -> "Part":
-        return cls(**{**entry, "path": warehouse / entry["path"]})
+        return cls(**{**entry, "path": _path_in(warehouse, entry["path"])})
+
+
+# A run loads each list many times, and making the paths would be most of that work.
+@lru_cache(2**16)
+def _path_in(warehouse: Path, path: str) -> Path:
+    return warehouse / path
 
 
 def short_hash(texts: Iterable[str]) -> str:

@@ -73,6 +73,7 @@ class Ledger:
         self._site, self._session = site, session
         # What to tell the user if the ledger had to be recovered.
         self.recovery = recovery
+        self._last_number: int | None = None
         self.documents = {row.id: row for row in session.scalars(select(Document).order_by(Document.id))}
         # A cluster's former names stay in the file, so a rename can be undone.
         present = site.settings.present_names
@@ -90,7 +91,11 @@ class Ledger:
 
     def add(self, document: Document) -> None:
         self._session.add(document)
-        self._session.flush()
+        if self._last_number is None:
+            self._session.flush()  # SQLite knows which numbers were used before.
+        else:
+            document.id = self._last_number + 1
+        self._last_number = document.id
         self.documents[document.id] = document
         self.with_content_of(document).append(document)
 
@@ -117,6 +122,7 @@ class Ledger:
 
     def remove(self, document: Document) -> None:
         self.with_content_of(document).remove(document)
+        self._session.flush()
         self._session.delete(self.documents.pop(document.id))
 
     def current(self, cluster: str, path: str) -> Document | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 
 import duckdb
@@ -90,14 +91,22 @@ def _widen(bounds: dict[str, tuple[float, float]], piece: pa.Table) -> None:
 def scan_parts(parts: Sequence[Part], columns: Sequence[str], rows: int = 1_000_000) -> Iterator[pa.Table]:
     """These columns of these files, in order, in tables of about this many rows."""
     held: list[pa.Table] = []
-    for part in parts:
-        for group in _row_groups(part, list(columns)):
+    count = 0
+    for _, neighbours in groupby(parts, lambda part: part.path):
+        for group in _rows_of_file(list(neighbours), list(columns)):
             held.append(group)
-            if sum(table.num_rows for table in held) >= rows:
+            if (count := count + group.num_rows) >= rows:
                 yield pa.concat_tables(held)
-                held = []
+                held, count = [], 0
     if held:
         yield pa.concat_tables(held)
+
+
+def _rows_of_file(parts: list[Part], columns: list[str]) -> Iterator[pa.Table]:
+    if not parts[0].file_rows:
+        return chain.from_iterable(_row_groups(part, columns) for part in parts)
+    whole = pa.concat_tables(_row_groups(parts[0], columns))
+    return (whole.slice(part.first_row, part.rows) for part in parts)
 
 
 def _row_groups(part: Part, columns: list[str]) -> Iterator[pa.Table]:
@@ -125,7 +134,7 @@ def opened(part: Part) -> Iterator[pq.ParquetFile]:
 def filled_columns(parts: Iterable[Part]) -> set[str]:
     """Those that have a value somewhere, by the files' footers."""
     filled = set()
-    for footer in (pq.read_metadata(part.path) for part in parts):
+    for footer in map(pq.read_metadata, {part.path for part in parts}):
         for group in map(footer.row_group, range(footer.num_row_groups)):
             for column in map(group.column, range(group.num_columns)):
                 if not column.is_stats_set or column.statistics.null_count < group.num_rows:
@@ -152,12 +161,29 @@ def read_whole(table: Contract, parts: Sequence[Part]) -> pa.Table:
     return pa.concat_tables([arrow_schema(table).empty_table(), *(conform(table, rows) for rows in pieces)])
 
 
+def rows_of_parts(parts: Sequence[Part]) -> str:
+    """SQL to follow FROM. `file_index` numbers the files in the order in which the parts first name them."""
+    by_file: dict[Path, list[Part]] = {}
+    for part in parts:
+        by_file.setdefault(part.path, []).append(part)
+    is_shared = any(part.file_rows for part in parts)
+    # Two clusters or scenarios may have the very same file, whose rows then count twice.
+    paths = list(by_file) if is_shared else [part.path for part in parts]
+    scan = parquet_scan(paths, len({part.layout for part in parts}) > 1)
+    conditions = [
+        f"(file_index != {number} OR document IN ({', '.join(str(part.document) for part in own)}))"
+        for number, own in enumerate(by_file.values())
+        if sum(part.rows for part in set(own)) < own[0].file_rows
+    ]
+    return f"{scan} WHERE {' AND '.join(conditions)}" if conditions else scan
+
+
 def attach_parts(
     connection: duckdb.DuckDBPyConnection, table: str, parts: Sequence[Part], name: str | None = None
 ) -> None:
     """Makes the files a view, named after the table unless told otherwise."""
     if parts:
-        scan = parquet_scan([part.path for part in parts], len({part.layout for part in parts}) > 1)
+        scan = rows_of_parts(parts)
         # A site's own column could be taken for a name within our queries.
         own = ", ".join(map(literal, sorted({column for part in parts for column in part.own_types})))
         columns = f"COLUMNS(lambda name: name NOT IN ({own}))" if own else "*"

@@ -9,14 +9,14 @@ from corehours.accounting.jobs.own_columns import Calculator
 from corehours.accounting.jobs.scheduler_setup import GPU_COLUMNS, plan_setup, with_unknown_gpus
 from corehours.accounting.organisation.aliases import load_aliases
 from corehours.accounting.resources.steps import ResourceInputs, resource_inputs
-from corehours.core.database import connect, connect_for_small_work, parquet_scan, spill_early
+from corehours.core.database import connect, connect_for_small_work, spill_early
 from corehours.core.months import month_number, month_span
 from corehours.engine.own_columns.definitions import OwnColumn, own_columns, runs_contract
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.readers.registry import scheduler_named
 from corehours.store.catalogue import Key, Part, parts_by_month
-from corehours.store.parquet import SMALL_ROWS, filled_columns
+from corehours.store.parquet import SMALL_ROWS, filled_columns, rows_of_parts
 
 # Job numbers are reused, so a fragment is joined only to records that are at most this many months away.
 _FRAGMENT_REACH_MONTHS = 13
@@ -112,7 +112,7 @@ def merge_month(
 ) -> Outputs:
     def numbered(parts: list[Part], first: int) -> str:
         record = f"(file_index::BIGINT + {first}) * {_ROWS_PER_PART} + file_row_number AS record"
-        return f"SELECT *, {record} FROM {parquet_scan([part.path for part in parts])}"
+        return f"SELECT *, {record} FROM {rows_of_parts(parts)}"
 
     is_small = sum(part.rows for part in own) <= SMALL_ROWS
     connection = connect_for_small_work() if is_small else connect()

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from threading import Thread
 from typing import TypeGuard
@@ -38,6 +37,7 @@ from corehours.engine.ingest.outcome import (
 from corehours.engine.ingest.read import read_documents
 from corehours.engine.ingest.restore import restore_lost
 from corehours.engine.ingest.rewrites import correction_warnings
+from corehours.engine.ingest.shared_files import drop_unused_rows
 from corehours.engine.missing_plugins import refuse_to_publish, unreadable_clusters
 from corehours.engine.state import is_present
 from corehours.engine.validation.quarantine import quarantine
@@ -126,9 +126,10 @@ def _read_all(
                 before = _before_refusal(site, assignment, readings.get(assignment.document))
                 reading = replace(before, refusal=reading.refusal, refused_attempt=assignment.attempt)
             readings[assignment.document] = reading
-        save_readings(site, readings, is_complete=group is groups[-1])
-    if not groups:
-        save_readings(site, readings, is_complete=True)
+        if group is not groups[-1]:
+            save_readings(site, readings, is_complete=False)
+    readings |= drop_unused_rows(records_folder(site), readings)
+    save_readings(site, readings, is_complete=True)
 
 
 @flushing_together()
@@ -142,8 +143,7 @@ def read_validate_and_keep(archive: Path, records: Path, assignments: list[Assig
     }
     for lot in read_documents(archive, assignments):
         quarantine([(readers()[read.assignment.format], read.batch) for read in lot])
-        for number, batches in groupby(lot, lambda read: read.assignment.document):
-            readings[number] = keep(archive, records, readings[number], list(batches))
+        keep(archive, records, readings, lot)
     return readings
 
 
