@@ -72,6 +72,9 @@ def _require_job_csv(path: Path, settings: ReadingSettings) -> None:
         raise error.in_file(str(path)) from None
     if reader and (reader.scheduler == JobCsvReader.scheduler or owner_of(reader).package):
         return
+    # Its reader is written as a plug-in, and is checked as those are.
+    if reader and reader.scheduler == "htcondor":
+        return
     if reader:
         cause = f"it is not a job CSV but {reader.format}, which `corehours run` reads as it is"
     elif source.head.strip():

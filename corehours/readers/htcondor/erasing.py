@@ -11,7 +11,7 @@ from corehours.readers.htcondor.machines import MachineAds
 _USERS = ("owner", "user", "acctgroupuser")
 _JOB_NAMES = ("jobbatchname", "jobdescription", "cmd")
 _LINE = re.compile(r"[ \t]*([^=\n]*?)[ \t]*=[ \t]*(.*)")
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
 _JSON_TOKEN = re.compile(rf"({_STRING})(\s*:)?|[{{}}]")
 # An attribute's name in lower case, and the place of a value in the ad's pieces of text.
 Values = list[tuple[str, int]]

@@ -24,6 +24,7 @@ _DEVICE_NAME = r'(?i)\bDeviceName = "(?P<model>[^"]+)"'
 _SELECTION = re.compile(
     r"\s-(?:avail|claimed|run|absent|offline|direct|limit|gpus|const(?!\S* DynamicSlot =!= true))"
 )
+_INCOMPLETE = "the snapshot is damaged or breaks off, so the machines that it lacks are not taken as removed"
 Slot = dict[str, Any]
 
 
@@ -68,6 +69,8 @@ class MachineAds(AdReader):
             is_partial = bool(
                 self.state.get("is_damaged") or _SELECTION.search(self.state.get("command") or "")
             )
+            if self.state.get("is_damaged"):
+                batch.warn(_INCOMPLETE, slots[0]["line"])
             columns = {name: [node[name] for node in nodes] for name in nodes[0]}
             moment = {"time": time, "time_is_estimate": is_estimate, "is_partial": is_partial}
             batch.keep("node_records", columns | moment, records=0)

@@ -26,6 +26,8 @@ _OUT_OF_RESOURCES, _OF_DISK, _TOO_LONG = 34, 104, (46, 47)
 # An epoch ad's authority is its run's length, since a shadow that reconnects writes a second one.
 _AFTER_THE_RUN, _AFTER_THE_JOB = 10**9, 2 * 10**9
 _UNKNOWN = "is an expression or absent, and the ad has no provisioned size, so the run's {} are unknown"
+_NO_SERVER = "the ad has no GlobalJobId, so jobs of several access points cannot be told apart"
+_NO_GROUP = "the accounting group is an expression, so the job has no account"
 
 
 def _positive(values: np.ndarray) -> np.ndarray:
@@ -37,16 +39,9 @@ class JobRecords:
         """`taken` dates running jobs that have no ServerTime."""
         self._ads, self._slots = ads, Slots(ads)
         self._status, self._submit = ads.number("jobstatus"), ads.number("qdate")
-        first, current, completed, written, self._vacated = (
-            _positive(ads.number(name))
-            for name in (
-                "jobstartdate",
-                "jobcurrentstartdate",
-                "completiondate",
-                "epochwritedate",
-                "lastvacatetime",
-            )
-        )
+        first, current = _positive(ads.number("jobstartdate")), _positive(ads.number("jobcurrentstartdate"))
+        completed, written = _positive(ads.number("completiondate")), _positive(ads.number("epochwritedate"))
+        self._vacated = ads.number("lastvacatetime")
         wall, last = ads.number("remotewallclocktime"), ads.number("lastremotewallclocktime")
         entered = _positive(ads.number("enteredcurrentstatus"))
         self._start = start = first_known(current, first, first_known(completed, entered) - _positive(wall))
@@ -90,14 +85,12 @@ class JobRecords:
             previous = self._previous_run()
             is_placed = (previous["start_time"] > self._first) & (previous["start_time"] < self._start)
             _keep(batch, earlier | previous, has_earlier & is_placed, records=0)
+        has_expression = _is_expression(ads, "acctgroup") | _is_expression(ads, "accountinggroup")
         doubts = {
             f"RequestCpus {_UNKNOWN.format('cores')}": self._has_run & np.isnan(run["num_cores"]),
             f"RequestGPUs {_UNKNOWN.format('GPUs')}": self._has_run & np.isnan(run["num_gpus"]),
-            "the ad has no GlobalJobId, so jobs of several access points cannot be told apart": ~ads.has(
-                "globaljobid"
-            ),
-            "the accounting group is an expression, so the job has no account": _is_null(job["account"])
-            & (_is_expression(ads, "acctgroup") | _is_expression(ads, "accountinggroup")),
+            _NO_SERVER: _is_null(job["scheduler_server"]),
+            _NO_GROUP: _is_null(job["account"]) & has_expression,
         }
         for message, where in doubts.items():
             if where.any():

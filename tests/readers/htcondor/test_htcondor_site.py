@@ -86,6 +86,13 @@ def test_old_ads_lose_their_text_and_keep_their_figures(tmp_path, name):
     assert before.drop_columns("job_name") == after.drop_columns("job_name")
 
 
+def test_validate_names_the_line_of_a_bad_ad(tmp_path):
+    good = ad()
+    outcome = command("validate", saved(tmp_path, good + ad(JobStatus=9)), "--format", "csv")
+    assert outcome.code == 1
+    assert f"{len(good.splitlines()) + 1},error,1,the ad has no valid JobStatus" in outcome.out
+
+
 @pytest.mark.deep
 def test_the_collector(tmp_path):
     node = HeadNode(tmp_path, "htcondor")

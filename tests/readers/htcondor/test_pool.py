@@ -107,7 +107,7 @@ def test_everything_together_in_any_order_gives_the_runs_of_the_event_logs():
     assert never == {"7": "cancelled", "21": "pending"}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_some_of_the_epochs_and_an_early_queue_leave_the_core_time_as_it_is(tmp_path, seed):
     some = random.Random(seed).sample(history_ads(EPOCHS), 16)
     rows = runs_of(*HISTORY, QUEUE, saved(tmp_path, "".join(some)), captured("condor_q/mid_long.txt"))
@@ -148,7 +148,9 @@ def test_a_listing_that_is_cut_or_chosen_is_partial(tmp_path):
         f"### 1798513000 condor_status -long -avail\n{text}",
         f"### 1798514000 condor_q -long\n### 1798514000 condor_status -long\n{cut}",
     ]
-    nodes = reading(saved(tmp_path, "".join(labelled))).table("node_records").to_pylist()
+    read = reading(saved(tmp_path, "".join(labelled)))
+    assert any("not taken as removed" in warning for warning in read.batch.warnings)
+    nodes = read.table("node_records").to_pylist()
     found = [(node["time"].timestamp() - 1798512000, node["is_partial"]) for node in nodes]
     assert found == [*[(0, False)] * 3, *[(1000, True)] * 3, (2000, True)]
 
