@@ -31,8 +31,8 @@ def simplified(column: pa.Array) -> pa.Array:
             return pa.array([as_text(data) if data else None for data in column.to_pylist()], pa.string())
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         return null_if(column.cast(pa.string()), "")
-    if types.is_floating(kind):
-        # By way of text, a single-precision 7.3 stays 7.3.
+    if types.is_floating(kind) or types.is_decimal256(kind):
+        # By way of text, a single-precision 7.3 stays 7.3. DuckDB has no decimals as wide as BigQuery's.
         wide = column if kind == pa.float64() else column.cast(pa.string()).cast(pa.float64())
         return pc.if_else(pc.is_nan(wide), None, wide)
     if types.is_timestamp(kind):

@@ -306,6 +306,7 @@ def test_parquets_types(tmp_path, as_text):
         "nodes": [["n1", "n2"], []],
         "licenses": pa.array([[("vcs", 2)], None], pa.map_(pa.string(), pa.int32())),
         "asked": [{"gpus": 3}, None],
+        "io_gb": pa.array([Decimal("2.5"), None], pa.decimal256(76, 38)),
         "cpu.time": [float("nan"), 1.0],
     }
     columns = {
@@ -336,6 +337,7 @@ def test_parquets_types(tmp_path, as_text):
         "node_list": "n1,n2",
         "licenses": "vcs=2",
         "num_gpus": 3,
+        "io_gb": 2.5,
         "cpu_seconds": None,
     }
     assert {name: row[name] for name in expected} == expected
