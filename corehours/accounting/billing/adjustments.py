@@ -1,13 +1,14 @@
 """The centre's CSV of refunds, moves and credits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
 
 from corehours.accounting.billing.money import typed_amount
+from corehours.accounting.billing.typed_rows import TypedRows
 from corehours.accounting.jobs.naming import is_job, possible_ids
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
@@ -46,17 +47,6 @@ class Adjustment:
         return self.month == month if self.action == "credit" else (self.month or month) <= month
 
 
-@dataclass
-class Adjustments:
-    rows: list[Adjustment] = field(default_factory=list)
-    problems: list[InputError] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def omissions(self) -> list[str]:
-        """Everything in the file that was not read."""
-        return [*self.warnings, *(f"{problem} (left out)" for problem in self.problems)]
-
-
 def job_adjustments(rows: list[Adjustment]) -> pa.Table:
     """The refunds and moves, as the table `adjustments` that NAMES_RUN refers to."""
     text = [(name, pa.string()) for name in ("action", "cluster", "job_id", "account", "month", "reason")]
@@ -70,31 +60,29 @@ def job_adjustments(rows: list[Adjustment]) -> pa.Table:
     return pa.Table.from_pylist(listed, schema)
 
 
-def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> Adjustments:
+def load_adjustments(settings: Settings, accounts: Spellings | None = None) -> TypedRows[Adjustment]:
     """Rows with a mistake are left out and listed in `problems`. With `accounts`, names are respelt."""
     if (path := settings.billing.adjustments) is None:
-        return Adjustments()
+        return TypedRows()
     try:
         found = read_adjustments(
             path, list(settings.clusters), settings.billing.currency, settings.present_names
         )
     except InputError as error:
-        found = Adjustments(problems=[error])
+        found = TypedRows(problems=[error])
     rows = [
         replace(row, account=accounts.one(row.account, row.cluster)) if accounts and row.account else row
         for row in found.rows
     ]
-    return Adjustments(rows, [problem.in_file(str(path)) for problem in found.problems], found.warnings)
+    return TypedRows(rows, [problem.in_file(str(path)) for problem in found.problems], found.warnings)
 
 
 def read_adjustments(
     path: Path, clusters: list[str], currency: str, present_names: Mapping[str, str] | None = None
-) -> Adjustments:
+) -> TypedRows[Adjustment]:
     table = read_table(path, contract("adjustments_csv"), currency=currency)
     warnings = [str(warning.in_file(str(path))) for warning in table.warnings]
-    return Adjustments(
-        *table.converted(lambda row: _adjustment(row, clusters, present_names or {})), warnings
-    )
+    return TypedRows(*table.converted(lambda row: _adjustment(row, clusters, present_names or {})), warnings)
 
 
 def _adjustment(row: Row, clusters: list[str], present_names: Mapping[str, str]) -> Adjustment:

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 
 from corehours.accounting.billing.money import shown, typed_amount, typed_percent
+from corehours.accounting.billing.typed_rows import TypedRows
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
 from corehours.core.settings.mail import mail_address
@@ -51,30 +52,19 @@ class Award:
         return self.action == "award" and self.first <= day <= (self.last or day)
 
 
-@dataclass
-class Awards:
-    rows: list[Award] = field(default_factory=list)
-    problems: list[InputError] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def omissions(self) -> list[str]:
-        """Everything in the file that was not read."""
-        return [*self.warnings, *(f"{problem} (left out)" for problem in self.problems)]
-
-
-def load_awards(settings: Settings, accounts: Spellings | None = None) -> Awards:
+def load_awards(settings: Settings, accounts: Spellings | None = None) -> TypedRows[Award]:
     """Rows with a mistake are left out and listed in `problems`. With `accounts`, names are respelt."""
     if (path := settings.billing.awards) is None:
-        return Awards()
+        return TypedRows()
     try:
         table = read_table(path, contract("awards_csv"), currency=settings.billing.currency)
     except InputError as error:
-        return Awards(problems=[error.in_file(str(path))])
+        return TypedRows(problems=[error.in_file(str(path))])
     doubts = list(table.warnings)
     rows, problems = table.converted(lambda row: _award(row, settings, doubts))
     rows, unusable = _with_an_award(_respelt(rows, accounts))
     problems = sorted([*problems, *unusable], key=lambda problem: problem.line or 0)
-    return Awards(
+    return TypedRows(
         rows,
         [problem.in_file(str(path)) for problem in problems],
         [str(doubt.in_file(str(path))) for doubt in (*doubts, *_repeats(rows))],

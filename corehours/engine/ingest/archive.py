@@ -115,10 +115,12 @@ def _archive_file(site: Site, ledger: Ledger, found: FoundFile, erasures: Erasur
                 not more or _goes_on(earlier, block, reader, source)
             ):
                 if more and not earlier.is_forgotten:
+                    rest = chain([more], blocks_of(stream))
                     if erasures.people or earlier.is_edited:
-                        _append_edited(site, ledger, earlier, found, reader, erasures)
+                        now = _measured(site, reader, rest, digest, earlier.size)
+                        _append_edited(site, ledger, earlier, found, now, erasures)
                     else:
-                        _append(site, ledger, earlier, chain([more], blocks_of(stream)), digest)
+                        _append(site, ledger, earlier, rest, digest)
                 return Arrival(found, earlier, has_grown=bool(more))
         if _is_spare_copy(ledger, earlier):
             ledger.remove(earlier)
@@ -149,10 +151,11 @@ def _goes_on(earlier: Document, last_block: bytes, reader: type[Reader] | None, 
     return is_dated or was_cut or bool(LABEL.match(source.head.partition("\n")[0]))
 
 
-def _measured(site: Site, found: FoundFile, reader: type[Reader] | None) -> Segment:
-    """The hash and the size of the file as it is now."""
-    digest, size = hashlib.sha256(), 0
-    for block in _bounded(site, reader, file_blocks(found.file, site.settings.limits)):
+def _measured(
+    site: Site, reader: type[Reader] | None, blocks: Iterable[bytes], digest: Any, size: int = 0
+) -> Segment:
+    """The hash and the size of a file. `digest` has been given the `size` bytes before these blocks."""
+    for block in _bounded(site, reader, blocks):
         digest.update(block)
         size += len(block)
     return Segment(digest.hexdigest(), size)
@@ -167,7 +170,7 @@ def _add(site: Site, ledger: Ledger, found: FoundFile, reader: type[Reader], era
     edited = None
     if erasures.people:
         # An erased name must not reach the archive even for a moment, so the file is looked at first.
-        segment = _measured(site, found, reader)
+        segment = _measured(site, reader, file_blocks(found.file, site.settings.limits), hashlib.sha256())
         edit = Edit(site, found.cluster, reader.format, file_lines(site, found.file, segment.size), erasures)
         if edit.changes_anything:
             edited = edit.stored()
@@ -208,14 +211,10 @@ def _append(site: Site, ledger: Ledger, document: Document, blocks: Iterable[byt
 
 
 def _append_edited(
-    site: Site,
-    ledger: Ledger,
-    document: Document,
-    found: FoundFile,
-    reader: type[Reader] | None,
-    erasures: Erasures,
+    site: Site, ledger: Ledger, document: Document, found: FoundFile, now: Segment, erasures: Erasures
 ) -> None:
-    now, folder = _measured(site, found, reader), archive_folder(site)
+    """`now` has the hash and the size of the whole file."""
+    folder = archive_folder(site)
     if has_segments(folder, document.segments):
         edit, earlier = edit_of_growth(site, document, found.file, now.size, erasures), document.segments
     else:
