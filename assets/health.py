@@ -172,7 +172,7 @@ def health_checks(names: Names) -> dg.AssetChecksDefinition:
         workspace = names.workspace(context)
         site, tables = workspace.site, load_published(workspace.site)
         # The centre's own files may still name someone who was erased, and Dagster keeps what is said here.
-        erasures, problems = load_erasures(site), []
+        erasures, problems = load_erasures(site).without_active(), []
         if any(key.name in CHECKS for key in context.selected_asset_check_keys):
             problems = [found for found in examine(site, tables) if found.is_problem]
         if _publishes(context, names):
@@ -185,10 +185,13 @@ def health_checks(names: Names) -> dg.AssetChecksDefinition:
                 continue
             if key.name in CHECKS:
                 messages = [str(found) for found in problems if found.check == key.name]
+            elif key.name == "rates_apply":
+                messages = [
+                    *rate_warnings(site.settings, tables, erasures),
+                    *outranked_warnings(site, tables),
+                ]
             else:
                 messages = list(dict.fromkeys(_WARNINGS[key.name][2](site.settings, tables)))
-            if key.name == "rates_apply":
-                messages += outranked_warnings(site, tables)
             yield dg.AssetCheckResult(
                 asset_key=key.asset_key,
                 check_name=key.name,
@@ -244,7 +247,7 @@ def organisation_check(names: Names) -> dg.AssetChecksDefinition:
         outcomes = ["what this would place in the organisation is unmapped"] if problems else []
         if wrong_aliases := load_aliases(site.settings).problems:
             outcomes.append("these rows of the aliases rename nothing")
-        problems = list(map(load_erasures(site).renamed, [*problems, *wrong_aliases]))
+        problems = list(map(load_erasures(site).without_active().renamed, [*problems, *wrong_aliases]))
         if len(problems) > _LISTED:
             problems[_LISTED:] = [f"and {len(problems) - _LISTED:,} more"]
         yield dg.AssetCheckResult(passed=not problems, description="\n".join(problems) or None)

@@ -12,6 +12,7 @@ from corehours.core.site import Site
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.find import list_files
 from corehours.outputs.operations.failures import note_failure, note_success
+from corehours.outputs.privacy.copies import finish_retention
 from corehours.pipelines.jobs import COMMAND_LINE_TAG, Jobs, is_ours, own_assets
 from corehours.pipelines.planner import next_run
 from corehours.pipelines.run_logs import clear_old_runs
@@ -68,6 +69,7 @@ def derive_after_ingest(
             if NIGHTLY_TAG in run.tags:
                 note_success(site)
                 clear_old_runs(context.instance, site, names, _settings(site).operations.keep_run_logs_days)
+                finish_retention(Site(site.root))
             return dg.SkipReason("That run needs no other after it.")
         if run.asset_check_selection and not run.asset_selection:
             return dg.SkipReason("That run only ran checks.")

@@ -43,6 +43,7 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     from corehours.assets.names import Names
     from corehours.assets.sources import REFUSALS
     from corehours.cli.night import Night, site_instance
+    from corehours.outputs.privacy.copies import finish_retention
     from corehours.pipelines.run_logs import clear_old_runs
 
     started = time.monotonic()
@@ -57,6 +58,7 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
         clear_old_runs(
             instance, workspace.site, Names(), workspace.site.settings.operations.keep_run_logs_days
         )
+    finish_retention(workspace.site)
     errors = [*map(str, workspace.state.holds), *load_published(workspace.site).failed_views().values()]
     errors += night.failed_checks.get(("warehouse", PLUGINS_CHECK), "").splitlines()
     code = 1 if errors or (workspace.ingested and workspace.ingested.refused) else 0

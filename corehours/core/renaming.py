@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import groupby
 
 _LETTER = rb"[\w\x80-\xff]"
 _BEFORE = rb"(?:(?<!%s)(?<!%s[.-])|(?<=\\[nrt]))" % (_LETTER, _LETTER)
@@ -9,12 +10,21 @@ _AFTER = rb"(?![.-]?%s)" % _LETTER
 _PATH_LETTER = rb"[0-9A-Za-z\x80-\xff]"
 
 
+def _any_of(names: list[bytes]) -> bytes:
+    """Sorted names as a tree, longer ones first. A flat list of thousands would be tried at every byte."""
+    if len(names) == 1:
+        return re.escape(names[0])
+    groups = groupby(names, lambda name: name[:1])
+    branches = [re.escape(first) + _any_of([name[1:] for name in own]) for first, own in groups]
+    return b"(?:%s)" % b"|".join(reversed(branches))
+
+
 class Renaming:
     """In a path, a name also counts if it is only part of a file's name, as in qconf_suser_bob.txt."""
 
     def __init__(self, new_names: Mapping[bytes, bytes], in_paths: bool = False) -> None:
         self.new_names = new_names
-        names = b"|".join(map(re.escape, sorted(new_names, key=len, reverse=True))) or b"(?!)"
+        names = _any_of(sorted(new_names)) if new_names else b"(?!)"
         before, after = (
             (b"(?<!%s)" % _PATH_LETTER, b"(?!%s)" % _PATH_LETTER) if in_paths else (_BEFORE, _AFTER)
         )

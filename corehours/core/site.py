@@ -53,8 +53,14 @@ class Site:
         return None if content is None else load_section(self.config_file, ("plugins", name), content, model)
 
     @property
+    def retention_mark(self) -> Path:
+        """A file that is there from before retention edits the archive until all copies are cleared."""
+        return self.warehouse / "retention.unfinished"
+
+    @property
     def keep_superseded_days(self) -> float:
-        return 0 if self.is_erasing else self.settings.operations.keep_superseded_days
+        is_clearing = self.is_erasing or self.retention_mark.exists()
+        return 0 if is_clearing else self.settings.operations.keep_superseded_days
 
     def zone(self) -> str:
         return self.settings.timezone
@@ -64,6 +70,11 @@ class Site:
             known = ", ".join(self.settings.clusters) or "none"
             raise ConfigError(f"{self.config_file} has no cluster {name!r}; it has: {known}")
         return self.settings.clusters[name]
+
+    def check_cluster(self, name: str | None) -> None:
+        """For a --cluster that may be left out."""
+        if name:
+            self.cluster(name)
 
     def one_cluster(self, name: str | None) -> str:
         """Returns the cluster that `name` names. Without a name, the site must have exactly one."""

@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -43,8 +43,13 @@ class ErasedPerson:
     spellings: tuple[Spelling, ...]
     # False for someone whom only retention erased. Their name is left in files that arrive later.
     covers_new_files: bool = True
-    # The month since which the login is in use again.
+    # The month since which the login is in use again, or since which retention has left it in the records.
     in_use_since: str | None = None
+
+    @property
+    def is_active(self) -> bool:
+        """Whether they still have jobs, so that only their old records have the pseudonym."""
+        return bool(self.in_use_since) and not self.covers_new_files
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,9 @@ class Erasures:
                     )
 
     def with_person(self, texts: Sequence[str], spared: Iterable[str], covers_new_files: bool) -> "Erasures":
-        """`texts` begins with the login. Someone who is erased already keeps their pseudonym."""
+        """`texts` begins with the login. Someone who has a pseudonym already keeps it."""
         keyed = replace(self, key=self.key or secrets.token_hex(32))
-        known = keyed.person(texts[0]) or ErasedPerson(keyed._new_pseudonym(), (), covers_new_files)
+        known = keyed.last_holder(texts[0]) or ErasedPerson(_new_pseudonym(self.pseudonyms), (), False)
         person = ErasedPerson(
             known.pseudonym,
             tuple(dict.fromkeys((*known.spellings, *keyed._spellings(texts)))),
@@ -82,11 +87,22 @@ class Erasures:
             spared=tuple(dict.fromkeys((*self.spared, *keyed._spellings(spared)))),
         )
 
-    def _new_pseudonym(self) -> str:
-        while True:
-            pseudonym = _PREFIX + "".join(secrets.choice(_ALPHABET) for _ in range(4))
-            if pseudonym not in self.pseudonyms:
-                return pseudonym
+    def with_active(self, logins: Iterable[str], spared: Iterable[str], month: str) -> "Erasures":
+        """These logins, and those that are active already, have their pseudonyms before this month."""
+        keyed = replace(self, key=self.key or secrets.token_hex(32))
+        people = {person.pseudonym: person for person in self.people}
+        for login in logins:
+            known = keyed.last_holder(login) or ErasedPerson(
+                _new_pseudonym(people), tuple(keyed._spellings([login])), covers_new_files=False
+            )
+            if not known.covers_new_files:
+                people[known.pseudonym] = replace(known, in_use_since=known.in_use_since or month)
+        moved = (
+            replace(own, in_use_since=max(own.in_use_since or "", month)) if own.is_active else own
+            for own in people.values()
+        )
+        kept = tuple(dict.fromkeys((*self.spared, *keyed._spellings(spared))))
+        return replace(keyed, people=tuple(moved), spared=kept) if people else self
 
     def with_login_in_use(self, login: str, month: str) -> "Erasures":
         known = self.person(login)
@@ -97,6 +113,13 @@ class Erasures:
 
     def only(self, logins: Iterable[str]) -> "Erasures":
         return self.of(filter(None, map(self.person, logins)))
+
+    def active(self) -> "Erasures":
+        return self.of(person for person in self.people if person.is_active)
+
+    def without_active(self) -> "Erasures":
+        """For text of today. A pseudonym in it would show whose that is."""
+        return self.of(person for person in self.people if not person.is_active)
 
     def as_of(self, month: str = "9999-99") -> "Erasures":
         """Without the logins that were in use again by that month."""
@@ -121,6 +144,10 @@ class Erasures:
 
     def person(self, login: str) -> ErasedPerson | None:
         return next((person for person in self.holders(login) if not person.in_use_since), None)
+
+    def last_holder(self, login: str) -> ErasedPerson | None:
+        """Unless the login has been given to someone who has no pseudonym yet."""
+        return self.person(login) or next((own for own in self.holders(login) if own.is_active), None)
 
     def recorded_as(self, name: str) -> list[str]:
         """What the records call the people whom one of the centre's own files calls by this name."""
@@ -159,6 +186,13 @@ class Erasures:
     def renamed(self, text: str, is_path: bool = False) -> str:
         found = self.found_in(text.encode(errors="surrogateescape"))
         return Renaming(found, is_path).of(text) if found else text
+
+
+def _new_pseudonym(taken: Container[str]) -> str:
+    while True:
+        pseudonym = _PREFIX + "".join(secrets.choice(_ALPHABET) for _ in range(4))
+        if pseudonym not in taken:
+            return pseudonym
 
 
 def erasures_file(site: Site) -> Path:

@@ -16,13 +16,14 @@ from corehours.core.settings.billing import SELECTORS
 from corehours.core.settings.site import Settings
 from corehours.core.words import counted, listed
 from corehours.store.catalogue import Catalogue
+from corehours.store.erasures import NOBODY, Erasures
 from corehours.store.parquet import attach_parts, read_parts
 
 # Runs of one job number that were submitted further apart than this are different jobs.
 _SAME_JOB = timedelta(days=60)
 
 
-def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
+def rate_warnings(settings: Settings, tables: Catalogue, erasures: Erasures = NOBODY) -> Iterator[str]:
     """Warns of a condition that matches no run. If it is misspelt, its runs pay the general price."""
     accounts = Spellings(tables.parts("usage_daily"))
     for column in SELECTORS:
@@ -41,7 +42,12 @@ def rate_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
             held = (row for row in _held(tables) if row["resource"] in ("gpu", *UNSIZED_GPU_PARTS))
             known |= {word.lower() for row in held for word in (row["name"], row["scheduler_name"]) if word}
         for entry, value in wanted.items():
-            if value not in known and not (column == "account" and accounts.of(value)):
+            if (erased := erasures.person(value)) and erased.pseudonym in known:
+                yield (
+                    f"rates[{entry}]: its {column} was erased and is now {erased.pseudonym}; write that "
+                    "there, or its runs lose this rate"
+                )
+            elif value not in known and not (column == "account" and accounts.of(value)):
                 yield f"rates[{entry}]: no job has had the {column} {value!r}{_hint(value, known)}"
     yield from _names_never_held(settings, tables)
 

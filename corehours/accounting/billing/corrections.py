@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from corehours.accounting.billing import pricing
 from corehours.accounting.billing.closed import FrozenFile
-from corehours.accounting.billing.erased import frozen_table
+from corehours.accounting.billing.erased import Withheld
 from corehours.accounting.billing.money import hours
 from corehours.accounting.billing.pricing import ChargeInputs, Line
 from corehours.accounting.organisation.aliases import present_name
@@ -17,7 +17,6 @@ from corehours.core.database import connect, literal, parquet_scan, with_present
 from corehours.core.months import month_span
 from corehours.engine.step import Outputs
 from corehours.schemas.arrow import arrow_schema
-from corehours.store.erasures import Erasures
 
 
 # Steps are planned several times in a run, and a file never changes.
@@ -31,17 +30,19 @@ def find_corrections(
     billed_lines: list[FrozenFile],
     billed_jobs: list[FrozenFile],
     present_names: dict[str, str],
-    erasures: Erasures,
-    drops_job_names: bool,
+    withheld: Withheld,
 ) -> Outputs:
     """`billed_lines` and `billed_jobs` come from this month and the closed months that corrected it."""
     connection = connect(inputs.zone)
     pricing.create_items(connection, inputs)
 
+    jobs_of = dict(zip(billed_lines, billed_jobs, strict=True))
+
     def scan(file: FrozenFile) -> str:
-        if not erasures.people and not drops_job_names:
+        if not withheld:
             return parquet_scan([file.checked()])
-        connection.register(name := f"frozen_{file.checksum}", frozen_table(file, erasures, drops_job_names))
+        rows = withheld.line_table(file, jobs_of[file]) if file in jobs_of else withheld.job_table(file)
+        connection.register(name := f"frozen_{file.checksum}", rows)
         return name
 
     def billed(files: list[FrozenFile], columns: str) -> str:
@@ -72,10 +73,10 @@ def find_corrections(
     earlier = connection.sql(billed(billed_lines, f"{line_key}, resource_seconds, amount")).to_arrow_table()
     before = earlier.to_pylist()
     if inputs.aliases:
-        before = _with_renamed_lines(connection, before)
+        before = _with_renamed_lines(connection, before, inputs)
     lines = [
         {**line, "is_correction": True, "corrects_month": inputs.month}
-        for line in _differences(changed, pricing.lines_of(connection), before)
+        for line in _differences(changed, pricing.lines_of(connection, inputs.pseudonyms), before)
     ]
     return {
         "pending_corrections": pa.Table.from_pylist(lines, arrow_schema("pending_corrections")),
@@ -101,14 +102,16 @@ def _renamed(items: str, inputs: ChargeInputs) -> str:
     """
 
 
-def _with_renamed_lines(connection: duckdb.DuckDBPyConnection, billed: list[Line]) -> list[Line]:
+def _with_renamed_lines(
+    connection: duckdb.DuckDBPyConnection, billed: list[Line], inputs: ChargeInputs
+) -> list[Line]:
     """An alias may hold for only some of a line's runs, so such lines are added up again from their runs."""
     pairs = connection.sql("""
         SELECT DISTINCT account, user_name, billed_account, billed_user FROM billed_items
         WHERE account IS DISTINCT FROM billed_account OR user_name IS DISTINCT FROM billed_user
     """).fetchall()
     renamed = {member for pair in pairs for member in (pair[:2], pair[2:])}
-    again = pricing.lines_of(connection, "billed_items")
+    again = pricing.lines_of(connection, inputs.pseudonyms, "billed_items")
     return [
         *(line for line in billed if (line["account"], line["user_name"]) not in renamed),
         *(line for line in again if (line["account"], line["user_name"]) in renamed),
@@ -120,7 +123,7 @@ def _differences(keys: list[tuple], fresh: list[Line], billed: list[Line]) -> li
     sums = {key: [Decimal(0), Decimal(0)] for key in keys}
     for sign, lines in ((1, fresh), (-1, billed)):
         for line in lines:
-            if own := sums.get(tuple(line[name] for name in pricing.LINE_KEY)):
+            if own := sums.get(pricing.key_of(line)):
                 own[0] += sign * (line["resource_seconds"] or 0)
                 own[1] += sign * (line["amount"] or 0)
     differences = []

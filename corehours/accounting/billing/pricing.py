@@ -12,6 +12,7 @@ from corehours.accounting.billing.holds import create_holds
 from corehours.accounting.billing.money import hours, price, to_cents
 from corehours.accounting.billing.rates import IDLE, NO_SIZE, WAIVERS, PricedHold, RateCard
 from corehours.accounting.organisation.aliases import Alias, attach_aliases, present_name
+from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, Pseudonyms
 from corehours.core.database import literal
 from corehours.core.months import month_span
 from corehours.core.settings.billing import BILLING, SELECTORS, Rate
@@ -37,6 +38,7 @@ _TARIFFS = pa.schema(
         ("rate", pa.decimal128(18, 8)),
     ]
 )
+_MONTH_NAMES = pa.schema([("old_name", pa.string()), ("new_name", pa.string())])
 _CREDITS = pa.schema(
     [*((name, pa.string()) for name in ("cluster", "account", "note")), ("amount", pa.decimal128(38, 6))]
 )
@@ -100,10 +102,14 @@ _IDLE_ENTRIES = f"""
             sum(idle_core_hours::DECIMAL(38, 10))::DOUBLE AS cores,
             sum(idle_gpu_hours::DECIMAL(38, 10))::DOUBLE AS gpus
         FROM reservation_hourly GROUP BY cluster, month, reservation_id, generation, date
+    ), owned AS (
+        SELECT reservations.* REPLACE (coalesce(new_name, owner) AS owner)
+        FROM reservations LEFT JOIN month_names ON old_name = owner
     ), usual AS (
-        SELECT cluster, coalesce(scheduler_user, user_name) AS owner, account FROM job_runs
-        WHERE account IS NOT NULL AND coalesce(scheduler_user, user_name) IN (SELECT owner FROM reservations)
-            AND month IN (SELECT month FROM reservation_hourly)
+        SELECT cluster, coalesce(new_name, scheduler_user, user_name) AS owner, account
+        FROM job_runs LEFT JOIN month_names ON old_name = coalesce(scheduler_user, user_name)
+        WHERE account IS NOT NULL AND month IN (SELECT month FROM reservation_hourly)
+            AND coalesce(new_name, scheduler_user, user_name) IN (SELECT owner FROM owned)
         GROUP BY cluster, owner, account
         QUALIFY row_number() OVER (
             PARTITION BY cluster, owner ORDER BY sum((num_cores * run_seconds)::HUGEINT) DESC, account
@@ -112,11 +118,11 @@ _IDLE_ENTRIES = f"""
     SELECT cluster, owner AS user_name, queue, coalesce(name, reservation_id) AS reservation,
         coalesce(
             payers[cluster || '/' || reservation_id], payers[cluster || '/' || name],
-            payers[reservation_id], payers[name], reservations.account,
+            payers[reservation_id], payers[name], owned.account,
             nullif(regexp_extract(authorized_accounts, '^\\+?([^-,][^,]*)$', 1), ''), usual.account
         ) AS account,
         started, ended, 3600 AS seconds, cores, gpus, '{IDLE}' AS state, 'idle_reservation' AS kind, 1 AS sign
-    FROM idle JOIN reservations USING (cluster, reservation_id, generation)
+    FROM idle JOIN owned USING (cluster, reservation_id, generation)
     LEFT JOIN usual USING (cluster, owner)
     CROSS JOIN reservation_accounts
 """
@@ -175,6 +181,7 @@ class ChargeInputs:
     aliases: Sequence[Alias] = ()
     # For a closed month: the renamed accounts that keep the rates of their old names.
     priced_as_before: Sequence[str] = ()
+    pseudonyms: Pseudonyms = NO_PSEUDONYMS
 
 
 def create_items(connection: duckdb.DuckDBPyConnection, inputs: ChargeInputs) -> None:
@@ -196,6 +203,8 @@ def create_items(connection: duckdb.DuckDBPyConnection, inputs: ChargeInputs) ->
     ]
     connection.register("typed_credits", pa.Table.from_pylist(credits, _CREDITS))
     attach_aliases(connection, inputs.aliases)
+    names = inputs.pseudonyms.names_in(inputs.month)
+    connection.register("month_names", pa.table([list(names), list(names.values())], schema=_MONTH_NAMES))
     start = str(month_span(inputs.month, inputs.zone)[0])
     connection.execute(f"""
         CREATE TEMP VIEW credits AS
@@ -265,7 +274,9 @@ def _if_among(name: str, values: list[str]) -> str:
     return f"if({column} IN ({', '.join(map(literal, values))}), {column}, '')" if values else "''"
 
 
-def lines_of(connection: duckdb.DuckDBPyConnection, items: str = "items") -> list[Line]:
+def lines_of(
+    connection: duckdb.DuckDBPyConnection, pseudonyms: Pseudonyms, items: str = "items"
+) -> list[Line]:
     key = ", ".join(LINE_KEY)
     sums = connection.sql(f"""
         SELECT {key}, sum(resource_seconds) AS resource_seconds, sum(amount) AS amount
@@ -276,7 +287,22 @@ def lines_of(connection: duckdb.DuckDBPyConnection, items: str = "items") -> lis
         seconds, rate, credit = line["resource_seconds"], line["rate"], line["amount"]
         line["quantity"] = None if seconds is None else hours(seconds)
         line["amount"] = price(seconds, rate) if rate is not None else credit and to_cents(credit)
+    _round_together(lines, pseudonyms.logins())
     return lines
+
+
+def key_of(line: Line, **changed: object) -> tuple:
+    return tuple(changed.get(name, line[name]) for name in LINE_KEY)
+
+
+def _round_together(lines: list[Line], logins: dict[str, str]) -> None:
+    """Where retention has cut a user's line in two, the pseudonym's part takes up the rounding."""
+    priced = {key_of(line): line for line in lines if line["rate"] is not None} if logins else {}
+    for line in priced.values():
+        login = logins.get(line["user_name"])
+        if login and (named := priced.get(key_of(line, user_name=login))):
+            whole = price(line["resource_seconds"] + named["resource_seconds"], line["rate"])
+            line["amount"] = whole - named["amount"]
 
 
 def job_rows(

@@ -13,11 +13,12 @@ from corehours.accounting.billing.awards import load_awards
 from corehours.accounting.billing.budgets import SOURCES, plan_budgets
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.accounting.billing.corrections import accounts_billed, find_corrections
-from corehours.accounting.billing.erased import erased_letterhead, frozen_rows
+from corehours.accounting.billing.erased import Withheld, erased_letterhead
 from corehours.accounting.billing.pricing import ChargeInputs, create_items, job_rows, lines_of
 from corehours.accounting.billing.rates import as_recorded, rates_of_month
 from corehours.accounting.billing.tres import billing_inputs, job_billing
 from corehours.accounting.organisation.aliases import load_aliases
+from corehours.accounting.organisation.pseudonyms import load_pseudonyms
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.database import connect
 from corehours.core.months import add_months
@@ -28,7 +29,6 @@ from corehours.schemas import contract
 from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Key, Part, parts_by_month
 from corehours.store.encoding import ROW_GROUP
-from corehours.store.erasures import Erasures
 from corehours.store.parquet import read_parts, scan_parts
 
 _PENDING = ("pending_corrections", "pending_job_corrections")
@@ -38,7 +38,7 @@ _SOURCES = ("job_runs", "job_resources", "job_billing", "usage_daily", "reservat
 def open_month(inputs: ChargeInputs, corrections: list[Part], job_corrections: list[Part]) -> Outputs:
     connection = connect(inputs.zone)
     create_items(connection, inputs)
-    lines = [{**line, "is_correction": False} for line in lines_of(connection)]
+    lines = [{**line, "is_correction": False} for line in lines_of(connection, inputs.pseudonyms)]
     job_columns = contract("pending_job_corrections").names
     return {
         "charges": [
@@ -51,9 +51,10 @@ def open_month(inputs: ChargeInputs, corrections: list[Part], job_corrections: l
     }
 
 
-def closed_month(closed: ClosedMonth, erasures: Erasures, drops_job_names: bool) -> Outputs:
-    rows = {table: frozen_rows(closed.files[table], erasures, drops_job_names) for table in TABLES}
-    letterhead = erased_letterhead(closed.letterhead, erasures)
+def closed_month(closed: ClosedMonth, withheld: Withheld) -> Outputs:
+    lines, jobs = (closed.files[table] for table in TABLES)
+    rows = {"charges": withheld.line_table(lines, jobs), "job_charges": withheld.job_rows(jobs)}
+    letterhead = erased_letterhead(closed.letterhead, withheld.erasures)
     return {**rows, "closed_months": {"letterhead": [json.dumps(letterhead)]}}
 
 
@@ -65,6 +66,7 @@ class _Sources:
         self.rates = as_recorded(self.settings.rates, accounts)
         self.adjustments = load_adjustments(self.settings, accounts).rows if is_on else []
         self.aliases = load_aliases(self.settings, state.erasures).aliases if is_on else []
+        self.pseudonyms = load_pseudonyms(self.settings, state.erasures, state.parts("job_runs"))
         self.payers = {reservation: accounts.one(name) for reservation, name in payers.items()}
         self.runs = state.by_month_reached(self._parts("job_runs"), "finish_time") if is_on else {}
         self.resources = {(part.cluster, part.month): part for part in self._parts("job_resources")}
@@ -108,6 +110,7 @@ class _Sources:
             self.reservations if hours else [],
             self.payers if hours else {},
             self.aliases,
+            pseudonyms=self.pseudonyms,
         )
 
     def inputs_of_closed(self, closed: ClosedMonth) -> ChargeInputs:
@@ -127,8 +130,9 @@ class _Sources:
         }
         return replace(inputs, priced_as_before=sorted(as_before))
 
-    def drops_job_names(self, month: str) -> bool:
-        return month < first_month_kept(self.settings.retention.text_after_months, self.state.zone)
+    def withheld(self, month: str) -> Withheld:
+        is_old = month < first_month_kept(self.settings.retention.text_months, self.state.zone)
+        return Withheld(self.state.erasures.as_of(month), is_old, self.pseudonyms)
 
 
 def _plan_billing(state: State) -> Iterator[Task]:
@@ -154,8 +158,7 @@ def _plan_corrections(state: State) -> Iterator[Task]:
                 "billed_lines": lines,
                 "billed_jobs": jobs,
                 "present_names": state.settings.present_names,
-                "erasures": state.erasures.as_of(month),
-                "drops_job_names": sources.drops_job_names(month),
+                "withheld": sources.withheld(month),
             }
             yield Task(Key(None, month), find_corrections, arguments)
 
@@ -173,11 +176,8 @@ def _plan_charges(state: State) -> Iterator[Task]:
                 landing[month][table].append(part)
     for month in sorted({*sources.months(), *closed, *landing}):
         if month in closed:
-            erased = {
-                "erasures": state.erasures.as_of(month),
-                "drops_job_names": sources.drops_job_names(month),
-            }
-            yield Task(Key(None, month), closed_month, {"closed": closed[month], **erased})
+            frozen = {"closed": closed[month], "withheld": sources.withheld(month)}
+            yield Task(Key(None, month), closed_month, frozen)
         else:
             lines, jobs = (landing[month][table] for table in _PENDING)
             arguments = {"inputs": sources.inputs(month), "corrections": lines, "job_corrections": jobs}

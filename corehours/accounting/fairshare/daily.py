@@ -10,6 +10,7 @@ from corehours.accounting.fairshare.layout import fraction
 from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period
 from corehours.accounting.fairshare.reports import reports_in
+from corehours.accounting.organisation.pseudonyms import with_names
 from corehours.core.months import days_of
 from corehours.core.spreading import day_edges
 from corehours.engine.step import Outputs
@@ -61,6 +62,7 @@ def reported_shares(period: Period, reports: list[Part], covered: tuple[float, f
 
     def compared() -> Iterator[pa.Table]:
         for time, report in reports_in(reports):
+            report = with_names(report, period.new_names)
             usage, has_root = report["usage"].to_numpy(), report["path"][0].as_py() == "/"
             columns = {name: report[name] for name in ("time", "time_is_estimate", "path")}
             columns |= {f"reported_{name}": report[name] for name in _COMPARED if name != "actual_share"}

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -11,10 +12,13 @@ import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period, Setting, Sources
+from corehours.accounting.organisation.pseudonyms import share_pseudonyms
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.months import add_months, local_time, month_of, months_between
 from corehours.core.notations.share_paths import ROOT
 from corehours.core.site import Site
+from corehours.store.archive import archive_folder
+from corehours.store.erasures import load_erasures
 from corehours.store.parquet import read_parts
 from corehours.store.views import require_published
 
@@ -29,7 +33,11 @@ class ShareHistory:
         self.configured = site.cluster(self.cluster).fairshare
         self.zone: str = catalogue.notes["zone"]
         parts = [part for part in catalogue.parts() if part.cluster == self.cluster]
-        self.sources = Sources(parts, self.zone, site.cluster(self.cluster).timezone)
+        self._erasures = load_erasures(site)
+        pseudonyms = share_pseudonyms(site.settings, self._erasures, catalogue)
+        self.sources = Sources(parts, self.zone, site.cluster(self.cluster).timezone, pseudonyms)
+        has_pseudonyms = bool(site.settings.retention.names_after_months)
+        self._lacks_pseudonyms = has_pseudonyms and not os.access(archive_folder(site), os.R_OK)
         now = catalogue.notes["clusters"].get(self.cluster, {}).get("now")
         if now is None:
             raise CorehoursError(
@@ -108,7 +116,14 @@ class ShareHistory:
         if not ledger.share_state().usage.any() and (last := self._last_use(ledger.time)):
             when = self.local(last).isoformat(timespec="seconds")
             notes.append(f"No usage counts at that time. To see it as the last job ended, use --at {when}")
-        if strays := [path for path in self.configured.shares if path not in layout.index]:
+        if self._lacks_pseudonyms:
+            notes.append(
+                "Only the site's owner can join users to their usage from before names_after_months. For "
+                "earlier times and other half-lives, these figures may differ from fairshare_daily."
+            )
+        # An erased user's node has their pseudonym.
+        named = (path for path in self.configured.shares if self._erasures.renamed(path) == path)
+        if strays := [path for path in named if path not in layout.index]:
             notes.append(f"{section} has shares for {', '.join(strays)}, which the scheduler's tree lacks.")
         return notes
 

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from corehours.accounting.fairshare.rules.base import NEGLIGIBLE, Rules, UsageSn
 from corehours.accounting.fairshare.runs import INSTANT, PeriodRuns, encoded_payers, numbers_among
 from corehours.accounting.fairshare.share_state import ShareState
 from corehours.accounting.jobs.scheduler_names import scan_as_scheduled
+from corehours.accounting.organisation.pseudonyms import with_names
 from corehours.core.columns import epochs
 from corehours.store.parquet import read_parts
 
@@ -50,14 +51,16 @@ class UsageLedger:
         self._tree_times = np.unique(spans(period.tree.table))
 
         carried = read_parts("fairshare_balances", period.carried) if carried is None else carried
-        self._opening_balances = read_parts("fairshare_openings", period.opening_balances)
+        openings = read_parts("fairshare_openings", period.opening_balances)
+        carried, self._opening_balances = (with_names(rows, period.new_names) for rows in (carried, openings))
         balance_tables = carried, self._opening_balances
         stored = [encoded_payers([rows[n] for n in _PAYER_COLUMNS]) for rows in balance_tables]
-        self._runs = PeriodRuns(
-            lambda: scan_as_scheduled(period.runs, run_columns(period), 1) if runs is None else [runs],
-            period,
-            self._rules,
-        )
+
+        def read_runs() -> Iterator[pa.Table]:
+            tables = scan_as_scheduled(period.runs, run_columns(period), 1) if runs is None else [runs]
+            return (with_names(table, period.new_names) for table in tables)
+
+        self._runs = PeriodRuns(read_runs, period, self._rules)
         self.first_start = self._runs.first_start
         names = [*(encoded.dictionary for encoded in stored), *self._runs.payer_names]
         self._payer_names = pc.unique(pa.concat_arrays(names)).sort()

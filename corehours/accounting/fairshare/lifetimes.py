@@ -5,7 +5,7 @@ called a stamp here, so that one sort or search handles all users.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.period import Setting
 from corehours.accounting.jobs.scheduler_names import scan_as_scheduled
+from corehours.accounting.organisation.pseudonyms import renamed
 from corehours.core.columns import epochs, flags
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
@@ -116,15 +117,21 @@ def user_lifetimes(
     settings: list[Setting],
     in_tree: dict[str, float],
     now: float | None,
+    old_names: Mapping[str, tuple[str, float]] | None = None,
 ) -> Outputs:
-    """`in_tree` gives, for each user in the share tree, the time since which they have been in it."""
+    """`in_tree` gives, for each user in the share tree, the time since which they have been in it.
+
+    `old_names` gives, by login, the pseudonym that retention put on the records from before a time.
+    """
+    old_names = old_names or {}
+    logins = {pseudonym: login for login, (pseudonym, _) in old_names.items()}
     seen = read_parts("share_user_records", records)
     now = float(epochs(seen["time"]).max(initial=0)) if now is None else now
     named = [pc.unique(table["user_name"]) for table in chain([seen], scan_as_scheduled(runs, ["user_name"]))]
-    names = pc.unique(pa.concat_arrays(named)).drop_null().sort()
+    names = pc.unique(renamed(pa.concat_arrays(named), logins)).drop_null().sort()
 
     def numbers(column: Any) -> np.ndarray:
-        return pc.index_in(column, names).fill_null(-1).to_numpy()
+        return pc.index_in(renamed(column, logins), names).fill_null(-1).to_numpy()
 
     def of(*kinds: str) -> pa.Table:
         return seen.filter(pc.is_in(seen["evidence"], pa.array(kinds)))
@@ -166,7 +173,12 @@ def user_lifetimes(
     lifetimes = _joined([lifetimes, *lasting, _Spans(added, absences.after(added))])
     lifetimes = _Spans(*(side[_times(lifetimes.start) <= now] for side in lifetimes))
     presumed = np.concatenate([lasting[1].start, added])
-    return {"user_lifetimes": _described(lifetimes, names, objects, sighted, presumed, settings, now)}
+    columns = _described(lifetimes, names, objects, sighted, presumed, settings, now)
+    if old_names:
+        ended = zip(columns["user_name"].to_pylist(), columns["deleted_time"], strict=True)
+        called = [old[0] if (old := old_names.get(user)) and end < old[1] else user for user, end in ended]
+        columns["user_name"] = pa.array(called, pa.string())
+    return {"user_lifetimes": columns}
 
 
 def _while_working(

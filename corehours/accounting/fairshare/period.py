@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.fairshare.rules import GENERAL, RULES, Rules
+from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, Pseudonyms, with_names
 from corehours.core.columns import epochs
 from corehours.core.months import month_of, month_span, months_between
 from corehours.core.notations.share_paths import Node
@@ -97,15 +98,21 @@ class Period:
     runs: list[Part]
     carried: list[Part]
     opening_balances: list[Part]
+    # Retention may have left a user's runs and balances under two names. This gives them one.
+    new_names: dict[str, str] = field(default_factory=dict)
 
 
 class Sources:
     """Reads the tables that one cluster's fair share depends on, whether staged or published."""
 
     def __init__(
-        self, parts: Sequence[Part], site_zone: str = "UTC", cluster_zone: str | None = None
+        self,
+        parts: Sequence[Part],
+        site_zone: str = "UTC",
+        cluster_zone: str | None = None,
+        pseudonyms: Pseudonyms = NO_PSEUDONYMS,
     ) -> None:
-        self._parts = parts
+        self._parts, self.pseudonyms = parts, pseudonyms
         self.site_zone, self._zone = site_zone, cluster_zone or site_zone
 
     def parts(self, table: str) -> list[Part]:
@@ -158,14 +165,16 @@ class Sources:
         ]
         if is_first and opening_balances:
             start = min(start, opening_balances[0].bounds["time"][0])
+        names = self.pseudonyms.names_in(month)
         return Period(
             start,
             end,
             self._zone,
             settings_of(_within(self.settings, start, end)),
-            Excerpt(_within(self.tree, start, end)),
-            Excerpt(_within(self.lifetimes, start, end, end_counts=True)),
+            Excerpt(with_names(_within(self.tree, start, end), names)),
+            Excerpt(with_names(_within(self.lifetimes, start, end, end_counts=True), names)),
             self.runs_by_month.get(month, []),
             carried,
             opening_balances,
+            names,
         )

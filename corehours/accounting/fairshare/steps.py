@@ -11,6 +11,7 @@ from corehours.accounting.fairshare.reports import around, opening_balances
 from corehours.accounting.fairshare.rules import GENERAL, RULES
 from corehours.accounting.fairshare.settings import DecayEvidence, share_settings
 from corehours.accounting.fairshare.trees import share_trees
+from corehours.accounting.organisation.pseudonyms import share_pseudonyms
 from corehours.core.months import add_months, month_number, month_of, month_span, months_between
 from corehours.engine.build import is_stale
 from corehours.engine.state import State
@@ -24,7 +25,8 @@ _MONTH_SECONDS = 30 * 86400
 
 def _sources(state: State, cluster: str) -> Sources:
     parts = [part for part in state.staged.parts() if part.cluster == cluster]
-    return Sources(parts, state.zone, state.settings.clusters[cluster].timezone)
+    pseudonyms = share_pseudonyms(state.settings, state.erasures, state.staged)
+    return Sources(parts, state.zone, state.settings.clusters[cluster].timezone, pseudonyms)
 
 
 def _earliest(parts: list[Part], column: str) -> float | None:
@@ -32,8 +34,11 @@ def _earliest(parts: list[Part], column: str) -> float | None:
 
 
 def _plan_trees(state: State) -> Iterator[Task]:
+    renamed = state.erasures.as_of().renamed
     for name, cluster in state.settings.clusters.items():
-        records, shares = state.records("share_node_records", name), cluster.fairshare.shares
+        records = state.records("share_node_records", name)
+        # The settings may still have an erased name.
+        shares = {renamed(path): count for path, count in cluster.fairshare.shares.items()}
         if records or shares:
             yield Task(Key(name), share_trees, {"records": records, "shares": shares})
 
@@ -87,6 +92,10 @@ def _plan_lifetimes(state: State) -> Iterator[Task]:
                 "settings": settings_of(sources.settings),
                 "in_tree": {node["name"]: node["since"] for node in latest_first if node["kind"] == "user"},
                 "now": state.now(name),
+                "old_names": {
+                    user.login: (user.pseudonym, month_span(user.since, state.zone)[0])
+                    for user in sources.pseudonyms.users
+                },
             }
             yield Task(Key(name), user_lifetimes, arguments)
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,8 +14,7 @@ from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.errors import InputError
 from corehours.core.months import day_start
 from corehours.core.settings.site import Settings
-from corehours.readers.tables.reader import Row, read_table
-from corehours.schemas import contract
+from corehours.readers.aliases import AliasRow, read_aliases
 from corehours.store.catalogue import Part
 from corehours.store.erasures import NOBODY, Erasures
 
@@ -41,16 +39,6 @@ class Alias(NamedTuple):
     until: float
 
 
-class AliasRow(NamedTuple):
-    kind: str
-    cluster: str | None
-    old: str
-    new: str
-    start: date
-    end: date
-    line: int
-
-
 @dataclass
 class AliasesFile:
     rows: list[AliasRow] = field(default_factory=list)
@@ -69,11 +57,7 @@ def load_aliases(settings: Settings, erasures: Erasures = NOBODY) -> AliasesFile
     if settings.aliases is None:
         return AliasesFile()
     file = str(settings.aliases)
-    try:
-        table = read_table(settings.aliases, contract("aliases_csv"))
-    except InputError as error:
-        return AliasesFile(problems=[str(error.in_file(file))])
-    rows, faults = table.converted(partial(_row, settings))
+    rows, faults, doubts = read_aliases(settings.aliases, settings)
     rows = _without_overlaps([row for row in rows if row.old != row.new], faults)
     while True:
         try:
@@ -84,22 +68,8 @@ def load_aliases(settings: Settings, erasures: Erasures = NOBODY) -> AliasesFile
             names = " becomes ".join([*(row.old for row in cycle.rows), cycle.rows[0].old])
             faults.append(InputError(f"lines {lines} make a cycle: {names}", cycle.rows[0].line))
             rows = [row for row in rows if row not in cycle.rows]
-    problems, warnings = ([str(fault.in_file(file)) for fault in found] for found in (faults, table.warnings))
+    problems, warnings = ([str(fault.in_file(file)) for fault in found] for found in (faults, doubts))
     return AliasesFile(rows, aliases, problems, warnings)
-
-
-def _row(settings: Settings, row: Row) -> AliasRow:
-    values, texts = row.values, row.texts
-    if (kind := texts["kind"].lower()) not in ("account", "user"):
-        raise ValueError(f"kind is {texts['kind']!r}, but it must be account or user")
-    cluster = settings.present_names.get(values["cluster"], values["cluster"])
-    if cluster and cluster not in settings.clusters:
-        raise ValueError(f"there is no cluster {cluster!r}; the site has: {', '.join(settings.clusters)}")
-    start = values["from"].first if values["from"] else date.min
-    end = values["to"].end if values["to"] else date.max
-    if start >= end:
-        raise ValueError(f"from ({texts['from']}) is after to ({texts['to']})")
-    return AliasRow(kind, cluster, values["old"], values["new"], start, end, row.line)
 
 
 def _by_name(rows: Sequence[AliasRow]) -> dict[tuple[str, str], list[AliasRow]]:

@@ -132,10 +132,11 @@ def load_organisation(
         )
     except InputError as error:
         rows, problems, warnings = [], [error], []
+    erased = erasures.without_active()
     # The records have a pseudonym where the file still has an erased name.
     rows = [
         row._replace(
-            account=account or None, user=user or None, parent=row.parent and erasures.renamed(row.parent)
+            account=account or None, user=user or None, parent=row.parent and erased.renamed(row.parent)
         )
         for row in rows
         for account, user in product(

@@ -25,8 +25,7 @@ def advice(
     from corehours.schemas import contract
 
     place = Site.locate(site)
-    if cluster:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     found = ranked_advice(place, cluster, user, account)
     rows = [row | {"ask_for": row["flags"] or "; ".join(changes(row))} for row in found if changes(row)]
     if output == Format.table:

@@ -39,8 +39,7 @@ def charges(
 
     place = Site.locate(site)
     months = parse_months(*period_ends(month, first, last, place.zone))
-    if cluster:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     dimensions = [name.strip().lower() for name in by.split(",") if name.strip()]
     columns, rows = charges_by(place, dimensions, months, cluster, account)
     if output == Format.table:

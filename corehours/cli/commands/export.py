@@ -85,8 +85,7 @@ def export_jobs(
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
     days = parse_days(first, last)
-    if cluster is not None:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     catalogue = require_published(place)
     with open_published(place, catalogue) as connection:
         runs = selected_runs(connection, cluster, days, place.settings.timezone)

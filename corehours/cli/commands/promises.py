@@ -18,8 +18,7 @@ def promises(
     from corehours.core.periods import parse_instant
 
     place = Site.locate(site)
-    if cluster:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     listing = promises_at(place, cluster, parse_instant(at, place.settings.timezone) if at else None)
     print_rows(listing.columns, listing.rows, output, spare=("h_vmem_gb", "promised_end"))
     when = listing.time.isoformat(timespec="seconds")

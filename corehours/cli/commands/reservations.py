@@ -48,8 +48,7 @@ def reservations(
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
-    if cluster:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     if resources:
         table = resources_by_waste(place, parse_days(first, last), cluster, kind)
         print_table(table, output, ("down_hours", "reservation_name", "cluster"))

@@ -73,8 +73,7 @@ def usage(
 
     place = Site.locate(site)
     first, last = period_ends(month, first, last, place.zone)
-    if cluster:
-        place.cluster(cluster)
+    place.check_cluster(cluster)
     if by is None:
         by = "account" if resource is None else "cluster" if resource.lower() in ("cpu", "memory") else "name"
     dimensions, days = names_in(by.lower()), parse_days(first, last)

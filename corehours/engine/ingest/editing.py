@@ -9,6 +9,9 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+import duckdb
+import numpy as np
+
 from corehours.core.renaming import Renaming
 from corehours.core.site import Site
 from corehours.core.streams import BLOCK_BYTES, blocks_of, first_bytes, stream_of, without_first
@@ -59,6 +62,13 @@ def in_blocks(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield b"".join(held)
 
 
+def turning_lines(lines: duckdb.DuckDBPyRelation) -> list[int]:
+    """Of rows with `line` and `is_chosen`, in order: where lines begin to be chosen, and cease to be."""
+    rows = lines.fetchnumpy()
+    turns = np.diff(np.asarray(rows["is_chosen"]), prepend=False)
+    return list(np.asarray(rows["line"])[turns].tolist())
+
+
 def _hash_of(blocks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     for block in blocks:
@@ -88,7 +98,7 @@ class Edit:
 
     def blocks(self) -> Iterator[bytes]:
         lines = renamed_lines(self.lines(), Renaming(self.names)) if self.names else self.lines()
-        if self.named_lines:
+        if self.names and self.named_lines:
             pairs = enumerate(zip(self.lines(), lines, strict=True), 1)
             lines = (new if bisect_right(self.named_lines, at) % 2 else old for at, (old, new) in pairs)
         reader, cluster = readers().get(self.format), self.site.settings.clusters.get(self.cluster)

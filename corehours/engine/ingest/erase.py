@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+import duckdb
+
 from corehours.core.database import connect, identifier
 from corehours.core.errors import InputError
 from corehours.core.progress import Progress
@@ -23,7 +25,7 @@ from corehours.store.erasures import Erasures, load_erasures, save_erasures
 from corehours.store.ledger import Document, Ledger
 from corehours.store.ledger_copy import compact_ledger
 from corehours.store.parquet import attach_parts
-from corehours.store.readings import load_readings
+from corehours.store.readings import Reading, load_readings
 
 # Besides numbers and times, an erasure must leave these as they are.
 _COUNTED_TEXTS = (
@@ -53,22 +55,28 @@ def names_containing(login: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if name != login and login in name and renaming.of(name) != name]
 
 
+def records_by_cluster(site: Site) -> Iterator[tuple[duckdb.DuckDBPyConnection, list[str]]]:
+    """For each cluster, a connection that has its `job_records`, and the users in those."""
+    readings = load_readings(site)[0].values()
+    for cluster in sorted({reading.cluster for reading in readings}):
+        with connect() as connection:
+            attach_records(connection, "job_records", (own for own in readings if own.cluster == cluster))
+            users = connection.sql("SELECT DISTINCT user_name FROM job_records").fetchall()
+            yield connection, [user for (user,) in users if user]
+
+
+def attach_records(connection: duckdb.DuckDBPyConnection, table: str, readings: Iterable[Reading]) -> None:
+    parts = (part for reading in readings for part in reading.parts)
+    attach_parts(connection, table, [part for part in parts if part.table == table and is_present(part)])
+
+
 def _jobs_without_user(site: Site, erasures: Erasures) -> dict[int, frozenset[str]]:
     """By document, the erased people's jobs of which it has a record that names no user."""
-    readings = load_readings(site)[0].values()
     found: dict[int, frozenset[str]] = {}
-    for cluster in {reading.cluster for reading in readings}:
-        parts = (part for reading in readings if reading.cluster == cluster for part in reading.parts)
-        with connect() as connection:
-            attach_parts(
-                connection, "job_records", [p for p in parts if p.table == "job_records" and is_present(p)]
-            )
-            users = connection.sql("SELECT DISTINCT user_name FROM job_records").fetchall()
-            erased = [
-                user for (user,) in users if user and (user in erasures.pseudonyms or erasures.person(user))
-            ]
-            rows = connection.execute(_WITHOUT_USER, [erased]).fetchall() if erased else []
-        found |= {document: frozenset(jobs) for document, jobs in rows}
+    for connection, users in records_by_cluster(site):
+        if erased := [user for user in users if user in erasures.pseudonyms or erasures.person(user)]:
+            rows = connection.execute(_WITHOUT_USER, [erased]).fetchall()
+            found |= {document: frozenset(jobs) for document, jobs in rows}
     return found
 
 

@@ -51,8 +51,8 @@ def first_fitting(site: Site, name: str, files: list[FoundFile]) -> FoundFile | 
     return None
 
 
-def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Iterator[str]:
-    """Those that would still give an erased login after the edit, as `lower(User)` does for Bob."""
+def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Iterator[tuple[str, set[str]]]:
+    """By file, the erased logins that it would still give after the edit, as `lower(User)` does for Bob."""
     mapped = {name for name, cluster in site.settings.clusters.items() if "user_name" in cluster.columns}
     for document in ledger.documents.values():
         reader = readers().get(document.format)
@@ -68,5 +68,5 @@ def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Itera
                 }
             except InputError:
                 continue
-            if any(user and erasures.person(user) for user in users):
-                yield document.path
+            if kept := {user for user in users if user and erasures.person(user)}:
+                yield document.path, kept

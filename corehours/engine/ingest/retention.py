@@ -2,32 +2,27 @@
 
 import time
 from collections.abc import Iterator
-
-import numpy as np
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from corehours.core.database import connect
-from corehours.core.errors import InputError
 from corehours.core.months import add_months, month_of, month_span
 from corehours.core.progress import Progress
 from corehours.core.site import Site
 from corehours.core.words import counted, listed
+from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.editing import Edit, archived_lines
-from corehours.engine.ingest.erase import delete_replaced, edits_of, keeps_its_figures, names_containing
+from corehours.engine.ingest.erase import delete_replaced, edits_of, keeps_its_figures
 from corehours.engine.ingest.mappings import files_keeping_names
+from corehours.engine.ingest.old_lines import ALL_LINES, OldLines
+from corehours.engine.ingest.retained_users import RetainedUsers, retained_users
 from corehours.readers.erasing import Chosen
-from corehours.readers.tables.reader import read_table
-from corehours.schemas import contract
 from corehours.store.archive import archive_folder, has_segments
-from corehours.store.erasures import NOBODY, load_erasures, save_erasures
+from corehours.store.erasures import NOBODY, Erasures, load_erasures, save_erasures
 from corehours.store.json_files import read_json, write_json
 from corehours.store.ledger import Document, Ledger, open_ledger
-from corehours.store.parquet import attach_parts
 from corehours.store.readings import Reading, load_readings
-
-_LATEST = "epoch(greatest(submit_time, start_time, finish_time, event_time))"
-_PAYERS = "account, account_string, project, department, queue, qos"
-# In place of a month: nothing in the document is young enough to keep.
-_ALL = "9999-12"
 
 
 def first_month_kept(months: int | None, zone: str) -> str:
@@ -37,140 +32,193 @@ def first_month_kept(months: int | None, zone: str) -> str:
 
 def apply_retention(site: Site, progress: Progress) -> bool:
     """Whether the archive has changed, and must be read again. The caller holds the site's lock."""
-    retention = site.settings.retention
-    if not retention.text_after_months and not retention.names_after_months:
+    settings, zone = site.settings.retention, site.zone()
+    if not settings.text_months and not site.retention_mark.exists():
         return False
-    readings, _ = load_readings(site)
     with open_ledger(site) as ledger:
-        changed = _drop_old_text(site, ledger, readings, progress) if retention.text_after_months else 0
-        erased = _erase_leavers(site, ledger, readings, progress) if retention.names_after_months else 0
-        if changed or erased:
-            delete_replaced(site, ledger)
-    if changed:
-        progress.say(f"Retention: dropped old free text from {counted(changed, 'archived file')}.")
-    if erased:
-        progress.say(f"Retention: erased {counted(erased, 'user')} with no recent job.")
-    return bool(changed or erased)
-
-
-def _drop_old_text(site: Site, ledger: Ledger, readings: dict[int, Reading], progress: Progress) -> int:
-    month = first_month_kept(site.settings.retention.text_after_months, site.zone())
-    limit, notes = month_span(month, site.zone())[0], site.warehouse / "retention.json"
-    # By document: the month before which its text is gone, and how many records it had from before that.
-    done, changed = dict(read_json(notes).get("documents", {})), 0
-    for document, reading in _with_readings(site, ledger, readings):
-        key = f"{document.id} {document.first_read}"
-        old = sum(part.rows for part in reading.parts if part.month and part.month < month)
-        if done.get(key) in ([month, old], [_ALL, reading.total.records]):
-            continue
-        old_lines = _old_lines(reading, month, limit)
-        lines = archived_lines(site, document)
-        edit = Edit(site, document.cluster, document.format, lines, NOBODY, Chosen(old_lines=old_lines))
-        if edit.changes_anything:
-            if not keeps_its_figures(site, document, edit):
-                progress.say(
-                    f"Warning: {document.path} keeps its old free text, since its figures would change."
-                )
-                continue
-            ledger.edit(document, edit.stored())
-            changed += 1
-        done[key] = [_ALL, reading.total.records] if old_lines == [0] else [month, old]
-    ledger.commit()
-    write_json(notes, {"documents": done})
-    return changed
-
-
-def _with_readings(
-    site: Site, ledger: Ledger, readings: dict[int, Reading]
-) -> Iterator[tuple[Document, Reading]]:
-    for document in ledger.documents.values():
-        read = (readings[same.id] for same in ledger.with_content_of(document) if same.id in readings)
-        if (reading := next(read, None)) and has_segments(archive_folder(site), document.segments):
-            yield document, reading
-
-
-def _old_lines(reading: Reading, month: str, limit: float) -> list[int]:
-    """A line is as old as the last job record that begins at it or before it."""
-    parts = [part for part in reading.parts if part.table == "job_records"]
-    if not parts:
-        return [0] if reading.times and max(reading.times) < limit else []
-    if all((part.month or "") >= month for part in parts):
-        return []
-    with connect() as connection:
-        attach_parts(connection, "job_records", parts)
-        rows = connection.sql(f"""
-            SELECT source_line AS line, coalesce(max({_LATEST}) < {limit}, false) AS is_old
-            FROM job_records WHERE source_line IS NOT NULL GROUP BY line ORDER BY line
-        """).fetchnumpy()
-    lines, is_old = np.asarray(rows["line"]), np.asarray(rows["is_old"])
-    lines[:1] = 0
-    return [int(line) for line in lines[np.diff(is_old, prepend=False)]]
-
-
-def _erase_leavers(site: Site, ledger: Ledger, readings: dict[int, Reading], progress: Progress) -> int:
-    zone, erasures = site.zone(), load_erasures(site)
-    try:
-        logins, aliased_accounts = _aliased(site)
-    except InputError:
-        # The run names the mistake. Until it is mended, nothing says who still has jobs under another login.
-        return 0
-    limit = month_span(first_month_kept(site.settings.retention.names_after_months, zone), zone)[0]
-    with connect() as connection:
-        parts = [
-            part for reading in readings.values() for part in reading.parts if part.table == "job_records"
-        ]
-        attach_parts(connection, "job_records", parts)
-        users = connection.sql(f"""
-            SELECT user_name, max({_LATEST}), min({_LATEST}) FILTER ({_LATEST} >= {limit}) FROM job_records
-            WHERE user_name IS NOT NULL GROUP BY user_name ORDER BY user_name
-        """).fetchall()
-        recorded = connection.sql(f"SELECT DISTINCT unnest([{_PAYERS}]) FROM job_records").fetchall()
-    priced = [rate.account for rate in site.settings.rates] + [own.account for own in site.settings.budgets]
-    payers = {name for name in (*(name for (name,) in recorded), *priced, *aliased_accounts) if name}
-    for user, _, back in users:
-        for login in logins.get(user, {user}) if back else ():
-            if (person := erasures.person(login)) and not person.covers_new_files:
-                erasures = erasures.with_login_in_use(login, month_of(back, zone))
-    # LSF's share paths end in the user's name, and must lose it.
-    names = {name for name in payers if not name.startswith("/") or name in priced}
-    names |= {user for user, _, _ in users} | set(logins)
-    gone = {user for user, last, _ in users if last and last < limit and user not in erasures.pseudonyms}
-    staying = {user for user, _, _ in users} - gone
-    # All of a person's logins go together, and so does a present name that only the aliases have.
-    people = (logins.get(user, {user}) for user in gone)
-    due = sorted({login for own in people if not own & staying for login in own})
-    # A number may also be a job's, and an account's rates and budgets go by its name.
-    left = [user for user in due if user.isdigit() or user in payers]
-    due = [user for user in due if user not in left]
-    wanted = erasures
-    for user in due:
-        wanted = wanted.with_person([user], names_containing(user, names), covers_new_files=False)
-    edits = list(edits_of(site, ledger, wanted.only(due), progress)) if due else []
-    is_unspelt = due and any(files_keeping_names(site, ledger, wanted.only(due)))
-    if is_unspelt or not all(keeps_its_figures(site, document, edit) for document, edit in edits):
-        left, due, edits, wanted = [*left, *due], [], [], erasures
-    if named := [user for user in left if not user.isdigit()]:
-        progress.say(
-            f"Warning: retention cannot erase {listed(named)} by itself; `corehours erase USER` says why."
+        work = _RetentionWork(site, ledger, load_readings(site)[0], progress)
+        names, text = (
+            first_month_kept(age, zone) for age in (settings.names_after_months, settings.text_months)
         )
-    if wanted != load_erasures(site):
-        save_erasures(site, wanted)
-    for document, edit in edits:
-        ledger.edit(document, edit.stored())
-    return len(due)
+        # Free text goes with the names.
+        if not (names and work.take_names(names) and names == text) and text:
+            work.edit_old_lines("free text", text, NOBODY, [])
+        # The mark may also be that of a run which was cut short.
+        if site.retention_mark.exists():
+            delete_replaced(site, ledger)
+    work.save_notes()
+    return work.has_edited
 
 
-def _aliased(site: Site) -> tuple[dict[str, set[str]], set[str]]:
-    """By login, all that the aliases join it with at any time. Then the accounts that they name."""
-    logins: dict[str, set[str]] = {}
-    accounts: set[str] = set()
-    if site.settings.aliases:
-        table = read_table(site.settings.aliases, contract("aliases_csv"))
-        for row in table.converted(lambda row: row)[0]:
-            pair = {row.values["old"], row.values["new"]}
-            if row.texts["kind"].lower() == "account":
-                accounts |= pair
-            else:
-                joined = pair.union(*(logins.get(login, ()) for login in pair))
-                logins |= dict.fromkeys(joined, joined)
-    return logins, accounts
+@dataclass
+class _RetentionWork:
+    site: Site
+    ledger: Ledger
+    readings: dict[int, Reading]
+    progress: Progress
+    has_edited: bool = False
+
+    @cached_property
+    def _notes(self) -> dict[str, dict[str, Any]]:
+        """By what is taken and by document: how far that has got, and the names that had to stay."""
+        return dict(read_json(self.site.warehouse / "retention.json").get("taken", {}))
+
+    def save_notes(self) -> None:
+        write_json(self.site.warehouse / "retention.json", {"taken": self._notes}, mode=0o600)
+
+    def _store(self, document: Document, edit: Edit) -> None:
+        self.site.retention_mark.touch()
+        before, after = _first_segment(document), edit.stored()
+        self.ledger.edit(document, after)
+        self.has_edited = True
+        # What was taken from it earlier is still gone.
+        for done in self._notes.values():
+            if (note := done.get(_key(document))) and note["segment"] == before:
+                note["segment"] = _first_segment(document)
+
+    def take_names(self, month: str) -> bool:
+        """Whether it could."""
+        site, erasures = self.site, load_erasures(self.site)
+        users = retained_users(
+            site, list(self.readings.values()), erasures, month_span(month, site.zone())[0]
+        )
+        if users is None:
+            self.progress.say("Warning: retention takes no names until the aliases are corrected.")
+            return False
+        if users.namesakes:
+            self.progress.say(
+                f"Warning: retention leaves the name of {listed(users.namesakes)}, since an account, a queue "
+                "or a QOS has it too."
+            )
+        users = self._without_unspelt(users, erasures)
+        # Someone who was erased as a leaver may be back, whatever else has their name by now.
+        back = [user for user in users.namesakes if erasures.last_holder(user)]
+        spared = (longer for user in users.active for longer in users.longer_names(user))
+        erasures = self._erase_leavers(users, erasures.with_active([*users.active, *back], spared, month))
+        self.edit_old_lines("names", month, erasures, users.active, users.namesakes)
+        return True
+
+    def _without_unspelt(self, users: RetainedUsers, erasures: Erasures) -> RetainedUsers:
+        """A column mapping may work a login out of other text, which no edit would change."""
+        new = [*users.leavers, *(user for user in users.active if not erasures.last_holder(user))]
+        trial = NOBODY.with_active(new, (), "0000-00")
+        trial = trial.of(replace(person, in_use_since=None) for person in trial.people)
+        found = files_keeping_names(self.site, self.ledger, trial) if new else ()
+        self._warn_of(stay := {user for _, kept in found for user in kept})
+        return replace(
+            users, leavers=sorted(set(users.leavers) - stay), active=sorted(set(users.active) - stay)
+        )
+
+    def _warn_of(self, stay: set[str]) -> None:
+        if stay:
+            self.progress.say(
+                f"Warning: retention cannot erase {listed(sorted(stay))} by itself; `corehours erase USER` "
+                "says why."
+            )
+
+    def _erase_leavers(self, users: RetainedUsers, erasures: Erasures) -> Erasures:
+        def with_leavers(leavers: list[str]) -> Erasures:
+            wanted = erasures
+            for user in leavers:
+                wanted = wanted.with_person([user], users.longer_names(user), covers_new_files=False)
+            return wanted
+
+        due = users.leavers
+        wanted = with_leavers(due)
+        edits = list(edits_of(self.site, self.ledger, wanted.only(due), self.progress)) if due else []
+        if stay := {user for document, edit in edits for user in self._must_stay(document, edit, due)}:
+            self._warn_of(stay)
+            return self._erase_leavers(replace(users, leavers=sorted(set(due) - stay)), erasures)
+        # The pseudonyms are saved first, so that a second try uses the same ones.
+        if wanted != load_erasures(self.site):
+            self.site.retention_mark.touch()
+            save_erasures(self.site, wanted)
+        for document, edit in edits:
+            self._store(document, edit)
+        if due:
+            self.progress.say(f"Retention: erased {counted(len(due), 'user')} with no recent job.")
+        return wanted
+
+    def _must_stay(self, document: Document, edit: Edit, logins: list[str]) -> list[str]:
+        """The logins without which the file would give other figures, found by halving."""
+        if keeps_its_figures(self.site, document, _only(edit, logins)):
+            return []
+        if not keeps_its_figures(self.site, document, _only(edit, [])):
+            return logins
+        halves = (logins[: len(logins) // 2], logins[len(logins) // 2 :]) if len(logins) > 1 else ()
+        return [login for half in halves for login in self._must_stay(document, edit, half)] or logins
+
+    def edit_old_lines(
+        self, what: str, month: str, erasures: Erasures, logins: list[str], *circumstances: object
+    ) -> None:
+        """Takes these logins and everyone's free text. Other circumstances make it look at all files anew."""
+        earlier, changed = self._notes.get(what, {}), 0
+        done = self._notes[what] = {}
+        for document, reading, old_lines in self._documents(month):
+            parts = reading.parts if reading else []
+            old = sum(part.rows for part in parts if part.month and part.month < month)
+            # A file that was old throughout needs no other look until it grows.
+            partly, wholly = fingerprint(month, old, circumstances), fingerprint(document.size, circumstances)
+            note = earlier.get(_key(document))
+            # A lost copy is made anew from the file, and then begins with another segment.
+            if not note or note["segment"] != _first_segment(document) or note["at"] not in (partly, wholly):
+                lines = old_lines.of(document, reading)
+                before = document.segments
+                stay = self._take_from(document, lines, erasures, logins) if lines else []
+                changed += document.segments != before
+                at = wholly if lines == ALL_LINES else partly
+                note = {"segment": _first_segment(document), "at": at, "stay": stay}
+            done[_key(document)] = note
+            if note["stay"]:
+                kept = f"the name {listed(note['stay'])}" if any(note["stay"]) else "its free text"
+                self.progress.say(
+                    f"Warning: {document.path} keeps {kept} on old records, since its figures would change."
+                )
+        if changed:
+            self.progress.say(f"Retention: took old {what} from {counted(changed, 'archived file')}.")
+
+    def _take_from(
+        self, document: Document, lines: list[int], erasures: Erasures, logins: list[str]
+    ) -> list[str]:
+        """Returns the logins that had to stay. An empty one stands for the free text."""
+        text, chosen = archived_lines(self.site, document), Chosen(old_lines=lines)
+        whole = Edit(self.site, document.cluster, document.format, text, erasures, chosen, named_lines=lines)
+        if not (edit := _only(whole, logins)).changes_anything:
+            return []
+        named = [login for login in logins if login.encode() in edit.names]
+        if keeps_its_figures(self.site, document, edit):
+            self._store(document, edit)
+            return []
+        stay = self._must_stay(document, edit, named)
+        edit = _only(edit, [login for login in named if login not in stay])
+        if not keeps_its_figures(self.site, document, edit):
+            return named or [""]
+        if edit.changes_anything:
+            self._store(document, edit)
+        return stay
+
+    def _documents(self, month: str) -> Iterator[tuple[Document, Reading | None, OldLines]]:
+        """A copy has the reading of its original, and a forgotten file has none."""
+        site, documents = self.site, self.ledger.documents.values()
+        for cluster in sorted({document.cluster for document in documents}):
+            readings = [reading for reading in self.readings.values() if reading.cluster == cluster]
+            with connect() as connection:
+                old_lines = OldLines(connection, readings, month, site.zone())
+                for document in documents:
+                    if document.cluster == cluster and has_segments(archive_folder(site), document.segments):
+                        alike = (document, *self.ledger.with_content_of(document))
+                        read = (self.readings.get(same.id) for same in alike)
+                        yield document, next(filter(None, read), None), old_lines
+
+
+def _only(edit: Edit, logins: list[str]) -> Edit:
+    erasures = edit.erasures.of(filter(None, map(edit.erasures.last_holder, logins)))
+    return edit if erasures == edit.erasures else replace(edit, erasures=erasures)
+
+
+def _key(document: Document) -> str:
+    return f"{document.id} {document.first_read}"
+
+
+def _first_segment(document: Document) -> str:
+    return document.segments[0].sha256 if document.segments else ""

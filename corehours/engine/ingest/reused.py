@@ -5,18 +5,12 @@ New files keep the login then, but a rotated log or an overlapping dump may repe
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from corehours.core.database import connect
 from corehours.core.site import Site
-from corehours.engine.ingest.editing import Edit, archived_lines
-from corehours.engine.ingest.erase import delete_replaced, keeps_its_figures
-from corehours.engine.state import is_present
+from corehours.engine.ingest.editing import Edit, archived_lines, turning_lines
+from corehours.engine.ingest.erase import delete_replaced, keeps_its_figures, records_by_cluster
 from corehours.store.archive import archive_folder, has_segments
 from corehours.store.erasures import ErasedPerson, Erasures, load_erasures
 from corehours.store.ledger import open_ledger
-from corehours.store.parquet import attach_parts
-from corehours.store.readings import load_readings
 
 _REPEATED = """
     CREATE OR REPLACE TEMP TABLE repeated AS
@@ -26,7 +20,7 @@ _REPEATED = """
     )
 """
 _LINES = """
-    SELECT DISTINCT source_line AS line, repeated.document IS NOT NULL AS is_repeated
+    SELECT DISTINCT source_line AS line, repeated.document IS NOT NULL AS is_chosen
     FROM job_records LEFT JOIN repeated USING (document, source_line)
     WHERE document = ? AND source_line IS NOT NULL ORDER BY line
 """
@@ -53,17 +47,8 @@ def erase_repeated_jobs(site: Site) -> bool:
 
 def _repeated(site: Site, reused: Erasures) -> Iterator[tuple[int, ErasedPerson, list[int]]]:
     """Each document that repeats a person's jobs, with the lines at which those begin and end."""
-    readings = load_readings(site)[0].values()
-    for cluster in sorted({reading.cluster for reading in readings}):
-        parts = (part for reading in readings if reading.cluster == cluster for part in reading.parts)
-        with connect() as connection:
-            attach_parts(
-                connection, "job_records", [p for p in parts if p.table == "job_records" and is_present(p)]
-            )
-            users = connection.sql("SELECT DISTINCT user_name FROM job_records").fetchall()
-            for login, person in ((user, own) for (user,) in users if user for own in reused.holders(user)):
-                connection.execute(_REPEATED, {"login": login, "pseudonym": person.pseudonym})
-                for (number,) in connection.sql("SELECT DISTINCT document FROM repeated").fetchall():
-                    rows = connection.execute(_LINES, [number]).fetchnumpy()
-                    turns = np.diff(np.asarray(rows["is_repeated"]), prepend=False)
-                    yield number, person, np.asarray(rows["line"])[turns].tolist()
+    for connection, users in records_by_cluster(site):
+        for login, person in ((user, own) for user in users for own in reused.holders(user)):
+            connection.execute(_REPEATED, {"login": login, "pseudonym": person.pseudonym})
+            for (number,) in connection.sql("SELECT DISTINCT document FROM repeated").fetchall():
+                yield number, person, turning_lines(connection.sql(_LINES, params=[number]))

@@ -79,7 +79,7 @@ def _files_to_edit(site: Site, name: str, own: Erasures, progress: Progress) -> 
         # It would come back with the name in it.
         if lost := [doc.path for doc in counting if not has_segments(archive_folder(site), doc.segments)]:
             raise CorehoursError(f"{listed(lost)}: {LOST}, so nothing was erased. {LOST_REMEDY}")
-        if keeping := list(files_keeping_names(site, ledger, own)):
+        if keeping := [path for path, _ in files_keeping_names(site, ledger, own)]:
             raise CorehoursError(
                 f"{listed(keeping)}: columns.user_name makes the name {name} of other text, which cannot be "
                 "found and replaced, so nothing was erased. Map user_name to the table's column as it is, "

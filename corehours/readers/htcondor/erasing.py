@@ -79,7 +79,7 @@ def _without_text(line: int, pieces: list[str], values: Values, chosen: Chosen) 
     loses_text = is_erased or any(chosen.has(line, user) for user in users or [""])
     for name, place in values:
         if name.endswith("accountinggroup"):
-            if is_erased or not users:
+            if is_erased or (not users and (loses_text or not chosen.old_lines)):
                 pieces[place] = _renamed_after_dots(pieces[place], chosen)
         elif loses_text and '"' in pieces[place]:
             is_counted = MachineAds.is_read(name) if is_machine else JobAds.is_read(name)

@@ -4,6 +4,7 @@ import pytest
 
 from corehours.accounting.billing.closing import close_month
 from corehours.core.site import Site
+from tests.support import pbs
 from tests.support.sites import build, command, make_site, one_cluster, query
 
 RATES = "[[rates]]\nfrom = 2026-01-01\ncore_hour = 1.0\n"
@@ -97,6 +98,24 @@ def test_a_rename_corrects_no_run_that_was_moved(tmp_path):
     close_month(Site(tmp_path), "2026-01")
     build(site(tmp_path, "account,phys,physics,,,\naccount,chem,chemistry,,,\n", more=more))
     assert query(tmp_path, "SELECT note FROM charges WHERE is_correction") == []
+
+
+def test_idle_reserved_time_follows_the_present_names_and_corrects_no_closed_month(tmp_path):
+    # Ann reserves 4 cores for an hour and leaves them idle. Her usual account pays.
+    span = f"start={pbs.T - 7200} end={pbs.T - 3600}"
+    reserved = pbs.line(-7200, "B", "R1.head", f"owner=ann@head {span} nodes=(n1:ncpus=4)")
+    log = pbs.log(tmp_path, reserved, pbs.line(3600, "E", text=pbs.ended(0, 3600)))
+    config = one_cluster("pbs", log, more=RATES + "charge_idle_reservations = true")
+    make_site(tmp_path, 'aliases = "aliases.csv"\n' + config)
+    (aliases := tmp_path / "aliases.csv").write_text("kind,old,new\nuser,ann,anna\naccount,chip,silicon\n")
+    lines = "SELECT month, kind, account, user_name, amount FROM charges ORDER BY kind"
+    expected = [("2026-01", kind, "silicon", "anna", 4) for kind in ("idle_reservation", "usage")]
+    build(tmp_path)
+    assert query(tmp_path, lines) == expected
+    close_month(Site(tmp_path), "2026-01")
+    aliases.write_text(aliases.read_text() + "user,anna,annie\naccount,silicon,wafers\n")
+    build(tmp_path)
+    assert query(tmp_path, lines) == expected
 
 
 def test_a_budget_counts_what_was_billed_under_the_old_name(tmp_path):

@@ -124,6 +124,10 @@ def test_a_name_that_the_table_does_not_spell_is_not_erased(tmp_path):
     build(site := site_of(tmp_path, mapping(user="upper(mail[:3])")))
     refused = command("erase", "BOB", "--yes", "--site", site)
     assert (refused.code, "nothing was erased" in refused.err) == (1, True)
+    with (site / "corehours.toml").open("a") as file:
+        file.write("\n[retention]\nnames_after_months = 1\n")
+    build(site)
+    assert not (site / "warehouse" / "archive" / "erasures.json").exists()
 
 
 def test_only_another_file_repeats_a_row(tmp_path):

@@ -3,7 +3,6 @@ import io
 import shutil
 import signal
 import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -14,64 +13,27 @@ from corehours.core.site import Site
 from corehours.outputs.mail.record import mail_folder
 from corehours.readers.erasing import Chosen
 from corehours.readers.registry import scheduler_named
-from corehours.schemas import published_contracts
 from corehours.store.json_files import write_json
 from tests.support import lsf
 from tests.support.files import shared
 from tests.support.postgres import execute, postgres_programs, postgres_server
+from tests.support.privacy import (
+    HEADER,
+    JOBS,
+    OTHERS,
+    RATES,
+    TRACE,
+    aliases,
+    erase,
+    figures,
+    grow,
+    job,
+    site,
+    users,
+)
 from tests.support.processes import die_before_move, forked
 from tests.support.searching import files_with
-from tests.support.sites import build, command, csv_site, make_site, one, one_cluster, query
-
-RATES = "[[rates]]\nfrom = 2015-01-01\ncore_hour = 1.0\n"
-HEADER = "JobID|JobName|User|UID|Account|Partition|State|Submit|Start|End|AllocCPUS|WorkDir\n"
-TRACE = r"zebedee(?![2.])|secret|Zeb Dee|zd@example|\|77123\|"
-OTHERS = "SELECT * FROM job_runs WHERE user_name IN ('zebedee2', 'zebedee.x') ORDER BY job_id"
-
-
-def job(number, user, name, day="2026-01-10", hours=2):
-    times = f"{day}T00:00:00|{day}T00:00:00|{day}T{hours:02}:00:00"
-    uid = 77123 if user == "zebedee" else 500
-    return f"{number}|{name}|{user}|{uid}|lab|batch|COMPLETED|{times}|4|/home/{user}/{name.split()[0]}\n"
-
-
-JOBS = [
-    job(1, "zebedee", "secret one\nsecret|two"),
-    job(2, "zebedee2", "plain"),
-    job(3, "zebedee.x", "plain"),
-    job(4, "zebedee", "secret", "2026-02-10", 3),
-]
-
-
-def site(folder, jobs=JOBS, top="", more=RATES):
-    (folder / "in").mkdir(parents=True)
-    (folder / "in" / "jobs.txt").write_text(HEADER + "".join(jobs))
-    build(make_site(folder, top + one_cluster("slurm", "in", more=more)))
-    return folder
-
-
-def figures(folder):
-    """Each table's number of rows, and the sum of each of its figures."""
-    found = {}
-    for table in published_contracts():
-        names = [f.name for f in table.fields if f.type in ("number", "integer", "decimal")]
-        sums = "".join(f', sum("{name}")::DOUBLE' for name in names if name != "source_line")
-        if table.name != "input_files":
-            (row,) = query(folder, f"SELECT count(*){sums} FROM {table.name}")
-            found |= {(table.name, at): value or 0 for at, value in enumerate(row)}
-    return found
-
-
-def erase(folder, user="zebedee", *options, keeps_runs=False):
-    erased = command("erase", user, "--yes", *options, "--site", folder, keeps_runs=keeps_runs)
-    assert erased.code == 0, erased.err
-    return erased
-
-
-def grow(folder, text):
-    with (folder / "in" / "jobs.txt").open("a") as file:
-        file.write(text)
-    build(folder)
+from tests.support.sites import build, command, csv_site, make_site, one, query
 
 
 def test_no_trace_is_left_and_none_comes_back(tmp_path):
@@ -182,50 +144,6 @@ def test_a_persons_export_has_their_rows_and_nobody_elses(tmp_path):
     assert command("export", "person", "nobody", "--site", tmp_path).code == 2
 
 
-def test_retention_drops_old_text_and_then_those_who_have_left(tmp_path):
-    def ago(days):
-        return f"{datetime.now(UTC) - timedelta(days):%Y-%m-%d}"
-
-    jobs = [job(1, "ann", "young", ago(20)), job(2, "zebedee", "secret", ago(800))]
-    site(tmp_path, [*jobs, job(3, "ann", "secret", ago(200)), job(4, "ann", "young", ago(10))])
-    config, names = (
-        (tmp_path / "corehours.toml").read_text(),
-        "SELECT user_name, job_name FROM job_runs ORDER BY job_id",
-    )
-    config += "[operations]\nkeep_superseded_days = 0\n[retention]\ntext_after_months = 3\n"
-    build(make_site(tmp_path, config))
-    assert query(tmp_path, names) == [("ann", "young"), ("zebedee", None), ("ann", None), ("ann", "young")]
-    build(make_site(tmp_path, config + "names_after_months = 12\n"))
-    grow(tmp_path, job(5, "ann", "secret", ago(300)) + job(6, "ann", "young", ago(5)))
-    build(tmp_path, full=True)
-    assert files_with(tmp_path, TRACE) == []
-    assert one(tmp_path, "SELECT sum(amount) FROM charges") == 6 * 8
-    grow(tmp_path, job(7, "zebedee", "back", ago(2)))
-    assert [user[:4] for user, _ in query(tmp_path, names)] == ["ann", "anon", *["ann"] * 4, "zebe"]
-
-
-def aliases(folder, rows):
-    (folder / "aliases.csv").write_text("kind,old,new,to\n" + rows)
-    return 'aliases = "aliases.csv"\n'
-
-
-def users(folder):
-    found = query(folder, "SELECT user_name FROM job_runs ORDER BY job_id")
-    return [user[:4] for (user,) in found]
-
-
-def test_retention_goes_by_the_person_and_not_by_the_login(tmp_path):
-    old, young = "2015-01-01", f"{datetime.now(UTC) - timedelta(9):%Y-%m-%d}"
-    top = aliases(tmp_path, "user,asmith,ann,\nuser,bob2,bo,\nuser,cc,carol,\n")
-    jobs = [("asmith", old), ("ann", young), ("bo", old), ("bob2", young), ("cc", old)]
-    jobs = [job(number, user, "x", day) for number, (user, day) in enumerate(jobs, 1)]
-    site(tmp_path, jobs, top, "[retention]\nnames_after_months = 12\n")
-    assert users(tmp_path) == ["ann", "ann", "bo", "bo", "anon"]
-    assert one(tmp_path, "SELECT count(job_name) FROM job_runs") == 4
-    grow(tmp_path, job(6, "cc", "x", young))
-    assert users(tmp_path)[4:] == ["anon", "caro"]
-
-
 def test_what_only_contains_the_name_keeps_its_name_and_its_price(tmp_path):
     (tmp_path / "names.csv").write_text("login,name\nzebedee,Zeb Dee\n")
     accounts = ["pi/zebedee", "Zeb Dee", "Zeb Dee group"]
@@ -238,6 +156,14 @@ def test_what_only_contains_the_name_keeps_its_name_and_its_price(tmp_path):
     assert "the longer names pi/zebedee" in erase(tmp_path).err
     assert one(tmp_path, "SELECT sum(amount) FROM charges") == 8 + 3 * 4
     assert "zebedee.x@" in sent.read_text() and "for anon" in sent.read_text()
+
+
+def test_a_rate_for_an_erased_account_says_what_to_write(tmp_path):
+    rate = '[[rates]]\nfrom = 2015-01-01\naccount = "zebedee"\ncore_hour = 0.5\n'
+    site(tmp_path, [JOBS[3].replace("|lab|", "|zebedee|")], more=RATES + rate)
+    said = erase(tmp_path, "zebedee", "--with-account").err
+    pseudonym = one(tmp_path, "SELECT account FROM job_runs")
+    assert f"rates[2]: its account was erased and is now {pseudonym}; write that there" in said
 
 
 def test_a_name_that_is_a_columns_title_is_refused(tmp_path):
@@ -353,6 +279,9 @@ def test_every_schedulers_capture_and_the_published_copies(tmp_path):
     for scheduler, text in made.items():
         (tmp_path / scheduler).write_text(text)
         config += f'[clusters.{scheduler}]\nscheduler = "{scheduler}"\nfiles = ["{scheduler}"]\n'
+    # Accelerator's export names no user, so its runs must come through as they are.
+    sample = shared("public/accelerator/sql_output.txt")
+    config += f'[clusters.accelerator]\nscheduler = "accelerator"\nfiles = ["{sample}"]\n'
     (tmp_path / "aliases.csv").write_text("kind,old,new\nuser,gealice,slalice\nuser,pbalice,slalice\n")
     trace = "(sl|ge|pb)alice|secret(?!-of)|synth_top|in_standup\\b"
     with postgres_server() as server:
@@ -362,7 +291,7 @@ def test_every_schedulers_capture_and_the_published_copies(tmp_path):
         assert command("run", "--site", tmp_path, keeps_runs=True).code == 0
         before, others = (
             figures(tmp_path),
-            "SELECT run_id, job_name FROM job_runs WHERE user_name LIKE '%bob'",
+            "SELECT run_id, job_name FROM job_runs WHERE user_name LIKE '%bob' OR cluster = 'accelerator'",
         )
         kept = sorted(query(tmp_path, others))
         erase(tmp_path, "slalice", keeps_runs=True)
@@ -375,6 +304,7 @@ def test_every_schedulers_capture_and_the_published_copies(tmp_path):
         assert execute(url, f"SELECT count(*) > 0 FROM ({rows}) AS rows WHERE text ~ 'anon'") == [(True,)]
     assert figures(tmp_path) == pytest.approx(before)
     assert sorted(query(tmp_path, others)) == kept
+    assert one(tmp_path, "SELECT count(*) FROM job_runs WHERE cluster = 'accelerator'") == 271
     assert query(
         tmp_path, "SELECT count(DISTINCT cluster), count(job_name) FROM job_runs WHERE user_name LIKE 'anon%'"
     ) == [(6, 0)]
