@@ -19,10 +19,11 @@ _DROPPED = FREE_TEXT - {"admincomment", "constraints", "wckey"} | {"uid"}
 _MOST_LINES_IN_A_RECORD = 200
 _JSON_TEXTS = (
     "name working_directory submit_line script container extra stdin stdout stderr "
-    "stdin_expanded stdout_expanded stderr_expanded comment.job comment.system"
+    "stdin_expanded stdout_expanded stderr_expanded comment.job comment.system lineage"
 )
+# An association's lineage ends in `0-NAME`, where the name would not be found and replaced.
 _JSON = JsonRecords(
-    lambda keys: keys == ("jobs",),
+    lambda keys: keys in (("jobs",), ("associations",)),
     ("user",),
     {
         (*step, *name.split("."))

@@ -1,19 +1,21 @@
-"""scontrol show node, in blocks or with -o."""
+"""scontrol show node, in blocks, with -o or with --json."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 from corehours.readers.base import Batch, as_columns, is_plausible
 from corehours.readers.keyvalue import pairs
-from corehours.readers.slurm import quantities
+from corehours.readers.slurm import json_rows, quantities
 from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
+from corehours.readers.slurm.json_listings import LAST_LINE, Row, is_json, listing_name, snapshot_rows
 from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.slurm.tears import whole_blocks
 from corehours.readers.slurm.vocabulary import NOT_GIVEN
-from corehours.readers.snapshots import Snapshot, SnapshotReader
+from corehours.readers.snapshots import Lines, Snapshot, SnapshotReader
 
 _REASON_TIME = re.compile(r"@([\dT:-]+)\]")
 _OPENING = re.compile(r"NodeName=\S")
@@ -73,6 +75,15 @@ def _reason_time(reason: str, zone: str) -> float | None:
     return None
 
 
+def _text_nodes(lines: Lines, batch: Batch) -> Iterator[tuple[int, Row]]:
+    for block in whole_blocks(lines, "NodeName", "Arch|CoresPerSocket", batch):
+        line, opening = block[0]
+        if _OPENING.match(opening):
+            yield line, pairs(" ".join(text for _, text in block))
+        elif any("=" in text and not is_no_record(text) for _, text in block):
+            yield line, {}
+
+
 class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
@@ -81,10 +92,13 @@ class Nodes(SnapshotReader):
     prints_all_or_nothing = True
     opening = _OPENING
     closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
+    last_line = re.compile(LAST_LINE)
     selection = re.compile(r"(?i)\bshow +node(?:s|name)?(?:=| +)['\"]?[a-z]")
 
     @classmethod
     def recognises(cls, head: str) -> bool:
+        if listing_name(head) == "nodes":
+            return True
         if not (lines := first_lines(head, 20)):
             return "slurm_load_node error: " in head
         # slurm.conf has NodeName lines too, but no CPUTot.
@@ -93,20 +107,20 @@ class Nodes(SnapshotReader):
     def read_snapshot(self, snapshot: Snapshot, batch: Batch) -> None:
         rows, rejected = [], len(batch.rejected)
         tracking = []
-        for block in whole_blocks(snapshot.lines, "NodeName", "Arch|CoresPerSocket", batch):
-            line, opening = block[0]
-            if not _OPENING.match(opening) and all(
-                "=" not in text or is_no_record(text) for _, text in block
-            ):
-                continue
+        nodes: Iterable[tuple[int, Row]] | None = _text_nodes(snapshot.lines, batch)
+        time = snapshot.taken
+        if is_json(snapshot.lines):
+            nodes, time = snapshot_rows(snapshot, "nodes", json_rows.nodes, batch)
+        if not nodes:
+            return
+        for line, node in nodes:
             batch.records += 1
-            node = pairs(" ".join(text for _, text in block))
             configured = quantities.tres(node.get("CfgTRES", ""))
             # CPUEfctv leaves out the cores that are set aside for the system.
             counts = (quantities.count(node.get(key, "")) for key in ("CPUEfctv", "CPUTot"))
             cores = next((count for count in counts if count is not None), configured.cores)
             state = node.get("State", "").partition(" ")[0]
-            if not _OPENING.match(opening) or cores is None or not state:
+            if not node.get("NodeName") or cores is None or not state:
                 batch.reject(line, "the node lacks NodeName, CPUTot or State")
             elif state.startswith("FUTURE"):
                 batch.skip("future node")
@@ -135,7 +149,7 @@ class Nodes(SnapshotReader):
                         "source_line": line,
                     }
                 )
-        taken = {"time": snapshot.taken.epoch, "time_is_estimate": snapshot.taken.is_estimate}
+        taken = {"time": time.epoch, "time_is_estimate": time.is_estimate}
         is_partial = snapshot.is_partial or len(batch.rejected) > rejected
         batch.keep("node_records", as_columns(rows) | taken | {"is_partial": is_partial})
         if tracking:

@@ -7,12 +7,14 @@ from corehours.core.notations.slurm_settings import CONFIG_SETTINGS, PARTITION_S
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
+from corehours.readers.slurm import json_rows
 from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
+from corehours.readers.slurm.json_listings import LAST_LINE, Row
 from corehours.readers.slurm.quantities import count, tres
 from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.scheduling import add_section
-from corehours.readers.slurm.share_tables import TABLES
+from corehours.readers.slurm.share_tables import TABLES, Rows, json_kind
 
 _ONE_PARTITION = re.compile(r"(?i)\bshow +part\w*(?:=| +)['\"]?\w")
 _RESET_PERIODS = ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")
@@ -30,7 +32,7 @@ def _instant(text: str, zone: str) -> float | None:
     return epoch if is_plausible(epoch) else None
 
 
-def _config(output: Output) -> None:
+def _config_text(output: Output) -> None:
     fields = {}
     for number, line in output.lines:
         name, _, value = line.partition("=")
@@ -39,6 +41,15 @@ def _config(output: Output) -> None:
             taken := _instant(line.split()[-1], output.source.timezone)
         ):
             output.dated(taken)
+    _config(output, fields)
+
+
+def _config_json(output: Output, rows: Rows) -> None:
+    _config(output, {name: (value, name, line) for line, row in rows for name, value in row.items()})
+
+
+def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
+    """Each setting has its value, its name and its line."""
 
     def text(name: str) -> str:
         return fields.get(name, ("",))[0]
@@ -82,22 +93,37 @@ def _config(output: Output) -> None:
         output.add("gpu_tracking_records", untracked=None if is_tracked else "gres/gpu")
 
 
-def _partitions(output: Output) -> None:
-    values = {}
+def _partitions_text(output: Output) -> None:
+    rows = []
     for block in blocks(output.lines, re.compile("PartitionName=")):
         text = " ".join(line for _, line in block)
-        if name := re.match(r"PartitionName=(\S+)", text):
-            weights = re.search(r"\sTRESBillingWeights=(\S+)", text)
-            listed = re.findall("[^,\"']+", weights[1]) if weights and weights[1] != "(null)" else ["cpu=1"]
-            values[f"billing_weights.{name[1]}"] = ",".join(_weight(item, block[-1][0]) for item in listed)
-            _add_queue(output, name[1], pairs(text), block[0][0])
+        if text.startswith("PartitionName="):
+            rows.append((block[0][0], pairs(text)))
+    _partitions(output, rows)
+
+
+def _partitions(output: Output, rows: Rows) -> None:
+    values = {}
+    for line, partition in rows:
+        name, weights = (
+            partition.get(key, "").partition(" ")[0] for key in ("PartitionName", "TRESBillingWeights")
+        )
+        if name:
+            listed = re.findall("[^,\"']+", weights) if weights not in ("", "(null)") else ["cpu=1"]
+            values[f"billing_weights.{name}"] = ",".join(_weight(item, line) for item in listed)
+            _add_queue(output, name, partition, line)
     output.add_settings("partitions", values)
 
 
-def _add_queue(output: Output, name: str, partition: dict[str, str], line: int) -> None:
+def _add_queue(output: Output, name: str, partition: Row, line: int) -> None:
     # Without this key, which follows the nodes, the record was cut short.
     if "TotalCPUs" not in partition or "Nodes" not in partition:
         return
+    # Slurm 26.05 has one key for what OverSubscribe=EXCLUSIVE and ExclusiveUser said before.
+    if exclusive := partition.get("Exclusive"):
+        partition["ExclusiveUser"] = "YES" if exclusive == "USER" else "NO"
+        if exclusive in ("NODE", "TOPO"):
+            partition["OverSubscribe"] = "EXCLUSIVE"
     add_section(output, "partition", name, partition, PARTITION_SETTINGS, line)
     totals = tres(partition.get("TRES", ""))
     output.add(
@@ -130,13 +156,15 @@ def _weight(text: str, line: int) -> str:
 class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
-    version = 5
+    version = 6
     errors = ERRORS
     prints_all_or_nothing = True
-    last_line = re.compile(r"Slurmctld\(.*")
+    last_line = re.compile(rf"Slurmctld\(.*|{LAST_LINE}")
     kinds = (
-        OutputKind(starts_with("Configuration data as of "), _config),
+        OutputKind(starts_with("Configuration data as of "), _config_text),
+        json_kind("slurm_conf", json_rows.config, _config_json),
+        json_kind("partitions", json_rows.partitions, _partitions),
         # slurm.conf has such lines too, but never this key.
-        OutputKind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions),
+        OutputKind(starts_with(r"PartitionName=\S+\s(?s:.*?)\bTotalCPUs="), _partitions_text),
         *TABLES,
     )

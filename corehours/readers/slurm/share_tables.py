@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from corehours.core.errors import InputError
 from corehours.core.notations.share_paths import ROOT, Entry, paths_of
 from corehours.core.notations.slurm_settings import ASSOCIATION_SETTINGS, QOS_SETTINGS
 from corehours.readers.shares import MOST_USAGE, Output, OutputKind, optional_quantity, quantity, starts_with
+from corehours.readers.slurm import json_rows
+from corehours.readers.slurm.json_listings import Row, listing_name, read_listing
 from corehours.readers.slurm.scheduling import add_associations, add_qos, known_columns
 
-Row = dict[str, str]
+Rows = list[tuple[int, Row]]
 Listed = TypeVar("Listed")
 _PARENT_SHARES = ("parent", "2147483647")
 _DUMP_LINE = re.compile(r"\s*(\w+)\s*-\s*(?:'([^']*)'|\"([^\"]*)\"|([^:]*))(.*)")
@@ -59,6 +61,23 @@ def _rows(output: Output) -> Iterator[tuple[int, Row]]:
                 raise InputError(f"{row[name]!r} is cut short; run the command with -P", number)
         account = found[titles.index("account")] if "account" in titles else ""
         yield number, {**row, "indent": " " * (len(account) - len(account.lstrip()))}
+
+
+def _of_table(read: Callable[[Output, Rows], None]) -> Callable[[Output], None]:
+    return lambda output: read(output, list(_rows(output)))
+
+
+def json_kind(
+    name: str, as_rows: Callable[[Any], list[Row]], read: Callable[[Output, Rows], None]
+) -> OutputKind:
+    def read_json(output: Output) -> None:
+        rows, time = read_listing(output.lines, name, as_rows)
+        if time and output.taken.is_estimate:
+            output.dated(time)
+        if rows:
+            read(output, rows)
+
+    return OutputKind(lambda text, _command: listing_name(text) == name, read_json)
 
 
 def _entry(account: str, user: str, parent: str | None, shares: str, line: int, partition: str = "") -> Entry:
@@ -127,19 +146,18 @@ def _dump(output: Output) -> None:
         add_associations(output, _of_one_cluster(output, limits))
 
 
-def _association_limits(output: Output) -> None:
+def _association_limits(output: Output, rows: Rows) -> None:
     clusters: dict[str, list[tuple[int, Row]]] = {}
-    for number, row in _rows(output):
+    for number, row in rows:
         clusters.setdefault(row.get("cluster", ""), []).append((number, row))
     add_associations(output, _of_one_cluster(output, clusters))
 
 
-def _associations(output: Output) -> None:
-    _association_limits(output)
-    rows = list(_rows(output))
+def _associations(output: Output, rows: Rows) -> None:
+    _association_limits(output, rows)
     accounts = [row for _, row in rows if not row.get("user")]
     names = {row["id"]: row.get("account", "") for row in accounts if "id" in row}
-    is_indented = bool(accounts) and not accounts[0]["indent"] and any(row["indent"] for _, row in rows)
+    is_indented = any(row.get("indent") for _, row in rows) and bool(accounts) and not accounts[0]["indent"]
     open_accounts: list[tuple[int, str]] = []
     clusters: dict[str, list[Entry]] = {}
     for number, row in rows:
@@ -159,9 +177,9 @@ def _associations(output: Output) -> None:
         output.add_tree(entries)
 
 
-def _qos(output: Output) -> None:
+def _qos(output: Output, rows: Rows) -> None:
     factors = {}
-    for number, row in _rows(output):
+    for number, row in rows:
         add_qos(output, row, number)
         if "usagefactor" in row:
             factor = quantity(row["usagefactor"] or "1", "UsageFactor", number)
@@ -170,37 +188,37 @@ def _qos(output: Output) -> None:
         output.add_settings("qos", factors)
 
 
-def _limit_counters(output: Output) -> None:
-    if "|" not in output.lines[0][1]:
+def _limit_counters(output: Output, rows: Rows) -> None:
+    if len(output.lines) > 1 and output.lines[1][1].startswith("--"):
         return  # Without -P, sshare cuts the list of TRES short.
-    for number, row in _rows(output):
+    for number, row in rows:
         if not row.get("user") and (minutes := row.get("grptresraw")):
             output.add("limit_counter_records", account=row["account"], minutes=minutes, source_line=number)
 
 
-def _sshare(output: Output) -> None:
-    _limit_counters(output)
+def _sshare(output: Output, rows: Rows) -> None:
+    _limit_counters(output, rows)
     open_accounts: list[tuple[int, str]] = []
     entries: dict[object, Entry] = {}
-    figures: dict[int, Row] = {}
-    usage: dict[int, float] = {}
-    for number, row in _rows(output):
+    figures: dict[object, Row] = {}
+    usage: dict[object, float] = {}
+    for number, row in rows:
         account, user, shares, partition = (
             row.get(n, "") for n in ("account", "user", "rawshares", "partition")
         )
-        entry = _entry(account, user, _parent_by_indent(row, open_accounts), shares, number, partition)
+        parent = _parent_by_indent(row, open_accounts) if "indent" in row else row["parentname"] or None
+        entry = _entry(account, user, parent, shares, number, partition)
         # Without -m, a user's associations for several partitions print alike. They are added up.
-        first = entries.setdefault(entry.key, entry).line
-        usage[first] = usage.get(first, 0) + quantity(row.get("rawusage"), "RawUsage", number, MOST_USAGE)
-        figures[number] = row if first == number else {}
+        key = entries.setdefault(entry.key, entry).key
+        usage[key] = usage.get(key, 0) + quantity(row.get("rawusage"), "RawUsage", number, MOST_USAGE)
+        figures.setdefault(key, row)
     if "root" not in entries:
         output.warn("it does not show the whole tree; run `sshare -a -l -P`", output.line)
         return
     # Only under the classic algorithm is NormShares a fraction of the whole cluster.
-    is_classic = optional_quantity(figures[entries["root"].line].get("normshares")) == 1
+    is_classic = optional_quantity(figures["root"].get("normshares")) == 1
     for key, path in paths_of(list(entries.values())).items():
-        line = entries[key].line
-        row = figures[line]
+        row = figures[key]
         output.add(
             "reported_share_records",
             path=path,
@@ -208,18 +226,30 @@ def _sshare(output: Output) -> None:
             user_name=row.get("user") or None,
             shares=None if path == ROOT else optional_quantity(row.get("rawshares")),
             entitled_share=optional_quantity(row.get("normshares")) if is_classic else None,
-            usage=usage[line],
+            usage=usage[key],
             factor=optional_quantity(row.get("share")),
-            source_line=line,
+            source_line=entries[key].line,
         )
 
 
+def _sshare_json(output: Output, rows: Rows) -> None:
+    for column, what in (("share", "FairShare"), ("grptresraw", "GrpTRESRaw")):
+        if not any(column in row for _, row in rows):
+            output.warn(
+                f"this Slurm's JSON has no true {what}, so it is left empty; `sshare -P` has", output.line
+            )
+    _sshare(output, rows)
+
+
 TABLES = (
+    json_kind("shares", json_rows.shares, _sshare_json),
+    json_kind("associations", json_rows.associations, _associations),
+    json_kind("qos", json_rows.qos, _qos),
     OutputKind(starts_with(r"(?>(?:(?:QOS - |#).*\n)*)\s*(?i:Cluster)\s*-\s*['\"\w]"), _dump),
-    OutputKind(_has_columns("account", "rawusage"), _sshare),
-    OutputKind(_has_columns("account", "user", "grptresraw"), _limit_counters),
-    OutputKind(_has_columns("account", "user", "share"), _associations),
-    OutputKind(_has_columns("account", "user", one_of=_ASSOCIATION_LIMITS), _association_limits),
-    OutputKind(_has_columns("name", "usagefactor"), _qos),
-    OutputKind(_has_columns("name", one_of=_QOS_LIMITS), _qos),
+    OutputKind(_has_columns("account", "rawusage"), _of_table(_sshare)),
+    OutputKind(_has_columns("account", "user", "grptresraw"), _of_table(_limit_counters)),
+    OutputKind(_has_columns("account", "user", "share"), _of_table(_associations)),
+    OutputKind(_has_columns("account", "user", one_of=_ASSOCIATION_LIMITS), _of_table(_association_limits)),
+    OutputKind(_has_columns("name", "usagefactor"), _of_table(_qos)),
+    OutputKind(_has_columns("name", one_of=_QOS_LIMITS), _of_table(_qos)),
 )

@@ -39,14 +39,13 @@ def section(scope: Scope) -> ReportSection:
     ]
     share, is_estimate = _share(scope, rows), any(row["estimated_capacity_core_hours"] for row in rows)
     result = ReportSection(TITLE, note=_COLLECT)
-    if share is not None:
+    loads = [(u / c, t) for t, u, c in zip(times, used, capacity, strict=True) if c and u is not None]
+    if share is not None and loads:
         result.figures = [Figure(words.percent(share), "of capacity used")]
         result.note = "Capacity counts every core, those down or drained included."
         if is_estimate:
             result.note += " Some of it is estimated from a later listing of the nodes."
-        peak, when = max(
-            (u / c, t) for t, u, c in zip(times, used, capacity, strict=True) if c and u is not None
-        )
+        peak, when = max(loads)
         busiest = f"{when:%H:%M} on {words.day(when)}" if unit == "hour" else words.day(when)
         result.findings = [
             f"Jobs used {words.percent(share)} of the cluster's capacity. The busiest {unit}, "
