@@ -46,7 +46,7 @@ def job_resize(fields: RecordFields, settings: ReadingSettings) -> Row:
         raise ValueError("the record lists no hosts")
     if not is_plausible(logged):
         raise ValueError("the record's time is not plausible")
-    changed = until if started <= until <= logged else logged
+    changed = until if is_plausible(until) and started <= until <= logged else logged
     return {
         "job_id": str(job),
         "task_id": index if index > 0 else None,
@@ -93,10 +93,12 @@ def _sizes(run: Row, resizes: list[Row]) -> list[Row]:
     """A requeued job begins again at the size that it asked for, so each run has resizes of its own."""
     start, finish = run["start_time"], run["finish_time"]
     # Of several changes within a second, only the first ends a size that was held for any time.
-    ordered = sorted(resizes, key=lambda row: (row["event_time"], -row["run_seconds"], row["source_line"]))
+    ordered = sorted(
+        resizes, key=lambda row: (row["event_time"], -(row["run_seconds"] or 0), row["source_line"])
+    )
     ends: dict[datetime, Row] = {}
     for resize in ordered:
-        if start and start < resize["event_time"] <= finish:
+        if start and finish and start < resize["event_time"] <= finish:
             ends.setdefault(resize["event_time"], resize)
     if not ends:
         return [run]

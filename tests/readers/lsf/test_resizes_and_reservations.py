@@ -168,3 +168,9 @@ def test_a_site_over_two_nights_and_an_erasure(tmp_path):
     assert query(site, HELD) == expected
     assert query(site, USAGE) == [("2026-01", 4), ("2026-02", 6)]
     assert "ann" not in str(query(site, "SELECT reservation_id, authorized_users FROM reservations"))
+
+
+def test_times_that_lsf_left_at_zero(tmp_path):
+    untimed = resize(40, ["2*a"], ["a"]).replace(f"{T + 10} ", "0 ").replace(f"0 {T + 40} 1", "0 0 1")
+    rows = runs(log(tmp_path, untimed, record()))
+    assert pick(rows, "start_time", "finish_time", "num_cores") == [(10, 40, 2), (40, 110, 1)]
