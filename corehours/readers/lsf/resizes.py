@@ -46,6 +46,7 @@ def job_resize(fields: RecordFields, settings: ReadingSettings) -> Row:
         raise ValueError("the record lists no hosts")
     if not is_plausible(logged):
         raise ValueError("the record's time is not plausible")
+    since = max(since, started)
     changed = until if is_plausible(until) and started <= until <= logged else logged
     return {
         "job_id": str(job),
@@ -54,7 +55,7 @@ def job_resize(fields: RecordFields, settings: ReadingSettings) -> Row:
         "event": _RESIZE,
         "event_time": changed,
         "state": "resized",
-        "run_seconds": max(changed - max(since, started), 0),
+        "run_seconds": max(changed - since, 0) if is_plausible(since) else None,
         "num_cores": max(sum(tasks.values()), sum(allocated.values())),
         "num_tasks": sum(hosts.values()),
         "num_hosts": max(len(tasks), len(allocated)),
