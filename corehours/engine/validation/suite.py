@@ -12,12 +12,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corehours.core.columns import floats
+from corehours.core.columns import floats, single
 from corehours.engine.validation.rules import Rule, checked_columns, rules_of, shown
 from corehours.schemas import Contract
 
 # Nearly every row has a value of its own, so categories would only cost time.
 _DISTINCT_TEXT = ("run_id", "job_id")
+# These ask only whether a value is there, and whether it equals another.
+_OF_IDENTITY = (
+    "ExpectColumnValuesToNotBeNull",
+    "ExpectColumnValuesToBeUnique",
+    "ExpectCompoundColumnsToBeUnique",
+)
 # Great Expectations works in the context that was made last, whichever thread made it.
 _CONTEXT_LOCK = threading.Lock()
 
@@ -109,6 +115,15 @@ def _batch_definition(context: Any, name: str) -> Any:
     )
 
 
+def _with_numbered_ids(table: pa.Table, rules: list[Rule]) -> pa.Table:
+    """Gives each distinct id a number, since hashing their text would take half of a validation's time."""
+    read_as_text = {name for rule in rules if rule.expectation not in _OF_IDENTITY for name in rule.columns}
+    for name in set(_DISTINCT_TEXT).intersection(table.column_names) - read_as_text:
+        numbers = single(table[name]).dictionary_encode().indices
+        table = table.set_column(table.column_names.index(name), name, numbers)
+    return table
+
+
 def find_failures(contract: Contract, table: pa.Table) -> list[Failure]:
     """The rows that break each of the contract's rules."""
     rules = rules_of(contract)
@@ -117,8 +132,8 @@ def find_failures(contract: Contract, table: pa.Table) -> list[Failure]:
     # Great Expectations hashes the frame, which is slow for text, so it gets only what it checks.
     table = table.select(checked_columns(rules))
     words = [f.name for f in table.schema if pa.types.is_string(f.type) and f.name not in _DISTINCT_TEXT]
-    failures = []
-    for result in failed_expectations(contract.name, expectations_of(rules), data_frame(table, rules, words)):
+    failures, frame = [], data_frame(_with_numbered_ids(table, rules), rules, words)
+    for result in failed_expectations(contract.name, expectations_of(rules), frame):
         if not (unexpected := result.result.get("unexpected_index_list")):
             raise RuntimeError(f"{contract.name} could not be validated: {result.exception_info}")
         failures.append(
