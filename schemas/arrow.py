@@ -20,6 +20,7 @@ _TYPES = {
     "date": pa.date32(),
     "datetime": TIMESTAMP,
 }
+_SHARED_NULLS = 2**19
 # Years 1 and 9999. An absurd time must stay representable, so that validation can name it.
 _EPOCH_RANGE = (-62_135_500_000.0, 253_402_200_000.0)
 
@@ -87,7 +88,7 @@ def _is_column(values: Any) -> bool:
 
 def _column(values: Any, wanted: pa.DataType, rows: int) -> pa.Array | pa.ChunkedArray:
     if values is None:
-        return pa.nulls(rows, wanted)
+        return _nulls(wanted, rows.bit_length())[:rows] if rows < _SHARED_NULLS else pa.nulls(rows, wanted)
     if not _is_column(values):
         return pa.repeat(_column([values], wanted, 1)[0], rows)
     if not isinstance(values, pa.Array | pa.ChunkedArray):
@@ -100,6 +101,12 @@ def _column(values: Any, wanted: pa.DataType, rows: int) -> pa.Array | pa.Chunke
     if wanted == pa.int64() and pa.types.is_floating(values.type):
         return _whole_numbers(np.clip(values.to_numpy(zero_copy_only=False), -(2.0**62), 2.0**62))
     return values.cast(wanted, safe=wanted != pa.float64())
+
+
+@cache
+def _nulls(wanted: pa.DataType, bits: int) -> pa.Array:
+    """Most columns of a table of runs are empty, and Arrow would fill a new buffer with zeros for each."""
+    return pa.nulls(2**bits, wanted)
 
 
 def _whole_numbers(values: np.ndarray) -> pa.Array:

@@ -32,6 +32,13 @@ def flags(mask: Column) -> np.ndarray:
     return pc.fill_null(mask, False).to_numpy(zero_copy_only=False)
 
 
+def filtered(table: pa.Table, keeps: np.ndarray) -> pa.Table:
+    """Like `table.filter`, but quicker for a table in which many columns are empty."""
+    mask, count = pa.array(keeps), np.count_nonzero(keeps)
+    columns = [one[:count] if one.null_count == len(one) else one.filter(mask) for one in table.columns]
+    return pa.table(columns, schema=table.schema)
+
+
 def null_if(column: Column, *words: str) -> Column:
     return pc.if_else(pc.is_in(column, pa.array(words, pa.string())), pa.scalar(None, pa.string()), column)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.amounts import UNSIZED_GPU_PARTS
-from corehours.core.columns import Column, first_known, flags, floats, numbers_by_distinct, positive
+from corehours.core.columns import Column, first_known, flags, floats, numbers_by_distinct, positive, single
 from corehours.core.settings.base import ANY_NAME
 from corehours.core.settings.energy import CORE_WATTS, GPU_WATTS, Energy
 
@@ -57,8 +57,8 @@ def _gpu_watts(runs: pa.Table, held: pa.Table, settings: Energy) -> np.ndarray:
     held = held.filter(pc.is_in(held["resource"], pa.array(["gpu", *UNSIZED_GPU_PARTS])))
     if not held.num_rows:
         return np.zeros(runs.num_rows)
-    rows = floats(pc.index_in(held["run_id"], runs["run_id"].combine_chunks()))
     watts = floats(held["amount"]) * _watts(held["name"], settings.gpu_watts, GPU_WATTS)
     watts = np.where(flags(pc.equal(held["resource"], "gpu")), watts, np.nan)
-    is_own = ~np.isnan(rows)
-    return np.bincount(rows[is_own].astype(np.int64), watts[is_own], runs.num_rows).astype(float)
+    holders = single(held["run_id"]).dictionary_encode()
+    totals = np.bincount(holders.indices.to_numpy(), watts)
+    return np.append(totals, 0)[pc.index_in(runs["run_id"], holders.dictionary).fill_null(-1).to_numpy()]

@@ -28,9 +28,11 @@ def run(
     months = parse_months(first, last)
 
     from corehours.cli.summary import alerting, run_and_summarise
+    from corehours.core.memory import reuse_freed_memory
     from corehours.core.months import ALL_MONTHS
     from corehours.engine.workspace import RunOptions, open_workspace
 
+    reuse_freed_memory()
     run_options = RunOptions(
         (months[0] if first else ALL_MONTHS[0], months[1] if last else ALL_MONTHS[1]), full, workers, dask
     )

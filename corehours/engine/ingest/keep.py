@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corehours.core.columns import filtered
 from corehours.core.spreading import months_of
 from corehours.core.stray_times import sample_times
 from corehours.engine.ingest.assignments import Assignment
@@ -147,7 +148,7 @@ def _by_month(name: str, table: pa.Table, zone: str) -> Iterator[tuple[str | Non
         chosen = places == place
         first, end = chosen.argmax(), len(chosen) - chosen[::-1].argmax()
         rows = table.slice(first, end - first)
-        yield months[place], rows if chosen[first:end].all() else rows.filter(chosen[first:end])
+        yield months[place], rows if chosen[first:end].all() else filtered(rows, chosen[first:end])
 
 
 def _job_number_bounds(records: pa.Table) -> dict[str, tuple[float, float]]:
