@@ -9,15 +9,17 @@ import pyarrow.compute as pc
 from corehours.accounting.energy.formula import FORMULA_COLUMNS, HELD_COLUMNS, Draw, draw_of
 from corehours.accounting.energy.intensity import Intensity
 from corehours.accounting.energy.sharing import PLACE_COLUMNS, node_shares
-from corehours.core.columns import epochs, flags, floats
+from corehours.core.columns import epochs, flags, floats, single
 from corehours.core.settings.energy import Energy
 from corehours.engine.step import Outputs
 from corehours.readers.meters import JOULES_PER_KWH
 from corehours.store.catalogue import Part
-from corehours.store.parquet import read_parts, scan_parts
+from corehours.store.parquet import scan_parts
+from corehours.store.spans import Spans
 
 _COPIED = ("run_id", "job_id", "task_id", "account", "user_name", "start_time")
 _COLUMNS = list(dict.fromkeys([*_COPIED, *FORMULA_COLUMNS, "counted_until", "metered_kwh", "energy_meter"]))
+_HELD = (*HELD_COLUMNS, "start_time")
 _SOURCES = pa.array(["meter", "shared_meter", "partial_meter", "formula"])
 _METER, _SHARED, _PARTIAL, _FORMULA = range(len(_SOURCES))
 _BATCH_ROWS = 250_000
@@ -27,35 +29,35 @@ def energy_of_runs(
     runs: Part, neighbours: list[Part], held: list[Part], settings: Energy, intensity: Intensity
 ) -> Outputs:
     """`neighbours` has every run that may have shared a node with these, if any of them was metered."""
-    resources = read_parts("job_resources", held, HELD_COLUMNS)
-    shares = _shares(runs, neighbours, resources, settings) if neighbours else None
-    return {"job_energy": _rows(runs, shares, resources, settings, intensity)}
+    return {"job_energy": _rows(runs, neighbours, held, settings, intensity)}
 
 
-def _shares(runs: Part, neighbours: list[Part], held: pa.Table, settings: Energy) -> np.ndarray:
-    """In the order of the file's rows."""
-    first, last = runs.bounds["start_time"][0], runs.bounds["counted_until"][1]
-    columns = [*FORMULA_COLUMNS, *PLACE_COLUMNS]
-    tables = [read_parts("job_runs", [runs], columns)]
-    for rows in scan_parts([part for part in neighbours if part != runs], columns, _BATCH_ROWS):
-        tables.append(
-            rows.filter((epochs(rows["counted_until"]) > first) & (epochs(rows["start_time"]) < last))
-        )
-    everyone = pa.concat_tables(tables)
-    return node_shares(everyone, draw_of(everyone, held, settings).most)[: runs.rows]
+def _draw(runs: pa.Table, held: list[Part], settings: Energy) -> Draw:
+    # A run's rows of job_resources have its start time.
+    starts = epochs(runs["start_time"])
+    own = Spans("job_resources", held, "start_time").read(_HELD, np.array([starts.min(), starts.max() + 1]))
+    return draw_of(runs, own, settings)
+
+
+def _shares(runs: pa.Table, neighbours: list[Part], held: list[Part], settings: Energy) -> np.ndarray:
+    span = np.array([epochs(runs["start_time"]).min(), epochs(runs["counted_until"]).max() + 1])
+    everyone = Spans("job_runs", neighbours, "counted_until").read([*FORMULA_COLUMNS, *PLACE_COLUMNS], span)
+    shares = node_shares(everyone, _draw(everyone, held, settings).most)
+    return shares[pc.index_in(runs["run_id"], single(everyone["run_id"])).to_numpy()]
 
 
 def _rows(
-    part: Part, shares: np.ndarray | None, held: pa.Table, settings: Energy, intensity: Intensity
+    part: Part, neighbours: list[Part], held: list[Part], settings: Energy, intensity: Intensity
 ) -> Iterator[pa.Table]:
-    done = 0
     for runs in scan_parts([part], _COLUMNS, _BATCH_ROWS):
-        own = np.full(len(runs), np.nan) if shares is None else shares[done : done + len(runs)]
-        done += len(runs)
-        has_started = flags(runs["start_time"].is_valid())
-        if not has_started.all():
-            runs, own = runs.filter(has_started), own[has_started]
-        kwh, source = _energy(runs, draw_of(runs, held, settings), own, settings)
+        if runs["start_time"].null_count:
+            runs = runs.filter(runs["start_time"].is_valid())
+        if not runs.num_rows:
+            continue
+        shares = np.full(len(runs), np.nan)
+        if neighbours:
+            shares = _shares(runs, list(dict.fromkeys([part, *neighbours])), held, settings)
+        kwh, source = _energy(runs, _draw(runs, held, settings), shares, settings)
         kwh, is_unknown = kwh * settings.pue, np.isnan(kwh)
         carbon = kwh * intensity.mean(epochs(runs["start_time"]), epochs(runs["counted_until"]))
         yield pa.table(

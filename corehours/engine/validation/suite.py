@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours.core.columns import floats, single
 from corehours.engine.validation.rules import Rule, checked_columns, rules_of, shown
@@ -18,12 +19,7 @@ from corehours.schemas import Contract
 
 # Nearly every row has a value of its own, so categories would only cost time.
 _DISTINCT_TEXT = ("run_id", "job_id")
-# These ask only whether a value is there, and whether it equals another.
-_OF_IDENTITY = (
-    "ExpectColumnValuesToNotBeNull",
-    "ExpectColumnValuesToBeUnique",
-    "ExpectCompoundColumnsToBeUnique",
-)
+_OF_KEYS = {"ExpectColumnValuesToBeUnique", "ExpectCompoundColumnsToBeUnique"}
 # Great Expectations works in the context that was made last, whichever thread made it.
 _CONTEXT_LOCK = threading.Lock()
 
@@ -116,11 +112,16 @@ def _batch_definition(context: Any, name: str) -> Any:
 
 
 def _with_numbered_ids(table: pa.Table, rules: list[Rule]) -> pa.Table:
-    """Gives each distinct id a number, since hashing their text would take half of a validation's time."""
-    read_as_text = {name for rule in rules if rule.expectation not in _OF_IDENTITY for name in rule.columns}
-    for name in set(_DISTINCT_TEXT).intersection(table.column_names) - read_as_text:
-        numbers = single(table[name]).dictionary_encode().indices
-        table = table.set_column(table.column_names.index(name), name, numbers)
+    """The text of ids is slow to hash, so numbers stand in for it where the rules cannot tell."""
+    for name in set(_DISTINCT_TEXT).intersection(table.column_names):
+        asked = {rule.expectation for rule in rules if name in rule.columns} - {
+            "ExpectColumnValuesToNotBeNull"
+        }
+        if pa.types.is_string(table[name].type) and asked <= _OF_KEYS:
+            numbers = (
+                single(table[name]).dictionary_encode().indices if asked else pc.binary_length(table[name])
+            )
+            table = table.set_column(table.column_names.index(name), name, numbers)
     return table
 
 

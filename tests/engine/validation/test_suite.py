@@ -63,3 +63,14 @@ def test_keys_count_empty_values_as_equal_and_sums_are_checked_where_known():
         ([2], "d 3 is not a 1 + c 1"),
         ([0, 2], "another row also has name n, other empty"),
     ]
+
+
+def test_ids_are_judged_by_their_text():
+    fields = (Field("run_id", "string", ""), Field("job_id", "string", "", required=True))
+    keyed = Contract("ids", "", "table", fields, primary_key=("run_id",))
+    rows = pa.table({"run_id": ["ab", "cd", None, "ab", None], "job_id": ["1", None, "", "2", "3"]})
+    empty, repeated = find_failures(keyed, rows)
+    assert (empty.rows.tolist(), repeated.rows.tolist()) == ([1], [0, 3])
+    assert repeated.reasons(rows, 1) == ["another row also has run_id ab"]
+    listed = replace(keyed, fields=(fields[0], replace(fields[1], required=False, enum=("1", "2", ""))))
+    assert find_failures(listed, rows)[0].rows.tolist() == [4]
