@@ -90,6 +90,9 @@ class Contract:
             fields.append(MONTH_DATE)
         object.__setattr__(self, "fields", tuple(fields))
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # Contracts are keys of caches, and hashing every field is slow.
+
     @property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]

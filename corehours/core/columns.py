@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+_MICROSECONDS = pa.timestamp("us", "UTC")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$"
 _DURATION = (
     r"^(?:(?P<days>\d{1,9})-)?(?:(?P<hours>\d{1,9}):)?(?P<minutes>\d{1,9}):(?P<seconds>\d{1,9}(?:\.\d*)?)$"
@@ -29,7 +30,8 @@ def single(column: Column) -> pa.Array:
 
 def flags(mask: Column) -> np.ndarray:
     """Converts a boolean column to NumPy, with null as false."""
-    return pc.fill_null(mask, False).to_numpy(zero_copy_only=False)
+    is_filled = not mask.null_count and pa.types.is_boolean(mask.type)
+    return (mask if is_filled else pc.fill_null(mask, False)).to_numpy(zero_copy_only=False)
 
 
 def filtered(table: pa.Table, keeps: np.ndarray) -> pa.Table:
@@ -93,14 +95,19 @@ def durations(column: Column) -> np.ndarray:
 
 def epochs(column: Column) -> np.ndarray:
     """Converts a timestamp column to epoch seconds."""
-    return column.cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+    instants = column if column.type == _MICROSECONDS else column.cast(_MICROSECONDS)
+    if isinstance(instants, pa.ChunkedArray) and instants.num_chunks != 1:
+        return instants.cast(pa.int64()).to_numpy() / 1e6
+    return single(instants).view(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
 
 
 def floats(column: Column) -> np.ndarray:
     """Converts a column to floats. Timestamps become epoch seconds."""
     if pa.types.is_timestamp(column.type):
         return epochs(column)
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if not pa.types.is_float64(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    return column.to_numpy(zero_copy_only=False)
 
 
 def first_known(*choices: np.ndarray) -> np.ndarray:

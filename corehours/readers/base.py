@@ -169,6 +169,11 @@ class Reader(ABC):
         return False
 
     @classmethod
+    def read_together(cls, sources: Sequence[Source]) -> Mapping[int, Sequence[Any]]:
+        """A shortcut for small files: what `read_batches` would yield for some of them, by their place."""
+        return {}
+
+    @classmethod
     def recognises_empty(cls, name: str) -> bool:
         """Whether an empty file of this name is a snapshot of nothing."""
         return False

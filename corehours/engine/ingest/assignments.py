@@ -1,12 +1,13 @@
 """Decides which archived documents must be read, and from where."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from corehours.core.settings.reading import Limits, ReadingSettings
 from corehours.core.site import Site
+from corehours.core.streams import without_first
 from corehours.engine.fingerprint import fingerprint
 from corehours.engine.ingest.earlier import content_of
 from corehours.engine.state import is_present
@@ -23,7 +24,9 @@ from corehours.store.readings import Reading
 
 # Each group's results are saved, so an interrupted first run does not begin again.
 _GROUP_BYTES = 256 * 2**20
-_GROUP_FILES = 500
+_GROUP_FILES = 2500
+# Up to this size, opening a document and starting its reader cost more than its records do.
+SMALL_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class Assignment:
         return f"{self.start.recipe}:{self.size}"
 
     def source(self, archive: Path) -> Source:
-        blocks_from = partial(archived_blocks, archive, self.segments)
+        blocks_from: Callable[[int], Iterable[bytes]] = partial(archived_blocks, archive, self.segments)
+        if self.size <= SMALL_BYTES:
+            blocks_from = _remembered(blocks_from)
         open_at, open_bytes = text_opener(blocks_from, self.limits), bytes_opener(blocks_from)
         return Source(
             self.start.path,
@@ -59,6 +64,12 @@ class Assignment:
             self.taken,
             open_bytes=open_bytes,
         )
+
+
+def _remembered(blocks_from: Callable[[int], Iterable[bytes]]) -> Callable[[int], Iterable[bytes]]:
+    """A source is opened several times, but is then decompressed only once."""
+    content = cache(lambda: b"".join(blocks_from(0)))
+    return lambda offset: without_first([content()], offset)
 
 
 def _zone(site: Site, document: Document) -> str:
@@ -164,7 +175,7 @@ def in_groups(assignments: list[Assignment], is_parallel: bool) -> Iterator[list
     for assignment in assignments:
         group.append(assignment)
         size += assignment.size - assignment.start.size
-        if size >= _GROUP_BYTES / (4 if is_parallel else 1) or len(group) >= _GROUP_FILES:
+        if max(size / _GROUP_BYTES, len(group) / _GROUP_FILES) >= (1 / 4 if is_parallel else 1):
             yield group
             group, size = [], 0
     if group:

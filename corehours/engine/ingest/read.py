@@ -1,13 +1,15 @@
 """The third stage: has the readers turn archived documents into batches of records."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from corehours.core.errors import InputError
 from corehours.core.executors import prefetch
-from corehours.engine.ingest.assignments import Assignment
+from corehours.engine.ingest.assignments import SMALL_BYTES, Assignment
 from corehours.readers.base import Batch
 from corehours.readers.driver import CHUNK_BYTES, Checkpoint, read_batches
 from corehours.readers.registry import owner_of, readers
@@ -29,14 +31,46 @@ class ReadBatch(NamedTuple):
 
 def read_documents(archive: Path, assignments: list[Assignment]) -> Iterator[list[ReadBatch]]:
     lot, rows = [], 0
-    for assignment in assignments:
-        for read in _read_document(archive, assignment):
-            lot.append(read)
-            rows += len(read.batch.rejected) + sum(table.num_rows for table in read.batch.tables.values())
-            if rows >= _LOT_ROWS:
-                yield lot
-                lot, rows = [], 0
+    for some in _side_by_side(assignments):
+        together = _read_together(archive, some)
+        for place, assignment in enumerate(some):
+            for read in together.pop(place, None) or _read_document(archive, assignment):
+                lot.append(read)
+                rows += len(read.batch.rejected) + sum(table.num_rows for table in read.batch.tables.values())
+                if rows >= _LOT_ROWS:
+                    yield lot
+                    lot, rows = [], 0
     yield lot
+
+
+def _side_by_side(assignments: list[Assignment]) -> Iterator[list[Assignment]]:
+    """In order, so many that they make up one chunk."""
+    some: list[Assignment] = []
+    size = 0
+    for assignment in assignments:
+        some.append(assignment)
+        if (size := size + min(assignment.size, SMALL_BYTES)) >= CHUNK_BYTES:
+            yield some
+            some, size = [], 0
+    yield some
+
+
+def _read_together(archive: Path, assignments: list[Assignment]) -> dict[int, list[ReadBatch]]:
+    """The batches of those small documents that their reader can read together, by their place."""
+    small = defaultdict(list)
+    for place, assignment in enumerate(assignments):
+        if assignment.size <= SMALL_BYTES and not assignment.start.checkpoint[0]:
+            small[assignment.format].append(place)
+    read = {}
+    for name, places in small.items():
+        if len(places) > 1:
+            # Each is then read by itself, so that a fault costs only the file that brings it out.
+            with suppress(*() if os.environ.get("COREHOURS_DEBUG") else [Exception]):
+                sources = [assignments[place].source(archive) for place in places]
+                for number, batches in readers()[name].read_together(sources).items():
+                    place = places[number]
+                    read[place] = [ReadBatch(assignments[place], *batch) for batch in batches]
+    return read
 
 
 def _read_document(archive: Path, assignment: Assignment) -> Iterator[ReadBatch]:

@@ -18,6 +18,7 @@ from corehours.readers.row_checks import warn_where
 from corehours.schemas import Contract, contract
 
 _YEAR_SECONDS = 366 * 86400
+_CHECKED_TOGETHER = 100
 
 
 def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
@@ -36,12 +37,30 @@ def quarantine(batches: Sequence[tuple[type[Reader], Batch]]) -> None:
             own = [Failure(f.rule, f.rows[(f.rows >= first) & (f.rows < end)] - first) for f in failures]
             _apply(batch, contract(name), [failure for failure in own if len(failure.rows)])
             first = end
+    with_jobs: dict[type[Reader], list[Batch]] = defaultdict(list)
     for reader, batch in batches:
         if "job_records" in batch.tables:
+            with_jobs[reader].append(batch)
+    for reader, members in with_jobs.items():
+        for first in range(0, len(members), _CHECKED_TOGETHER):
+            _check_jobs(reader, members[first : first + _CHECKED_TOGETHER])
+
+
+def _check_jobs(reader: type[Reader], batches: list[Batch]) -> None:
+    """Nearly always no figure is at fault, which one look at all the batches shows."""
+    together = Batch(tables={"job_records": _jobs_of(batches)})
+    check_figures(reader, together)
+    if together.warnings:
+        for batch in batches:
             check_figures(reader, batch)
-            jobs = batch.tables["job_records"]
-            batch.times += sample_times(_latest_times(jobs))
-            _warn_of_the_future(batch, jobs)
+    ends = np.cumsum([batch.tables["job_records"].num_rows for batch in batches])
+    for batch, times in zip(batches, np.split(_latest_times(_jobs_of(batches)), ends[:-1]), strict=True):
+        batch.times += sample_times(times)
+        _warn_of_the_future(batch, batch.tables["job_records"])
+
+
+def _jobs_of(batches: list[Batch]) -> pa.Table:
+    return pa.concat_tables(batch.tables["job_records"] for batch in batches)
 
 
 def _rules(name: str, narrower: str | None) -> Contract:

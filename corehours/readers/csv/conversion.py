@@ -1,6 +1,6 @@
 """From the rows of a CSV or Parquet file to job records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from corehours.readers.base import Batch, Source
 from corehours.readers.csv.kept_columns import further_columns
@@ -40,7 +40,19 @@ class Conversion:
             if mapping := self._mapping(rows.header, int(rows.lines[0]) - 1):
                 yield from mapping.examples(rows)
 
-    def add(self, rows: Rows, batch: Batch, is_first: bool) -> None:
+    @property
+    def kind(self) -> Hashable:
+        """Files of one kind have the same rows converted alike, as long as no value is ambiguous."""
+        conventions = self._conventions
+        return (
+            conventions.delimiter,
+            conventions.trusts_points,
+            self._source.timezone,
+            id(self._source.settings),
+        )
+
+    def add(self, rows: Rows, *batches: Batch, is_first: bool) -> None:
+        """There is a batch for each of the rows' files."""
         settings, failures = self._source.settings, dict[int, str]()
         if mapping := self._mapping(rows.header, int(rows.lines[0]) - 1):
             rows, failures = mapping.apply(rows, self._conventions, is_first)
@@ -50,4 +62,4 @@ class Conversion:
             warn_of_repeats(values, columns)
         if (further := further_columns(values, settings.keep_columns)) is not None:
             columns["further_columns"] = further
-        values.report(batch, columns)
+        values.report(batches, columns)

@@ -1,7 +1,12 @@
 """The reader of the job CSV, and of any CSV file of jobs that the cluster has a mapping for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from corehours.core.errors import InputError
 from corehours.readers.base import Batch, Chunk, LineReader, Source
@@ -12,8 +17,23 @@ from corehours.readers.csv.truncation import Endings
 from corehours.readers.driver import read_batches
 from corehours.readers.tables.header import MOST_TITLE_LINES, Header, split_cells
 from corehours.readers.tables.parquet import layout_in
-from corehours.readers.tables.rows import Rows
+from corehours.readers.tables.rows import Piece, Rows, rows_of
 from corehours.readers.unsupported import only_mentions_header
+
+
+class _Split(NamedTuple):
+    """Rows that are still to be converted and added to their batch."""
+
+    conversion: Conversion
+    header: Header
+    pieces: list[Piece]
+    batch: Batch
+
+
+def _convert(alike: list[_Split], kept: Mapping[str, str]) -> None:
+    rows = rows_of(alike[0].header, [piece for own in alike for piece in own.pieces], kept)
+    files = np.repeat(np.arange(len(alike)), [sum(len(lines) for _, lines in own.pieces) for own in alike])
+    alike[0].conversion.add(rows._replace(files=files), *(own.batch for own in alike), is_first=True)
 
 
 class JobCsvReader(LineReader):
@@ -44,6 +64,36 @@ class JobCsvReader(LineReader):
     def is_set_up_for(cls, source: Source) -> bool:
         return bool(source.settings.columns) and cls._has_header(source.head, source.settings.columns)
 
+    @classmethod
+    def read_together(cls, sources: Sequence[Source]) -> Mapping[int, Sequence[Any]]:
+        """Each file is split into rows by itself. Converting them has a fixed cost, which they share."""
+        read, waiting, split = {}, defaultdict(list), list[_Split]()
+
+        class DeferringReader(JobCsvReader):
+            def _read(self, splitter: JobSplitter) -> None:
+                split.extend(
+                    _Split(self._conversion, *own, splitter.batch) for own in splitter.pieces.items()
+                )
+
+            def _all_rows(self) -> Iterator[Rows]:
+                raise InputError("only the rows of its own file may settle an ambiguous value")
+
+        for place, source in enumerate(sources if cls is JobCsvReader else ()):
+            split.clear()
+            with suppress(InputError):
+                batches = [] if source.settings.columns else list(read_batches(DeferringReader, source))
+                # Rows under several headers would lose their order.
+                if len({own.header for own in split}) == 1:
+                    read[place] = batches
+                    waiting[split[0].conversion.kind, split[0].header] += [(place, own) for own in split]
+        for alike in waiting.values():
+            try:
+                _convert([own for _, own in alike], sources[alike[0][0]].settings.keep_columns)
+            except InputError:
+                for place, _ in alike:
+                    read.pop(place, None)
+        return read
+
     @staticmethod
     def _has_header(head: str, columns: Mapping[str, str]) -> bool:
         if not (found := find_job_header(head.split("\n"), columns)) or layout_in(head):
@@ -66,8 +116,8 @@ class JobCsvReader(LineReader):
         found: list[Rows] = []
 
         class RowCollector(JobCsvReader):
-            def _read(self, rows: Rows, batch: Batch) -> None:
-                found.append(rows)
+            def _read(self, splitter: JobSplitter) -> None:
+                found.extend(splitter.rows(self._kept))
 
         for _ in read_batches(RowCollector, self.source):
             yield from found
@@ -104,11 +154,11 @@ class JobCsvReader(LineReader):
 
     def parse(self, chunk: Chunk) -> Batch:
         splitter, self._ahead = self._ahead or self._split(chunk), None
-        for rows in splitter.rows(self._kept):
-            self._read(rows, splitter.batch)
+        self._read(splitter)
         header = splitter.header
         self.state = {"line": splitter.next_line, "delimiter": header.delimiter, "titles": header.titles}
         return splitter.batch
 
-    def _read(self, rows: Rows, batch: Batch) -> None:
-        self._conversion.add(rows, batch, is_first=not self.state)
+    def _read(self, splitter: JobSplitter) -> None:
+        for rows in splitter.rows(self._kept):
+            self._conversion.add(rows, splitter.batch, is_first=not self.state)

@@ -206,7 +206,7 @@ def _warn_of_oddities(values: Values, columns: dict[str, Any]) -> None:
 
 
 def warn_of_repeats(values: Values, columns: dict[str, Any]) -> None:
-    is_repeat, ends_otherwise = _repeated_rows(columns)
+    is_repeat, ends_otherwise = _repeated_rows(columns, values.files)
     same = "rows have the same job_id, submit_time and start_time"
     setting = "set count_every_row = true for the cluster"
     is_many = is_repeat.sum() >= max(_MANY_REPEATS, len(is_repeat) / 100)
@@ -221,8 +221,8 @@ def warn_of_repeats(values: Values, columns: dict[str, Any]) -> None:
         )
 
 
-def _repeated_rows(columns: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Finished rows that will be merged with another row, and those of them that end at a different time."""
+def _repeated_rows(columns: dict[str, Any], files: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Finished rows that will be merged with another of their file, and those that end at another time."""
     jobs = columns["job_id"].dictionary_encode()
     is_repeat, found = np.zeros((2, len(jobs)), bool)
     if len(jobs.dictionary) < len(jobs):
@@ -230,7 +230,7 @@ def _repeated_rows(columns: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero((np.bincount(numbers + 1)[numbers + 1] > 1) & ~np.isnan(columns["finish_time"]))
         tasks, submit = (np.nan_to_num(_given(columns, n)[rows], nan=-1) for n in ("task_id", "submit_time"))
         start = np.nan_to_num(columns["start_time"][rows], nan=-1)
-        keys = np.array([columns["finish_time"][rows], start, submit, tasks, numbers[rows]])
+        keys = np.array([columns["finish_time"][rows], start, submit, tasks, numbers[rows], files[rows]])
         order = np.lexsort(keys)
         is_same = np.diff(keys[:, order]) == 0
         is_repeat[rows[order[1:]]] = is_same[1:].all(axis=0)

@@ -50,7 +50,7 @@ class JobSplitter(Splitter):
         if end == index:
             return super()._take(index)
         data = memoryview(self._chunk.data)[self._offsets[index] : self._offsets[end]]
-        self._pieces[self.header].append((data, np.arange(index, end) + self._chunk.first_line))
+        self.pieces[self.header].append((data, np.arange(index, end) + self._chunk.first_line))
         return end - index
 
     def _irregular_lines(self) -> np.ndarray:

@@ -25,8 +25,12 @@ class Endings:
         self._head, self._header_line, self._header = head, header_line, header
 
     @cached_property
+    def _lines(self) -> list[str]:
+        return self._head.split("\n")[self._header_line : -1][:_SAMPLE_ROWS]
+
+    @cached_property
     def _sample(self) -> list[list[str]]:
-        lines = self._head.split("\n")[self._header_line : -1][:_SAMPLE_ROWS]
+        lines = self._lines
         rows = (split_cells(line, self._header.delimiter) for line in lines if not header_of(CONTRACT, line))
         return [cells for cells, is_open in rows if not is_open and len(cells) >= self._header.least_width]
 
@@ -45,6 +49,9 @@ class Endings:
     @cached_property
     def drops_empty_cells(self) -> bool:
         """Whether this file's writer leaves out the empty cells at the end of a row."""
+        delimiter, width = self._header.delimiter, self._header.width
+        if all('"' not in line and line.count(delimiter) + 1 >= width for line in self._lines):
+            return False
         return 4 * sum(len(row) < self._header.width for row in self._sample) > len(self._sample)
 
     def is_cut(self, header: Header, cells: list[str]) -> bool:

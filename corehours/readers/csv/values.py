@@ -1,5 +1,7 @@
 """Reads the job CSV's columns, and keeps track of the rows to reject or to warn about."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from corehours.readers.tables.rows import Rows
 from corehours.readers.tables.typed import as_texts, is_text
 from corehours.readers.tables.values import EXPECTED, is_null, read_quantities
 from corehours.schemas import Field
+from corehours.schemas.arrow import conform
 
 
 class Values:
@@ -28,6 +31,7 @@ class Values:
     def __init__(self, rows: Rows, conventions: Conventions, timezone: str, failures: dict[int, str]) -> None:
         self.rows, self._conventions, self._timezone = rows, conventions, timezone
         self._count = len(rows.lines)
+        self.files = np.zeros(self._count, np.int32) if rows.files is None else rows.files
         self._cells = {name: cells for name, cells in rows.cells.items() if cells.null_count < len(cells)}
         self._reasons = dict(failures)
         self.is_mapped = isinstance(rows.header, MappedHeader)
@@ -136,19 +140,23 @@ class Values:
         for row, text in zip(rows.tolist(), texts, strict=True):
             self._reasons.setdefault(row, f"{field.name} is {text[:80]!r}; it must be {expected}")
 
-    def report(self, batch: Batch, columns: dict[str, Any]) -> None:
-        """Keeps the good rows of these job records, and rejects the others."""
-        lines, is_kept = self.rows.lines, np.ones(self._count, bool)
+    def report(self, batches: Sequence[Batch], columns: dict[str, Any]) -> None:
+        """Keeps the good rows of these job records, and rejects the others. Each file has its own batch."""
+        lines, files, is_kept = self.rows.lines, self.files, np.ones(self._count, bool)
         for row, reason in sorted(self._reasons.items()):
-            batch.reject(lines[row], reason)
+            batches[files[row]].add_rejected(lines[row], reason)
             is_kept[row] = False
         for message, rows in self._warnings:
-            if len(affected := lines[rows & is_kept]):
-                batch.warn(message, affected[0], len(affected))
+            affected = np.flatnonzero(rows & is_kept)
+            found = np.unique(files[affected], return_index=True, return_counts=True)
+            for file, first, count in zip(*found, strict=True):
+                batches[file].warn(message, lines[affected[first]], count)
         if self._reasons:
             columns = {
                 name: values[is_kept] if isinstance(values, np.ndarray) else values.filter(is_kept)
                 for name, values in columns.items()
             }
-        batch.records += self._count
-        batch.keep("job_records", columns)
+        kept, edges = conform("job_records", columns), files[is_kept].searchsorted(range(len(batches) + 1))
+        for batch, (first, end) in zip(batches, pairwise(edges.tolist()), strict=True):
+            batch.records += end - first
+            batch.keep("job_records", kept.slice(first, end - first))

@@ -45,7 +45,7 @@ class Conventions:
         self.delimiter, self._all_rows = delimiter, all_rows
         self._settings, self._has_settings = settings or ReadingSettings(), settings is not None
         # In a comma-separated file a point is the decimal mark, unless quoted numbers hold commas.
-        self._trusts_points = delimiter == "," and not re.search(r'"[\d.]+,\d+"', head)
+        self.trusts_points = delimiter == "," and not re.search(r'"[\d.]+,\d+"', head)
         self.doubts: dict[str, str] = {}
 
     def order_for(self, text: str) -> str | None:
@@ -72,7 +72,7 @@ class Conventions:
         raise InputError(f"{cause}; {remedy}", seen["ambiguous"].line)
 
     def mark_for(self, text: str) -> str | None:
-        if "." in text and self._trusts_points:
+        if "." in text and self.trusts_points:
             return "."
         seen, setting = self._number_examples, self._settings.decimal_mark
         shown = [mark for mark in ".," if mark in seen]

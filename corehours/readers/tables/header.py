@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -141,10 +141,21 @@ class Header:
 
 def header_of(contract: Contract, line: str) -> Header | None:
     # Most lines can be ruled out without splitting them.
-    letters = column_key(line)
-    required = [(column.name, *column.aliases) for column in contract.fields if column.required_column]
-    if 2 * sum(any(column_key(name) in letters for name in names) for names in required) <= len(required):
+    letters, required = column_key(line), _required_keys(contract)
+    if 2 * sum(bool(keys.search(letters)) for keys in required) <= len(required):
         return None
+    return _split_header(contract, line)
+
+
+@cache
+def _required_keys(contract: Contract) -> list[re.Pattern[str]]:
+    names = ((column.name, *column.aliases) for column in contract.fields if column.required_column)
+    return [re.compile("|".join(map(column_key, own))) for own in names]
+
+
+# Thousands of files may have the same header.
+@lru_cache(16)
+def _split_header(contract: Contract, line: str) -> Header | None:
     for delimiter in DELIMITERS:
         header = Header(contract, delimiter, tuple(cell.strip() for cell in split_cells(line, delimiter)[0]))
         if header.is_of_contract():

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from corehours.readers.base import Batch, Chunk
 from corehours.readers.tables.header import Header, column_key, split_cells
 
 _MOST_LINES_IN_A_CELL = 1000
+# Good rows as well-formed CSV, and their line numbers.
+Piece = tuple[bytes | memoryview, np.ndarray]
 
 
 class Rows(NamedTuple):
@@ -24,6 +26,8 @@ class Rows(NamedTuple):
     header: Header
     lines: np.ndarray
     cells: dict[str, pa.Array]
+    # Where the rows of several files are together: the number of each row's file, in ascending order.
+    files: np.ndarray | None = None
 
 
 class Splitter:
@@ -34,8 +38,7 @@ class Splitter:
         self._chunk, self._max_fields, self._strict = chunk, max_fields, strict
         ends = np.flatnonzero(np.frombuffer(chunk.data, np.uint8) == ord("\n")) + 1
         self._offsets, self._count = np.concatenate([[0], ends]).astype(np.int32), len(ends)
-        # For each header, the good rows as well-formed CSV, and their line numbers.
-        self._pieces: dict[Header, list[tuple[bytes | memoryview, np.ndarray]]] = defaultdict(list)
+        self.pieces: dict[Header, list[Piece]] = defaultdict(list)
         # The places of the columns that have no title and yet hold something.
         self.untitled: set[int] = set()
         index = 0
@@ -63,7 +66,7 @@ class Splitter:
             filled = (at for at, cell in enumerate(cells[:width]) if cell.strip())
             self.untitled.update(at for at in filled if not self.header.titles[at])
             csv.writer(row, delimiter=self.header.delimiter).writerow((cells + [""] * width)[:width])
-            self._pieces[self.header].append((row.getvalue().encode(), np.array([line])))
+            self.pieces[self.header].append((row.getvalue().encode(), np.array([line])))
         return count
 
     def _text(self, index: int, count: int = 1) -> str:
@@ -123,24 +126,26 @@ class Splitter:
 
     def rows(self, further: Mapping[str, str] | None = None) -> Iterator[Rows]:
         """`further` has the titles of other columns to read, by name."""
-        for header, pieces in self._pieces.items():
-            texts, lines = zip(*pieces, strict=True)
-            data = texts[0] if len(texts) == 1 else b"".join(texts)
-            positions = header.further_positions(further or {}) | header.positions
-            wanted = {name: str(at) for name, at in positions.items()}
-            names = list(map(str, range(header.width)))
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(delimiter=header.delimiter, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(wanted.values(), pa.string()),
-                    include_columns=list(dict.fromkeys(wanted.values())),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
-            yield Rows(
-                header, np.concatenate(lines), {name: single(table[at]) for name, at in wanted.items()}
-            )
+        for header, pieces in self.pieces.items():
+            yield rows_of(header, pieces, further)
+
+
+def rows_of(header: Header, pieces: Sequence[Piece], further: Mapping[str, str] | None) -> Rows:
+    texts, lines = zip(*pieces, strict=True)
+    data = texts[0] if len(texts) == 1 else b"".join(texts)
+    positions = header.further_positions(further or {}) | header.positions
+    wanted = {name: str(at) for name, at in positions.items()}
+    names = list(map(str, range(header.width)))
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(delimiter=header.delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(wanted.values(), pa.string()),
+            include_columns=list(dict.fromkeys(wanted.values())),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )
+    return Rows(header, np.concatenate(lines), {name: single(table[at]) for name, at in wanted.items()})
