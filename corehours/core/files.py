@@ -25,7 +25,8 @@ _unflushed: ContextVar[set[Path]] = ContextVar("unflushed")
 
 
 def partial_in(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
     return folder / f".{uuid.uuid4().hex}{PARTIAL}"
 
 

@@ -35,7 +35,7 @@ class Site:
     def config_file(self) -> Path:
         return self.root / "corehours.toml"
 
-    @property
+    @cached_property
     def warehouse(self) -> Path:
         return self.root / "warehouse"
 
@@ -86,6 +86,6 @@ class Site:
 
     def short_path(self, path: Path) -> str:
         """Makes a path inside the site relative, so that it stays valid when the site is moved."""
-        path = Path(os.path.normpath(path))
-        text = str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+        text, root = os.path.normpath(path), str(self.root)
+        text = "." if text == root else text.removeprefix(root.rstrip("/") + "/")
         return os.fsencode(text).decode("utf-8", "backslashreplace")

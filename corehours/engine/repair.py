@@ -7,7 +7,7 @@ from corehours.core.site import Site
 from corehours.store.archive import archive_folder, segment_files, set_aside_if_damaged
 from corehours.store.catalogue import Catalogue, Part, load_published, staged_file
 from corehours.store.integrity import is_intact, last_checked
-from corehours.store.json_files import read_json
+from corehours.store.json_files import require_sound
 from corehours.store.readings import load_readings
 from corehours.store.views import database_file
 
@@ -32,7 +32,7 @@ def clear_damage(site: Site, thoroughly: bool = False) -> list[str]:
     since, damaged = 0 if thoroughly else last_checked(site) or 0, missing_lists(site)
     for path in sorted(site.warehouse.glob("*.json")):
         try:
-            read_json(path)
+            require_sound(path)
         except DamagedFile:
             damaged.append(path)
             path.unlink()

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -27,12 +28,15 @@ class Segment(NamedTuple):
     size: int
 
 
+@cache
 def archive_folder(site: Site) -> Path:
     return site.warehouse / "archive"
 
 
+# A run asks for each segment several times, and making a path costs more than looking at the file.
+@lru_cache(2**16)
 def segment_file(folder: Path, segment: Segment) -> Path:
-    return folder / "segments" / segment.sha256[:2] / f"{segment.sha256}.zst"
+    return folder / f"segments/{segment.sha256[:2]}/{segment.sha256}.zst"
 
 
 def stored_size(folder: Path, segments: Sequence[Segment]) -> int:
@@ -58,8 +62,9 @@ def store_segment(folder: Path, blocks: Iterable[bytes]) -> Segment:
                 writer.write(block)
         segment = Segment(digest.hexdigest(), size)
         target = segment_file(folder, segment)
-        target.parent.parent.mkdir(mode=0o700, exist_ok=True)
-        target.parent.mkdir(mode=0o700, exist_ok=True)
+        if not target.parent.is_dir():
+            target.parent.parent.mkdir(mode=0o700, exist_ok=True)
+            target.parent.mkdir(mode=0o700, exist_ok=True)
         add_file(partial, target)
         note_intact(target)
         target.with_suffix(_DAMAGED).unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from corehours.core.site import Site
 from corehours.store.archive import LOST, LOST_REMEDY
 from corehours.store.catalogue import Part
-from corehours.store.json_files import read_json, write_json
+from corehours.store.json_files import read_converted, read_json, write_json
 
 
 @dataclass
@@ -43,6 +43,9 @@ class ReadResult:
         )
 
 
+_NOTHING = ReadResult()
+
+
 @dataclass
 class Reading:
     cluster: str
@@ -67,7 +70,7 @@ class Reading:
 
     @property
     def total(self) -> ReadResult:
-        return self.settled + self.tail
+        return self.settled if self.tail == _NOTHING else self.settled + self.tail
 
     @property
     def times(self) -> list[float]:
@@ -123,7 +126,7 @@ class Input:
 
 
 def load_inputs(site: Site) -> list[Input]:
-    return [Input(**entry) for entry in read_json(site.warehouse / "inputs.json").get("inputs", ())]
+    return list(read_converted(site.warehouse / "inputs.json", _inputs)[0])
 
 
 class LastRead(NamedTuple):
@@ -138,7 +141,11 @@ class LastRead(NamedTuple):
 
 
 def load_last_read(site: Site) -> LastRead:
-    return LastRead(*read_json(site.warehouse / "inputs.json").get("last_read", ()))
+    return read_converted(site.warehouse / "inputs.json", _inputs)[1]
+
+
+def _inputs(_: Path, content: dict[str, Any]) -> tuple[list[Input], LastRead]:
+    return [Input(**entry) for entry in content.get("inputs", ())], LastRead(*content.get("last_read", ()))
 
 
 def save_inputs(site: Site, inputs: list[Input], last_read: LastRead) -> None:
@@ -151,13 +158,16 @@ def records_folder(site: Site) -> Path:
 
 def load_readings(site: Site) -> tuple[dict[int, Reading], bool]:
     """By document, and whether the ingest that wrote them came to its end."""
+    readings, is_complete = read_converted(site.warehouse / "readings.json", _readings)
+    return dict(readings), is_complete
+
+
+def _readings(path: Path, content: dict[str, Any]) -> tuple[dict[int, Reading], bool]:
+    warehouse = path.parent
 
     def result(entry: dict[str, Any]) -> ReadResult:
-        return ReadResult(
-            **{**entry, "parts": [Part.from_json(part, site.warehouse) for part in entry["parts"]]}
-        )
+        return ReadResult(**{**entry, "parts": [Part.from_json(part, warehouse) for part in entry["parts"]]})
 
-    content = read_json(site.warehouse / "readings.json")
     readings = {
         int(number): Reading(**{**entry, "settled": result(entry["settled"]), "tail": result(entry["tail"])})
         for number, entry in content.get("readings", {}).items()

@@ -270,4 +270,6 @@ def _note_zones(site: Site, ledger: Ledger, renamed: list[FoundFile]) -> None:
         if cluster and (
             entries := entries_naming(site, cluster, real_paths.get(document.path, document.path))
         ):
-            document.entry_zone = next((entry.timezone for entry in entries if entry.timezone), None)
+            zone = next((entry.timezone for entry in entries if entry.timezone), None)
+            if zone != document.entry_zone:
+                document.entry_zone = zone

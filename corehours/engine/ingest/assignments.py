@@ -117,22 +117,22 @@ def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
         name: fingerprint(name, own, settings.limits, settings.timezone, rules, figures.VERSION)
         for name, own in reading_settings.items()
     }
-    assignments = []
+
+    @cache
+    def recipe_for(cluster: str, zone: str, name: str) -> str:
+        reader = readers().get(name)
+        versions = reader and versions_behind(reader)
+        return fingerprint(shared[cluster], zone, name, versions, *own_rules.get(name, ()))
+
+    assignments, no_content = [], content_of([])
     for document in documents:
-        zone, reader = _zone(site, document), readers().get(document.format)
-        recipe = fingerprint(
-            shared[document.cluster],
-            zone,
-            document.format,
-            reader and versions_behind(reader),
-            *own_rules.get(document.format, ()),
-        )
+        zone = _zone(site, document)
         start = Reading(
             document.cluster,
             document.path,
-            recipe,
+            recipe_for(document.cluster, zone, document.format),
             settings.timezone,
-            content=content_of([]),
+            content=no_content,
             archived_time=document.last_read,
         )
         own = reading_settings[document.cluster]

@@ -111,7 +111,7 @@ def _is_delta_target(site: Site, folder: Path) -> bool:
 
 def entries_naming(site: Site, cluster: Cluster, short_path: str) -> list[FileEntry]:
     """The most specific comes first. The file need not exist any more."""
-    path = os.path.normpath(site.root / short_path)
+    path = os.path.normpath(os.path.join(site.root, short_path))  # noqa: PTH118  (a Path is slow to make)
     matching = (entry for entry in cluster.files if _matcher(site, entry.path).match(path))
     return sorted(matching, key=lambda entry: -len(entry.path.replace("*", "")))
 

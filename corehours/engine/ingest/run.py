@@ -51,6 +51,7 @@ from corehours.store.readings import (
     ReadResult,
     Withdrawal,
     add_withdrawals,
+    load_readings,
     records_folder,
     save_inputs,
     save_readings,
@@ -129,7 +130,8 @@ def _read_all(
         if group is not groups[-1]:
             save_readings(site, readings, is_complete=False)
     readings |= drop_unused_rows(records_folder(site), readings)
-    save_readings(site, readings, is_complete=True)
+    if groups or load_readings(site) != (readings, True):
+        save_readings(site, readings, is_complete=True)
 
 
 @flushing_together()
