@@ -57,6 +57,7 @@ _SHAPES: dict[str, Callable[[SyntheticWorkload], Layout]] = {
     "Ten years of daily files": _daily_files,
     "Twenty clusters": _clusters,
 }
+_TARGETS = {"Ten years of daily files": "2 times", "Twenty clusters": "2 times"}
 
 
 def _first_run(site: Path, layout: Layout) -> Measure:
@@ -82,7 +83,9 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     ordinary = _first_run(scratch / "site", [[synthetic_jobs(workload)]])
     for name, shape in _SHAPES.items():
         measured = _first_run(scratch / "site", shape(workload))
-        yield Result(name, measured, workload.jobs, "an ordinary site", ordinary, "no cliff")
+        yield Result(
+            name, measured, workload.jobs, "an ordinary site", ordinary, _TARGETS.get(name, "no cliff")
+        )
     spread = replace(workload, jobs=10 * workload.jobs)
     floor, ordinary = first_run_to_compare(scratch, spread)
     measured = _first_run(scratch / "site", [[synthetic_jobs(replace(spread, months=1))]])
