@@ -67,7 +67,8 @@ class JobCsvReader(LineReader):
     @classmethod
     def read_together(cls, sources: Sequence[Source]) -> Mapping[int, Sequence[Any]]:
         """Each file is split into rows by itself. Converting them has a fixed cost, which they share."""
-        read, waiting, split = {}, defaultdict(list), list[_Split]()
+        read, split = {}, list[_Split]()
+        waiting: dict[object, list[tuple[int, _Split]]] = defaultdict(list)
 
         class DeferringReader(JobCsvReader):
             def _read(self, splitter: JobSplitter) -> None:
