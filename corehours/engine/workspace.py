@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-import pyarrow as pa
-
 from corehours.core.errors import DamagedFile
 from corehours.core.executors import open_executor
+from corehours.core.memory import release_freed_memory
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
@@ -119,7 +118,7 @@ class Workspace:
             ingest(self.site, False, self.executor, self.progress)
         if apply_retention(self.site, self.progress):
             ingest(self.site, False, self.executor, self.progress)
-        pa.default_memory_pool().release_unused()  # DuckDB, which works next, has an allocator of its own.
+        release_freed_memory()  # DuckDB, which works next, has an allocator of its own.
         vars(self).pop("state", None)
         self._waiting = None
         if self.options.full:
