@@ -225,7 +225,7 @@ fields:
     description: Its LSF License Scheduler project, from bsub -Lp.
   - name: num_tasks
     type: integer
-    description: The most tasks that any of its Slurm steps had, or PBS's mpiprocs.
+    description: The most tasks that any of its Slurm steps had, PBS's mpiprocs, or a parallel HTCondor job's slots.
   - name: steps_out_of_memory
     type: integer
     description: How many of its Slurm steps were killed for lack of memory, whatever its own state. Null if none is known.

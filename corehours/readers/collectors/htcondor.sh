@@ -1,14 +1,15 @@
 # What corehours reads of a job. The rest, such as its environment, would make the snapshots far larger.
 job_attributes=$(echo '
-    AccountingGroup AcctGroup AcctGroupUser AllRemoteHosts AllowedExecuteDuration AllowedJobDuration
+    AccountingGroup AcctGroup AcctGroupUser AllowedExecuteDuration AllowedJobDuration AllRemoteHosts
     AssignedGPUs ClusterId Cmd CompletionDate ConcurrencyLimits CpusProvisioned CumulativeRemoteSysCpu
     CumulativeRemoteUserCpu CumulativeSlotTime CumulativeSuspensionTime EnteredCurrentStatus ExitBySignal
     ExitCode ExitSignal GlobalJobId GPUsAverageUsage GPUsMemoryUsage GPUsProvisioned HoldReasonCode
     HoldReasonSubCode JobBatchName JobCurrentStartDate JobDescription JobLastStartDate JobStartDate JobStatus
     JobUniverse LastHoldReasonCode LastHoldReasonSubCode LastJobLeaseRenewal LastJobStatus LastRemoteHost
-    LastRemoteWallClockTime LastVacateTime MachineAttrCpus0 MachineAttrSlotWeight0 MaxHosts MemoryProvisioned
-    MemoryUsage Owner ProcId ProjectName QDate RemoteHost RemoteHosts RemoteSysCpu RemoteUserCpu
-    RemoteWallClockTime RequestCpus RequestGPUs RequestMemory ResidentSetSize ResidentSetSize_RAW RoutedToJobId
+    LastRemotePool LastRemoteWallClockTime LastVacateTime MachineAttrCpus0 MachineAttrSlotWeight0 MaxHosts
+    MemoryProvisioned MemoryUsage NumJobReconnects Owner ProcId ProjectName QDate RemoteHost RemoteHosts
+    RemotePool RemoteSysCpu RemoteUserCpu RemoteWallClockTime RequestCpus RequestGPUs RequestMemory
+    ResidentSetSize ResidentSetSize_RAW RoutedToJobId
     ServerTime ShadowBday User' | awk '{ for (i = 1; i <= NF; i++) printf "%s%s", count++ ? "," : "", $i }')
 
 # log_path SETTING USUAL_NAME

@@ -22,6 +22,8 @@ _TIMES = ("start_time", "finish_time", "eligible_time", "event_time")
 _SIZES = ("num_cores", "num_gpus", "max_mem_gb", "usage_is_estimate")
 _CHANGED = (*_TIMES, *_SIZES, "event", "state", "scheduler_state", "run_seconds", "cpu_seconds", "resources")
 _MICROSECONDS = 1e6
+# The shadow and the access point note the same moment up to so many seconds apart.
+SLACK = 5
 Row = dict[str, Any]
 
 
@@ -71,11 +73,12 @@ def _runs_of(job: list[Row]) -> list[Row]:
         by_start[row["start_time"]].append(row)
     starts = sorted(by_start)
     best = [_best_of(by_start[start]) for start in starts]
+    # Ads of one run may divide the time differently. The totals must be those of the ad that gives the run.
     totals = {-math.inf: _Totals()} | {
         row["event_time"]: _Totals(
             row["run_seconds"], float(row["resources"] or "nan"), row["cpu_seconds"] or 0
         )
-        for row in started
+        for row in sorted(started, key=lambda row: row["authority"] or 0)
         if row["event"] == EARLIER_RUNS
     }
     runs: list[Row] = []
@@ -94,7 +97,9 @@ def _runs_of(job: list[Row]) -> list[Row]:
             else:
                 unended.append(row)
         if unended:
-            runs += _estimates(unended, missing, [*(row["start_time"] for row in between), until])
+            unended = [*_unnamed_runs(between, unended, missing.seconds, until), *unended]
+            bounds = sorted({*(row["start_time"] for row in (*between, *unended)), until})
+            runs += _estimates(unended, missing, bounds)
     runs.sort(key=lambda run: run["start_time"])
     for run, following in pairwise(runs):
         run["state"], following["eligible_time"] = "requeued", run["finish_time"]
@@ -113,6 +118,15 @@ def _best_of(rows: list[Row]) -> Row:
         return best
     sized = max((row for row in rows if row["event"] is None), key=rank, default=best)
     return best | {name: sized[name] for name in _SIZES} | {"event": None}
+
+
+def _unnamed_runs(between: list[Row], unended: list[Row], seconds: float, until: float) -> Iterator[Row]:
+    """A row straight after a known run, if the missing time does not fit after the next named start."""
+    known, named = between[0], unended[0]
+    if known is not named and seconds > (unended[-1]["finish_time"] or until) - named["start_time"] + SLACK:
+        start = max(known["finish_time"], known["start_time"] + 1)
+        if start < named["start_time"]:
+            yield named | {"start_time": start, "finish_time": None}
 
 
 def _estimates(rows: list[Row], missing: _Totals, starts: list[float]) -> Iterator[Row]:

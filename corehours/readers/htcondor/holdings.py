@@ -30,7 +30,11 @@ class Slots:
         self._ads = ads
         universe = ads.number("jobuniverse")
         self.is_parallel = universe == _PARALLEL
-        self.count = np.where(self.is_parallel, np.fmax(ads.number("maxhosts"), 1), 1)
+        # A parallel job of several procs has one shadow, so only the first proc's ad shows a run.
+        listed = pc.count_substring(ads.text("allremotehosts"), ",").to_numpy(zero_copy_only=False) + 1.0
+        own = np.fmax(ads.number("maxhosts"), 1)
+        self.may_differ = self.is_parallel & ads.has("jobcurrentstartdate") & (listed > own)
+        self.count = np.select([self.may_differ, self.is_parallel], [listed, own], 1)
         # A job that was routed shows the usage of its copy, which has an ad of its own.
         self.count[np.isin(universe, _WITHOUT_SLOT) | ads.has("routedtojobid")] = 0
         self._asked = (

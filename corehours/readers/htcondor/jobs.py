@@ -12,16 +12,17 @@ from corehours.readers.htcondor.long_syntax import LongSyntax
 from corehours.readers.htcondor.records import STATUSES, JobRecords
 
 ATTRIBUTES = """
-    AccountingGroup AcctGroup AcctGroupUser AllRemoteHosts AllowedExecuteDuration AllowedJobDuration
+    AccountingGroup AcctGroup AcctGroupUser AllowedExecuteDuration AllowedJobDuration AllRemoteHosts
     AssignedGPUs ClusterId Cmd CompletionDate ConcurrencyLimits CpusProvisioned CumulativeRemoteSysCpu
     CumulativeRemoteUserCpu CumulativeSlotTime CumulativeSuspensionTime EnteredCurrentStatus EpochAdType
     EpochWriteDate ExitBySignal ExitCode ExitSignal GlobalJobId GPUsAverageUsage GPUsMemoryUsage
     GPUsProvisioned HoldReasonCode HoldReasonSubCode JobBatchName JobCurrentStartDate JobDescription
     JobLastStartDate JobStartDate JobStatus JobUniverse LastHoldReasonCode LastHoldReasonSubCode
-    LastJobLeaseRenewal LastJobStatus LastRemoteHost LastRemoteWallClockTime LastVacateTime MachineAttrCpus0
-    MachineAttrSlotWeight0 MaxHosts MemoryProvisioned MemoryUsage Owner ProcId ProjectName QDate RemoteHost
-    RemoteHosts RemoteSysCpu RemoteUserCpu RemoteWallClockTime RequestCpus RequestGPUs RequestMemory
-    ResidentSetSize ResidentSetSize_RAW RoutedToJobId ServerTime ShadowBday StarterExitStatus User
+    LastJobLeaseRenewal LastJobStatus LastRemoteHost LastRemotePool LastRemoteWallClockTime LastVacateTime
+    MachineAttrCpus0 MachineAttrSlotWeight0 MaxHosts MemoryProvisioned MemoryUsage NumJobReconnects Owner
+    ProcId ProjectName QDate RemoteHost RemoteHosts RemotePool RemoteSysCpu RemoteUserCpu RemoteWallClockTime
+    RequestCpus RequestGPUs RequestMemory ResidentSetSize ResidentSetSize_RAW RoutedToJobId ServerTime
+    ShadowBday StarterExitStatus User
 """.split()  # noqa: SIM905
 _READ = frozenset(map(str.lower, ATTRIBUTES))
 _OF_A_MACHINE = "a machine's startd_history repeats the runs of the access point's files, and was skipped"

@@ -94,6 +94,7 @@ def _slots(ads: Ads) -> list[Slot]:
     columns = {
         "line": ads.lines,
         **{name: ads.text(name) for name in ("name", "machine", "state")},
+        "is_alone": ads.number("totalslots") == 1,
         "cores": ads.number("totalcpus"),
         "gpus": ads.number("totalgpus"),
         "memory_gb": ads.number("totalmemory") / 1024,
@@ -127,7 +128,9 @@ def _node(slots: list[Slot]) -> dict[str, Any]:
     # Each slot repeats the totals of its startd. A machine has several of those if they are glideins.
     by_startd = defaultdict(list)
     for slot in slots:
-        by_startd[(slot["name"] or slot["machine"]).split("@", 1)[-1]].append(slot)
+        # Before release 9.7, a startd's only slot had the startd's name, with no slot1@ before it.
+        name = slot["name"] or slot["machine"]
+        by_startd[name if slot["is_alone"] else name.split("@", 1)[-1]].append(slot)
     startds = [own[0] for own in by_startd.values()]
     models, resources = Counter[str](), Counter[str]()
     for own in by_startd.values():

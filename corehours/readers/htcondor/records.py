@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.plugins import Batch, by_distinct, first_known
-from corehours.readers.htcondor.assemble import EARLIER_RUNS, PREVIOUS_RUN, UNSIZED_RUN
+from corehours.readers.htcondor.assemble import EARLIER_RUNS, PREVIOUS_RUN, SLACK, UNSIZED_RUN
 from corehours.readers.htcondor.classads import Ads
 from corehours.readers.htcondor.holdings import Slots
 
@@ -55,19 +55,46 @@ class JobRecords:
         self._is_booked = ~self._is_running & ~self._is_epoch
         self._has_left = self._is_booked & np.isin(self._status, (_REMOVED, _COMPLETED))
 
-        ended = first_known(completed, np.where(self._vacated >= start, self._vacated, entered))
-        whole = np.where((first >= start) | np.isnan(current), wall, np.nan)
-        booked = first_known(whole, last, np.fmin(ended - start, wall))
+        booked, self._end_is_guessed = self._ended_run(first, completed, entered)
         seen = np.full(len(ads), taken) if taken else ads.number("lastjobleaserenewal")
         so_far = np.fmax(first_known(ads.number("servertime"), seen) - start, 0)
         seconds = np.select([self._is_epoch, self._is_running], [written - start, so_far], booked)
         self._seconds = np.where(self._has_run, seconds, np.nan)
         ending = np.where(self._has_left, first_known(completed, entered), np.nan)
         self._finish = np.select([self._is_running, self._has_run], [np.nan, start + seconds], ending)
-        self._booked = np.where(self._is_booked, booked, 0)
+        # A restarted access point books the run so far, and starts a new shadow for the rest.
+        before_restart = ads.number("shadowbday") - start
+        before_restart = np.where(before_restart > SLACK, before_restart, 0)
+        self._booked = np.fmin(np.where(self._is_booked, booked, before_restart), wall)
         self._earlier = np.fmax(wall - self._booked, 0)
         self._first = first_known(first, np.fmax(start - self._earlier, self._submit))
         self._last_booked = last
+
+    def _ended_run(
+        self, first: np.ndarray, completed: np.ndarray, entered: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The seconds of a last run that is in the job's totals, and where they are a guess."""
+        ads, start, wall = self._ads, self._start, self._ads.number("remotewallclocktime")
+
+        def until(end: np.ndarray) -> np.ndarray:
+            return np.where(end >= start, end - start, np.nan)
+
+        stopped = np.isin(ads.number("lastjobstatus"), (_RUNNING, _TRANSFERRING, _SUSPENDED))
+        elapsed = first_known(
+            until(completed),
+            _positive(until(self._vacated)),
+            np.where(stopped, until(entered), np.nan),
+        )
+        is_only = (first >= start) | self._start_is_guessed
+        stated = first_known(np.where(is_only, wall, np.nan), ads.number("lastremotewallclocktime"))
+        # Older releases do not state it, and a job may be removed long after its run.
+        guess = first_known(until(ads.number("lastjobleaserenewal")), until(entered))
+        guess = np.fmax(guess, wall - (start - first))
+        seconds = first_known(stated, np.fmin(first_known(elapsed, guess), wall))
+        # The access point's figures lack some or all of the time before its restart.
+        has_reconnected = (ads.number("numjobreconnects") > 0) & (elapsed > seconds + SLACK)
+        is_guessed = self._is_booked & self._has_run & np.isnan(stated) & np.isnan(elapsed)
+        return np.where(has_reconnected, elapsed, seconds), is_guessed
 
     def add_to(self, batch: Batch) -> None:
         ads = self._ads
@@ -79,7 +106,7 @@ class JobRecords:
         has_earlier = (self._first < self._start) & ~is_untimed
         if has_earlier.any():
             sizes, core_seconds = self._slots.of_earlier_runs(self._earlier, self._booked)
-            earlier = job | sizes._asdict() | {"amounts": run["amounts"]}
+            earlier = job | sizes._asdict() | {name: run[name] for name in ("amounts", "authority")}
             earlier |= {"state": "requeued", "event_time": self._start}
             _keep(batch, earlier | self._earlier_runs(core_seconds), has_earlier, records=0)
             previous = self._previous_run()
@@ -95,6 +122,7 @@ class JobRecords:
         for message, where in doubts.items():
             if where.any():
                 batch.warn(message, ads.lines[where][0], where.sum())
+        _warn_of_spellings(job["account"], ads, batch)
 
     def _job(self) -> dict[str, Any]:
         ads = self._ads
@@ -133,6 +161,7 @@ class JobRecords:
         suspended = ads.number("cumulativesuspensiontime")
         is_own_suspension = ~self._is_running & ((suspended == 0) | (self._first >= self._start))
         is_unsized = in_slot & slots.is_parallel & ~ads.has("cpusprovisioned")
+        is_guessed = self._start_is_guessed | self._end_is_guessed
         return {
             **sizes._asdict(),
             **self._outcome(),
@@ -140,7 +169,9 @@ class JobRecords:
             "finish_time": self._finish,
             "run_seconds": self._seconds,
             "suspended_seconds": measured(np.where(is_own_suspension, suspended, np.nan)),
-            "usage_is_estimate": (in_slot & slots.has_only_request) | self._start_is_guessed,
+            "usage_is_estimate": (in_slot & (slots.has_only_request | slots.may_differ)) | is_guessed,
+            "queue": pc.if_else(self._is_booked, ads.text("lastremotepool"), ads.text("remotepool")),
+            "num_tasks": np.where(slots.count > 1, slots.count, np.nan),
             "node_list": machines,
             "num_hosts": first_known(hosts, np.where(slots.count > 1, np.nan, slots.count)),
             "amounts": slots.amounts(),
@@ -228,12 +259,26 @@ def _is_expression(ads: Ads, name: str) -> np.ndarray:
     return pc.invert(pc.starts_with(ads.raw(name), '"')).fill_null(False).to_numpy(zero_copy_only=False)
 
 
+def _warn_of_spellings(accounts: pa.Array, ads: Ads, batch: Batch) -> None:
+    spellings: dict[str, str] = {}
+    for account in accounts.drop_null().unique().to_pylist():
+        if (other := spellings.setdefault(account.lower(), account)) != account:
+            message = f"{other} and {account} are one group to HTCondor, but two accounts without an alias"
+            batch.warn(message, ads.lines[pc.index(accounts, account).as_py()])
+
+
 def _group(names: str) -> str | None:
     """The negotiator goes by AccountingGroup, which is the group, a dot and the user. Both may have dots."""
-    submitter, group, *users = names.split("\0")
-    if not submitter or (group and f"{submitter}.".lower().startswith(f"{group}.".lower())):
+    submitter, group, user, owner = names.split("\0")[:4]
+    if submitter.lower() in ("", group.lower()):
         return group or None
-    for user in filter(None, users):
-        if f".{submitter}".endswith(f".{user}"):
-            return submitter[: -len(user) - 1] or None
-    return submitter.rpartition(".")[0] or submitter
+    # A transform may have moved the job to a subgroup, and left AcctGroup as the user wrote it.
+    if user and submitter.endswith(f".{user}"):
+        return submitter.removesuffix(f".{user}")
+    if group and submitter.lower().startswith(f"{group}.".lower()):
+        return group
+    submitter = submitter.partition("@")[0]
+    for name in filter(None, (user.partition("@")[0], owner)):
+        if f".{submitter}".endswith(f".{name}"):
+            return submitter[: -len(name) - 1] or None
+    return submitter.rpartition(".")[0] or submitter or None
