@@ -282,7 +282,7 @@ fields:
     description: The user as the scheduler wrote it. It differs from user_name only where the file of aliases renames it.
   - name: requested_resources
     type: string
-    description: What it asked for, in the form of `resources`. It is Slurm's ReqTRES, and null for other schedulers.
+    description: What it asked for, in the form of `resources`. It is Slurm's ReqTRES or HTCondor's request, else null.
   - name: scheduler_server
     type: string
     description: The HTCondor schedd that numbered the job. A pool may have several, and each counts its own jobs.

@@ -30,6 +30,11 @@ _RECENT = f"""
     )
     SELECT {", ".join(WORK)}, hosts, job_id, run_id, finish_time, run_seconds, num_tasks,
         resources, resource_request,
+        -- A whole node or a static slot is larger than the request.
+        try_cast(regexp_extract(requested_resources, '\\bcpu=(\\d+)', 1) AS DOUBLE) AS requested_cores,
+        try_cast(regexp_extract(requested_resources, '\\bmem=([\\d.]+)', 1) AS DOUBLE) / hosts * CASE
+            regexp_extract(requested_resources, '\\bmem=[\\d.]+(.)', 1)
+            WHEN 'M' THEN 1 / 1024 WHEN 'G' THEN 1 WHEN 'T' THEN 1024 END AS requested_gb,
         greatest(host_peak_mem_gb, if(peak_is_of_one_host, peak_mem_gb, NULL)) AS peak,
         greatest(cpu_seconds, jobstats_cpu_efficiency * num_cores * run_seconds) AS cpu,
         state = 'completed' AS is_completed, run_seconds >= {_SAMPLED_SECONDS} AS is_sampled,
@@ -52,6 +57,8 @@ _SEEN = f"""
         max(greatest(run_seconds, time_limit_seconds)) FILTER (lacked_time) AS too_little_time,
         max(greatest(peak, max_mem_gb / hosts)) FILTER (lacked_memory) AS too_little_memory,
         max(cpu / run_seconds) FILTER (is_sampled) AS busy_cores, max(num_tasks) AS tasks,
+        max(coalesce(requested_cores, num_cores)) AS requested_cores,
+        max(coalesce(requested_gb, max_mem_gb / hosts)) AS requested_gb,
         -- Whole milliseconds add up to the same in any order.
         sum(round(run_seconds * 1000)::BIGINT)::DOUBLE / 3600000 AS hours, count(*) AS all_runs,
         max(finish_time) AS last_finish_time,
@@ -87,15 +94,16 @@ _ADVICE = f"""
             if(busy_cores <= 1.05, 1, ceil(1.25 * busy_cores)) AS enough_cores,
             coalesce(
                 knows_cpu AND hosts = 1 AND coalesce(tasks, 1) = 1 AND too_little_time_in_any IS NULL
-                    AND enough_cores <= num_cores / 2,
+                    AND enough_cores <= num_cores / 2 AND enough_cores < requested_cores,
                 false
             ) AS has_spare_cores
         FROM ({_SEEN}) WINDOW named AS (PARTITION BY {", ".join(_NAMED)})
         QUALIFY if(runs_out_of_time + runs_out_of_memory > 0, sum(runs) OVER named, runs) >= $least
     )
     SELECT *, if(has_spare_cores, enough_cores, num_cores)::BIGINT AS advised_cores,
-        {_TIME} AS advised_time_limit_seconds, {_MEMORY} AS advised_memory_gb
-    FROM sized
+        {_TIME} AS advised_time_limit_seconds,
+        if(enough_gb < memory AND enough_gb >= requested_gb, NULL, enough_gb) AS advised_memory_gb
+    FROM (SELECT *, {_MEMORY} AS enough_gb FROM sized)
 """
 
 

@@ -76,6 +76,7 @@ class AdReader(ABC):
     """A reader has two bases: one for its kind of ad, and one for its syntax."""
 
     scheduler = "htcondor"
+    version: ClassVar[int] = 2
     errors: ClassVar[re.Pattern[str] | None] = ERRORS
     # HTCondor sorts an ad's attributes. Every ad of this kind has this one, after nearly all that are read.
     late_attribute: ClassVar[str]

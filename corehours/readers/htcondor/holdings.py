@@ -73,6 +73,16 @@ class Slots:
         sizes = self._over_all(self._asked, (cores, gpus, np.where(were_alike, memory, np.nan)))
         return sizes, np.where(self.count > 0, core_seconds * self.count, 0)
 
+    def request(self) -> pa.Array:
+        """Over all slots, as Slurm writes it. A static or inherited slot is larger."""
+        cores, gpus, memory = (
+            _whole(size * self.count) for size in (*self._asked[:2], self._asked[2] * 1024)
+        )
+        parts = (("cpu=", cores, ","), ("gres/gpu=", gpus, ","), ("mem=", memory, "M"))
+        texts = (pc.binary_join_element_wise(*part, "").fill_null("") for part in parts)
+        text = pc.utf8_rtrim(pc.binary_join_element_wise(*texts, ""), ",")
+        return pc.if_else(pc.equal(text, ""), None, text)
+
     def machines(self) -> pa.Array:
         """Joined by commas."""
         names = ("allremotehosts", "remotehosts", "remotehost", "lastremotehost")
@@ -89,6 +99,10 @@ class Slots:
                 texts.append(pc.binary_join_element_wise(own, amounts.cast(pa.string()), ":"))
         listed = pc.binary_join_element_wise(*(text.fill_null("") for text in texts), ",")
         return by_distinct(pc.if_else(self.count > 0, listed, None), _amounts_of, pa.string())
+
+
+def _whole(values: np.ndarray) -> pa.Array:
+    return pa.array(np.ceil(values), mask=~(values > 0)).cast(pa.string())
 
 
 def _amounts_of(text: str) -> str | None:

@@ -175,6 +175,7 @@ class JobRecords:
             "node_list": machines,
             "num_hosts": first_known(hosts, np.where(slots.count > 1, np.nan, slots.count)),
             "amounts": slots.amounts(),
+            "requested_resources": slots.request(),
             # These are 0 from the submission on, until something is measured.
             "cpu_seconds": measured(_positive(self._cpu_seconds("remote"))),
             "peak_mem_gb": measured(_positive(first_known(ads.number("memoryusage"), resident)) / 1024),

@@ -67,6 +67,9 @@ def advised(folder, changes):
         ),
         ([*TEN, {"state": "failed", "steps_out_of_memory": 1}], ["--mem=96G --time=01:30:00"]),
         ([*TEN, {"state": "cancelled", "peak_mem_gb": 64}], ["--mem=96G --time=01:30:00"]),
+        # A whole node or slot, of which little was asked for.
+        ([{"requested_resources": "cpu=1,mem=5120M", "cpu_seconds": HOUR}] * 10, ["--time=01:30:00"]),
+        ([{"requested_resources": "cpu=16,mem=32G,node=1"}] * 10, ["--mem=6G --time=01:30:00"]),
         # Memory that is not known on each host gives no advice.
         ([{"peak_mem_gb": None}] * 10, ["--time=01:30:00"]),
         ([{"peak_mem_basis": "one_task"}] * 10, ["--time=01:30:00"]),

@@ -102,3 +102,9 @@ def test_glideins_of_one_slot_on_one_machine_all_count(tmp_path):
         f'Machine = "a"\nName = "glidein_{n}_5@a"\nTotalCpus = 1.0\nTotalSlots = 1\n\n' for n in range(3)
     )
     assert reading(saved(tmp_path, "".join(slots))).table("node_records")["cores"].to_pylist() == [3]
+
+
+def test_the_request_is_kept_beside_a_larger_slot(tmp_path):
+    ads = [ad(RequestMemory=2000, RequestGPUs=1), ad(RequestMemory="2 * ImageSize"), ad(JobUniverse=7)]
+    requests = reading(saved(tmp_path, "".join(ads))).table()["requested_resources"]
+    assert requests.to_pylist() == ["cpu=1,gres/gpu=1,mem=2000M", "cpu=1", None]
