@@ -13,6 +13,7 @@ from corehours.engine.ingest.earlier import content_of
 from corehours.engine.state import is_present
 from corehours.engine.validation import figures
 from corehours.readers.base import Moment, Source
+from corehours.readers.csv.folders import folder_columns
 from corehours.readers.driver import bytes_opener, text_opener
 from corehours.readers.registry import owner_of, readers, versions_behind
 from corehours.readers.snapshots import time_taken
@@ -80,6 +81,12 @@ def _taken(document: Document) -> Moment:
     return time_taken(document.path, document.modified)
 
 
+def columns_in_path(document: Document) -> list[tuple[str, str | None]]:
+    """Of a table of jobs, the columns that its folders give. They are part of its content."""
+    reader = readers().get(document.format)
+    return list(folder_columns(document.path).items()) if reader and reader.scheduler == "csv" else []
+
+
 def find_originals(site: Site, documents: list[Document]) -> dict[int, int]:
     """For each document that counts, the one that is read for it: itself, unless it is a copy."""
     first: dict[tuple[object, ...], Document] = {}
@@ -90,7 +97,8 @@ def find_originals(site: Site, documents: list[Document]) -> dict[int, int]:
         reader, taken = readers().get(document.format), _taken(document)
         is_snapshot = reader is not None and reader.is_snapshot
         when = taken.epoch if is_snapshot and not taken.is_estimate else None
-        same = first.setdefault((document.cluster, document.sha256, _zone(site, document), when), document)
+        content = (document.sha256, *columns_in_path(document))
+        same = first.setdefault((document.cluster, content, _zone(site, document), when), document)
         # A setting that returns to an earlier value in the same file is a new snapshot.
         has_returned = is_snapshot and when is None and same.path == document.path
         originals[document.id] = document.id if has_returned else same.id
@@ -119,10 +127,10 @@ def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
     }
 
     @cache
-    def recipe_for(cluster: str, zone: str, name: str) -> str:
+    def recipe_for(cluster: str, zone: str, name: str, *columns: tuple[str, str | None]) -> str:
         reader = readers().get(name)
         versions = reader and versions_behind(reader)
-        return fingerprint(shared[cluster], zone, name, versions, *own_rules.get(name, ()))
+        return fingerprint(shared[cluster], zone, name, versions, *own_rules.get(name, ()), *columns)
 
     assignments, no_content = [], content_of([])
     for document in documents:
@@ -130,7 +138,7 @@ def assignments_for(site: Site, documents: list[Document]) -> list[Assignment]:
         start = Reading(
             document.cluster,
             document.path,
-            recipe_for(document.cluster, zone, document.format),
+            recipe_for(document.cluster, zone, document.format, *columns_in_path(document)),
             settings.timezone,
             content=no_content,
             archived_time=document.last_read,

@@ -135,6 +135,8 @@ def open_questions(found: Survey, zone: str | None) -> Iterator[str]:
     if found.proposal:
         doubts = f", above all {listed(list(found.proposal.doubts))}" if found.proposal.doubts else ""
         yield f"Whether the proposed `columns` are right{doubts}. `corehours validate` shows the first rows."
+        if "num_cores" not in found.proposal.columns:
+            yield "Which column gives a job's cores. Until you map `num_cores`, there are no core-hours."
         if found.proposal.count_every_row:
             yield "Whether rows that share an id and a start are different jobs, as `count_every_row` says."
     if "lsf" in found.entries:
@@ -201,6 +203,6 @@ def _mapping(proposal: Proposal, section: str) -> Iterator[str]:
     for name, value in proposal.columns.items():
         doubt = f"  # check: {proposal.doubts[name]}" if name in proposal.doubts else ""
         yield f"{name} = {_toml(value)}{doubt}"
-    for name in ("num_cores", "num_hosts", "max_mem_gb"):
+    for name in ("num_cores", "num_hosts", "num_gpus", "max_mem_gb", "user_name", "account"):
         if name not in proposal.columns:
             yield f'# {name} = "..."  # no such column was found, so it is unknown'

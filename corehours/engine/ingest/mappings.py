@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from corehours.core.errors import ConfigError, InputError
 from corehours.core.settings.load import place_of_setting
 from corehours.core.site import Site
-from corehours.engine.ingest.assignments import assignments_for
+from corehours.engine.ingest.assignments import assignments_for, columns_in_path
 from corehours.engine.ingest.editing import Edit, archived_lines
 from corehours.engine.ingest.find import FoundFile
 from corehours.readers.csv.mapped_header import WrongMapping
@@ -56,7 +56,10 @@ def files_keeping_names(site: Site, ledger: Ledger, erasures: Erasures) -> Itera
     mapped = {name for name, cluster in site.settings.clusters.items() if "user_name" in cluster.columns}
     for document in ledger.documents.values():
         reader = readers().get(document.format)
-        if document.cluster not in mapped or not reader or reader.scheduler != "csv":
+        may_keep = document.cluster in mapped or (
+            document.cluster in site.settings.clusters and columns_in_path(document)
+        )
+        if not may_keep or not reader or reader.scheduler != "csv":
             continue
         if has_segments(archive_folder(site), document.segments):
             edit = Edit(site, document.cluster, document.format, archived_lines(site, document), erasures)

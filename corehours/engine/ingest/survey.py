@@ -89,7 +89,7 @@ def _mapped_reader(file: Path, unmapped: type[Reader] | None, found: Survey) -> 
     source = file_source(file)
     try:
         if (unmapped and not _lacks_columns(unmapped, source)) or not (
-            proposal := propose_mapping(source.head)
+            proposal := propose_mapping(source.head, source.name)
         ):
             return unmapped
     except InputError:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from corehours.readers.base import Batch, Source
+from corehours.readers.csv.folders import folder_columns, with_folder_columns
 from corehours.readers.csv.kept_columns import further_columns
 from corehours.readers.csv.mapped_header import MappedHeader
 from corehours.readers.csv.mapping import ColumnMapping
@@ -24,6 +25,7 @@ class Conversion:
         self, source: Source, header: Header, line: int, head: str, all_rows: Callable[[], Iterable[Rows]]
     ) -> None:
         self._source, self._all_rows = source, all_rows
+        self._folders = folder_columns(source.name)
         self._mappings: dict[Header, ColumnMapping] = {}
         if not self._mapping(header, line):
             header.check(line)
@@ -31,7 +33,7 @@ class Conversion:
 
     def _mapping(self, header: Header, line: int) -> ColumnMapping | None:
         if isinstance(header, MappedHeader) and header not in self._mappings:
-            self._mappings[header] = ColumnMapping(header, line, self._source.timezone)
+            self._mappings[header] = ColumnMapping(header, line, self._source.timezone, self._folders)
         return self._mappings.get(header)
 
     def _examples(self) -> Iterator[Rows]:
@@ -56,6 +58,8 @@ class Conversion:
         settings, failures = self._source.settings, dict[int, str]()
         if mapping := self._mapping(rows.header, int(rows.lines[0]) - 1):
             rows, failures = mapping.apply(rows, self._conventions, is_first)
+        if self._folders:
+            rows = with_folder_columns(rows, self._folders, settings.keep_columns)
         values = Values(rows, self._conventions, self._source.timezone, failures)
         columns = job_records(values)
         if not settings.count_every_row:

@@ -1,7 +1,8 @@
 """Turns the rows of a table into those of a job CSV, as the cluster's [columns] says."""
 
 import difflib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,15 @@ import numpy as np
 
 from corehours.core.site_expressions import WrongExpression
 from corehours.readers.csv import CONTRACT
+from corehours.readers.csv.folders import repeated
 from corehours.readers.csv.mapped_header import MappedHeader, input_key
 from corehours.readers.tables.conventions import Conventions
 from corehours.readers.tables.expressions import Computed, Expression
 from corehours.readers.tables.header import Header, column_key
 from corehours.readers.tables.rows import Rows
 from corehours.readers.tables.typed import as_texts, is_text
+
+_TIME_AND_NUMBER = re.compile(r"'[-+]\(TIMESTAMP[A-Z ]*, (BIGINT|DOUBLE|INTEGER|DECIMAL)")
 
 
 class MappedRows(NamedTuple):
@@ -26,8 +30,9 @@ class MappedRows(NamedTuple):
 class ColumnMapping:
     """Raises InputError if the mapping does not fit the header, which is at `line`."""
 
-    def __init__(self, header: MappedHeader, line: int, zone: str) -> None:
+    def __init__(self, header: MappedHeader, line: int, zone: str, folders: Mapping[str, str | None]) -> None:
         self._header, self._line = header, line
+        self._folders = {column_key(title): value for title, value in folders.items()}
         self._expressions: dict[str, Expression] = {}
         # For each expression, the place of each column that it names.
         self._inputs: dict[str, dict[str, int]] = {}
@@ -49,24 +54,33 @@ class ColumnMapping:
             expression = Expression(sql, CONTRACT.field(name), zone)
         except WrongExpression as error:
             if sql.replace(" ", "").replace("_", "").isalnum():
-                raise WrongExpression(f"{self._no_such_column(sql)}, and as SQL: {error}") from None
+                raise WrongExpression(f"{self._no_such_column(sql, name)}, and as SQL: {error}") from None
             raise
         self._inputs[name] = {}
         for column in expression.columns:
-            if (at := self._header.place_of(column)) is None:
-                raise WrongExpression(self._no_such_column(column))
-            self._inputs[name][column] = at
+            if (at := self._header.place_of(column)) is not None:
+                self._inputs[name][column] = at
+            elif column_key(column) not in self._folders:
+                raise WrongExpression(self._needs_quotes(expression) or self._no_such_column(column, name))
         expression.check()
         self._expressions[name] = expression
 
-    def _no_such_column(self, column: str) -> str:
+    def _needs_quotes(self, expression: Expression) -> str | None:
+        dotted = (".".join(path) for path in expression.paths if len(path) > 1)
+        title = next((title for title in dotted if self._header.place_of(title) is not None), None)
+        return title and f'a title with a dot goes in double quotes, as "{title}"'
+
+    def _no_such_column(self, column: str, key: str) -> str:
         names = {name.lower(): name for name in self._header.names}
         close = difflib.get_close_matches(column.lower(), names, 1)
-        return f"the file has no column {column}" + (f" (is {names[close[0]]} meant?)" if close else "")
+        hint = " (text goes in single quotes)" if CONTRACT.field(key).type == "string" else ""
+        return f"the file has no column {column}" + (f" (is {names[close[0]]} meant?)" if close else hint)
 
     def _computed(self, rows: Rows, conventions: Conventions) -> Iterator[tuple[str, Computed]]:
         for name, expression in self._expressions.items():
             columns = {column: rows.cells[input_key(at)] for column, at in self._inputs[name].items()}
+            for column in set(expression.columns) - columns.keys():
+                columns[column] = repeated(self._folders[column_key(column)], rows)
             yield name, expression.compute(columns, len(rows.lines), conventions)
 
     def apply(self, rows: Rows, conventions: Conventions, is_first: bool) -> MappedRows:
@@ -76,6 +90,8 @@ class ColumnMapping:
             cells[name], failed = values, np.flatnonzero(has_failed)
             if is_first and len(failed) == len(values) > 1:
                 first = self._reasons(name, rows, failed[:1])[0]
+                if _TIME_AND_NUMBER.search(cause or ""):
+                    cause = "a number that is added to a time needs its unit, as in start + to_seconds(n)"
                 what = f"{first}, and for every other row" + (f": {cause}" if cause else "")
                 raise self._header.refusal(name, what, self._line)
             failures = dict(zip(failed.tolist(), self._reasons(name, rows, failed), strict=True)) | failures

@@ -23,6 +23,7 @@ class JobParquetReader(DocumentReader):
     format = "job_parquet"
     scheduler = "csv"
     input_contract = "job_csv"
+    version = 2
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -40,7 +40,7 @@ class JobCsvReader(LineReader):
     format = "job_csv"
     scheduler = "csv"
     input_contract = "job_csv"
-    version = 6
+    version = 7
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)

@@ -20,10 +20,16 @@ _UNFINISHED = [_STATES.index(state) for state in ("pending", "running", "suspend
 _OTHER_WORDS = {
     "done": "completed",
     "succeeded": "completed",
+    "success": "completed",
+    "complete": "completed",
     "exit": "failed",
+    "error": "failed",
+    "oomkilled": "out_of_memory",
     "canceled": "cancelled",
     "pend": "pending",
     "run": "running",
+    # AWS Batch's and Flux's words for a job that waits.
+    **dict.fromkeys(("queued", "submitted", "runnable", "starting", "depend", "sched"), "pending"),
 }
 # Spreadsheets drop the seconds of times, and schedulers round.
 _SLACK_SECONDS = 60

@@ -121,10 +121,10 @@ class Values:
             times = typed_times(cells)
         seconds = times.seconds
         is_bad = np.isnan(seconds) & flags(cells.is_valid())
-        is_bad[is_bad] = ~is_null(as_texts(cells.filter(is_bad)), "0", "-1")
+        is_bad[is_bad] = ~is_null(as_texts(cells.filter(is_bad)), "0", "-1", "0.0", "-1.0")
         self._complain(CONTRACT.field(name), is_bad)
         self.warn(f"{name} is a small number and was read as Excel's count of days", times.is_day_number)
-        if name in ("eligible_time", "start_time"):
+        if name in ("eligible_time", "start_time") or (self.is_mapped and name == "finish_time"):
             # A program wrote "no time", which is epoch 0, as a date in its own zone.
             seconds[(np.abs(seconds) <= 14 * 3600) & (seconds % 900 == 0)] = np.nan
         return times.instants(self._timezone)

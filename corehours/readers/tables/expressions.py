@@ -21,6 +21,7 @@ from corehours.readers.tables.conventions import Conventions
 from corehours.readers.tables.dates import read_times
 from corehours.readers.tables.durations import read_clocks
 from corehours.readers.tables.numbers import read_numbers
+from corehours.readers.tables.time_arithmetic import arguments_of, with_elapsed_time
 from corehours.readers.tables.typed import as_cells, as_texts, is_text, simplified
 from corehours.readers.tables.values import NULL_WORDS
 from corehours.readers.times import possible_instants
@@ -34,6 +35,7 @@ _TYPES = {
     "instant": pa.timestamp("us", "UTC"),
     "local": pa.timestamp("us"),
     "interval": pa.duration("us"),
+    "day": pa.date32(),
 }
 # By what a cell looks like, the types that are tried for it in turn.
 _SHAPES = (
@@ -44,6 +46,7 @@ _SHAPES = (
         ("number", "integer", "text"),
     ),
     (r"^(?:\d+-|\d+ days?,? )?\d+:\d\d(?::\d\d)?(?:\.\d+)?$|^PT?\d", ("interval", "text")),
+    (r"^\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}$", ("day", "local", "instant", "text")),
     (
         r"^(?:\d{1,4}[-/. ]+\w+[-/., ]+\d\d|[A-Za-z]{3}.* \d\d?:\d\d|\d{8}T\d{6})",
         ("local", "instant", "text"),
@@ -51,8 +54,6 @@ _SHAPES = (
 )
 _CHOICES = (*(choices for _, choices in _SHAPES), ("text",), ("null", "integer", "instant", "text"))
 _TEXT, _EMPTY = len(_SHAPES), len(_SHAPES) + 1
-# These count from 1970 in UTC, and yet give a time without a zone.
-_FROM_EPOCH = {"epoch_ms", "make_timestamp", "make_timestamp_ms", "make_timestamp_ns"}
 _MOST_CHOICES = 100
 _MOST_HALVINGS = 200
 
@@ -66,8 +67,15 @@ class Computed(NamedTuple):
 
 def _operands(node: Node) -> Iterator[str]:
     sides = [node.get(side, {}) for side in ("left", "right", "input", "lower", "upper")]
-    for operand in (*sides, *(argument["expression"] for argument in node.get("arguments", ()))):
+    for operand in (*sides, *arguments_of(node)):
         yield from (name.lower() for name in operand.get("column_names", ())[:1])
+
+
+def _sums_of_columns(nodes: list[Node]) -> dict[str, str]:
+    """For each column that is added to another, which may be cast, that other one."""
+    sums = (arguments_of(node) for node in nodes if node.get("function_name") == "+")
+    pairs = ([side.get("child", side).get("column_names", [""])[0].lower() for side in own] for own in sums)
+    return {a: b for pair in pairs if len(pair) == 2 and all(pair) for a, b in (pair, pair[::-1])}
 
 
 class Expression:
@@ -87,9 +95,8 @@ class Expression:
         self._ordered = {name for node in orderings for name in _operands(node)}
         self._makes_text = field.type == "string" or bool(calls.keys() & {"||", "concat", "concat_ws"})
         self._names_a_zone = "timezone" in calls
-        self._gives_utc = not self._names_a_zone and any(
-            len(calls[name].get("arguments", ())) < 2 for name in calls.keys() & _FROM_EPOCH
-        )
+        self._added_to = _sums_of_columns(nodes)
+        self.paths = [node["column_names"] for node in nodes if node["class"] == "COLUMN_REF"]
         self._null_words = pa.array([word for word in NULL_WORDS if f"'{word}'" not in sql.lower()])
 
     def check(self) -> None:
@@ -132,7 +139,8 @@ class Expression:
         return column
 
     def _choices(self, name: str, shape: int) -> list[str]:
-        choices = [kind for kind in _CHOICES[shape] if kind != "local" or self._names_a_zone]
+        is_possible = {"local": self._names_a_zone, "day": name in self._added_to}
+        choices = [kind for kind in _CHOICES[shape] if is_possible.get(kind, True)]
         if shape in (_TEXT, _EMPTY):
             return choices
         # As text, 9 would be greater than 10.
@@ -158,6 +166,9 @@ class Expression:
             causes.append(cause_of(error))
             return
         given = {name: c if len(c) == len(rows) else c.take(rows) for name, c in cells.items()}
+        for clock in (name for name in types if types.get(self._added_to.get(name, "")) == "day"):
+            # As a duration, 10:30 would be minutes and seconds.
+            given[clock] = pc.replace_substring_regex(given[clock], r"^(\d\d?:\d\d)$", r"\1:00")
         typed = given | {
             name: self._converted(given[name], kind, conventions) for name, kind in types.items()
         }
@@ -175,7 +186,7 @@ class Expression:
                 if end - start > 1 and (halvings := halvings + 1) < _MOST_HALVINGS:
                     waiting += [(start, (start + end) // 2), ((start + end) // 2, end)]
                 continue
-            values = self._as_cells(wrapped.field(0))
+            values = as_cells(self._field, simplified(wrapped.field(0)))
             is_good = flags(wrapped.is_valid()) & ~is_lost[start:end]
             if values.type == pa.float64():
                 is_good &= ~flags(pc.is_inf(values))
@@ -183,13 +194,11 @@ class Expression:
 
     def _run(self, columns: Mapping[str, pa.Array], count: int) -> pa.StructArray:
         """The struct is null where the expression fails, which tells that from a result of null."""
-        rows = shared_connection(self._zone).from_arrow(pa.table(columns or {"none": pa.nulls(count)}))
+        table = pa.table(columns or {"none": pa.nulls(count)})
+        sql = with_elapsed_time(self._sql, table.schema, self._zone, self._field.type == "datetime")
+        rows = shared_connection(self._zone).from_arrow(table)
         # The line end closes a comment.
-        return single(rows.project(f"TRY(struct_pack(result := ({self._sql}\n)))").to_arrow_table()[0])
-
-    def _as_cells(self, values: pa.Array) -> pa.Array:
-        cells = as_cells(self._field, simplified(values))
-        return cells.cast(_TYPES["instant"]) if self._gives_utc and cells.type == _TYPES["local"] else cells
+        return single(rows.project(f"TRY(struct_pack(result := ({sql}\n)))").to_arrow_table()[0])
 
     def _converted(self, texts: pa.Array, kind: str, conventions: Conventions) -> pa.Array:
         """What cannot be read as this type becomes null."""
@@ -199,10 +208,14 @@ class Expression:
             return pa.nulls(len(texts), _TYPES[kind])
         if kind == "interval":
             return _array(read_clocks(texts), kind)
+        if kind == "day":
+            seconds = read_times(texts, conventions.order_for).seconds
+            return _array(seconds, "local").cast(_TYPES[kind], safe=False)
         if kind in ("local", "instant"):
             times = read_times(texts, conventions.order_for)
-            local = np.where(times.is_exact, np.nan, times.seconds)
-            return _array(local if kind == "local" else times.instants(self._zone)[0], kind)
+            if self._names_a_zone:
+                return _array(np.where(times.is_exact == (kind == "instant"), times.seconds, np.nan), kind)
+            return _array(times.instants(self._zone)[0], kind)
         return _numbers(texts, kind, conventions.mark_for)
 
 

@@ -4,6 +4,7 @@ The text serves all that works on lines: recognising a file, quoting a rejected 
 Its header is line 1, and ends in one more title, which lists the columns' types. Each row is one line.
 """
 
+import base64
 import csv
 import io
 import json
@@ -13,12 +14,13 @@ from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from corehours.core.columns import single
+from corehours.core.columns import flags, single
 from corehours.core.errors import InputError
 from corehours.core.site_sql import cause_of, shared_connection
 from corehours.readers.tables.header import split_cells
@@ -67,12 +69,30 @@ def _opened(blocks: Iterable[bytes]) -> Iterator[pq.ParquetFile]:
             raise InputError(f"a column of the Parquet file cannot be read: {cause_of(error)}") from None
 
 
+def _instants_without_zone(file: pq.ParquetFile) -> set[str]:
+    """INT96 has no zone. Spark and Hive write UTC in it, and Arrow notes what the type had been."""
+    names = {own.path for own in file.schema if own.physical_type == "INT96"}
+    notes = file.metadata.metadata or {}
+    if names and b"ARROW:schema" in notes:
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(notes[b"ARROW:schema"])))
+        return names & {field.name for field in written if getattr(field.type, "tz", None)}
+    is_spark = any(key.startswith(b"org.apache.spark") for key in notes)
+    return names if is_spark or (file.metadata.created_by or "").startswith("parquet-mr") else set()
+
+
+def _durations(intervals: pa.Array) -> pa.Array:
+    """Arrow leaves Parquet's INTERVAL as its 12 bytes. A month has 30 days, as in DuckDB."""
+    data = b"".join(intervals.fill_null(bytes(12)).to_pylist())
+    months, days, milliseconds = np.frombuffer(data, "<u4").reshape(-1, 3).astype(np.int64).T
+    total = (months * 30 + days) * 86_400_000 + milliseconds
+    return simplified(pa.array(total, pa.duration("ms"), mask=flags(intervals.is_null())))
+
+
 def _batches(file: pq.ParquetFile, places: Collection[int], size: int) -> Iterator[dict[int, pa.Array]]:
     """It begins with an empty batch, which shows the types."""
     names, metadata = file.schema_arrow.names, file.metadata
-    # Spark writes instants in a type that has no zone.
-    is_spark = any(key.startswith(b"org.apache.spark") for key in metadata.metadata or ())
-    in_utc = {own.path for own in file.schema if is_spark and own.physical_type == "INT96"}
+    in_utc = _instants_without_zone(file)
+    intervals = {own.path for own in file.schema if own.converted_type == "INTERVAL"}
     # Arrow takes a dot in a name for a path, and a name may be there twice.
     by_name = len(set(names)) == len(names) and not any("." in name or not name for name in names)
 
@@ -81,6 +101,8 @@ def _batches(file: pq.ParquetFile, places: Collection[int], size: int) -> Iterat
         for at in places:
             if names[at] in in_utc:
                 found[at] = found[at].cast(pa.timestamp("us", "UTC"))
+            elif names[at] in intervals:
+                found[at] = _durations(found[at])
         batch_of = pa.record_batch(list(found.values()), names=list(map(str, found)))
         batch_of.validate(full=True)
         return found

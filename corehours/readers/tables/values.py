@@ -13,7 +13,7 @@ from corehours.schemas import Field
 
 # Only these stand for "no value" where a name is expected, since None or NA may well be a name.
 NULL_MARKS = ("", "-", "NULL", "N/A", "#N/A")
-NULL_WORDS = (*map(str.lower, NULL_MARKS), "none", "unknown", "na", "nan", "nat", "\\n")
+NULL_WORDS = (*map(str.lower, NULL_MARKS), "none", "unknown", "na", "nan", "nat", "\\n", "<none>", "<na>")
 EXPECTED = {
     "integer": "a whole number",
     "number": "a number",

@@ -136,3 +136,15 @@ def test_only_another_file_repeats_a_row(tmp_path):
     build(site)
     assert one(site, "SELECT count(*) FROM job_runs") == 7
     assert one(site, "SELECT sum(duplicate) FROM input_files") == 2
+
+
+def test_a_folder_of_parts_that_is_written_anew_each_night(tmp_path):
+    site = csv_site(tmp_path, more=mapping(user="login"))
+    table = pyarrow.csv.read_csv(io.BytesIO(TABLE.encode())).append_column("login", [["ann", "bob", "bob"]])
+    for rows in (table[:2], table):
+        pq.write_to_dataset(rows, site / "in", ["login"], existing_data_behavior="delete_matching")
+        build(site)
+    usage = "SELECT user_name, sum(num_cores * run_seconds) / 3600 FROM job_runs GROUP BY 1 ORDER BY 1"
+    assert query(site, usage) == [("ann", 2), ("bob", 4 + 8)]
+    refused = command("erase", "bob", "--yes", "--site", site)
+    assert (refused.code, "nothing was erased" in refused.err) == (1, True)
