@@ -166,7 +166,8 @@ def _table(head: str) -> tuple[tuple[str, ...], list[list[str]]] | None:
             if len(known) > 2 and known.intersection(_TIMES):
                 # The last line may be cut short.
                 rows = (split_cells(row, delimiter)[0] for row in lines[number:-1] or lines[number:])
-                return layout.titles if layout else titles, [row for row in rows if len(row) == len(titles)]
+                own = layout.titles if layout else titles
+                return own, [row[: len(own)] for row in rows if len(row) == len(titles)]
     return None
 
 

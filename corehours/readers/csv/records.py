@@ -23,7 +23,7 @@ _OTHER_WORDS = {
     "success": "completed",
     "complete": "completed",
     "exit": "failed",
-    "error": "failed",
+    **dict.fromkeys(("error", "killed", "aborted"), "failed"),
     "oomkilled": "out_of_memory",
     "canceled": "cancelled",
     "pend": "pending",

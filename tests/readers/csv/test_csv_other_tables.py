@@ -116,6 +116,14 @@ def test_columns_in_the_names_of_folders(tmp_path):
     assert found == [[("a b/c", 4, '{"lab":"x"}')], [(None, 8, '{"lab":"x"}')]]
 
 
+def test_a_proposal_sees_the_folders(tmp_path):
+    table = {"id": [1], "began": [SPRING], "ended": [SPRING], "dept": ["physics"], "gpus_req": [2]}
+    pq.write_to_dataset(pa.table(table), tmp_path, partition_cols=["dept", "gpus_req"])
+    (path,) = tmp_path.rglob("*.parquet")
+    columns = propose_mapping(file_source(path).head, str(path)).columns
+    assert read(path, columns, "account", "num_gpus") == [("physics", 2)]
+
+
 def test_a_files_own_column_goes_before_its_folders(tmp_path):
     (folder := tmp_path / "qos=high" / "export" / "queue=long" / "user=bob").mkdir(parents=True)
     path = saved(folder, csv_of({"user": "ann"}))
