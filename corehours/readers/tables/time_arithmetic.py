@@ -86,7 +86,7 @@ class _Rewriter:
         if not isinstance(tree, dict):
             return tree
         name, kind = _name(tree), tree.get("class")
-        if name == "timezone":
+        if name == "timezone" and len(arguments_of(tree)) == 2:
             # Below it, the site has said what it means.
             time = arguments_of(tree)[-1]
             return time if is_instant and self._type(time) == _INSTANT else tree
