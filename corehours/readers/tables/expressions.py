@@ -94,7 +94,9 @@ class Expression:
         self._compared = {name for node in comparisons for name in _operands(node)}
         self._ordered = {name for node in orderings for name in _operands(node)}
         self._makes_text = field.type == "string" or bool(calls.keys() & {"||", "concat", "concat_ws"})
-        self._names_a_zone = "timezone" in calls
+        self._names_a_zone = any(
+            node.get("function_name") == "timezone" and len(arguments_of(node)) == 2 for node in nodes
+        )
         self._added_to = _sums_of_columns(nodes)
         self.paths = [node["column_names"] for node in nodes if node["class"] == "COLUMN_REF"]
         self._null_words = pa.array([word for word in NULL_WORDS if f"'{word}'" not in sql.lower()])

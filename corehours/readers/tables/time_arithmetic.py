@@ -102,7 +102,7 @@ class _Rewriter:
     def _calculation(self, node: Node) -> Node:
         types = list(map(self._type, arguments_of(node)))
         for at, operand in enumerate(arguments_of(node)):
-            is_origin = types[at] == "DATE" and _name(node) == "+" and _literal(operand.get("child") or {})
+            is_origin = types[at] == "DATE" and "INTERVAL" in types and _literal(operand.get("child") or {})
             if is_origin or (types[at] == _LOCAL and not _is_day(operand)):
                 node["arguments"][at]["expression"] = self._filled(_AS_INSTANT, operand)
                 types[at] = _INSTANT

@@ -36,6 +36,8 @@ def read(path, columns, *names, **settings):
         ("a::TIMESTAMP + b", SPRING, "2:00:00", utc(3, 29, 2)),
         ("TIMESTAMP '2026-03-29' + to_hours(a)", "12", "", utc(3, 29, 11)),
         ("DATE '2026-03-29' + to_hours(a)", "12", "", utc(3, 29, 11)),
+        ("DATE '2026-03-29' + a::INT", "2", "", utc(3, 30, 22)),
+        ("a + to_seconds(timezone(a))", SPRING, "", utc(3, 29, 1)),
         ("TIMESTAMP '1970-01-01' + to_seconds(a)", "1774785600", "", utc(3, 29, 12)),
         ("epoch_ms(a) + to_seconds(b)", "1774742400000", "7200", utc(3, 29, 2)),
         ("a + b", "2026-03-29", "12:00:00", utc(3, 29, 10)),
