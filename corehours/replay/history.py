@@ -28,7 +28,7 @@ from corehours.store.views import require_published
 TABLES_READ = ("job_runs", "utilization_hourly", "reservation_occurrences", "share_trees", "share_settings")
 # A cost scenario needs these columns, and the fair-share policy needs account_string.
 _PRICED_COLUMNS = ("num_hosts", "max_mem_gb", "num_gpus", "gpu_model", "project", "cpu_seconds")
-_COLUMNS = [*RUN_COLUMNS, *_PRICED_COLUMNS, "peak_mem_gb", "account_string"]
+REPLAYED_COLUMNS = [*RUN_COLUMNS, *_PRICED_COLUMNS, "peak_mem_gb", "account_string"]
 Span = tuple[float, float]
 
 
@@ -55,7 +55,7 @@ def span_of(first: str | None, last: str | None, zone: str) -> Span:
 def history_of_files(readings: list[FileReading], span: Span) -> History:
     is_trace = all(traits_of(reading.reader.scheduler).is_trace for reading in readings)
     runs = in_order_of_arrival(
-        merge_readings(readings).select(_COLUMNS), span, is_trace and len(readings) == 1
+        merge_readings(readings).select(REPLAYED_COLUMNS), span, is_trace and len(readings) == 1
     )
     snapshots = (reading.table("node_records").group_by("time") for reading in readings)
     sizes = [pc.max(nodes.aggregate([("cores", "sum")])["cores_sum"]).as_py() for nodes in snapshots]
@@ -70,7 +70,11 @@ def history_of_cluster(parts: Sequence[Part], is_trace: bool, span: Span) -> His
             attach_parts(connection, table, [part for part in parts if part.table == table])
         # The share tree and the limits know only the scheduler's names.
         files = [part for part in parts if part.table == "job_runs"]
-        columns = min((with_scheduler_columns(part, _COLUMNS) for part in files), key=len, default=_COLUMNS)
+        columns = min(
+            (with_scheduler_columns(part, REPLAYED_COLUMNS) for part in files),
+            key=len,
+            default=REPLAYED_COLUMNS,
+        )
         runs = connection.sql(f"""
             SELECT {", ".join(columns)} FROM job_runs
             WHERE coalesce(epoch(finish_time), 'inf') >= {first} AND coalesce(epoch(submit_time), 0) < {end}

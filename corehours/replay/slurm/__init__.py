@@ -1,0 +1,1 @@
+"""A replay on a machine of nodes that orders and starts jobs as Slurm does."""

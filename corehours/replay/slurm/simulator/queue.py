@@ -1,0 +1,125 @@
+"""Keeps the waiting jobs in order of priority, and runs Slurm's main scheduling loop over them."""
+
+import numpy as np
+from numba import njit
+
+from corehours.replay.slurm.simulator.counters import blocking_counter
+from corehours.replay.slurm.simulator.placement import MAIN_LOOP, UNRESERVED, find_nodes
+from corehours.replay.slurm.simulator.running import NO_ROOM, STARTED, try_to_start
+from corehours.replay.slurm.simulator.state import NONE, Simulator
+
+# Slurm's priority has 32 bits. The partition's tier goes above them.
+_TIER = 2**32
+
+
+@njit
+def put_in_order(s: Simulator) -> None:
+    """Gives a priority to the jobs from `in_order` on, and sorts them in. A tie goes to the earlier job."""
+    queue, jobs, settings = s.queue, s.jobs, s.settings
+    for place in range(s.in_order, s.waiting):
+        job = jobs[queue[place]]
+        age = min(max(s.recalculated - job.accrues_from, 0) / settings.max_age, 1)
+        priority = job.fixed_priority + settings.weight_age * age
+        priority += settings.weight_fairshare * s.factors[job.payer]
+        tier = s.partitions[s.requests[job.request].partition].tier
+        job.priority = tier * _TIER + min(max(int(priority), 1), _TIER - 1)
+    # A Shell sort, since the queue is nearly in order. A few new jobs need only its last round.
+    gap = 1
+    while s.in_order == 0 and 9 * gap < s.waiting:
+        gap = 3 * gap + 1
+    while gap:
+        for place in range(max(s.in_order, gap), s.waiting):
+            number = queue[place]
+            while place >= gap and _goes_first(jobs, number, queue[place - gap]):
+                queue[place] = queue[place - gap]
+                place -= gap
+            queue[place] = number
+        gap //= 3
+    s.in_order = s.waiting
+
+
+@njit(inline="always")
+def _goes_first(jobs: np.ndarray, one: int, other: int) -> bool:
+    first, second = jobs[one].priority, jobs[other].priority
+    return bool(first > second or (first == second and one < other))
+
+
+@njit
+def drop_those_gone(s: Simulator) -> None:
+    queue, jobs = s.queue, s.jobs
+    kept = in_order = 0
+    for place in range(s.waiting):
+        if jobs[queue[place]].is_waiting:
+            queue[kept] = queue[place]
+            kept, in_order = kept + 1, in_order + (place < s.in_order)
+    s.waiting, s.in_order = kept, in_order
+
+
+@njit
+def any_could_start(s: Simulator) -> bool:
+    for place in range(s.waiting):
+        number = s.queue[place]
+        if blocking_counter(s, number) == NONE and find_nodes(s, number, UNRESERVED, True):
+            return True
+    return False
+
+
+@njit
+def may_hold_nodes(s: Simulator, job_number: int) -> bool:
+    """Whether the job is urgent enough for nodes to be kept from later ones."""
+    job, settings = s.jobs[job_number], s.settings
+    is_old_enough = s.now - job.accrues_from >= settings.bf_min_age_reserve
+    return bool(is_old_enough and job.priority % _TIER >= settings.bf_min_prio_reserve)
+
+
+@njit
+def main_pass(s: Simulator, depth: int) -> bool:
+    """Starts jobs in order. One that finds no room closes its partition's nodes. True if any started."""
+    settings, partitions, nodes, jobs, queue, requests = (
+        s.settings,
+        s.partitions,
+        s.nodes,
+        s.jobs,
+        s.queue,
+        s.requests,
+    )
+    for number in range(len(partitions)):
+        partitions[number].is_closed, partitions[number].tested = False, 0
+    for number in range(len(nodes)):
+        nodes[number].is_closed = False
+    tested, refused_array, has_started = 0, NONE, False
+    for place in range(s.waiting):
+        job = jobs[queue[place]]
+        partition_number = requests[job.request].partition
+        partition = partitions[partition_number]
+        if job.array != NONE and job.array == refused_array:
+            continue
+        refused_array = job.array
+        partition.tested += 1
+        if 0 < settings.partition_job_depth < partition.tested:
+            continue
+        if tested > depth:
+            break
+        tested += 1
+        if partition.is_closed:
+            continue
+        counter = blocking_counter(s, queue[place])
+        if counter != NONE:
+            closes = settings.assoc_limit_stop and not s.counters[counter].is_license
+        else:
+            result = try_to_start(s, queue[place], MAIN_LOOP)
+            closes = result == NO_ROOM or (result != STARTED and settings.assoc_limit_stop)
+            if result == STARTED:
+                refused_array, has_started = NONE, True
+        if closes and may_hold_nodes(s, queue[place]):
+            _close(s, partition_number)
+    return has_started
+
+
+@njit
+def _close(s: Simulator, partition: int) -> None:
+    s.partitions[partition].is_closed = True
+    nodes, members, serves = s.nodes, s.members, s.serves
+    for place in range(s.first_member[partition], s.first_member[partition + 1]):
+        node = nodes[members[place]]
+        node.is_closed |= serves[partition, node.kind]
