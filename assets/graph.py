@@ -151,6 +151,7 @@ TABLES: dict[str, dict[str, tuple[str, ...]]] = {
         "replay_groups": _REPLAYS,
         "replay_jobs": _REPLAYS,
         "replay_left_out": _REPLAYS,
+        "replay_waits": _REPLAYS,
     },
 }
 # Decayed usage is carried from each month into the next.

@@ -1,5 +1,5 @@
 description: The figures of replay_results by queue, size, account and user.
-primaryKey: [replay, policy, cores, grouped_by, group_value]
+primaryKey: [replay, policy, cores, what_if, grouped_by, group_value]
 fields:
   - {from: replay_results, names: [cluster, replay, policy, cores]}
   - name: grouped_by
@@ -11,4 +11,4 @@ fields:
     description: The queue, account or user, or a range of cores such as 5-8.
   - from: replay_results
     except: [cluster, replay, policy, cores, not_replayed, baseline_policy, recorded_cores,
-      recorded_cores_is_estimate, policy_failures, policy_dropped_time, notes, error]
+      recorded_cores_is_estimate, policy_failures, policy_dropped_time, notes, error, repeats, nodes, gpus]

@@ -1,5 +1,5 @@
 description: Each job's place in each replayed schedule, beside the baseline's and the recorded one.
-primaryKey: [replay, policy, cores, run_id]
+primaryKey: [replay, policy, cores, what_if, run_id]
 orderings:
   - {earlier: start_time, later: finish_time}
 fields:
@@ -41,3 +41,10 @@ fields:
   - name: cost
     type: number
     description: What the scenario charges for it. Null with no scenario, or if it cannot be priced.
+  - {from: replay_results, names: [what_if]}
+  - name: node_list
+    type: string
+    description: For the policy slurm, its nodes in the replay, joined by commas. An added node reads like ga01+1.
+  - name: waited_for
+    type: string
+    description: For the policy slurm, the cause of the longest part of its wait.

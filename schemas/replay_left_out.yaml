@@ -1,5 +1,5 @@
 description: The jobs that a replay could not take, counted by reason.
-primaryKey: [replay, policy, cores, reason]
+primaryKey: [replay, policy, cores, what_if, reason]
 fields:
   - {from: replay_results, names: [cluster, replay, policy, cores]}
   - name: reason
@@ -9,3 +9,7 @@ fields:
     type: integer
     description: How many.
     constraints: {minimum: 0}
+  - {from: replay_results, names: [what_if]}
+  - name: job_ids
+    type: string
+    description: For the jobs that fit no node, their ids, joined by commas.

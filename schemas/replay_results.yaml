@@ -1,7 +1,7 @@
 description: >
-  One row for each policy and capacity of a replay in corehours.toml. Each figure stands beside those of the
+  One row for each policy and capacity, or each what-if, of a replay in corehours.toml. Each figure stands beside those of the
   same jobs in a replayed baseline and in the record. All but the recorded ones are a model's estimates.
-primaryKey: [replay, policy, cores]
+primaryKey: [replay, policy, cores, what_if]
 fields:
   - {from: job_runs, names: [cluster]}
   - name: replay
@@ -110,3 +110,35 @@ fields:
   - name: error
     type: string
     description: Why the replay could not run. It then has this one row, with no policy and no figures.
+  - name: what_if
+    type: string
+    description: For the policy slurm, what was changed, such as `add 2:ga01`. Null if nothing was.
+  - name: baseline_error
+    type: number
+    description: The baseline's mean wait over the recorded one, less 1. So -0.05 means that it is 5% too low.
+  - name: lowest_mean_wait_seconds
+    type: number
+    unit: s
+    description: For the policy slurm, the lowest mean wait of several replays with slightly different arrival times.
+  - name: highest_mean_wait_seconds
+    type: number
+    unit: s
+    description: The highest of those. The other figures are from the most typical of the replays.
+  - name: baseline_lowest_mean_wait_seconds
+    type: number
+    unit: s
+    description: The lowest in the baseline's replays.
+  - name: baseline_highest_mean_wait_seconds
+    type: number
+    unit: s
+    description: The highest in the baseline's replays.
+  - name: repeats
+    type: integer
+    description: How many such replays there were.
+  - name: nodes
+    type: integer
+    description: For the policy slurm, the most nodes that the machine had during the period.
+  - name: gpus
+    type: integer
+    unit: GPUs
+    description: Likewise, its GPUs.

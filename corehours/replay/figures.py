@@ -23,6 +23,8 @@ class Schedule:
     cores: np.ndarray
     slowdown: np.ndarray
     cost: np.ndarray | None = None
+    # How often each job ran, where copies were added to raise the load.
+    copies: np.ndarray | None = None
 
 
 def bounded_slowdown(wait: np.ndarray, run: np.ndarray) -> np.ndarray:
@@ -50,10 +52,16 @@ class Comparison:
                 figures[f"{prefix}p95_wait_seconds"] = float(np.percentile(waits, 95))
                 figures[f"{prefix}max_wait_seconds"] = float(waits.max())
                 figures[f"{prefix}mean_bounded_slowdown"] = float(_known(schedule.slowdown[rows]).mean())
-            if len(used := _known(schedule.run[rows] * schedule.cores[rows])):
+            copies = 1 if schedule.copies is None else schedule.copies[rows]
+            if len(used := _known(schedule.run[rows] * schedule.cores[rows] * copies)):
                 figures[f"{prefix}utilization"] = float(used.sum() / self._offered[prefix])
             if schedule.cost is not None and len(costs := _known(schedule.cost[rows])):
                 figures[f"{prefix}cost"] = float(costs.sum())
+        if figures.get("recorded_mean_wait_seconds") and "baseline_mean_wait_seconds" in figures:
+            replayed, recorded = (
+                figures[f"{prefix}_mean_wait_seconds"] for prefix in ("baseline", "recorded")
+            )
+            figures["baseline_error"] = replayed / recorded - 1
         return figures
 
 

@@ -17,13 +17,11 @@ from corehours.core.errors import InputError
 from corehours.core.months import day_start
 from corehours.core.periods import parse_days
 from corehours.core.progress import Progress
-from corehours.core.site import Site
 from corehours.readers.registry import traits_of
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import RUN_COLUMNS, in_order_of_arrival
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
-from corehours.store.views import require_published
 
 TABLES_READ = ("job_runs", "utilization_hourly", "reservation_occurrences", "share_trees", "share_settings")
 # A cost scenario needs these columns, and the fair-share policy needs account_string.
@@ -99,13 +97,7 @@ def history_of_cluster(parts: Sequence[Part], is_trace: bool, span: Span) -> His
     )
 
 
-def published_history(site: Site, cluster: str, span: Span) -> History:
-    is_trace = traits_of(site.cluster(cluster).scheduler).is_trace
-    parts = [part for part in require_published(site).parts() if part.cluster == cluster]
-    return history_of_cluster(parts, is_trace, span)
-
-
-def history_in(files: Sequence[Path], zone: str, span: Span, progress: Progress) -> History:
+def readings_of(files: Sequence[Path], zone: str, progress: Progress) -> list[FileReading]:
     readings = [read_file(file, zone) for file in files]
     for reading in readings:
         if rejected := reading.batch.rejected:
@@ -117,4 +109,4 @@ def history_in(files: Sequence[Path], zone: str, span: Span, progress: Progress)
             )
     if not any(reading.table().num_rows for reading in readings):
         raise InputError("it holds no job records", file=", ".join(map(str, files)))
-    return history_of_files(readings, span)
+    return readings

@@ -33,22 +33,33 @@ class Outcome:
     left_out: Counter[str]
     facts: dict[str, Any]
     notes: list[str]
+    what_if: str | None = None
 
     @property
     def key(self) -> dict[str, Any]:
-        return {"policy": self.policy, "cores": self.schedules[0].capacity}
+        return {"policy": self.policy, "cores": self.schedules[0].capacity, "what_if": self.what_if}
 
     @cached_property
     def _comparison(self) -> Comparison:
         return Comparison(floats(self.runs["arrival"]), *self.schedules)
 
+    def figures(self, jobs: np.ndarray) -> dict[str, Any]:
+        return self._comparison.figures(jobs)
+
+    def left_out_rows(self) -> list[dict[str, Any]]:
+        return [self.key | {"reason": reason, "jobs": count} for reason, count in self.left_out.items()]
+
+    def waits_by_cause(self, grouping: str | None) -> list[dict[str, Any]]:
+        """A pool of cores has only one cause."""
+        return []
+
     def summary(self) -> dict[str, Any]:
-        figures = self._comparison.figures(self.replayed)
+        figures = self.figures(self.replayed)
         return self.key | figures | self.facts | {"not_replayed": self.left_out.total()}
 
     def by_group(self, grouping: str) -> list[dict[str, Any]]:
         return [
-            self.key | {"grouped_by": grouping, "group_value": value} | self._comparison.figures(members)
+            self.key | {"grouped_by": grouping, "group_value": value} | self.figures(members)
             for value, members in groups(self.runs, self.replayed, grouping)
         ]
 

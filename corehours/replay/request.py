@@ -1,4 +1,4 @@
-"""Turns the arguments of `corehours replay` into a study, and writes its outcomes to files."""
+"""Turns the arguments of `corehours replay` into studies, and writes its outcomes to files."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,26 +9,34 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from corehours.accounting.jobs.direct import FileReading
 from corehours.core.cells import printable
 from corehours.core.csv_text import BATCH_ROWS, csv_cells, write_csv
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.periods import parse_zone
 from corehours.core.progress import Progress
-from corehours.core.settings.replay import ReplayOptions, policy_file
+from corehours.core.settings.cost import Scenario
+from corehours.core.settings.replay import SLURM, ReplayOptions, policy_file
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
-from corehours.replay.history import history_in, published_history, span_of
+from corehours.engine.state import State
+from corehours.replay.history import history_of_files, readings_of, span_of
 from corehours.replay.outcome import Outcome
-from corehours.replay.study import Study, scenario_named
+from corehours.replay.pricing import scenario_named
+from corehours.replay.slurm.source import as_if_on_a_site, records_of
+from corehours.replay.studies import Studies, slurm_study, studies_of_cluster
+from corehours.replay.study import Study
 from corehours.schemas import contract
 from corehours.schemas.arrow import conform
+from corehours.store.readings import load_readings
+from corehours.store.views import require_published
 
 
 def options_from(given: Mapping[str, Any]) -> ReplayOptions:
     """Takes those of the command's parameters that are named like a setting of [replays.NAME]."""
     names = (field.alias or name for name, field in ReplayOptions.model_fields.items())
     options = {name: given[name] for name in names if given[name] is not None}
-    for name in ("policy", "cores"):
+    for name in ("policy", "cores", "load"):
         options[name] = [part.strip() for text in options.get(name, ()) for part in text.split(",")]
     if any(re.fullmatch(r"0\d\d", part) for part in options["cores"]):
         raise ConfigError("--cores: a comma separates capacities, so write 1024 and not 1,024")
@@ -41,7 +49,7 @@ def options_from(given: Mapping[str, Any]) -> ReplayOptions:
         cause += "" if first["type"] == "value_error" else f", not {first['input']!r}"
         raise ConfigError(f"--{str(first['loc'][0]).replace('_', '-')}: {cause}") from None
     classes = filter(None, map(policy_file, (*settled.policy, settled.baseline)))
-    for file in (*(file for file, _ in classes), *settled.cleo_module):
+    for file in (*(file for file, _ in classes), *settled.cleo_module, *settled.nodes):
         if not file.is_file():
             raise ConfigError(f"{file}: there is no such file")
     return settled
@@ -53,14 +61,15 @@ def _reservation(text: str) -> dict[str, str]:
     return dict(zip(("start", "end", "cores"), text.split("/"), strict=True))
 
 
-def study_of(
+@contextmanager
+def studies_of(
     options: ReplayOptions,
     files: Sequence[Path],
     folder: Path | None,
     cluster: str | None,
     zone: str | None,
     progress: Progress,
-) -> Study:
+) -> Iterator[Studies]:
     site = Site.locate(folder)
     if files and cluster:
         raise ConfigError("give either FILE or --cluster, not both")
@@ -68,16 +77,43 @@ def study_of(
         zone = parse_zone(zone or "UTC")
         has_site = options.scenario is not None and (folder or site.config_file.exists())
         scenario = scenario_named(site.settings if has_site else Settings(), options.scenario)
-        history = history_in(files, zone, span_of(options.first, options.last, zone), progress)
-        return Study(history, options, zone, zone, scenario)
+        with _studies_of_files(options, readings_of(files, zone, progress), zone, scenario) as studies:
+            yield studies
+        return
     if zone:
         raise ConfigError("--timezone is for FILE; a cluster's zone is set in corehours.toml")
     if not (cluster or folder or site.config_file.exists()):
         raise ConfigError("name a FILE of job records, or a site's cluster with --cluster")
     cluster, zone = site.one_cluster(cluster), site.settings.timezone
+    own = site.cluster(cluster)
+    parts = [part for part in require_published(site).parts() if part.cluster == cluster]
+    if options.uses_slurm:
+        parts += records_of(State(site), cluster)
     scenario = scenario_named(site.settings, options.scenario)
-    history = published_history(site, cluster, span_of(options.first, options.last, zone))
-    return Study(history, options, zone, site.cluster(cluster).timezone or zone, scenario)
+    studies = studies_of_cluster(options, parts, own.scheduler, (zone, own.timezone or zone), scenario)
+    has_nodes = own.scheduler == SLURM and any(
+        part.table == "node_records"
+        for reading in load_readings(site)[0].values()
+        if reading.cluster == cluster
+        for part in reading.parts
+    )
+    yield studies._replace(could_use_slurm=has_nodes)
+
+
+@contextmanager
+def _studies_of_files(
+    options: ReplayOptions, readings: list[FileReading], zone: str, scenario: Scenario | None
+) -> Iterator[Studies]:
+    pool = None
+    if options.uses_pool:
+        history = history_of_files(readings, span_of(options.first, options.last, zone))
+        pool = Study(history, options, zone, zone, scenario)
+    of_slurm = [reading for reading in readings if reading.reader.scheduler == SLURM]
+    if not options.uses_slurm:
+        yield Studies(None, pool, any(reading.table("node_records").num_rows for reading in of_slurm))
+        return
+    with as_if_on_a_site(readings, zone) as files:
+        yield Studies(slurm_study(files, options, scenario), pool)
 
 
 @contextmanager

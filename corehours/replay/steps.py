@@ -13,44 +13,44 @@ from corehours.core.settings.replay import Replay, policy_file
 from corehours.core.words import counted
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
-from corehours.readers.registry import traits_of
 from corehours.replay.config import load_config
 from corehours.replay.figures import GROUPINGS
-from corehours.replay.history import TABLES_READ, history_of_cluster, span_of
+from corehours.replay.history import TABLES_READ
 from corehours.replay.outcome import table_of
-from corehours.replay.study import Study, scenario_named
+from corehours.replay.pricing import scenario_named
+from corehours.replay.slurm import source
+from corehours.replay.studies import studies_of_cluster
+from corehours.schemas import contract
 from corehours.store.catalogue import Key, Part
-from corehours.store.parquet import read_parts
+from corehours.store.parquet import read_whole
 
 
 def build_replay(
     name: str,
     replay: Replay,
     parts: list[Part],
-    is_trace: bool,
+    scheduler: str,
     zones: tuple[str, str],
     scenario: Scenario | None,
     files: list[tuple[str, Path]],
 ) -> Outputs:
     """`files` is unused here. It is an argument so that a change to one of them rebuilds the replay."""
     try:
-        history = history_of_cluster(parts, is_trace, span_of(replay.first, replay.last, zones[0]))
-        study = Study(history, replay, *zones, scenario)
-        outcomes = [study.outcome(*trial) for trial in study.trials()]
+        studies = studies_of_cluster(replay, parts, scheduler, zones, scenario).each()
+        results = [(study.outcomes(), list(study.assumptions())) for study in studies]
     except CorehoursError as error:
         # A broken experiment must not hold back the night's usage and bills.
         return {"replay_results": {"replay": [name], "error": str(error)}}
-    assumptions = list(study.assumptions())
+    outcomes = [found for own, _ in results for found in own]
     rows = {
         "replay_results": [
-            found.summary() | {"notes": "\n".join(assumptions + found.notes) or None} for found in outcomes
+            found.summary() | {"notes": "\n".join(assumptions + found.notes) or None}
+            for own, assumptions in results
+            for found in own
         ],
         "replay_groups": [row for found in outcomes for by in GROUPINGS for row in found.by_group(by)],
-        "replay_left_out": [
-            found.key | {"reason": reason, "jobs": count}
-            for found in outcomes
-            for reason, count in found.left_out.items()
-        ],
+        "replay_left_out": [row for found in outcomes for row in found.left_out_rows()],
+        "replay_waits": [row for found in outcomes for row in found.waits_by_cause("queue")],
     }
     tables: dict[str, Any] = {
         table: table_of(table, own, cluster=replay.cluster, replay=name) for table, own in rows.items()
@@ -60,9 +60,14 @@ def build_replay(
 
 def troubles(results: list[Part]) -> Iterator[str]:
     """Yields a warning for each replay that failed, or in which calls failed or jobs never started."""
-    for row in read_parts("replay_results", results).to_pylist():
+    for row in read_whole(contract("replay_results"), results).to_pylist():
         if row["error"]:
             yield f"Replay {row['replay']} failed: {row['error']}"
+        elif row["what_if"] and row["never_started"]:
+            yield (
+                f"Replay {row['replay']}, with {row['what_if']}: {counted(row['never_started'], 'job')} never "
+                "started; replay_results.notes says why."
+            )
         elif row["policy_failures"] or row["never_started"]:
             yield (
                 f"Replay {row['replay']}, {row['policy']} on {row['cores']:,} cores: "
@@ -73,7 +78,12 @@ def troubles(results: list[Part]) -> Iterator[str]:
 
 def _files(replay: Replay, scenario: Scenario | None) -> list[tuple[str, Path]]:
     classes = filter(None, map(policy_file, (*replay.policy, replay.baseline)))
-    files = [*(file for file, _ in classes), *replay.cleo_module, scenario and price_file(scenario)]
+    files = [
+        *(file for file, _ in classes),
+        *replay.cleo_module,
+        *replay.nodes,
+        scenario and price_file(scenario),
+    ]
     if replay.cleo_module and (perl := shutil.which("perl")):
         files.append(Path(perl))
     # A mistake in the file is reported when the replay is built.
@@ -89,11 +99,16 @@ def _plan(state: State) -> Iterator[Task]:
             scenario = scenario_named(state.settings, replay.scenario)
         except ConfigError as error:
             raise ConfigError(f"replay {name}: {error}") from None
+        tables = [
+            *(TABLES_READ if replay.uses_pool else ()),
+            *(source.TABLES_READ if replay.uses_slurm else ()),
+        ]
+        parts = [part for table in dict.fromkeys(tables) for part in state.parts(table, replay.cluster)]
         arguments = {
             "name": name,
             "replay": replay,
-            "parts": [part for table in TABLES_READ for part in state.parts(table, replay.cluster)],
-            "is_trace": traits_of(cluster.scheduler).is_trace,
+            "parts": parts + (source.records_of(state, replay.cluster) if replay.uses_slurm else []),
+            "scheduler": cluster.scheduler,
             "zones": (state.zone, cluster.timezone or state.zone),
             "scenario": scenario,
             "files": _files(replay, scenario),
@@ -101,5 +116,6 @@ def _plan(state: State) -> Iterator[Task]:
         yield Task(Key(replay.cluster, None, name), build_replay, arguments)
 
 
-_TABLES = ("replay_results", "replay_groups", "replay_left_out", "replay_jobs")
-STEPS = (Step("replays", _TABLES, TABLES_READ, _plan, monthly=False, optional=True),)
+_TABLES = ("replay_results", "replay_groups", "replay_left_out", "replay_jobs", "replay_waits")
+_UPSTREAM = tuple(dict.fromkeys((*TABLES_READ, *source.TABLES_READ)))
+STEPS = (Step("replays", _TABLES, _UPSTREAM, _plan, monthly=False, optional=True, version=2),)

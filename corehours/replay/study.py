@@ -12,14 +12,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from corehours.accounting.cost.pricing import price_runs
-from corehours.accounting.cost.rules import scenarios_of
 from corehours.core.columns import floats
 from corehours.core.errors import ConfigError
+from corehours.core.progress import SILENT, Progress
 from corehours.core.settings.cost import Scenario
 from corehours.core.settings.fairshare import half_life_seconds
-from corehours.core.settings.replay import ReplayOptions, policy_file
-from corehours.core.settings.site import Settings
+from corehours.core.settings.replay import SLURM, ReplayOptions, policy_file
 from corehours.replay.cleo.module import CleoModule
 from corehours.replay.config import load_config
 from corehours.replay.custom import load_policy, users_code
@@ -32,9 +30,9 @@ from corehours.replay.machine import Machine
 from corehours.replay.outcome import Outcome
 from corehours.replay.policies import Conservative, Easy, Fcfs
 from corehours.replay.policy import Policy
+from corehours.replay.pricing import priced, unpriced
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import Workload, peak_cores
-from corehours.schemas.arrow import conform
 
 # A policy's name or Python file, or the path of a Cleo module.
 Choice = str | Path
@@ -42,13 +40,6 @@ Choice = str | Path
 _PEAK_TOLERANCE = 1.1
 # Warn if the baseline's mean wait differs from the recorded one by both this factor and these seconds.
 _FAR_FACTOR, _FAR_SECONDS = 4, 600
-
-
-def scenario_named(settings: Settings, name: str | None) -> Scenario | None:
-    known = scenarios_of(settings)
-    if name is not None and name not in known:
-        raise ConfigError(f"there is no scenario {name!r}; the scenarios are: {', '.join(known)}")
-    return known[name] if name is not None else None
 
 
 @dataclass
@@ -84,6 +75,7 @@ class Study:
 
     def trials(self) -> list[tuple[Choice, int]]:
         choices: list[Choice] = [*self.options.policy, *self.options.cleo_module]
+        choices = [choice for choice in choices if choice != SLURM]
         capacities = [*map(self._capacity, self.options.cores)] or [
             len(self._config.processors) or self.recorded_cores
         ]
@@ -91,6 +83,10 @@ class Study:
         if twice := [label for label, count in labels.items() if count > 1]:
             raise ConfigError(f"two policies are named {twice[0]}; rename one of the files")
         return list(dict.fromkeys((choice, cores) for choice in choices or ["easy"] for cores in capacities))
+
+    def outcomes(self, progress: Progress = SILENT) -> list[Outcome]:
+        trials = self.trials()
+        return [self.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]
 
     def _capacity(self, given: int | str) -> int:
         if isinstance(given, int):
@@ -148,7 +144,7 @@ class Study:
             yield "No reservations are known, so none were taken out."
         if "fairshare" in (*self.options.policy, self.options.baseline) and not self.history.shares.nodes:
             yield "No share tree is known, so accounts have equal shares, and so have their users."
-        built_in = [name for name in self.options.policy if not policy_file(name)]
+        built_in = [name for name in self.options.policy if not policy_file(name) and name != SLURM]
         if self.options.cleo_config and (built_in or not (self.options.policy or self.options.cleo_module)):
             yield "The limits in the Cleo configuration bind modules and classes, not the built-in policies."
 
@@ -215,7 +211,7 @@ class Study:
             ]
         causes = Counter(_why_not_started(job) for job in jobs if job.start is None and job.cores <= cores)
         run.notes += [f"jobs that never started, {why}: {count:,}" for why, count in causes.most_common(10)]
-        run.notes += _unpriced(run.schedule)
+        run.notes += unpriced(run.schedule)
         if planned and jobs:
             first, last = jobs[0].submit, max(job.deadline or job.submit + job.limit for job in jobs)
             if idle := sum(added.end <= first or added.start >= last for added in planned):
@@ -259,16 +255,7 @@ class Study:
         return FairSharePolicy(paths, entitled, half_life or math.inf)
 
     def _priced(self, schedule: Schedule) -> Schedule:
-        if self.scenario is not None and self.workload.runs.num_rows:
-            kept = self.workload.runs.drop_columns(
-                ["arrival", "recorded_start", "recorded_wait", "cores", "limit"]
-            )
-            columns = dict(zip(kept.column_names, kept.columns, strict=True))
-            columns |= {"start_time": schedule.start, "finish_time": schedule.start + schedule.run}
-            columns |= {"run_seconds": schedule.run, "num_cores": schedule.cores}
-            costs = price_runs(conform("job_runs", columns), self.scenario, self.options.scenario or "")
-            schedule.cost = floats(costs["cost"])
-        return schedule
+        return priced(schedule, self.workload.runs, self.scenario, self.options.scenario)
 
 
 def _schedule_of(jobs: list[Job], capacity: int, arrival: np.ndarray) -> Schedule:
@@ -276,12 +263,6 @@ def _schedule_of(jobs: list[Job], capacity: int, arrival: np.ndarray) -> Schedul
     run = np.array([job.end for job in jobs], np.float64) - start
     cores = np.array([job.cores + job.extra_cores for job in jobs], np.float64)
     return Schedule(capacity, start, start - arrival, run, cores, bounded_slowdown(start - arrival, run))
-
-
-def _unpriced(schedule: Schedule) -> Iterator[str]:
-    if schedule.cost is not None and (jobs := np.isnan(schedule.cost) & ~np.isnan(schedule.start)).any():
-        hours = (schedule.run * schedule.cores)[jobs].sum() / 3600
-        yield f"jobs that the scenario leaves unpriced: {jobs.sum():,}, with {hours:,.1f} core-hours"
 
 
 def _why_not_started(job: Job) -> str:

@@ -1,19 +1,18 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from corehours.cli import options
 from corehours.cli.app import app, option
-from corehours.cli.output import Format, print_table, say
+from corehours.cli.output import Format, say
 from corehours.cli.progress import TerminalProgress, working
+from corehours.cli.replay_output import print_bars, print_causes, print_figures
+from corehours.core.errors import ConfigError
 from corehours.core.site import Site
-from corehours.core.words import duration
 
-# --format table shows only these figures. CSV and JSON have every column.
-_MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
-_POLICIES = options.completing("fcfs", "easy", "conservative", "fairshare")
+_POLICIES = options.completing("fcfs", "easy", "conservative", "fairshare", "slurm")
 
 
 Grouping = Literal["queue", "size", "account", "user"]
@@ -33,7 +32,7 @@ def replay(
         list[str] | None,
         option(
             "P,...",
-            "fcfs, easy (the default), conservative, fairshare, FILE.py or FILE.py:Class.",
+            "fcfs, easy (the default), conservative, fairshare, slurm, FILE.py or FILE.py:Class.",
             autocompletion=_POLICIES,
         ),
     ] = None,
@@ -44,6 +43,30 @@ def replay(
         list[str] | None,
         option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
     ] = None,
+    add_nodes: Annotated[
+        list[str] | None, option("N:NODE", "For slurm: N more nodes like NODE. 1,2,4:ga01 tries three sizes.")
+    ] = None,
+    remove_nodes: Annotated[
+        list[str] | None, option("NODES", "For slurm: without these nodes, such as ga02, c[01-04] or 2:c01.")
+    ] = None,
+    nodes: Annotated[
+        list[Path] | None,
+        option("FILE", "For slurm: this output of `scontrol show node` in place of the nodes."),
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        option(
+            "NAME=VALUE", "For slurm: such as PriorityWeightAge=5000 or qos.high.MaxJobsPerUser=4.", "--set"
+        ),
+    ] = None,
+    load: Annotated[
+        list[str] | None, option("PERCENT,...", "For slurm: more or less work, such as +20%.")
+    ] = None,
+    repeats: Annotated[int | None, option("N", "For slurm: the number of replays behind each range.")] = None,
+    why: Annotated[
+        bool, typer.Option("--why", help="For slurm: show the hours of waiting by cause.")
+    ] = False,
+    chart: Annotated[Path | None, option("FILE", "Draw the waits as an HTML page.")] = None,
     by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
     baseline: Annotated[
         str | None, option("P", "The real scheduler's stand-in. Default: easy.", autocompletion=_POLICIES)
@@ -62,7 +85,7 @@ def replay(
         str | None, option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
     ] = None,
     half_life: Annotated[
-        str | None, option("DURATION", "For fairshare, such as 14d. Default: the cluster's.")
+        str | None, option("DURATION", "For fairshare and slurm, such as 14d. Default: the cluster's.")
     ] = None,
     scenario: Annotated[str | None, option("NAME", "Price the schedules with this cost scenario.")] = None,
     cleo_config: Annotated[Path | None, option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
@@ -78,66 +101,56 @@ def replay(
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Replay recorded jobs under another policy or capacity.
+    """Replay recorded jobs under another policy, on other nodes or with other limits.
 
-    Each policy and capacity gives one row. Its figures stand beside the recorded ones and those of a
-    replayed baseline: judge a change against the baseline, and the model by its distance from the record.
+    Each policy and capacity, or each what-if, gives one row. Its figures stand beside the recorded ones and
+    those of a replayed baseline: judge a change against the baseline, and the model by its distance from
+    the record.
     """
     from corehours.core.periods import parse_zone, period_ends
-    from corehours.replay.request import log_writer, options_from, study_of, write_jobs
+    from corehours.replay.request import log_writer, options_from, studies_of, write_jobs
 
     zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
     first, last = period_ends(month, first, last, zone)
-    asked = options_from(context.params | {"from": first, "to": last})
-    progress = TerminalProgress()
-    study = study_of(asked, files or [], site, cluster, timezone, progress)
-    trials = study.trials()
-    with log_writer(log) as study.log:
-        outcomes = [study.outcome(*trial) for trial in progress.track(trials, "Trials", len(trials))]
-    for remark in study.remarks(outcomes):
+    if why and not (policy or cleo_module):
+        context.params["policy"] = ["slurm"]
+    asked = options_from(context.params | {"from": first, "to": last, "set": changes})
+    if why and not asked.uses_slurm:
+        raise ConfigError("--why: it works only with the policy slurm")
+    progress, outcomes, remarks = TerminalProgress(), [], []
+    with (
+        studies_of(asked, files or [], site, cluster, timezone, progress) as studies,
+        log_writer(log) as write,
+    ):
+        if studies.pool:
+            studies.pool.log = write
+        for study in studies.each():
+            outcomes += (own := study.outcomes(progress))
+            remarks += study.remarks(own)
+    if studies.could_use_slurm and not studies.slurm:
+        remarks.append(
+            "This replay treats the cluster as one pool of cores. Its files also describe its nodes, so "
+            "`--policy slurm` can replay it with its memory, GPUs, priorities and limits."
+        )
+    for remark in remarks:
         say(remark)
     if jobs_out:
         write_jobs(outcomes, jobs_out)
-    table = _table(outcomes, by)
-    if output != Format.table:
-        return print_table(table, output)
-    spare = [f"{prefix}mean_bounded_slowdown" for prefix in ("recorded_", "baseline_", "")]
-    print_table(
-        _main_columns(table), output, [*spare, "recorded_cost", "utilization", "recorded_mean_wait_seconds"]
-    )
-    if by is None:
-        for change in filter(None, map(_change_in_waits, table.to_pylist())):
-            say(change)
+    # A curve begins at the cluster as it is.
+    points = list(outcomes)
+    if studies.slurm and all(outcome.what_if for outcome in outcomes if outcome.policy == "slurm"):
+        points.insert(0, studies.slurm.baseline_outcome)
+    if chart:
+        from corehours.outputs.report.what_ifs import write_chart
 
-
-def _change_in_waits(row: dict[str, Any]) -> str | None:
-
-    wait, baseline = row["mean_wait_seconds"], row["baseline_mean_wait_seconds"]
-    if wait is None or not baseline or wait == baseline:
-        return None
-    return (
-        f"With {row['policy']} on {row['cores']:,} cores the mean wait is {duration(wait)}, "
-        f"against the baseline's {duration(baseline)} ({wait / baseline - 1:+.0%})."
-    )
-
-
-def _table(outcomes: list[Any], by: Grouping | None) -> Any:
-    from corehours.replay.outcome import table_of
-
-    if by is None:
-        table = table_of("replay_results", [outcome.summary() for outcome in outcomes])
-        table = table.drop_columns(["notes", "error"])
-    else:
-        table = table_of("replay_groups", [row for outcome in outcomes for row in outcome.by_group(by)])
-        name = "user_name" if by == "user" else by
-        table = table.drop_columns("grouped_by").rename_columns({"group_value": name})
-    return table.drop_columns(["cluster", "replay"])
-
-
-def _main_columns(table: Any) -> Any:
-    names = table.column_names
-    shown = names[: names.index("jobs") + 1]
-    if any(table["never_started"].to_pylist()):
-        shown.append("never_started")
-    figures = [name for name in names if name.endswith(_MAIN_FIGURES) or name == "utilization"]
-    return table.select(shown + [n for n in figures if "cost" not in n or table[n].null_count < len(table)])
+        title = (
+            ", ".join(file.name for file in files[:3]) if files else Site.locate(site).one_cluster(cluster)
+        )
+        groups = [point.by_group("queue") for point in points]
+        write_chart(chart, title, zone(), [point.summary() for point in points], groups, remarks)
+        say(f"Wrote {chart}.")
+    if why:
+        return print_causes(outcomes, by, output)
+    print_figures(outcomes, by, output)
+    if output == Format.table and by is None and studies.slurm and len(points) > 2:
+        print_bars([point.summary() for point in points])

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from corehours.core.settings.base import Section, SitePath
+from corehours.core.settings.base import Mistake, Section, SitePath, refuse
 from corehours.core.settings.fairshare import HalfLife
 
-POLICY_NAMES = ("fcfs", "easy", "conservative", "fairshare")
+SLURM = "slurm"
+POLICY_NAMES = ("fcfs", "easy", "conservative", "fairshare", SLURM)
 Cores = Annotated[int, Field(gt=0, le=50_000_000)]
 
 
@@ -54,6 +55,27 @@ def _capacity(value: Any) -> int | str:
     return int(text)
 
 
+def _load(value: Any) -> str:
+    text = str(value).replace(" ", "")
+    if not re.fullmatch(r"[-+]\d{1,3}(\.\d{1,3})?%|0%", text) or float(text[:-1]) <= -100:
+        raise ValueError(f"{value!r} is no change of the load; write it like +20% or -10%")
+    return text
+
+
+def _changes(value: Any, path: str = "") -> Any:
+    """Turns a table such as `{qos.high.MaxJobsPerUser = [2, 4]}` into the texts that --set takes."""
+    if isinstance(value, dict):
+        return [
+            text for name, inner in value.items() for text in _changes(inner, f"{path}.{name}".lstrip("."))
+        ]
+    if not path:
+        return _one_or_many(value)
+    return [
+        f"{path}={('yes' if one else 'no') if isinstance(one, bool) else one}" for one in _one_or_many(value)
+    ]
+
+
+Load = Annotated[str, BeforeValidator(_load)]
 PolicyName = Annotated[str, AfterValidator(_policy)]
 Capacity = Annotated[int | str, BeforeValidator(_capacity)]
 Day = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, date) else value)]
@@ -79,13 +101,15 @@ class PlannedReservation(Section):
 
 class ReplayOptions(Section):
     policy: Annotated[tuple[PolicyName, ...], BeforeValidator(_one_or_many)] = ()
-    """One or several of fcfs, easy, conservative, fairshare, FILE.py and FILE.py:Class. Default: easy."""
+    """One or several of fcfs, easy, conservative, fairshare, slurm, FILE.py and FILE.py:Class.
+    Default: easy, or slurm where one of its what-ifs is given."""
     cleo_module: Annotated[tuple[SitePath, ...], BeforeValidator(_one_or_many)] = ()
     """One or several Cleo scheduler modules. They are code, and run with your rights."""
     cores: Annotated[tuple[Capacity, ...], BeforeValidator(_one_or_many)] = ()
     """Capacities, or changes to the recorded one such as "+25%" or "-64". Default: the recorded one."""
     baseline: PolicyName = "easy"
-    """The policy that stands for the real scheduler. It is replayed on the recorded capacity."""
+    """The policy that stands for the real scheduler. It is replayed on the recorded capacity.
+    The policy slurm is always its own baseline."""
     first: Day | None = Field(None, alias="from")
     """Only jobs that arrived from this month (YYYY-MM) or day on."""
     last: Day | None = Field(None, alias="to")
@@ -98,7 +122,8 @@ class ReplayOptions(Section):
     reserve: tuple[PlannedReservation, ...] = ()
     """Further reservations to try, as `{start = ..., end = ..., cores = N}`. The baseline has none."""
     half_life: HalfLife | None = None
-    """How fast the policy `fairshare` forgets usage, such as "14d" or "none". Default: the cluster's."""
+    """How fast the policies fairshare and slurm forget usage, such as "14d" or "none".
+    Default: the cluster's."""
     cleo_config: SitePath | None = None
     """A file in the syntax of cleo.conf, with users' limits and the [mod] settings of modules and classes."""
     cleo_queue: str | None = None
@@ -112,6 +137,50 @@ class ReplayOptions(Section):
     """How processors are grouped into nodes for modules and classes. Default: as in cleo_config, else 1."""
     scenario: str | None = None
     """The cost scenario that prices the replayed schedule."""
+    add_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
+    """For slurm: nodes to add, such as "2:ga01" for two more like ga01. Each value is tried by itself."""
+    remove_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
+    """For slurm: nodes to take out, such as "ga02", "c[01-04]" or "2:c01". Each value is tried by itself."""
+    nodes: Annotated[tuple[SitePath, ...], BeforeValidator(_one_or_many)] = ()
+    """For slurm: listings of `scontrol show node`, each of which is tried in place of the recorded nodes."""
+    changes: Annotated[tuple[str, ...], BeforeValidator(_changes)] = Field((), alias="set")
+    """For slurm: settings to change, such as "PriorityWeightAge=5000" or "qos.high.MaxJobsPerUser=4"."""
+    load: Annotated[tuple[Load, ...], BeforeValidator(_one_or_many)] = ()
+    """For slurm: more or less work, such as "+20%". Each value is tried by itself."""
+    repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """For slurm: how many replays give the range. Default: 40, or as few as 2 for a long period."""
+
+    @property
+    def uses_slurm(self) -> bool:
+        has_others = bool(self.policy or self.cleo_module)
+        return SLURM in self.policy or (
+            not has_others and (self.baseline == SLURM or bool(self._slurms_keys()))
+        )
+
+    @property
+    def uses_pool(self) -> bool:
+        """Whether any policy is replayed on one pool of cores."""
+        return not self.uses_slurm or bool(self.cleo_module or set(self.policy) - {SLURM})
+
+    def _slurms_keys(self) -> list[str]:
+        values = (self.add_nodes, self.remove_nodes, self.nodes, self.changes, self.load, self.repeats)
+        names = ("add_nodes", "remove_nodes", "nodes", "set", "load", "repeats")
+        return [name for name, value in zip(names, values, strict=True) if value]
+
+    @model_validator(mode="after")
+    def _options_fit_the_policies(self) -> Self:
+        mistakes: list[Mistake] = []
+        if not self.uses_slurm:
+            mistakes += [((name,), "it works only with the policy slurm") for name in self._slurms_keys()]
+        if self.uses_pool and self.baseline == SLURM:
+            mistakes.append((("baseline",), "slurm can be the baseline only of itself"))
+        if not self.uses_pool:
+            advice = "the policy slurm has nodes and not a pool of cores, so add or remove nodes instead"
+            mistakes += [((name,), advice) for name in ("cores", "reserve") if getattr(self, name)]
+            if "baseline" in self.model_fields_set and self.baseline != SLURM:
+                mistakes.append((("baseline",), "the policy slurm is always its own baseline"))
+        refuse(mistakes)
+        return self
 
 
 class Replay(ReplayOptions):

@@ -28,6 +28,16 @@ _DEFAULTS = {
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_Core_Memory",
 }
+SETTABLE = tuple(_DEFAULTS)
+CHOICES = {
+    "AccountingStorageEnforce": ("none", "associations", "limits", "qos", "safe", "wckeys", "all"),
+    "PriorityFavorSmall": ("yes", "no"),
+    "PriorityType": ("priority/basic", "priority/multifactor"),
+    "PriorityUsageResetPeriod": ("none", "daily", "weekly", "monthly", "quarterly", "yearly"),
+    "SchedulerType": ("sched/backfill", "sched/builtin"),
+    "SelectType": ("select/cons_tres", "select/linear"),
+    "SelectTypeParameters": ("cr_core", "cr_core_memory", "cr_cpu", "cr_cpu_memory", "cr_memory", "cr_lln"),
+}
 SCHEDULER_NUMBERS = {
     "batch_sched_delay": 3,
     "bf_interval": 30,

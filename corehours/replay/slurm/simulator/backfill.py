@@ -1,6 +1,6 @@
 """One pass of Slurm's backfill scheduler, which makes its plan afresh each time."""
 
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.booking import book, clear_bookings
 from corehours.replay.slurm.simulator.counters import blocking_counter
@@ -10,7 +10,7 @@ from corehours.replay.slurm.simulator.running import NO_ROOM, STARTED, try_to_st
 from corehours.replay.slurm.simulator.state import JOBS, NONE, Simulator
 
 
-@njit
+@register_jitable
 def backfill_pass(s: Simulator) -> bool:
     """In order, each job starts if that upsets no booking, and else books nodes. True if any started."""
     settings, partitions, jobs, queue = s.settings, s.partitions, s.jobs, s.queue
@@ -43,7 +43,7 @@ def backfill_pass(s: Simulator) -> bool:
     return started > 0
 
 
-@njit
+@register_jitable
 def _reset(s: Simulator) -> None:
     clear_bookings(s)
     partitions, jobs, queue, requests = s.partitions, s.jobs, s.queue, s.requests
@@ -57,7 +57,7 @@ def _reset(s: Simulator) -> None:
         tests_of_payer[job.payer] = bookings_of_array[job.array] = 0
 
 
-@njit
+@register_jitable
 def _is_over_quota(s: Simulator, job_number: int) -> bool:
     """Counts the job as tested, unless its partition or its owner has had enough tests."""
     job, settings = s.jobs[job_number], s.settings
@@ -77,7 +77,7 @@ def _is_over_quota(s: Simulator, job_number: int) -> bool:
     return False
 
 
-@njit
+@register_jitable
 def _may_book(s: Simulator, job_number: int) -> bool:
     job = s.jobs[job_number]
     has_had_enough = (
@@ -86,7 +86,7 @@ def _may_book(s: Simulator, job_number: int) -> bool:
     return not has_had_enough and not s.groups[job.group].never_books and may_hold_nodes(s, job_number)
 
 
-@njit
+@register_jitable
 def _matters(s: Simulator, component: int, place: int) -> bool:
     """A booking matters only while a later job on the same nodes could start. Most passes end early so."""
     partitions, jobs, queue, requests = s.partitions, s.jobs, s.queue, s.requests

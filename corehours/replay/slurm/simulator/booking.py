@@ -1,7 +1,7 @@
 """Books whole nodes for a waiting job, at the earliest time at which backfill expects them to be free."""
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.placement import choose_nodes
 from corehours.replay.slurm.simulator.running import with_room
@@ -11,7 +11,7 @@ from corehours.replay.slurm.simulator.state import CPU, MEMORY, NONE, Simulator
 _BATCH_SECONDS = 30
 
 
-@njit
+@register_jitable
 def clear_bookings(s: Simulator) -> None:
     """Only the reservations stay."""
     s.booking_count = 0
@@ -26,7 +26,7 @@ def clear_bookings(s: Simulator) -> None:
             _book_node(s, number, reservations[entry].start, reservations[entry].end)
 
 
-@njit
+@register_jitable
 def _book_node(s: Simulator, number: int, start: float, end: float) -> None:
     if s.booking_count == len(s.bookings):
         s.bookings = with_room(s.bookings, s.booking_count + 1)
@@ -42,7 +42,7 @@ def _book_node(s: Simulator, number: int, start: float, end: float) -> None:
         bookings[before].next = new
 
 
-@njit
+@register_jitable
 def book(s: Simulator, job_number: int) -> bool:
     """Returns False if the job cannot start within the window."""
     job, settings = s.jobs[job_number], s.settings
@@ -74,7 +74,7 @@ def book(s: Simulator, job_number: int) -> bool:
     return True
 
 
-@njit
+@register_jitable
 def _when_nodes_have_room(s: Simulator, request_number: int) -> int:
     """Lists the nodes that could take their share of the job, and when, if running jobs last their limit."""
     request = s.requests[request_number]
@@ -109,14 +109,14 @@ def _when_nodes_have_room(s: Simulator, request_number: int) -> int:
     return count
 
 
-@njit(inline="always")
+@register_jitable
 def _first_gap(bookings: np.ndarray, entry: int, time: float, length: float) -> float:
     while entry != NONE and bookings[entry].start <= time + length:
         time, entry = max(time, bookings[entry].end), bookings[entry].next
     return time
 
 
-@njit
+@register_jitable
 def _first_common_gap(s: Simulator, count: int, needed: int, length: float) -> float:
     """The first time at which enough candidates are unbooked for so long. Their `start` is then that time."""
     candidates, nodes, bookings = s.candidates, s.nodes, s.bookings
@@ -140,7 +140,7 @@ def _first_common_gap(s: Simulator, count: int, needed: int, length: float) -> f
     return np.inf
 
 
-@njit
+@register_jitable
 def _end_of_batch(s: Simulator, count: int, start: float) -> float:
     """If the start waits for a running job, the last deadline in that job's batch."""
     candidates, nodes, running, now = s.candidates, s.nodes, s.running, s.now
@@ -168,7 +168,7 @@ def _end_of_batch(s: Simulator, count: int, start: float) -> float:
     return last
 
 
-@njit
+@register_jitable
 def _keep_those_free_at(s: Simulator, count: int, time: float) -> int:
     candidates, nodes, running, holds, free, kinds = (
         s.candidates,
@@ -191,7 +191,7 @@ def _keep_those_free_at(s: Simulator, count: int, time: float) -> int:
     return kept
 
 
-@njit
+@register_jitable
 def _first_gap_of_chosen(s: Simulator, job_number: int, taken: int) -> float:
     candidates, time, before = s.candidates, s.now, -np.inf
     for place in range(taken):

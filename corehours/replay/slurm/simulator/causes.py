@@ -1,6 +1,6 @@
 """Notes why each job waits."""
 
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.counters import blocking_counter
 from corehours.replay.slurm.simulator.placement import ANY_NODE, UNRESERVED, find_nodes
@@ -22,7 +22,7 @@ from corehours.replay.slurm.simulator.state import (
 _GROWTH = 0.1
 
 
-@njit
+@register_jitable
 def note_causes(s: Simulator, until: float) -> None:
     """Nothing changes from now until that time, so the present state explains the wait up to it."""
     jobs, queue = s.jobs, s.queue
@@ -38,7 +38,7 @@ def note_causes(s: Simulator, until: float) -> None:
             job.cause_until = until
 
 
-@njit
+@register_jitable
 def end_cause(s: Simulator, job_number: int, time: float) -> None:
     job = s.jobs[job_number]
     if time > job.cause_since:
@@ -49,7 +49,7 @@ def end_cause(s: Simulator, job_number: int, time: float) -> None:
         job.cause_since = time
 
 
-@njit
+@register_jitable
 def _cause(s: Simulator, job_number: int) -> int:
     job = s.jobs[job_number]
     first_counter = FIRST_SHORTAGE + len(s.amounts)
@@ -66,7 +66,7 @@ def _cause(s: Simulator, job_number: int) -> int:
     return NOT_YET_SEEN if job.arrival > s.last_main_pass else PRIORITY
 
 
-@njit
+@register_jitable
 def _limit_on_gpu_model(s: Simulator, job_number: int) -> int:
     job = s.jobs[job_number]
     for entry in range(s.groups[job.group].first_limit, s.groups[job.group].end_limit):
@@ -76,7 +76,7 @@ def _limit_on_gpu_model(s: Simulator, job_number: int) -> int:
     return NONE
 
 
-@njit
+@register_jitable
 def _shortage(s: Simulator, request_number: int) -> int:
     """Asks for the job's GRES, then its CPUs too, then its memory too, and names the first that is short."""
     request = s.requests[request_number]

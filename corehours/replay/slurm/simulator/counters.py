@@ -1,7 +1,7 @@
 """Counts what jobs hold against limits, licence pools and fair share."""
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.state import BILLING, GPU, HELD, MINUTES, NODE, NONE, Simulator
 
@@ -9,7 +9,7 @@ from corehours.replay.slurm.simulator.state import BILLING, GPU, HELD, MINUTES, 
 _ROUNDING = 1e-6
 
 
-@njit
+@register_jitable
 def blocking_counter(s: Simulator, job_number: int) -> int:
     """The first limit that the job's request would exceed. It also marks the GPU models that are used up."""
     job = s.jobs[job_number]
@@ -38,7 +38,7 @@ def blocking_counter(s: Simulator, job_number: int) -> int:
     return NONE
 
 
-@njit
+@register_jitable
 def _lacks_minutes(s: Simulator, job_number: int, counter_number: int, amount: float) -> bool:
     job, counter = s.jobs[job_number], s.counters[counter_number]
     group, meter = s.groups[job.group], s.meters[counter.meter]
@@ -56,7 +56,7 @@ def _lacks_minutes(s: Simulator, job_number: int, counter_number: int, amount: f
     return bool(used + promised + wanted / 60 > counter.most + _ROUNDING)
 
 
-@njit
+@register_jitable
 def prefer_nodes_in_use(s: Simulator, job_number: int, count: int) -> None:
     """Under a limit on nodes, Slurm first tries those that already count against it."""
     group, candidates = s.groups[s.jobs[job_number].group], s.candidates
@@ -68,7 +68,7 @@ def prefer_nodes_in_use(s: Simulator, job_number: int, count: int) -> None:
             return
 
 
-@njit
+@register_jitable
 def exceeded_counter(s: Simulator, job_number: int, node_count: int) -> int:
     """The first limit that `amounts` on the chosen nodes would exceed. They can be more than was asked for."""
     group = s.groups[s.jobs[job_number].group]
@@ -84,7 +84,7 @@ def exceeded_counter(s: Simulator, job_number: int, node_count: int) -> int:
     return NONE
 
 
-@njit
+@register_jitable
 def set_billing(s: Simulator, job_number: int) -> float:
     """Puts the whole number that limits count into `amounts`, and returns the one that fair share counts."""
     amounts, competes = s.amounts, s.competes
@@ -99,7 +99,7 @@ def set_billing(s: Simulator, job_number: int) -> float:
     return added + largest
 
 
-@njit
+@register_jitable
 def count_job(s: Simulator, job_number: int, sign: int) -> None:
     """Adds `amounts` as the job starts, with a sign of 1, or takes them off as it ends."""
     job = s.jobs[job_number]
@@ -121,14 +121,14 @@ def count_job(s: Simulator, job_number: int, sign: int) -> None:
                 jobs_on_node[node] += sign
 
 
-@njit
+@register_jitable
 def _change_rate(s: Simulator, number: int, change: float) -> None:
     meter = s.meters[number]
     meter.correction -= change * (s.now - s.recalculated)
     meter.rate = meter.rate + change if meter.rate + change > _ROUNDING else 0
 
 
-@njit
+@register_jitable
 def recalculate_usage(s: Simulator) -> None:
     meters, left, seconds = s.meters, s.settings.decay, s.now - s.recalculated
     while s.resets_done < len(s.resets) and s.resets[s.resets_done] <= s.now:

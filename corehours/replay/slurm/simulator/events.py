@@ -3,7 +3,7 @@
 import heapq
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.backfill import backfill_pass
 from corehours.replay.slurm.simulator.causes import end_cause, note_causes
@@ -19,7 +19,7 @@ _EVENTS_IN_A_CALL = 20_000
 _IDLE_PERIODS = 3
 
 
-@njit
+@register_jitable
 def place_running_jobs(s: Simulator, allocations: np.ndarray) -> None:
     """The first jobs have their `start`, and these are their nodes, with the units on each as `cpus`."""
     _change_nodes(s)
@@ -37,7 +37,7 @@ def place_running_jobs(s: Simulator, allocations: np.ndarray) -> None:
         s.arrived += 1
 
 
-@njit
+@register_jitable
 def advance(s: Simulator) -> int:
     settings = s.settings
     for _ in range(_EVENTS_IN_A_CALL):
@@ -61,7 +61,7 @@ def advance(s: Simulator) -> int:
     return PAUSED
 
 
-@njit
+@register_jitable
 def _next_event(s: Simulator) -> float:
     time = min(s.next_main_pass, s.next_full_pass, s.next_backfill, s.recalculated + s.settings.calc_period)
     if len(s.ends):
@@ -73,7 +73,7 @@ def _next_event(s: Simulator) -> float:
     return max(time, s.now)
 
 
-@njit
+@register_jitable
 def _set_timers(s: Simulator, asks_for_pass: bool) -> None:
     """After a change. The controller looks at its timers once a second. Without a change, no pass is run."""
     if not s.waiting:
@@ -90,7 +90,7 @@ def _set_timers(s: Simulator, asks_for_pass: bool) -> None:
         )
 
 
-@njit
+@register_jitable
 def _schedule(s: Simulator) -> bool:
     """Returns False, having done nothing, if it needs new fair-share factors first."""
     is_full, is_backfill = s.next_full_pass <= s.now, s.next_backfill <= s.now
@@ -118,7 +118,7 @@ def _schedule(s: Simulator) -> bool:
     return True
 
 
-@njit
+@register_jitable
 def _after_starts(s: Simulator) -> None:
     jobs, queue = s.jobs, s.queue
     for place in range(s.waiting):
@@ -128,7 +128,7 @@ def _after_starts(s: Simulator) -> None:
     _set_timers(s, False)
 
 
-@njit
+@register_jitable
 def _end_jobs(s: Simulator) -> None:
     while len(s.ends) and s.ends[0][0] <= s.now:
         _, is_withdrawal, number = heapq.heappop(s.ends)
@@ -143,7 +143,7 @@ def _end_jobs(s: Simulator) -> None:
         _set_timers(s, True)
 
 
-@njit
+@register_jitable
 def _add_arrivals(s: Simulator) -> None:
     while s.arrived < len(s.jobs) and s.jobs[s.arrived].arrival <= s.now:
         job = s.jobs[s.arrived]
@@ -156,7 +156,7 @@ def _add_arrivals(s: Simulator) -> None:
         _set_timers(s, True)
 
 
-@njit
+@register_jitable
 def _change_nodes(s: Simulator) -> None:
     """Jobs on a node that goes down or shrinks carry on. The end of a reservation is listed as a change."""
     while s.node_changes_done < len(s.node_changes) and s.node_changes[s.node_changes_done].time <= s.now:

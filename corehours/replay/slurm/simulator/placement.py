@@ -1,7 +1,7 @@
 """Finds and chooses nodes as select/cons_tres does without a topology."""
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.state import CPU, GPU, MEMORY, NONE, Simulator
 
@@ -9,7 +9,7 @@ from corehours.replay.slurm.simulator.state import CPU, GPU, MEMORY, NONE, Simul
 ANY_NODE, UNRESERVED, MAIN_LOOP, BACKFILL = range(4)
 
 
-@njit
+@register_jitable
 def find_nodes(s: Simulator, job_number: int, search: int, stop_early: bool) -> int:
     """Lists the nodes with room in `candidates`. Returns their number, or 0 if they are not enough."""
     job = s.jobs[job_number]
@@ -49,7 +49,7 @@ def find_nodes(s: Simulator, job_number: int, search: int, stop_early: bool) -> 
     return count if total >= request.units else 0
 
 
-@njit
+@register_jitable
 def choose_nodes(s: Simulator, request_number: int, count: int, units: int) -> int:
     """Takes this many units from the candidates into `chosen`, and returns the number of nodes."""
     request = s.requests[request_number]
@@ -76,7 +76,7 @@ def choose_nodes(s: Simulator, request_number: int, count: int, units: int) -> i
     return taken
 
 
-@njit
+@register_jitable
 def _best_row_of_nodes(candidates: np.ndarray, count: int, units: int) -> tuple[int, int]:
     """Of the consecutive nodes with the lowest weight, the fewest CPUs that suffice, or else the most."""
     best_first, best_end, best_cpus, best_suffices = NONE, NONE, 0, False
@@ -104,7 +104,7 @@ def _best_row_of_nodes(candidates: np.ndarray, count: int, units: int) -> tuple[
     return best_first, best_end
 
 
-@njit
+@register_jitable
 def _tightest_fit(candidates: np.ndarray, first: int, end: int, units: int) -> int:
     best = NONE
     for place in range(first, end):
@@ -115,7 +115,7 @@ def _tightest_fit(candidates: np.ndarray, first: int, end: int, units: int) -> i
     return best
 
 
-@njit
+@register_jitable
 def _best_single_node(candidates: np.ndarray, count: int, wants_emptiest: bool) -> int:
     """Of the nodes with the lowest weight, the emptiest or else the last."""
     best = NONE

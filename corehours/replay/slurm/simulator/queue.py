@@ -1,7 +1,7 @@
 """Keeps the waiting jobs in order of priority, and runs Slurm's main scheduling loop over them."""
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.counters import blocking_counter
 from corehours.replay.slurm.simulator.placement import MAIN_LOOP, UNRESERVED, find_nodes
@@ -12,7 +12,7 @@ from corehours.replay.slurm.simulator.state import NONE, Simulator
 _TIER = 2**32
 
 
-@njit
+@register_jitable
 def put_in_order(s: Simulator) -> None:
     """Gives a priority to the jobs from `in_order` on, and sorts them in. A tie goes to the earlier job."""
     queue, jobs, settings = s.queue, s.jobs, s.settings
@@ -38,13 +38,13 @@ def put_in_order(s: Simulator) -> None:
     s.in_order = s.waiting
 
 
-@njit(inline="always")
+@register_jitable
 def _goes_first(jobs: np.ndarray, one: int, other: int) -> bool:
     first, second = jobs[one].priority, jobs[other].priority
     return bool(first > second or (first == second and one < other))
 
 
-@njit
+@register_jitable
 def drop_those_gone(s: Simulator) -> None:
     queue, jobs = s.queue, s.jobs
     kept = in_order = 0
@@ -55,7 +55,7 @@ def drop_those_gone(s: Simulator) -> None:
     s.waiting, s.in_order = kept, in_order
 
 
-@njit
+@register_jitable
 def any_could_start(s: Simulator) -> bool:
     for place in range(s.waiting):
         number = s.queue[place]
@@ -64,7 +64,7 @@ def any_could_start(s: Simulator) -> bool:
     return False
 
 
-@njit
+@register_jitable
 def may_hold_nodes(s: Simulator, job_number: int) -> bool:
     """Whether the job is urgent enough for nodes to be kept from later ones."""
     job, settings = s.jobs[job_number], s.settings
@@ -72,7 +72,7 @@ def may_hold_nodes(s: Simulator, job_number: int) -> bool:
     return bool(is_old_enough and job.priority % _TIER >= settings.bf_min_prio_reserve)
 
 
-@njit
+@register_jitable
 def main_pass(s: Simulator, depth: int) -> bool:
     """Starts jobs in order. One that finds no room closes its partition's nodes. True if any started."""
     settings, partitions, nodes, jobs, queue, requests = (
@@ -116,7 +116,7 @@ def main_pass(s: Simulator, depth: int) -> bool:
     return has_started
 
 
-@njit
+@register_jitable
 def _close(s: Simulator, partition: int) -> None:
     s.partitions[partition].is_closed = True
     nodes, members, serves = s.nodes, s.members, s.serves

@@ -3,7 +3,7 @@
 import heapq
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from corehours.replay.slurm.simulator.counters import (
     count_job,
@@ -17,14 +17,14 @@ from corehours.replay.slurm.simulator.state import BILLING, CPU, GPU, JOBS, MEMO
 STARTED, NO_ROOM, OVER_LIMIT = range(3)
 
 
-@njit
+@register_jitable
 def with_room(array: np.ndarray, needed: int) -> np.ndarray:
     while len(array) < needed:
         array = np.concatenate((array, array))
     return array
 
 
-@njit
+@register_jitable
 def try_to_start(s: Simulator, job_number: int, search: int) -> int:
     """The job must have passed `blocking_counter` just before."""
     job = s.jobs[job_number]
@@ -41,7 +41,7 @@ def try_to_start(s: Simulator, job_number: int, search: int) -> int:
     return STARTED
 
 
-@njit
+@register_jitable
 def measure_out(s: Simulator, job_number: int, node_count: int) -> None:
     """Writes what the job would hold into each chosen node's next free slot, and the totals into `amounts`."""
     request = s.requests[s.jobs[job_number].request]
@@ -70,7 +70,7 @@ def measure_out(s: Simulator, job_number: int, node_count: int) -> None:
     set_billing(s, job_number)
 
 
-@njit
+@register_jitable
 def _amounts_apart_from_nodes(s: Simulator, job_number: int, node_count: int) -> None:
     request_number, amounts = s.jobs[job_number].request, s.amounts
     request = s.requests[request_number]
@@ -84,7 +84,7 @@ def _amounts_apart_from_nodes(s: Simulator, job_number: int, node_count: int) ->
     amounts[NODE], amounts[JOBS] = node_count, 1
 
 
-@njit
+@register_jitable
 def start(s: Simulator, job_number: int, node_count: int, time: float) -> None:
     """Takes what `measure_out` wrote."""
     job = s.jobs[job_number]
@@ -110,7 +110,7 @@ def start(s: Simulator, job_number: int, node_count: int, time: float) -> None:
     heapq.heappush(s.ends, (time + job.run, False, job_number))
 
 
-@njit
+@register_jitable
 def finish(s: Simulator, job_number: int) -> None:
     job = s.jobs[job_number]
     free, running, holds, amounts = s.free, s.running, s.holds, s.amounts
@@ -127,7 +127,7 @@ def finish(s: Simulator, job_number: int) -> None:
     count_job(s, job_number, -1)
 
 
-@njit
+@register_jitable
 def _swap_with_previous(running: np.ndarray, holds: np.ndarray, node: int, slot: int) -> None:
     earlier, later = running[node, slot - 1], running[node, slot]
     earlier.job, later.job = later.job, earlier.job

@@ -1,0 +1,307 @@
+"""Replays one period under Slurm's policy, as it was and with each what-if."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.columns import flags, floats, grouped
+from corehours.core.errors import ConfigError
+from corehours.core.progress import SILENT, Progress
+from corehours.core.settings.cost import Scenario
+from corehours.core.settings.fairshare import half_life_seconds
+from corehours.core.settings.replay import SLURM, ReplayOptions
+from corehours.core.words import counted, listed
+from corehours.replay.figures import Schedule, bounded_slowdown
+from corehours.replay.history import span_of
+from corehours.replay.outcome import Outcome
+from corehours.replay.pricing import priced, unpriced
+from corehours.replay.slurm.configuration import configuration_at
+from corehours.replay.slurm.jobs import SlurmJobs, runs_around
+from corehours.replay.slurm.nodes import node_history
+from corehours.replay.slurm.outcome import FITS_NO_NODE, Repeats, SlurmOutcome, job_names
+from corehours.replay.slurm.owners import Owners
+from corehours.replay.slurm.parameters import Parameters
+from corehours.replay.slurm.requests import requests_of
+from corehours.replay.slurm.simulation import RecordedWork, Run, Simulation
+from corehours.replay.slurm.simulator.state import CPU, GPU, NODE
+from corehours.replay.slurm.source import SlurmFiles
+from corehours.replay.slurm.trust import baseline_against_record
+from corehours.replay.slurm.waits import WaitsByCause, causes_of
+from corehours.replay.slurm.what_if import WhatIf, changed_configuration, changed_nodes, what_ifs
+
+# Unless `repeats` is given, about this many jobs are simulated for each what-if.
+_JOBS_IN_ALL_REPEATS, _FEWEST_REPEATS, _MOST_REPEATS = 200_000, 2, 40
+_NOT_IN_RECORDS = (
+    "Slurm's records do not show holds, nice values, an array's limit on running tasks, requests for named nodes, "
+    "or a job's other partitions. A job with a dependency arrives when it really became eligible. "
+    "Preemption and users' reactions to other waits are not modelled."
+)
+
+
+class SlurmStudy:
+    def __init__(self, files: SlurmFiles, options: ReplayOptions, scenario: Scenario | None) -> None:
+        self._files, self._options, self._scenario, self._progress = files, options, scenario, SILENT
+        self._trials = what_ifs(options)
+        span = span_of(options.first, options.last, files.zone)
+        runs = runs_around(files, span)
+        arrivals = floats(runs["arrival"])
+        if not len(arrivals := arrivals[(arrivals >= span[0]) & (arrivals < span[1])]):
+            raise ConfigError("no job arrived in that period, so there is nothing to replay")
+        period, middle = (arrivals[0], arrivals[-1]), float(np.median(arrivals))
+        qos = set(pc.unique(runs["qos"]).drop_null().to_pylist())
+        self._configuration = configuration_at(files, middle, period, qos)
+        if options.half_life is not None:
+            self._configuration.config["PriorityDecayHalfLife"] = (
+                f"0:0:{half_life_seconds(options.half_life):.0f}"
+            )
+        self._history = node_history(files, self._configuration, period)
+        if not self._history.nodes:
+            raise ConfigError(
+                "the policy slurm needs the cluster's nodes; add the output of `scontrol show node` to its files"
+            )
+        self._jobs = jobs = SlurmJobs(runs, span, self._history.reservation_ids, options.missing_limit)
+        if not len(jobs.measured):
+            raise ConfigError("no job of that period has run to its end, so there is nothing to replay")
+        kinds = {
+            node.name: kind
+            for node in self._history.nodes
+            for kind in node.kinds_within((-np.inf, np.inf)) + node.kinds_within((middle, middle))
+        }
+        owners = Owners(files, runs, jobs.start, middle)
+        self._work = RecordedWork(
+            jobs, *requests_of(runs, kinds), owners, options.missing_limit, files.cluster_zone
+        )
+        self._runs = jobs.workload.runs
+        self._repeats = options.repeats or int(
+            np.clip(_JOBS_IN_ALL_REPEATS // len(runs), _FEWEST_REPEATS, _MOST_REPEATS)
+        )
+        self._as_recorded = self._simulation(WhatIf())
+
+    def outcomes(self, progress: Progress = SILENT) -> list[Outcome]:
+        self._progress = progress
+        # A mistake in the last what-if should not show only after the others have run.
+        for what_if in self._trials[1:]:
+            self._simulation(what_if)
+        return [self._outcome(what_if) for what_if in self._trials]
+
+    def _simulation(self, what_if: WhatIf) -> Simulation:
+        nodes = changed_nodes(what_if, self._history.nodes, self._jobs.period, self._files.cluster_zone)
+        configuration = self._configuration
+        if what_if.settings:
+            owners = self._work.owners
+            associations = {own for payer in range(owners.layout.size) for own in owners.associations(payer)}
+            known = {
+                "qos": {*configuration.qos, *pc.unique(self._jobs.runs["qos"]).drop_null().to_pylist()},
+                "partition": {*configuration.partitions, *self._as_recorded.machine.partitions},
+                "account": {own.account for own in associations},
+                "user": {own.user for own in associations} - {""},
+                "tres": {
+                    *self._as_recorded.machine.tres,
+                    *(
+                        name
+                        for node in nodes
+                        for kind in node.kinds_within(self._jobs.period)
+                        for name, _ in kind.size
+                    ),
+                }
+                - {"jobs"},
+                "license": {*configuration.licenses, *self._licenses_in_use()},
+            }
+            configuration = changed_configuration(what_if, configuration, known, associations)
+        return Simulation(self._work, nodes, Parameters(configuration))
+
+    def _licenses_in_use(self) -> set[str]:
+        return {name.partition("/")[2] for request in self._work.requests for name, _ in request.licenses}
+
+    @cached_property
+    def _baseline(self) -> Repeats:
+        return self._repeated(self._as_recorded, WhatIf())
+
+    @cached_property
+    def baseline_outcome(self) -> SlurmOutcome:
+        return self._outcome(WhatIf())
+
+    def _outcome(self, what_if: WhatIf) -> SlurmOutcome:
+        tried = self._baseline
+        if what_if.label:
+            simulation = self._simulation(what_if)
+            known = set(self._assumptions_of(self._as_recorded))
+            tried = self._repeated(simulation, what_if)
+            tried.notes += [note for note in self._assumptions_of(simulation) if note not in known]
+        left_out = self._jobs.left_out + Counter(
+            {
+                FITS_NO_NODE: int((~tried.fits).sum()),
+                "taken away to lower the load": int((tried.fits & ~tried.is_replayed).sum()),
+            }
+        )
+        facts = tried.facts | {
+            "baseline_policy": SLURM,
+            "recorded_cores": self._baseline.schedule.capacity,
+            "recorded_cores_is_estimate": False,
+            "repeats": self._repeats,
+        }
+        schedules = tried.schedule, self._baseline.schedule, self._recorded
+        replayed = np.flatnonzero(tried.is_replayed)
+        return SlurmOutcome(
+            SLURM,
+            self._runs,
+            replayed,
+            schedules,
+            left_out,
+            facts,
+            tried.notes,
+            what_if.label,
+            tried=tried,
+            baseline=self._baseline,
+        )
+
+    @cached_property
+    def _recorded(self) -> Schedule:
+        start, wait, run = (
+            floats(self._runs[name]) for name in ("recorded_start", "recorded_wait", "run_seconds")
+        )
+        cores = floats(self._runs["num_cores"])
+        return self._priced(
+            Schedule(self._baseline.schedule.capacity, start, wait, run, cores, bounded_slowdown(wait, run))
+        )
+
+    def _priced(self, schedule: Schedule) -> Schedule:
+        return priced(schedule, self._runs.drop_columns("row"), self._scenario, self._options.scenario)
+
+    def _places(self, run: Run) -> np.ndarray:
+        """Each arrival's place among the measured jobs. A copy has that of its original."""
+        return np.searchsorted(self._jobs.measured, run.arrivals.row)
+
+    def _waits(self, run: Run) -> np.ndarray:
+        waits, own = np.full(len(self._runs), np.nan), run.arrivals.is_measured
+        waits[self._places(run)[own]] = (run.start - run.arrivals.time)[own]
+        return waits
+
+    def _repeated(self, simulation: Simulation, what_if: WhatIf) -> Repeats:
+        seeds = self._progress.track(range(self._repeats), what_if.label or "Baseline", self._repeats)
+        runs = [simulation.run(what_if.added_load, seed) for seed in seeds]
+        waits = np.array([self._waits(run) for run in runs])
+        # The most typical is nearest to the mean of all in the waits of each partition and of the whole.
+        queues = grouped(self._runs.select(["queue"]))[1]
+        sums = np.array([np.bincount(queues, np.nan_to_num(own)) for own in waits])
+        distances = np.c_[sums, sums.sum(axis=1)]
+        distances -= distances.mean(axis=0)
+        typical = int(np.argmin((distances**2).sum(axis=1)))
+        return self._described(simulation, runs[typical], waits[typical], waits)
+
+    def _described(
+        self, simulation: Simulation, run: Run, wait: np.ndarray, all_waits: np.ndarray
+    ) -> Repeats:
+        machine, count, places, own = (
+            simulation.machine,
+            len(self._runs),
+            self._places(run),
+            run.arrivals.is_measured,
+        )
+        has_started = np.isfinite(run.start)
+        allocations = run.allocations[own[run.allocations["job"]]]
+        of_allocation = places[allocations["job"]]
+        cores = np.where(
+            np.isfinite(wait),
+            np.bincount(of_allocation, allocations["cpus"], count),
+            floats(self._runs["cores"]),
+        )
+        seconds = np.where(np.isfinite(wait), floats(self._runs["run_seconds"]), np.nan)
+        size = machine.size_at(np.linspace(*self._jobs.period, 1000)).max(axis=0)
+        start = floats(self._runs["arrival"]) + wait
+        schedule = self._priced(
+            Schedule(int(size[CPU]), start, wait, seconds, cores, bounded_slowdown(wait, seconds))
+        )
+        schedule.copies = 1 + np.bincount(places[run.arrivals.is_copy & has_started], minlength=count)
+
+        offsets = np.r_[0, np.cumsum(np.bincount(of_allocation, minlength=count))]
+        in_order = allocations["node"][np.lexsort((allocations["node"], of_allocation))]
+        names = pa.array([node.name for node in machine.nodes]).take(in_order)
+        lists = pa.ListArray.from_arrays(offsets, names, mask=pa.array(np.isnan(wait)))
+        causes, log = (
+            causes_of(machine.tres, list(simulation.counters)),
+            run.waits[has_started[run.waits["job"]]],
+        )
+        fits = simulation.fits[self._jobs.measured]
+        notes = [*self._unfit(np.flatnonzero(~fits))]
+        for cause in np.unique(run.last_cause[own & ~has_started])[:10]:
+            jobs = places[own & ~has_started & (run.last_cause == cause)]
+            notes.append(
+                f"{counted(len(jobs), 'job')} never started, waiting for {causes[cause]}: {listed(job_names(self._runs, jobs))}."
+            )
+        notes += [f"{note.capitalize()}." for note in unpriced(schedule)]
+        return Repeats(
+            schedule,
+            all_waits,
+            np.isin(np.arange(count), places[own]),
+            fits,
+            WaitsByCause.of(causes, places[log["job"]], log, wait),
+            pc.binary_join(lists, ","),
+            {"nodes": int(size[NODE]), "gpus": int(size[GPU])},
+            notes,
+        )
+
+    def _unfit(self, jobs: np.ndarray) -> Iterator[str]:
+        if len(jobs):
+            request = self._work.requests[self._work.request_of_run[self._jobs.measured[jobs[0]]]]
+            yield (
+                f"Jobs that fit no node are in none of the figures. There are {len(jobs):,}: "
+                f"{listed(job_names(self._runs, jobs), 20)}. The first asks for {request.describe()}."
+            )
+
+    def assumptions(self) -> Iterator[str]:
+        """First the baseline's error, and then what is assumed for every outcome."""
+        outcome, runs, jobs = self.baseline_outcome, self._runs, self._jobs
+        yield from baseline_against_record(outcome.summary(), outcome.by_group("queue"))
+        yield from self._assumptions_of(self._as_recorded)
+        yield from self._history.assumptions
+        yield from self._work.owners.assumptions(jobs.measured)
+        requests, used = self._work.requests, self._work.request_of_run[jobs.measured]
+        for is_affected, text in (
+            (
+                flags(runs["requested_resources"].is_null()),
+                "have no ReqTRES, so they ask for what they were given",
+            ),
+            (
+                np.array([request.model_is_assumed for request in requests])[used],
+                "may have asked for any GPU, but ask for the model that they got",
+            ),
+            (np.isnan(floats(runs["max_mem_gb"])), "have no record of their memory, so they ask for none"),
+            (
+                ~(floats(runs["time_limit_seconds"]) > 0),
+                "have no time limit in their record, so they get their partition's, or else their run time",
+            ),
+            (
+                np.isnan(floats(runs["recorded_wait"])),
+                "have no recorded wait, so they arrive at their recorded start",
+            ),
+        ):
+            if is_affected.any():
+                yield f"Some jobs {text}: {int(is_affected.sum()):,}."
+        yield _NOT_IN_RECORDS
+
+    def _assumptions_of(self, simulation: Simulation) -> Iterator[str]:
+        yield from simulation.parameters.assumptions()
+        yield from simulation.slurm_limits.assumptions()
+        machine = simulation.machine
+        if unknown := self._licenses_in_use() - simulation.parameters.configuration.licenses.keys():
+            yield f"Licences whose number is not known never run out: {listed(sorted(unknown))}. Add the output of `scontrol show licenses`."
+        if machine.unlisted_gres:
+            yield f"No node lists these, so no job waits for them: {listed(sorted(machine.unlisted_gres))}."
+        if machine.unmet_constraints:
+            yield f"No node lists any feature, so constraints are ignored: {listed(sorted(machine.unmet_constraints))}."
+        if {"gres/shard", "gres/mps"} & set(machine.tres):
+            yield "Shards of GPUs are counted apart from whole GPUs, although a GPU cannot serve as both at once."
+
+    def remarks(self, outcomes: list[Outcome]) -> Iterator[str]:
+        yield from self.assumptions()
+        for reason, count in self._jobs.left_out.items():
+            yield f"Not in the figures, {reason}: {count:,}."
+        yield from (f"In the baseline: {note}" for note in self._baseline.notes)
+        yield f"In the baseline, jobs {self._baseline.causes.in_words()}."
+        for outcome in outcomes:
+            yield from (f"With {outcome.what_if}: {note}" for note in outcome.notes if outcome.what_if)

@@ -1,0 +1,51 @@
+"""Says how far the baseline is from the record, which is how far a what-if can be trusted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from corehours.core.words import counted, duration, listed, name
+
+# The baseline is far off if it misses the record by this fraction, by more than its range, and by these seconds.
+_FAR_FRACTION, _FAR_SECONDS = 0.25, 15
+_MOST_PARTITIONS = 20
+
+
+def range_in_words(row: dict[str, Any]) -> str:
+    low, high = row.get("lowest_mean_wait_seconds"), row.get("highest_mean_wait_seconds")
+    return "" if low is None else f" ({duration(low)} to {duration(high)})"
+
+
+def _is_far(row: dict[str, Any]) -> bool:
+    wait, recorded = row["mean_wait_seconds"], row["recorded_mean_wait_seconds"]
+    low, high = row["lowest_mean_wait_seconds"], row["highest_mean_wait_seconds"]
+    is_in_range = low is not None and low <= recorded <= high
+    return not is_in_range and abs(wait - recorded) > max(_FAR_FRACTION * recorded, _FAR_SECONDS)
+
+
+def _against_record(row: dict[str, Any]) -> str:
+    error = "" if row.get("baseline_error") is None else f", an error of {row['baseline_error']:+.0%}"
+    recorded = duration(row["recorded_mean_wait_seconds"])
+    return f"{duration(row['mean_wait_seconds'])}{range_in_words(row)} against the recorded {recorded}{error}"
+
+
+def baseline_against_record(overall: dict[str, Any], by_queue: list[dict[str, Any]]) -> Iterator[str]:
+    """Both are rows of the baseline's own outcome."""
+    if overall.get("recorded_mean_wait_seconds") is None:
+        yield "The records give no waits, so the baseline cannot be checked against them. Add Submit to sacct's columns."
+        return
+    queues = [row for row in by_queue if row.get("recorded_mean_wait_seconds") is not None]
+    far = [name(row["group_value"]) for row in queues if _is_far(row)]
+    if _is_far(overall) or far:
+        where = "" if _is_far(overall) else f" in {listed(far)}"
+        yield (
+            f"The baseline is far from the record{where}, so do not take its waits or a what-if's for a forecast. "
+            "The assumptions below say what the model lacks."
+        )
+    yield f"The baseline's mean wait is {_against_record(overall)}."
+    for row in sorted(queues, key=lambda row: -row["jobs"])[:_MOST_PARTITIONS] if len(queues) > 1 else ():
+        yield f"  {name(row['group_value'])}, {counted(row['jobs'], 'job')}: {_against_record(row)}."
+    if overall["lowest_mean_wait_seconds"] is not None:
+        yield (
+            f"The ranges are those of {overall['repeats']} replays with slightly different arrival times. "
+            "The figures are from the most typical one."
+        )
