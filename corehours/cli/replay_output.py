@@ -4,7 +4,7 @@ from typing import Any
 
 from corehours.cli.output import Format, print_exactly, print_table, say
 from corehours.core.cells import printable
-from corehours.core.words import duration
+from corehours.core.words import duration, durations
 
 # --format table shows only these figures. CSV and JSON have every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
@@ -63,9 +63,9 @@ def _change_in_waits(row: dict[str, Any]) -> str | None:
     if wait is None or not baseline or wait == baseline:
         return None
     change = row["what_if"] or f"{row['policy']} on {row['cores']:,} cores"
+    now, before = durations(wait, baseline) if row["what_if"] else map(duration, (wait, baseline))
     sentence = (
-        f"With {change} the mean wait is {duration(wait)}, "
-        f"against the baseline's {duration(baseline)} ({wait / baseline - 1:+.0%})."
+        f"With {change} the mean wait is {now}, against the baseline's {before} ({wait / baseline - 1:+.0%})."
     )
     low, high = row["baseline_lowest_mean_wait_seconds"], row["baseline_highest_mean_wait_seconds"]
     if low is not None and low <= wait <= high:
@@ -92,6 +92,6 @@ def print_bars(rows: list[dict[str, Any]]) -> None:
     waits = [row.get("mean_wait_seconds") for row in rows]
     longest = max(filter(None, waits), default=1)
     print_exactly("\nMean wait\n")
-    for label, wait in zip(labels, waits, strict=True):
+    for label, wait, text in zip(labels, waits, durations(*waits), strict=True):
         bar = "#" * round(_BAR_WIDTH * (wait or 0) / longest)
-        print_exactly(f"{label:{max(map(len, labels))}}  {bar:{_BAR_WIDTH}}  {duration(wait)}\n")
+        print_exactly(f"{label:{max(map(len, labels))}}  {bar:{_BAR_WIDTH}}  {text}\n")

@@ -46,6 +46,13 @@ def duration(seconds: float | None) -> str:
     return f"{amount(round(seconds / length, 1))} { {'hours': 'h', 'minutes': 'min', 'seconds': 's'}[name] }"
 
 
+def durations(*times: float | None) -> list[str]:
+    """Formats seconds that are to be compared, in one unit and with three digits or more."""
+    longest = max(filter(None, times), default=0)
+    unit, length = ("h", 3600) if longest >= 36_000 else ("min", 60) if longest >= 1000 else ("s", 1)
+    return [UNKNOWN if time is None else f"{amount(round(time / length, 2))} {unit}" for time in times]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -42,10 +42,8 @@ def write_chart(
     else:
         waits = {name: _in_unit(own, "", length) for name, own in series.items()}
         plot = Plot("Mean wait", plots.ranking([label_of(row) for row in rows], waits, unit.capitalize()))
-    cells = [
-        [label_of(row), *(words.duration(own[place].get("mean_wait_seconds")) for own in series.values())]
-        for place, row in enumerate(rows)
-    ]
+    columns = (words.durations(*(row.get("mean_wait_seconds") for row in own)) for own in series.values())
+    cells = list(zip(map(label_of, rows), *columns, strict=True))
     section = ReportSection(
         "What-ifs", plots=[plot], tables=[Table("Mean wait", ["Replay", *series], cells, True)]
     )

@@ -51,13 +51,14 @@ class SlurmLimits:
         self._parameters, self._configuration = parameters, parameters.configuration
         found = self._configuration
         self._of_qos = {name: list(limits_in(values, f"QOS {name}")) for name, values in found.qos.items()}
+        self._flags = {name: words(values.get("Flags", "").lower()) for name, values in found.qos.items()}
         self._of_associations = {
             owner: list(limits_in(values, owner.user or owner.account))
             for owner, values in found.associations.items()
         }
 
     def has_flag(self, qos: str, flag: str) -> bool:
-        return flag.lower() in words(self._configuration.qos.get(qos, {}).get("Flags", "").lower())
+        return flag.lower() in self._flags.get(qos, ())
 
     def qos_in_order(self, qos: str, partition: str) -> list[str]:
         both = [self._configuration.partitions.get(partition, {}).get("QOS", ""), qos]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +11,6 @@ import pyarrow.compute as pc
 from corehours.accounting.fairshare.decay import Smooth
 from corehours.accounting.fairshare.ledger import UsageLedger, encoded_payers, payers_named
 from corehours.accounting.fairshare.period import Sources, nodes_at, rules_at, settings_of
-from corehours.accounting.fairshare.rules.base import UsageSnapshot
 from corehours.accounting.fairshare.rules.slurm import SlurmRules, held_tres
 from corehours.accounting.fairshare.share_state import ShareState
 from corehours.accounting.jobs.scheduler_names import scan_as_scheduled
@@ -91,18 +89,10 @@ class Owners:
 
     def factors(self, rules: SlurmRules) -> Callable[[np.ndarray], np.ndarray]:
         """Returns the function that gives each payer's fair-share factor from each payer's own usage."""
-        layout = copy(self.layout)
-        layout.node_of_payer = np.arange(layout.size)
+        layout = self.layout
         state = ShareState(layout, np.zeros(layout.size), np.ones(layout.size, bool), layout.shares)
-        nothing = np.zeros(0)
-
-        def of(usage: np.ndarray) -> np.ndarray:
-            balances = usage[np.newaxis]
-            return np.nan_to_num(
-                rules.figures(state, UsageSnapshot(balances, balances, nothing, nothing))["factor"]
-            )
-
-        return of
+        figures = rules.figures_from_usage(state)
+        return lambda usage: np.fmax(figures(layout.roll_up(usage))["factor"], 0)
 
     def minutes_so_far(
         self, tres: str, account: str | None, counts: Callable[[Sequence[Association], str, str], bool]

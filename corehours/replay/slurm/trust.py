@@ -3,16 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from corehours.core.words import counted, duration, listed, name
+from corehours.core.words import counted, durations, listed, name
 
 # The baseline is far off if it misses the record by this fraction, by more than its range, and by these seconds.
 _FAR_FRACTION, _FAR_SECONDS = 0.25, 15
 _MOST_PARTITIONS = 20
-
-
-def range_in_words(row: dict[str, Any]) -> str:
-    low, high = row.get("lowest_mean_wait_seconds"), row.get("highest_mean_wait_seconds")
-    return "" if low is None else f" ({duration(low)} to {duration(high)})"
 
 
 def _is_far(row: dict[str, Any]) -> bool:
@@ -23,9 +18,11 @@ def _is_far(row: dict[str, Any]) -> bool:
 
 
 def _against_record(row: dict[str, Any]) -> str:
+    names = (f"{prefix}mean_wait_seconds" for prefix in ("", "recorded_", "lowest_", "highest_"))
+    wait, recorded, low, high = durations(*map(row.get, names))
+    spread = "" if row["lowest_mean_wait_seconds"] is None else f" ({low} to {high})"
     error = "" if row.get("baseline_error") is None else f", an error of {row['baseline_error']:+.0%}"
-    recorded = duration(row["recorded_mean_wait_seconds"])
-    return f"{duration(row['mean_wait_seconds'])}{range_in_words(row)} against the recorded {recorded}{error}"
+    return f"{wait}{spread} against the recorded {recorded}{error}"
 
 
 def baseline_against_record(overall: dict[str, Any], by_queue: list[dict[str, Any]]) -> Iterator[str]:

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.fairshare.decay import Decay, Smooth, Ticks
-from corehours.accounting.fairshare.layout import Payer, TreeBuilder, fraction
+from corehours.accounting.fairshare.layout import Payer, TreeBuilder
 from corehours.accounting.fairshare.rules.base import Report, Resources, Rules, UsageSnapshot, elapsed
+from corehours.accounting.fairshare.rules.fair_tree import FairTree
 from corehours.accounting.fairshare.share_state import ShareState, classic_factor
 from corehours.core.columns import Column, by_distinct, first_known, flags, floats
 from corehours.core.months import day_start, local_time
@@ -151,41 +152,10 @@ class SlurmRules(Rules):
         return [path_of(payer) or tree.unmapped(payer) for payer in payers]
 
     def figures(self, state: ShareState, snapshot: UsageSnapshot) -> dict[str, np.ndarray]:
-        usage = self.node_usage(state.layout, snapshot.at_last_recalculation)
+        return self.figures_from_usage(state)(self.node_usage(state.layout, snapshot.at_last_recalculation))
+
+    def figures_from_usage(self, state: ShareState) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+        """The function takes each node's usage, with that of its descendants."""
         if self.highest_level_decides:
-            return fair_tree(state, usage)
-        return {"factor": classic_factor(state, usage, self.number("dampening_factor") or 1)}
-
-
-def fair_tree(state: ShareState, usage: np.ndarray) -> dict[str, np.ndarray]:
-    """Ranks users by a depth-first walk that takes siblings by falling LevelFS, and users first on a tie."""
-    layout, parent = state.layout, state.layout.share_parent
-    used = fraction(usage, usage[parent])
-    level_factor = np.where(used > 0, fraction(state.level_share, used), np.inf)
-    level_factor[state.level_share == 0] = 0
-    level_factor[layout.borrows] = np.inf
-    is_walked = state.is_present & ~layout.is_transparent & ~layout.is_unmapped
-    is_walked[0] = False
-    is_user = layout.is_user & is_walked
-    users_within = layout.roll_up(is_user)
-
-    nodes = np.flatnonzero(is_walked)
-    nodes = nodes[np.lexsort((~is_user[nodes], -level_factor[nodes], parent[nodes]))]
-    follows_sibling = np.diff(parent[nodes], prepend=-1) == 0
-    before = np.cumsum(users_within[nodes]) - users_within[nodes]
-    users_before = np.zeros(layout.size)
-    users_before[nodes] = before - np.maximum.accumulate(np.where(follows_sibling, 0, before))
-    is_tied, is_first = np.zeros((2, layout.size), bool)
-    is_tied[nodes] = follows_sibling & (level_factor[nodes] == np.roll(level_factor[nodes], 1))
-    is_first[nodes] = ~follows_sibling
-    for level in layout.levels:
-        users_before[level] += users_before[parent[level]]
-        is_tied[level] |= is_first[level] & is_tied[parent[level]]
-
-    users = np.flatnonzero(is_user)
-    users = users[np.argsort(users_before[users])]
-    # A user who is tied gets the same rank as the user before.
-    places = np.maximum.accumulate(np.where(is_tied[users], 0, np.arange(len(users))))
-    factor = np.full(layout.size, np.nan)
-    factor[users] = (len(users) - places) / max(len(users), 1)
-    return {"factor": factor, "level_factor": np.where(is_walked, level_factor, np.nan)}
+            return FairTree(state).figures
+        return lambda usage: {"factor": classic_factor(state, usage, self.number("dampening_factor") or 1)}

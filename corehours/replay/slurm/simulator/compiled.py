@@ -34,7 +34,8 @@ def _entry_points(sources: str) -> EntryPoints:
 
     def run(s: Simulator, has_new_factors: bool) -> int:
         assert sources
-        s.factors_are_stale &= not has_new_factors
+        if has_new_factors:
+            s.factors_are_stale, s.in_order = False, 0
         return advance(s)
 
     def logs(s: Simulator) -> tuple[np.ndarray, np.ndarray]:

@@ -96,7 +96,8 @@ def _schedule(s: Simulator) -> bool:
     is_full, is_backfill = s.next_full_pass <= s.now, s.next_backfill <= s.now
     is_main = is_full or s.next_main_pass <= s.now
     has_work = s.waiting > 0
-    if has_work and s.factors_are_stale:
+    # A job that waits alone needs no priority, unless that decides whether it may hold nodes.
+    if has_work and s.factors_are_stale and (s.waiting > 1 or s.settings.bf_min_prio_reserve):
         has_work = any_could_start(s)
         if has_work:
             return False
