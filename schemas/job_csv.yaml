@@ -149,4 +149,4 @@ fields:
   - name: energy_meter
     type: string
     description: "What that energy covers: the `job` and nothing else, which is the default, its whole `nodes`, or its `gpus`."
-  - {from: job_runs, names: [scheduler_server, usage_is_estimate]}
+  - {from: job_runs, names: [scheduler_server, usage_is_estimate, requested_resources]}

@@ -5,7 +5,7 @@ from numba.extending import register_jitable
 from corehours.replay.slurm.simulator.booking import book, clear_bookings
 from corehours.replay.slurm.simulator.counters import blocking_counter
 from corehours.replay.slurm.simulator.placement import BACKFILL, find_nodes
-from corehours.replay.slurm.simulator.queue import may_hold_nodes
+from corehours.replay.slurm.simulator.queue import are_alike, may_hold_nodes
 from corehours.replay.slurm.simulator.running import NO_ROOM, STARTED, try_to_start
 from corehours.replay.slurm.simulator.state import JOBS, NONE, Simulator
 
@@ -96,5 +96,6 @@ def _matters(s: Simulator, component: int, place: int) -> bool:
         is_neighbour = partitions[requests[jobs[number].request].partition].component == component
         if is_neighbour and blocking_counter(s, number) == NONE and find_nodes(s, number, BACKFILL, True):
             return True
-        own.last_candidate -= 1
+        while own.last_candidate > place and are_alike(jobs, number, queue[own.last_candidate]):
+            own.last_candidate -= 1
     return False

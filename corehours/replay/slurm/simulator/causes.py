@@ -19,7 +19,7 @@ from corehours.replay.slurm.simulator.state import (
 )
 
 # A job is looked at again once its wait has grown by this fraction, and no more often than backfill runs.
-_GROWTH = 0.1
+_GROWTH = 0.2
 
 
 @register_jitable

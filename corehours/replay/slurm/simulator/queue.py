@@ -56,10 +56,19 @@ def drop_those_gone(s: Simulator) -> None:
 
 
 @register_jitable
+def are_alike(jobs: np.ndarray, one: int, other: int) -> bool:
+    """If one such job cannot start, neither can the other. The tasks of an array mostly are."""
+    a, b = jobs[one], jobs[other]
+    return bool(a.request == b.request and a.group == b.group and a.limit == b.limit)
+
+
+@register_jitable
 def any_could_start(s: Simulator) -> bool:
+    jobs, queue = s.jobs, s.queue
     for place in range(s.waiting):
-        number = s.queue[place]
-        if blocking_counter(s, number) == NONE and find_nodes(s, number, UNRESERVED, True):
+        if place and are_alike(jobs, queue[place], queue[place - 1]):
+            continue
+        if blocking_counter(s, queue[place]) == NONE and find_nodes(s, queue[place], UNRESERVED, True):
             return True
     return False
 
