@@ -63,12 +63,8 @@ SITE_INPUTS = {
 
 _SHARES = ("job_runs", "share_trees", "share_settings", "user_lifetimes")
 _REPLAYS = (
-    "job_runs",
-    "utilization_hourly",
-    "reservation_occurrences",
-    "share_trees",
-    "share_settings",
-    "prices",
+    *("job_runs", "share_trees", "share_settings", "fairshare_daily", "share_dumps", "node_dumps"),
+    *("utilization_hourly", "resource_hourly", "reservation_occurrences", "reservation_nodes", "prices"),
 )
 _SUPPLY = ("job_runs", "usage_hourly", "reservation_hourly", "node_events", "node_dumps")
 _RESERVED_HOURS = ("reservations", "job_runs", "job_resources", "completion_records", "node_dumps")

@@ -32,8 +32,8 @@ def _nodes() -> Iterator[str]:
     for number in range(_CPU_NODES + _GPU_NODES):
         partition, gres = ("cpu", "(null)") if number < _CPU_NODES else ("gpu", f"gpu:a100:{_GPUS}")
         yield (
-            f"NodeName=n{number:03} CoresPerSocket=32 CPUTot={_CORES} Gres={gres} RealMemory=262144 State=IDLE "
-            f"ThreadsPerCore=1 Partitions={partition} CfgTRES= AllocTRES=\n"
+            f"NodeName=n{number:03} CoresPerSocket=32 CPUTot={_CORES} Gres={gres} RealMemory=262144 "
+            f"State=IDLE ThreadsPerCore=1 Partitions={partition} CfgTRES= AllocTRES=\n"
         )
 
 

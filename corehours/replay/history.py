@@ -17,11 +17,13 @@ from corehours.core.errors import InputError
 from corehours.core.months import day_start
 from corehours.core.periods import parse_days
 from corehours.core.progress import Progress
+from corehours.core.site import Site
 from corehours.readers.registry import traits_of
 from corehours.replay.profile import Reserved
 from corehours.replay.workload import RUN_COLUMNS, in_order_of_arrival
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
+from corehours.store.views import require_published
 
 TABLES_READ = ("job_runs", "utilization_hourly", "reservation_occurrences", "share_trees", "share_settings")
 # A cost scenario needs these columns, and the fair-share policy needs account_string.
@@ -95,6 +97,12 @@ def history_of_cluster(parts: Sequence[Part], is_trace: bool, span: Span) -> His
         [Reserved(*occurrence[:3]) for occurrence in occurrences],
         sorted({occurrence[3] for occurrence in occurrences}),
     )
+
+
+def published_history(site: Site, cluster: str, span: Span) -> History:
+    is_trace = traits_of(site.cluster(cluster).scheduler).is_trace
+    parts = [part for part in require_published(site).parts() if part.cluster == cluster]
+    return history_of_cluster(parts, is_trace, span)
 
 
 def readings_of(files: Sequence[Path], zone: str, progress: Progress) -> list[FileReading]:

@@ -65,8 +65,8 @@ def troubles(results: list[Part]) -> Iterator[str]:
             yield f"Replay {row['replay']} failed: {row['error']}"
         elif row["what_if"] and row["never_started"]:
             yield (
-                f"Replay {row['replay']}, with {row['what_if']}: {counted(row['never_started'], 'job')} never "
-                "started; replay_results.notes says why."
+                f"Replay {row['replay']}, with {row['what_if']}: "
+                f"{counted(row['never_started'], 'job')} never started; replay_results.notes says why."
             )
         elif row["policy_failures"] or row["never_started"]:
             yield (

@@ -106,7 +106,7 @@ def with_one_bad_row(table, rows):
 def test_for_every_table_one_broken_row_fails_its_check(tmp_path):
     write_sample_site(tmp_path)
     config = (tmp_path / "corehours.toml").read_text()
-    more = '[scenarios.packed]\npacking = true\n[replays.r]\ncluster = "alder"\npolicy = "fcfs"\n'
+    more = '[scenarios.packed]\npacking = true\n[replays.r]\ncluster = "alder"\npolicy = ["fcfs", "slurm"]\n'
     more += '[clusters.alder.energy]\nintensity = "grid.csv"\n'
     more += '[[rates]]\nfrom = 2025-01-01\ncluster = "alder"\nbilling_hour = 1\n'
     files = 'organisation = "org.csv"\nnames = "names.csv"\n'

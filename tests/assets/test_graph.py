@@ -70,6 +70,8 @@ def test_each_edge_is_one_that_the_step_has(tmp_path, monkeypatch):
     """The plans are watched as they ask for records, on real output of three schedulers."""
     shutil.copytree(DEMO_CAPTURES, tmp_path / "dumps", ignore=shutil.ignore_patterns("cluster.toml"))
     build(make_site(tmp_path, "".join(path.read_text() for path in DEMO_CAPTURES.glob("*/cluster.toml"))))
+    with (tmp_path / "corehours.toml").open("a") as file:
+        file.write('[replays.r]\ncluster = "alder"\npolicy = ["easy", "slurm"]\n')
     state, asked, records = State(Site(tmp_path)), set(), State.records
     monkeypatch.setattr(
         State, "records", lambda self, name, cluster: asked.add(name) or records(self, name, cluster)

@@ -108,6 +108,7 @@ def replay(
     the record.
     """
     from corehours.core.periods import parse_zone, period_ends
+    from corehours.replay.outcome import Outcome
     from corehours.replay.request import log_writer, options_from, studies_of, write_jobs
 
     zone = partial(parse_zone, timezone or "UTC") if files else Site.locate(site).zone
@@ -117,7 +118,7 @@ def replay(
     asked = options_from(context.params | {"from": first, "to": last, "set": changes})
     if why and not asked.uses_slurm:
         raise ConfigError("--why: it works only with the policy slurm")
-    progress, outcomes, remarks = TerminalProgress(), [], []
+    progress, outcomes, remarks = TerminalProgress(), list[Outcome](), list[str]()
     with (
         studies_of(asked, files or [], site, cluster, timezone, progress) as studies,
         log_writer(log) as write,

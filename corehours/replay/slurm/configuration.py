@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import duckdb
+
 from corehours.replay.slurm.source import SlurmFiles
 
 Values = dict[str, str]
@@ -79,7 +81,8 @@ def configuration_at(
         rows = connection.execute(
             """
             SELECT DISTINCT account, coalesce(user_name, ''), coalesce(name, ''), epoch(time), settings
-            FROM scheduling_records WHERE section = 'association' AND list_contains(?, epoch(time)) ORDER BY ALL
+            FROM scheduling_records
+            WHERE section = 'association' AND list_contains(?, epoch(time)) ORDER BY ALL
             """,
             [[*of_associations.values(), time]],
         ).fetchall()
@@ -89,18 +92,27 @@ def configuration_at(
             }
             found.associations.setdefault(Association(*owner), {}).update(values)
 
-        pools = connection.execute(
-            """
-            SELECT license, arg_min(size, (epoch(valid_from) > $time, abs(epoch(valid_from) - $time), size)), 0
-            FROM license_pools WHERE size IS NOT NULL AND NOT is_estimate GROUP BY ALL
-            UNION ALL
-            SELECT pool ->> 'name', (pool ->> 'amount')::DOUBLE, 1 FROM (
-                SELECT unnest(arg_min(amounts, (is_partial, epoch(time) > $time, abs(epoch(time) - $time), amounts))
-                    ::JSON[]) AS pool
-                FROM resource_records WHERE node IS NULL
-            ) ORDER BY 3, 1
-            """,
-            {"time": time},
-        ).fetchall()
-        found.licenses = {license_name(name): size for name, size, _ in pools}
+        found.licenses = _license_pools(connection, time)
     return found
+
+
+def _license_pools(connection: duckdb.DuckDBPyConnection, time: float) -> dict[str, float]:
+    """Slurm's own listing counts before a size from corehours.toml, since Slurm goes by its own."""
+    pools = connection.execute(
+        """
+        WITH sizes AS (
+            SELECT *, epoch(valid_from) - $time AS later FROM license_pools
+            WHERE size IS NOT NULL AND NOT is_estimate
+        ), listings AS (
+            SELECT *, epoch(time) - $time AS later FROM resource_records WHERE node IS NULL
+        )
+        SELECT license, arg_min(size, (later > 0, abs(later), size)), 0 FROM sizes GROUP BY ALL
+        UNION ALL
+        SELECT pool ->> 'name', (pool ->> 'amount')::DOUBLE, 1 FROM (
+            SELECT unnest(arg_min(amounts, (is_partial, later > 0, abs(later), amounts))::JSON[]) AS pool
+            FROM listings
+        ) ORDER BY 3, 1
+        """,
+        {"time": time},
+    ).fetchall()
+    return {license_name(name): size for name, size, _ in pools}

@@ -13,31 +13,23 @@ from corehours.replay.history import REPLAYED_COLUMNS, Span
 from corehours.replay.slurm.source import SlurmFiles
 from corehours.replay.workload import Workload, in_order_of_arrival
 
-_COLUMNS = (
-    *REPLAYED_COLUMNS,
-    *(
-        "qos",
-        "resources",
-        "requested_resources",
-        "licenses",
-        "node_list",
-        "scheduler_user",
-        "scheduler_account",
-    ),
-)
-# Only some records have these, such as none from before an upgrade.
-_OPTIONAL = "SELECT NULL::VARCHAR AS requested_resources, NULL::VARCHAR AS scheduler_user, NULL::VARCHAR AS scheduler_account"
+# Files of an earlier release lack these.
+_NEWER_COLUMNS = ("requested_resources", "scheduler_user", "scheduler_account")
+_COLUMNS = (*REPLAYED_COLUMNS, "qos", "resources", "licenses", "node_list", *_NEWER_COLUMNS)
 # A copy of a job arrives within this fraction of the period, and within an hour, of the original.
 _COPY_SPREAD, _MOST_SPREAD_SECONDS = 0.1, 3600
 
 
 def runs_around(files: SlurmFiles, span: Span) -> pa.Table:
     """The runs that were there at any time from the period's start until its last job started."""
+    newer = ", ".join(f"NULL::VARCHAR AS {name}" for name in _NEWER_COLUMNS)
     with files.connect("job_runs") as connection:
         runs = connection.sql(f"""
-            SELECT {", ".join(_COLUMNS)} FROM (FROM job_runs UNION ALL BY NAME ({_OPTIONAL} LIMIT 0))
+            SELECT {", ".join(_COLUMNS)} FROM (FROM job_runs UNION ALL BY NAME (SELECT {newer} LIMIT 0))
             WHERE coalesce(epoch(finish_time), 'inf') >= {span[0]} AND coalesce(epoch(submit_time), 0) <= (
-                SELECT greatest({span[1]}, epoch(max(start_time))) FROM job_runs WHERE epoch(submit_time) < {span[1]})
+                SELECT greatest({span[1]}, epoch(max(start_time))) FROM job_runs
+                WHERE epoch(submit_time) < {span[1]}
+            )
         """).to_arrow_table()
     return in_order_of_arrival(under_scheduler_names(runs), (-1e12, 1e12))
 

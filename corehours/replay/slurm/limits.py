@@ -65,7 +65,7 @@ class SlurmLimits:
         return list(dict.fromkeys(filter(None, both[::-1] if self.has_flag(qos, "OverPartQOS") else both)))
 
     def of_job(self, associations: Sequence[Association], qos: str, partition: str) -> dict[Limit, bool]:
-        """Every limit that the job counts against, and whether it must keep to it. The first QOS to set one wins."""
+        """Every limit that the job counts against, and whether it binds. The first QOS to set one wins."""
         if not self._parameters.has_limits:
             return {}
         found: dict[Limit, bool] = {}
@@ -94,8 +94,8 @@ class SlurmLimits:
         if has_any and not parameters.has_limits:
             yield "AccountingStorageEnforce does not include `limits`, so no limit holds a job back."
         if parameters.has_limits and not any("MaxTRESPerUser" in values for values in found.qos.values()):
-            yield "The limits of QOS are not known, so none is assumed. Add the output of `sacctmgr -P show qos`."
+            yield "No limits of QOS are known. Add the output of `sacctmgr -P show qos`."
         if parameters.has_limits and "GrpTRES" not in found.associations.get(ROOT_ASSOCIATION, {}):
-            yield "The limits of associations are not known, so none is assumed. Add the output of `sacctmgr dump`."
+            yield "No limits of associations are known. Add the output of `sacctmgr -P show assoc`."
         if parameters.weight("QOS") and not any("Priority" in values for values in found.qos.values()):
-            yield "The priorities of QOS are not known, so all are equal. Add the output of `sacctmgr -P show qos`."
+            yield "The priorities of QOS are not known. Add the output of `sacctmgr -P show qos`."

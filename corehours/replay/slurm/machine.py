@@ -71,7 +71,7 @@ class NodeMachine:
         parameters, columns = self._parameters, {name: number for number, name in enumerate(self.tres)}
         partitions = parameters.configuration.partitions
         self.asked = np.zeros((len(requests), len(self.tres)))
-        rows, gres = [], []
+        rows, gres = [], list[tuple[int, int]]()
         for number, request in enumerate(requests):
             own = [(columns[name], amount) for name, amount in request.gres if name not in self.unlisted_gres]
             gpus = dict(own).get(GPU, 0)

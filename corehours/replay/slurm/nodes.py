@@ -100,7 +100,7 @@ def node_history(files: SlurmFiles, configuration: SlurmConfiguration, period: S
     with files.connect(*tables) as connection:
         hardware, lists = _hardware(connection), _lists_of_nodes(connection)
         outages = _outages(connection, period[0])
-        reserved, ids = _reservations(connection, hardware, period[0])
+        reserved, ids, partial = _reservations(connection, hardware, period[0])
         has_events = bool(files.of("node_event_records"))
         ((first_listing,),) = connection.sql("SELECT epoch(min(time)) FROM node_records").fetchall()
     members = {
@@ -111,7 +111,7 @@ def node_history(files: SlurmFiles, configuration: SlurmConfiguration, period: S
     for name, changes in hardware.items():
         listed_in = frozenset(partition for partition, names in members.items() if name in names)
         changes = [(time, kind._replace(partitions=kind.partitions or listed_in)) for time, kind in changes]
-        node = SlurmNode(name, tuple([(-math.inf, changes[0][1]), *changes[1:]]))
+        node = SlurmNode(name, ((-math.inf, changes[0][1]), *changes[1:]))
         node = replace(node, kinds=_while_listed(node, lists))
         history.nodes.append(
             replace(node, outages=_merged(outages[name]), reservations=_merged(reserved[name]))
@@ -119,6 +119,10 @@ def node_history(files: SlurmFiles, configuration: SlurmConfiguration, period: S
     history.nodes = in_slurms_order(history.nodes)
     if hardware:
         history.assumptions += _assumptions(hardware, lists, period, first_listing, has_events)
+    if partial:
+        history.assumptions.append(
+            f"Reservations of only some of a node's cores stay open to all jobs: {listed(sorted(partial))}."
+        )
     return history
 
 
@@ -132,7 +136,7 @@ def _assumptions(
     if not has_events:
         yield "No output of `sacctmgr show event` is known, so a node is down only while its listings say so."
     if first > period[0] + 86400 and (not lists or lists[0][0] >= first):
-        yield "The period begins before the first listing of nodes, which is assumed to hold for that time too."
+        yield "The period begins before the first listing of nodes. It is assumed to hold for that time too."
     ends = [*(time for time, _ in lists[1:]), math.inf]
     in_period = (
         names
@@ -140,7 +144,7 @@ def _assumptions(
         if time <= period[1] and end > period[0]
     )
     if unknown := sorted(set().union(*in_period) - hardware.keys()):
-        yield f"The cluster had nodes that no listing describes, and the replay lacks them: {listed(unknown)}."
+        yield f"The replay lacks nodes that the cluster had, as no listing describes them: {listed(unknown)}."
 
 
 def _hardware(connection: duckdb.DuckDBPyConnection) -> dict[str, list[tuple[float, NodeKind]]]:
@@ -161,7 +165,8 @@ def _lists_of_nodes(connection: duckdb.DuckDBPyConnection) -> list[tuple[float, 
         FROM (
             SELECT epoch(time) AS time, string_agg(DISTINCT node, ',' ORDER BY node) AS names
             FROM node_records WHERE NOT is_partial GROUP BY ALL
-            UNION SELECT epoch(start_time), node_list FROM node_event_records WHERE node IS NULL AND node_list NOT NULL
+            UNION SELECT epoch(start_time), node_list FROM node_event_records
+            WHERE node IS NULL AND node_list NOT NULL
         ) QUALIFY names IS DISTINCT FROM lag(names) OVER (ORDER BY time, names) ORDER BY ALL
     """).fetchall()
     return [(time, set(names)) for time, text in lists if (names := host_names(text))]
@@ -218,11 +223,12 @@ def _outages(connection: duckdb.DuckDBPyConnection, since: float) -> dict[str, l
 
 def _reservations(
     connection: duckdb.DuckDBPyConnection, hardware: dict[str, list[tuple[float, NodeKind]]], since: float
-) -> tuple[dict[str, list[Span]], set[str]]:
-    """Only those of whole nodes. The jobs of other reservations queue with the rest."""
+) -> tuple[dict[str, list[Span]], set[str], set[str]]:
+    """Returns the times of those of whole nodes, by node, their ids, and the ids of the others."""
     rows = connection.execute(
         """
-        SELECT coalesce(job_reservation_id, reservation_id), node, amount, epoch(n.start_time), epoch(n.end_time)
+        SELECT coalesce(job_reservation_id, reservation_id), node, amount,
+            epoch(n.start_time), epoch(n.end_time)
         FROM reservation_nodes n JOIN reservation_occurrences USING (reservation_id, generation, occurrence)
         WHERE resource = 'cores' AND node IS NOT NULL AND epoch(n.end_time) > ? ORDER BY ALL
         """,
@@ -236,7 +242,7 @@ def _reservations(
     for number, name, _, start, end in rows:
         if number not in partial:
             spans[name].append((start, end))
-    return spans, {row[0] for row in rows} - partial
+    return spans, {row[0] for row in rows} - partial, partial
 
 
 def _merged(spans: list[Span]) -> tuple[Span, ...]:

@@ -15,7 +15,7 @@ FITS_NO_NODE = "fits no node"
 
 @dataclass
 class Repeats:
-    """Several simulations of one machine. All but `waits` is from the most typical. Arrays are by measured job."""
+    """Several simulations of one machine. All but `waits` is from the most typical one."""
 
     schedule: Schedule
     # By simulation and job. It is NaN for a job that did not start.

@@ -108,7 +108,8 @@ class Owners:
             reported = minutes * 60 * math.exp(-self._decay.rate * (self._start - since))
         if (tres, since) not in self._minutes:
             self._minutes[tres, since] = list(self._used_since(tres, since))
-        return reported + sum(used for *owner, used in self._minutes[tres, since] if counts(*owner))
+        totals = self._minutes[tres, since]
+        return reported + sum(used for owners, qos, queue, used in totals if counts(owners, qos, queue))
 
     @cached_property
     def _last_reset(self) -> float:
@@ -171,4 +172,4 @@ class Owners:
         if not self.rules.has_own_tree:
             yield "No share tree is known, so accounts have equal shares, and so have their users."
         elif strays := int(self.layout.is_unmapped[self.of_run[rows]].sum()):
-            yield f"The share tree lacks the owners of {counted(strays, 'job')}, so their fair-share factor is 0."
+            yield f"The share tree lacks the owners of {counted(strays, 'job')}, so their factor is 0."

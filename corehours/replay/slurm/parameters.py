@@ -160,7 +160,7 @@ class Parameters:
         if not found.partitions:
             yield "No output of `scontrol show partition` is known, so all partitions have the same priority."
         if found.changed:
-            yield f"These changed during the period, and keep one value in the replay: {listed(found.changed)}."
+            yield f"These changed in the period, but have one value in the replay: {listed(found.changed)}."
         if unmodelled := list(self._not_modelled()):
             yield f"These settings are not modelled: {listed(unmodelled, 20)}."
 

@@ -140,7 +140,7 @@ class Simulation:
         )
         examples, of_run = grouped(table)
         factors, by_number = self._rules.named("usage_factor"), list(kinds)
-        groups, entries, priorities = [], [], []
+        groups, entries, priorities = [], list[tuple[int, bool]](), []
         for row in table.take(examples).to_pylist():
             qos, (partition, licenses) = row["qos"], by_number[row["kind"]]
             associations = work.owners.associations(row["payer"])
@@ -246,13 +246,9 @@ class Simulation:
         changes = self._fields["node_changes"]["time"]
         horizon = max(recorded.last_recorded - recorded.start, changes.max(initial=0))
         # Slurm recalculates priorities at even steps from its own start.
-        booted = self._rules.known_ticks
-        booted = (
-            max((time for time in booted if time <= recorded.start), default=booted[0]) if booted else None
-        )
-        since = (
-            recorded.start - booted if booted else chance.integers(settings.calc_period)
-        ) % settings.calc_period
+        boots = self._rules.known_ticks or (recorded.start - chance.integers(int(settings.calc_period)),)
+        booted = max((time for time in boots if time <= recorded.start), default=boots[0])
+        since = (recorded.start - booted) % settings.calc_period
         resets = self._rules.resets(
             recorded.start + 1, recorded.start + horizon + _YEAR, self._work.cluster_zone
         )
@@ -274,7 +270,7 @@ class Simulation:
             "longest_limit": float(jobs["limit"].max(initial=0)),
             "recalculated": -float(since),
             "last_backfill": -chance.uniform(0, min(settings.bf_interval, _YEAR)),
-            "full_pass_phase": float(chance.integers(min(settings.sched_interval, _YEAR))),
+            "full_pass_phase": float(chance.integers(int(min(settings.sched_interval, _YEAR)))),
             "factors_are_stale": settings.weight_fairshare > 0,
             "unstarted": int(jobs["is_measured"].sum()),
             **dict.fromkeys(("now", "last_activity"), 0.0),

@@ -36,9 +36,9 @@ from corehours.replay.slurm.what_if import WhatIf, changed_configuration, change
 # Unless `repeats` is given, about this many jobs are simulated for each what-if.
 _JOBS_IN_ALL_REPEATS, _FEWEST_REPEATS, _MOST_REPEATS = 200_000, 2, 40
 _NOT_IN_RECORDS = (
-    "Slurm's records do not show holds, nice values, an array's limit on running tasks, requests for named nodes, "
-    "or a job's other partitions. A job with a dependency arrives when it really became eligible. "
-    "Preemption and users' reactions to other waits are not modelled."
+    "Preemption and users' reactions to other waits are not modelled. Nor is what Slurm's records lack: "
+    "holds, nice values, an array's limit on running tasks, named nodes and a job's other partitions. "
+    "A job with a dependency arrives when it really became eligible."
 )
 
 
@@ -61,7 +61,7 @@ class SlurmStudy:
         self._history = node_history(files, self._configuration, period)
         if not self._history.nodes:
             raise ConfigError(
-                "the policy slurm needs the cluster's nodes; add the output of `scontrol show node` to its files"
+                "the policy slurm needs the nodes; add the output of `scontrol show node` to the files"
             )
         self._jobs = jobs = SlurmJobs(runs, span, self._history.reservation_ids, options.missing_limit)
         if not len(jobs.measured):
@@ -231,7 +231,8 @@ class SlurmStudy:
         for cause in np.unique(run.last_cause[own & ~has_started])[:10]:
             jobs = places[own & ~has_started & (run.last_cause == cause)]
             notes.append(
-                f"{counted(len(jobs), 'job')} never started, waiting for {causes[cause]}: {listed(job_names(self._runs, jobs))}."
+                f"{counted(len(jobs), 'job')} never started, waiting for {causes[cause]}: "
+                f"{listed(job_names(self._runs, jobs))}."
             )
         notes += [f"{note.capitalize()}." for note in unpriced(schedule)]
         return Repeats(
@@ -289,13 +290,16 @@ class SlurmStudy:
         yield from simulation.slurm_limits.assumptions()
         machine = simulation.machine
         if unknown := self._licenses_in_use() - simulation.parameters.configuration.licenses.keys():
-            yield f"Licences whose number is not known never run out: {listed(sorted(unknown))}. Add the output of `scontrol show licenses`."
+            yield (
+                f"Licences whose number is not known never run out: {listed(sorted(unknown))}. "
+                "Add the output of `scontrol show licenses`."
+            )
         if machine.unlisted_gres:
             yield f"No node lists these, so no job waits for them: {listed(sorted(machine.unlisted_gres))}."
         if machine.unmet_constraints:
-            yield f"No node lists any feature, so constraints are ignored: {listed(sorted(machine.unmet_constraints))}."
+            yield f"No node lists features, so jobs do without {listed(sorted(machine.unmet_constraints))}."
         if {"gres/shard", "gres/mps"} & set(machine.tres):
-            yield "Shards of GPUs are counted apart from whole GPUs, although a GPU cannot serve as both at once."
+            yield "Shards are counted apart from whole GPUs, although a GPU cannot serve as both at once."
 
     def remarks(self, outcomes: list[Outcome]) -> Iterator[str]:
         yield from self.assumptions()

@@ -5,7 +5,7 @@ from typing import Any
 
 from corehours.core.words import counted, durations, listed, name
 
-# The baseline is far off if it misses the record by this fraction, by more than its range, and by these seconds.
+# The baseline is far off if it misses the record by its own range, by this fraction and by these seconds.
 _FAR_FRACTION, _FAR_SECONDS = 0.25, 15
 _MOST_PARTITIONS = 20
 
@@ -28,14 +28,14 @@ def _against_record(row: dict[str, Any]) -> str:
 def baseline_against_record(overall: dict[str, Any], by_queue: list[dict[str, Any]]) -> Iterator[str]:
     """Both are rows of the baseline's own outcome."""
     if overall.get("recorded_mean_wait_seconds") is None:
-        yield "The records give no waits, so the baseline cannot be checked against them. Add Submit to sacct's columns."
+        yield "The records give no waits, so the baseline cannot be checked. Add Submit to sacct's columns."
         return
     queues = [row for row in by_queue if row.get("recorded_mean_wait_seconds") is not None]
     far = [name(row["group_value"]) for row in queues if _is_far(row)]
     if _is_far(overall) or far:
         where = "" if _is_far(overall) else f" in {listed(far)}"
         yield (
-            f"The baseline is far from the record{where}, so do not take its waits or a what-if's for a forecast. "
+            f"The baseline is far from the record{where}, so do not take these waits for forecasts. "
             "The assumptions below say what the model lacks."
         )
     yield f"The baseline's mean wait is {_against_record(overall)}."

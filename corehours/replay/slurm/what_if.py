@@ -124,7 +124,7 @@ def changed_nodes(what_if: WhatIf, recorded: list[SlurmNode], period: Span, zone
             alike = [node.name for node in nodes if node.kinds_within(period)[-1:] == [kind_of(like[2])]]
             if int(like[1]) > len(alike):
                 raise ConfigError(
-                    f"--remove-nodes {text}: the cluster has only {counted(len(alike), 'node')} like {like[2]}"
+                    f"--remove-nodes {text}: there are only {counted(len(alike), 'node')} like {like[2]}"
                 )
             names = alike[len(alike) - int(like[1]) :]
         elif not (names := host_names(text) or []):
@@ -147,7 +147,7 @@ def changed_nodes(what_if: WhatIf, recorded: list[SlurmNode], period: Span, zone
 
 
 def _listed_nodes(path: Path, recorded: list[SlurmNode], zone: str) -> list[SlurmNode]:
-    """A node keeps the outages and reservations of the recorded one with its name, whatever its listed state."""
+    """A node keeps the outages and reservations of its recorded namesake, whatever its listed state."""
     reading = read_file(path, zone, validate=False)
     rows = reading.table("node_records")
     if reading.reader.scheduler != "slurm" or not rows.num_rows:

@@ -80,7 +80,8 @@ def test_nothing_is_over_committed(tmp_path_factory, kinds, most, scheduler, cha
             for name, own in nodes.items()
         ],
         jobs,
-        config="PriorityWeightFairshare=1000 PriorityWeightAge=500 PriorityWeightJobSize=800 PriorityMaxAge=00:05:00",
+        config="PriorityWeightFairshare=1000 PriorityWeightAge=500 "
+        "PriorityWeightJobSize=800 PriorityMaxAge=00:05:00",
         scheduler=scheduler,
         tree=tree(science=f":GrpTRES='gres/gpu:a100={most['a100']}'", bio=f":GrpTRES=cpu={most['cpu']}"),
         qos=f"Name|MaxJobsPU|MaxTRESPU\nnormal|{most['jobs']}|node={most['node']}\n",
@@ -112,4 +113,4 @@ def test_nothing_is_over_committed(tmp_path_factory, kinds, most, scheduler, cha
                 nodes_of_users.add((job.user, name))
         used.update(("node", user) for user, _ in nodes_of_users)
         for (what, owner), amount in used.items():
-            assert amount <= (nodes[owner] if owner in nodes else most)[what], (moment, what, owner)
+            assert amount <= nodes.get(owner, most)[what], (moment, what, owner)

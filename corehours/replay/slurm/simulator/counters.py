@@ -70,7 +70,7 @@ def prefer_nodes_in_use(s: Simulator, job_number: int, count: int) -> None:
 
 @register_jitable
 def exceeded_counter(s: Simulator, job_number: int, node_count: int) -> int:
-    """The first limit that `amounts` on the chosen nodes would exceed. They can be more than was asked for."""
+    """The first limit that `amounts` on the chosen nodes would exceed. They can exceed the request."""
     group = s.groups[s.jobs[job_number].group]
     for entry in range(group.first_limit, group.end_limit):
         counter = s.counters[s.limits[entry].counter]

@@ -126,6 +126,6 @@ def _best_single_node(candidates: np.ndarray, count: int, wants_emptiest: bool) 
         if best == NONE or candidate.weight < candidates[best].weight:
             best = place
         elif candidate.weight == candidates[best].weight:
-            if not wants_emptiest or candidate.cpus > candidates[best].cpus:
-                best = place
+            is_better = not wants_emptiest or candidate.cpus > candidates[best].cpus
+            best = place if is_better else best
     return best

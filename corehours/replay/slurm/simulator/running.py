@@ -43,7 +43,7 @@ def try_to_start(s: Simulator, job_number: int, search: int) -> int:
 
 @register_jitable
 def measure_out(s: Simulator, job_number: int, node_count: int) -> None:
-    """Writes what the job would hold into each chosen node's next free slot, and the totals into `amounts`."""
+    """Writes what the job would hold into each chosen node's next slot, and the totals into `amounts`."""
     request = s.requests[s.jobs[job_number].request]
     free, amounts, is_gpu_model = s.free, s.amounts, s.is_gpu_model
     _amounts_apart_from_nodes(s, job_number, node_count)
