@@ -159,7 +159,10 @@ class NodeMachine:
         first, last = self._span
         rows = []
         for number, node in enumerate(self.nodes):
-            times = {*(time for time, _ in node.kinds), *(end for _, end in node.reservations)}
+            times = {
+                *(time for time, _ in node.kinds),
+                *(time for span in node.reservations for time in span[1:]),
+            }
             times.update(time for outage in node.outages for time in outage)
             for time in sorted({first, *(time for time in times if first < time <= last)}):
                 rows.append(
@@ -191,7 +194,7 @@ class NodeMachine:
         nodes["end_reservation"] = np.cumsum([len(node.reservations) for node in self.nodes])
         nodes["next_reservation"][1:] = nodes["end_reservation"][:-1]
         first, changes = self._span[0], self._changes()
-        spans = [(start - first, end - first, 0) for node in self.nodes for start, end in node.reservations]
+        spans = [tuple(time - first for time in span) for node in self.nodes for span in node.reservations]
         kinds = [(kind.threads if parameters.gives_whole_cores else 1, kind.weight) for kind in self._kinds]
         slots = int(self.size[CPU].max()) + 1
         return {
@@ -208,7 +211,7 @@ class NodeMachine:
             "members": np.nonzero(is_member)[1].astype(np.int64),
             "first_member": np.r_[0, np.cumsum(is_member.sum(axis=1))],
             "node_changes": changes[np.argsort(changes["time"], kind="stable")],
-            "reservations": np.array(spans, state.SPAN),
+            "reservations": np.array(spans, state.RESERVED),
             "running": np.zeros((count, slots), state.RUNNING),
             "holds": np.zeros((count, slots, len(self.tres)), np.int64),
             "candidates": np.zeros(count, state.CANDIDATE),

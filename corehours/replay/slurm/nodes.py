@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import duckdb
+import pyarrow as pa
 
 from corehours.core.amounts import read_amounts
 from corehours.core.notations.host_lists import host_names
 from corehours.core.words import listed
 from corehours.replay.slurm.configuration import SlurmConfiguration
 from corehours.replay.slurm.parameters import words
+from corehours.replay.slurm.reservations import ReservedSpan, node_reservations
 from corehours.replay.slurm.source import SlurmFiles
 
 Span = tuple[float, float]
@@ -64,7 +66,7 @@ class SlurmNode:
     # Each kind holds from its time on. The first time is minus infinity, and None means absent.
     kinds: tuple[tuple[float, NodeKind | None], ...]
     outages: tuple[Span, ...] = ()
-    reservations: tuple[Span, ...] = ()
+    reservations: tuple[ReservedSpan, ...] = ()
 
     def kind_at(self, time: float) -> NodeKind | None:
         return self.kinds[bisect.bisect_right(self.kinds, time, key=lambda change: change[0]) - 1][1]
@@ -95,31 +97,33 @@ def in_slurms_order(nodes: list[SlurmNode]) -> list[SlurmNode]:
     return sorted(nodes, key=natural)
 
 
-def node_history(files: SlurmFiles, configuration: SlurmConfiguration, period: Span) -> NodeHistory:
-    tables = ("node_records", "node_event_records", "reservation_nodes", "reservation_occurrences")
-    with files.connect(*tables) as connection:
+def node_history(
+    files: SlurmFiles, configuration: SlurmConfiguration, runs: pa.Table, period: Span
+) -> NodeHistory:
+    with files.connect("node_records", "node_event_records") as connection:
         hardware, lists = _hardware(connection), _lists_of_nodes(connection)
         outages = _outages(connection, period[0])
-        reserved, ids, partial = _reservations(connection, hardware, period[0])
         has_events = bool(files.of("node_event_records"))
         ((first_listing,),) = connection.sql("SELECT epoch(min(time)) FROM node_records").fetchall()
     members = {
         name: set(host_names(values.get("Nodes", "")) or ())
         for name, values in configuration.partitions.items()
     }
-    history = NodeHistory(reservation_ids=ids)
+    cores = {name: min(kind.amount("cpu") for _, kind in kinds) for name, kinds in hardware.items()}
+    reserved = node_reservations(files, runs, cores, period[0])
+    history = NodeHistory(reservation_ids=reserved.ids)
     for name, changes in hardware.items():
         listed_in = frozenset(partition for partition, names in members.items() if name in names)
         changes = [(time, kind._replace(partitions=kind.partitions or listed_in)) for time, kind in changes]
         node = SlurmNode(name, ((-math.inf, changes[0][1]), *changes[1:]))
         node = replace(node, kinds=_while_listed(node, lists))
         history.nodes.append(
-            replace(node, outages=_merged(outages[name]), reservations=_merged(reserved[name]))
+            replace(node, outages=_merged(outages[name]), reservations=tuple(reserved.by_node[name]))
         )
     history.nodes = in_slurms_order(history.nodes)
     if hardware:
         history.assumptions += _assumptions(hardware, lists, period, first_listing, has_events)
-    if partial:
+    if partial := reserved.partial:
         history.assumptions.append(
             f"Reservations of only some of a node's cores stay open to all jobs: {listed(sorted(partial))}."
         )
@@ -219,30 +223,6 @@ def _outages(connection: duckdb.DuckDBPyConnection, since: float) -> dict[str, l
     for name, start, end in rows:
         outages[name].append((start, end))
     return outages
-
-
-def _reservations(
-    connection: duckdb.DuckDBPyConnection, hardware: dict[str, list[tuple[float, NodeKind]]], since: float
-) -> tuple[dict[str, list[Span]], set[str], set[str]]:
-    """Returns the times of those of whole nodes, by node, their ids, and the ids of the others."""
-    rows = connection.execute(
-        """
-        SELECT coalesce(job_reservation_id, reservation_id), node, amount,
-            epoch(n.start_time), epoch(n.end_time)
-        FROM reservation_nodes n JOIN reservation_occurrences USING (reservation_id, generation, occurrence)
-        WHERE resource = 'cores' AND node IS NOT NULL AND epoch(n.end_time) > ? ORDER BY ALL
-        """,
-        [since],
-    ).fetchall()
-    smallest = {name: min(kind.amount("cpu") for _, kind in kinds) for name, kinds in hardware.items()}
-    partial = {
-        number for number, name, cores, _, _ in rows if cores is not None and cores < smallest.get(name, 0)
-    }
-    spans = defaultdict(list)
-    for number, name, _, start, end in rows:
-        if number not in partial:
-            spans[name].append((start, end))
-    return spans, {row[0] for row in rows} - partial, partial
 
 
 def _merged(spans: list[Span]) -> tuple[Span, ...]:

@@ -258,7 +258,7 @@ class Simulation:
             "resets": np.array(resets, float) - recorded.start,
             "factors": np.zeros(payers),
             "queue": np.zeros(len(jobs), np.int64),
-            "bookings": np.zeros(1024, state.SPAN),
+            "bookings": np.zeros(1024, state.BOOKING),
             "allocations": np.zeros(len(jobs) + 1, state.ALLOCATION),
             "waits": np.zeros(len(jobs) + 1, state.WAIT),
             "tests_of_user": np.zeros(

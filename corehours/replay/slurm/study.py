@@ -58,7 +58,7 @@ class SlurmStudy:
             self._configuration.config["PriorityDecayHalfLife"] = (
                 f"0:0:{half_life_seconds(options.half_life):.0f}"
             )
-        self._history = node_history(files, self._configuration, period)
+        self._history = node_history(files, self._configuration, runs, period)
         if not self._history.nodes:
             raise ConfigError(
                 "the policy slurm needs the nodes; add the output of `scontrol show node` to the files"

@@ -8,6 +8,8 @@ from corehours.core.words import counted, durations, listed, name
 # The baseline is far off if it misses the record by its own range, by this fraction and by these seconds.
 _FAR_FRACTION, _FAR_SECONDS = 0.25, 15
 _MOST_PARTITIONS = 20
+# Against a recorded wait of almost nothing, a percentage says little.
+_LARGEST_ERROR_SHOWN = 10
 
 
 def _is_far(row: dict[str, Any]) -> bool:
@@ -21,7 +23,8 @@ def _against_record(row: dict[str, Any]) -> str:
     names = (f"{prefix}mean_wait_seconds" for prefix in ("", "recorded_", "lowest_", "highest_"))
     wait, recorded, low, high = durations(*map(row.get, names))
     spread = "" if row["lowest_mean_wait_seconds"] is None else f" ({low} to {high})"
-    error = "" if row.get("baseline_error") is None else f", an error of {row['baseline_error']:+.0%}"
+    error = row.get("baseline_error")
+    error = "" if error is None or error > _LARGEST_ERROR_SHOWN else f", an error of {error:+.0%}"
     return f"{wait}{spread} against the recorded {recorded}{error}"
 
 

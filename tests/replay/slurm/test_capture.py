@@ -141,3 +141,8 @@ def test_no_job_runs_into_a_reservation(tmp_path):
         """,
     )
     assert pairs > 0 and overlaps == 0
+    # These reservations were made while the jobs ran, and must not hold back those that came before.
+    ((wait, recorded),) = query(
+        tmp_path, "SELECT mean_wait_seconds, recorded_mean_wait_seconds FROM replay_results"
+    )
+    assert wait == pytest.approx(recorded, abs=15)

@@ -23,7 +23,8 @@ def clear_bookings(s: Simulator) -> None:
         for entry in range(node.next_reservation, node.end_reservation):
             if reservations[entry].start > last:
                 break
-            _book_node(s, number, reservations[entry].start, reservations[entry].end)
+            if reservations[entry].known_from <= s.now < reservations[entry].end:
+                _book_node(s, number, reservations[entry].start, reservations[entry].end)
 
 
 @register_jitable

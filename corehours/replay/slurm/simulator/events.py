@@ -159,7 +159,7 @@ def _add_arrivals(s: Simulator) -> None:
 
 @register_jitable
 def _change_nodes(s: Simulator) -> None:
-    """Jobs on a node that goes down or shrinks carry on. The end of a reservation is listed as a change."""
+    """Jobs on a node that goes down or shrinks carry on. A reservation's making and end are changes too."""
     while s.node_changes_done < len(s.node_changes) and s.node_changes[s.node_changes_done].time <= s.now:
         change = s.node_changes[s.node_changes_done]
         node = s.nodes[change.node]
@@ -171,7 +171,9 @@ def _change_nodes(s: Simulator) -> None:
             and s.reservations[node.next_reservation].end <= s.now
         ):
             node.next_reservation += 1
-        if node.next_reservation < node.end_reservation:
-            node.reserved_from = s.reservations[node.next_reservation].start
+        for entry in range(node.next_reservation, node.end_reservation):
+            if s.reservations[entry].known_from <= s.now < s.reservations[entry].end:
+                node.reserved_from = s.reservations[entry].start
+                break
         s.node_changes_done += 1
         _set_timers(s, True)
