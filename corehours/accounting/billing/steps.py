@@ -22,7 +22,7 @@ from corehours.accounting.organisation.pseudonyms import load_pseudonyms
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.database import connect
 from corehours.core.months import add_months
-from corehours.engine.ingest.retention import first_month_kept
+from corehours.core.settings.retention import first_month_kept
 from corehours.engine.state import State
 from corehours.engine.step import Outputs, Step, Task
 from corehours.schemas import contract

@@ -20,6 +20,7 @@ from corehours.accounting.metrics.units import UNMAPPED, member_kinds
 from corehours.accounting.metrics.viewer import ViewerTables, among
 from corehours.core.database import identifier, literal
 from corehours.core.errors import ConfigError
+from corehours.core.settings.retention import first_month_kept
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -120,6 +121,7 @@ class _Asking:
         if days and recorded and not is_exact:
             days = closed_days((max(days[0], recorded[0]), min(days[1], recorded[1])), recorded)
         parts = self._parts(days, "", lambda day: day)
+        self._note_pseudonyms(recorded, days)
         if question.compare is not None:
             if any(one.name == "hour" for one in self._by):
                 raise ConfigError("--compare does not go with hour; group by day")
@@ -127,6 +129,7 @@ class _Asking:
             earlier, moved = earlier_days(question.days, question.compare, is_by_day)
             parts += self._parts(earlier, PREVIOUS, moved)
             self._note_coverage(earlier)
+            self._note_pseudonyms(recorded, earlier)
         columns = self._columns()
         selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns)
         sql = f"SELECT {selected} FROM ({self._top(self._joined(parts))}) ORDER BY {self._order()}"
@@ -219,6 +222,24 @@ class _Asking:
             }
             of_runs = [f"SELECT {dimension.of_run} AS value FROM job_runs"] if dimension.of_run else []
             require_known_values(found, self._tables, " UNION ALL ".join([*queries, *of_runs]))
+
+    def _note_pseudonyms(self, recorded: Days | None, days: Days | None) -> None:
+        """No table says which pseudonym is whose, so a count cannot join the two."""
+        months = self._tables.site.settings.retention.names_after_months
+        if not (months and recorded and days):
+            return
+        limit = first_month_kept(months, self._tables.zone)
+        counts = [
+            name
+            for name, metric in self._metrics.items()
+            if metric.family == "new_users" or ("user" in metric.values and str(days[0]) < limit)
+        ]
+        note = (
+            f"Warning: {' and '.join(counts)} may be too high. Retention gave users a pseudonym before "
+            f"{limit}, and whoever has both that and a name counts as two users."
+        )
+        if counts and str(recorded[0]) < limit and note not in self._notes:
+            self._notes.append(note)
 
     def _note_coverage(self, earlier: Days) -> None:
         recorded = recorded_days(self._tables.catalogue)

@@ -99,6 +99,8 @@ def _show(site: Site, plan: "ErasurePlan", closed_months: bool) -> None:
         say(f"  - the earlier login {listed(plan.person.shared_logins)}, which someone else had too")
     if plan.person.spared:
         say(f"  - the longer names {listed(plan.person.spared)}")
+    if plan.kept_columns:
+        say(f"  - all but the name in the columns {listed(plan.kept_columns)}, which your settings use")
     if plan.files_keeping_text:
         say(f"  - the free text in {listed(plan.files_keeping_text)}, whose plug-in cannot drop it")
 

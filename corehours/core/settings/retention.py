@@ -1,7 +1,10 @@
 """The [retention] section."""
 
+import time
+
 from pydantic import Field
 
+from corehours.core.months import add_months, month_of
 from corehours.core.settings.base import Section
 
 
@@ -17,3 +20,8 @@ class Retention(Section):
     def text_months(self) -> int | None:
         """Free text goes with the names at the latest."""
         return min(filter(None, (self.text_after_months, self.names_after_months)), default=None)
+
+
+def first_month_kept(months: int | None, zone: str) -> str:
+    """Whole months go at once, so that a long log is edited and read again only once a month."""
+    return add_months(month_of(time.time(), zone), -months) if months else ""

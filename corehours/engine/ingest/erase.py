@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 import duckdb
+import pyarrow as pa
 
+from corehours.core.columns import by_distinct
 from corehours.core.database import connect, identifier
 from corehours.core.errors import InputError
 from corehours.core.progress import Progress
@@ -40,6 +42,8 @@ _COUNTED_TEXTS = (
 )
 # These may change, but must not be lost, as they are if the name is also the title of their column.
 _NAMES = ("user_name", "owner", "account", "account_string", "project", "department", "queue", "qos")
+# A column mapping may work these out from the user's name. They may change only as that name does.
+_PRICED_NAMES = ("account", "project", "queue", "qos")
 _NOT_COUNTED = ("source_line", "checksum")
 _WITHOUT_USER = """
     SELECT document, list(DISTINCT job_id) FROM job_records
@@ -107,10 +111,11 @@ def keeps_its_figures(site: Site, document: Document, edit: Edit) -> bool:
     ):
         return True
     source = assignments_for(site, [document])[0].source(archive_folder(site))
-    return _figures(document, source) == _figures(document, edit.applied_to(source))
+    renaming = Renaming(edit.names) if site.settings.clusters[document.cluster].columns else None
+    return _figures(document, source, renaming) == _figures(document, edit.applied_to(source), renaming)
 
 
-def _figures(document: Document, source: Source) -> Counter[str] | None:
+def _figures(document: Document, source: Source, renaming: Renaming | None) -> Counter[str] | None:
     """By table, a hash of the records that does not depend on their order. None if the file is refused."""
     sums: Counter[str] = Counter()
     try:
@@ -122,6 +127,11 @@ def _figures(document: Document, source: Source) -> Counter[str] | None:
                     )
                     counted = [identifier(f.name) for f in fields if f.name not in _NOT_COUNTED]
                     counted += [f"{own} IS NULL" for own in _NAMES if own in contract(name).names]
+                    for own in _PRICED_NAMES:
+                        if renaming and own in contract(name).names:
+                            values = by_distinct(table[own], renaming.of, pa.string())
+                            table = table.set_column(table.column_names.index(own), own, values)
+                            counted.append(own)
                     hashed = f"hash(0, {', '.join(counted)})"
                     sums[name] += connection.from_arrow(table).sum(hashed).fetchall()[0][0]
     except InputError:

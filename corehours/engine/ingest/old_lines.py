@@ -20,12 +20,13 @@ _MONTH_SECONDS = 31 * 86400
 # Had some of a job's records the pseudonym and others the name, they would show whose the pseudonym is.
 _CROSSING_JOBS = f"""
     CREATE OR REPLACE TEMP TABLE crossing AS
-    SELECT DISTINCT job_id, user_name, submit_time FROM job_records WHERE {LATEST} >= $limit
-        AND epoch(least(submit_time, start_time, event_time, finish_time)) < $limit + {_MONTH_SECONDS}
+    SELECT DISTINCT job_id, user_name, submit_time,
+        epoch(least(submit_time, start_time, event_time, finish_time)) AS began
+    FROM job_records WHERE {LATEST} >= $limit AND began < $limit + {_MONTH_SECONDS}
 """
 _IS_OLD_JOB = f"""latest < $limit AND NOT EXISTS (
     FROM crossing WHERE crossing.job_id = own.job_id AND coalesce(crossing.user_name = own.user_name, true)
-        AND (crossing.submit_time = own.submit_time OR latest >= $limit - {_MONTH_SECONDS})
+        AND (crossing.submit_time = own.submit_time OR latest >= least(began, $limit - {_MONTH_SECONDS}))
 )"""
 _RESERVED_UNTIL = "epoch(greatest(time, start_time, end_time))"
 _CROSSING_RESERVATIONS = f"""
@@ -63,7 +64,8 @@ class OldLines:
     def of(self, document: Document, reading: Reading | None) -> list[int]:
         """Where lines begin to be old, and cease to be. A line goes with the last record up to it."""
         limit = month_span(self.month, self.zone)[0]
-        if reading is None:
+        # With no record to date it, a file is as young as its last reading.
+        if reading is None or not (reading.total.kept or reading.times):
             return ALL_LINES if document.last_read < limit else []
         parts = [part for part in reading.parts if part.table in _AGES]
         if not parts:

@@ -1,14 +1,14 @@
 """Applies [retention] to the archive, once the night's files have been read."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from corehours.core.database import connect
-from corehours.core.months import add_months, month_of, month_span
+from corehours.core.months import month_span
 from corehours.core.progress import Progress
+from corehours.core.settings.retention import first_month_kept
 from corehours.core.site import Site
 from corehours.core.words import counted, listed
 from corehours.engine.fingerprint import fingerprint
@@ -23,11 +23,6 @@ from corehours.store.erasures import NOBODY, Erasures, load_erasures, save_erasu
 from corehours.store.json_files import read_json, write_json
 from corehours.store.ledger import Document, Ledger, open_ledger
 from corehours.store.readings import Reading, load_readings
-
-
-def first_month_kept(months: int | None, zone: str) -> str:
-    """Whole months go at once, so that a long log is edited and read again only once a month."""
-    return add_months(month_of(time.time(), zone), -months) if months else ""
 
 
 def apply_retention(site: Site, progress: Progress) -> bool:

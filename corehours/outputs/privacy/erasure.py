@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from corehours.accounting.billing.closed import delete_earlier_revisions, load_closed
 from corehours.accounting.billing.erased import erase_from_closed_month, names_anyone
@@ -10,16 +11,19 @@ from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.progress import Progress
 from corehours.core.site import Site
 from corehours.core.words import listed
+from corehours.engine.ingest.editing import Edit
 from corehours.engine.ingest.erase import edits_of, keeps_its_figures
 from corehours.engine.ingest.mappings import files_keeping_names
 from corehours.outputs.operations.backup import own_files
 from corehours.outputs.privacy.person import DataSubject, no_such_user, other_uses, person_named, users_of
+from corehours.readers.csv.erasing import further_kept
+from corehours.readers.csv.mapped_header import find_job_header
 from corehours.readers.registry import owner_of, readers, scheduler_named
 from corehours.readers.text import read_text
 from corehours.store.archive import LOST, LOST_REMEDY, archive_folder, has_segments
 from corehours.store.catalogue import load_published
 from corehours.store.erasures import Erasures, load_erasures
-from corehours.store.ledger import open_ledger
+from corehours.store.ledger import Document, open_ledger
 from corehours.store.views import open_published
 
 
@@ -35,6 +39,8 @@ class ErasurePlan:
     closed_months: list[str]
     # The centre's own files that have the name, each with its lines.
     own_files: list[str]
+    # The titles of the columns in tables of jobs that stay, and may hold free text.
+    kept_columns: list[str]
 
     @property
     def pseudonyms(self) -> list[str]:
@@ -66,14 +72,16 @@ def plan_erasure(site: Site, name: str, with_account: bool, progress: Progress) 
         details = person.details if login == name else []
         erasures = erasures.with_person([login, *details], person.spared, covers_new_files=True)
     own = erasures.only(person.logins)
-    files, keeping_text = _files_to_edit(site, name, own, progress)
+    files, keeping_text, kept = _files_to_edit(site, name, own, progress)
     closed = load_closed(site, load_published(site))
     months = [month for month, found in closed.items() if names_anyone(found, own)]
-    return ErasurePlan(person, erasures, runs, files, keeping_text, months, list(_own_files(site, own)))
+    return ErasurePlan(person, erasures, runs, files, keeping_text, months, list(_own_files(site, own)), kept)
 
 
-def _files_to_edit(site: Site, name: str, own: Erasures, progress: Progress) -> tuple[list[str], list[str]]:
-    files, keeping_text = [], []
+def _files_to_edit(
+    site: Site, name: str, own: Erasures, progress: Progress
+) -> tuple[list[str], list[str], list[str]]:
+    files, keeping_text, kept = [], [], set[str]()
     with open_ledger(site) as ledger:
         counting = (document for document in ledger.documents.values() if not document.is_forgotten)
         # It would come back with the name in it.
@@ -89,14 +97,26 @@ def _files_to_edit(site: Site, name: str, own: Erasures, progress: Progress) -> 
             if not keeps_its_figures(site, document, edit):
                 raise CorehoursError(
                     f"{document.path} would give other figures without {name}, so nothing was erased. The "
-                    "name may also be a number, a node or a word of the file's format. If the file is not "
-                    "needed, `corehours forget --purge` removes it"
+                    "name may also be a number, a node or a word of the file's format, or a column mapping "
+                    "may choose an account by it. If the file is not needed, `corehours forget --purge` "
+                    "removes it"
                 )
             files.append(document.path)
+            kept.update(_kept_columns(site, document, edit))
             reader = readers().get(document.format)
             if not reader or (owner_of(reader).package and not scheduler_named(reader.scheduler).drop_text):
                 keeping_text.append(document.path)
-    return sorted(set(files)), sorted(set(keeping_text))
+    return sorted(set(files)), sorted(set(keeping_text)), sorted(kept)
+
+
+def _kept_columns(site: Site, document: Document, edit: Edit) -> Iterator[str]:
+    """The columns that keep_columns names or an expression reads. Only the name is taken out of them."""
+    cluster = site.settings.clusters.get(document.cluster)
+    if cluster and (cluster.keep_columns or cluster.columns):
+        lines = [line.decode(errors="replace").rstrip("\n") for line in islice(edit.lines(), 1000)]
+        if found := find_job_header(lines, cluster.columns):
+            header = found[1]
+            yield from (header.titles[at] for at in further_kept(header, cluster.keep_columns))
 
 
 def _own_files(site: Site, erasures: Erasures) -> Iterator[str]:

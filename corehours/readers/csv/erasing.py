@@ -65,11 +65,16 @@ def _row(lines: deque[str], delimiter: str) -> tuple[list[str], int]:
     return split_cells(lines[0].removesuffix("\n"), delimiter)[0], 1
 
 
-def _without_text(header: Header, cells: list[str], kept: Mapping[str, str]) -> str:
-    read = {at for name, at in header.positions.items() if name != "job_name"}
-    read |= {at for name, at in header.further_positions(kept).items() if name in kept}
+def further_kept(header: Header, kept: Mapping[str, str]) -> set[int]:
+    """The places of the columns that stay because keep_columns or an expression needs them."""
+    read = {at for name, at in header.further_positions(kept).items() if name in kept}
     if isinstance(header, MappedHeader):
         read = read.union(*(places for name, places in header.inputs.items() if name != "job_name"))
+    return read
+
+
+def _without_text(header: Header, cells: list[str], kept: Mapping[str, str]) -> str:
+    read = {at for name, at in header.positions.items() if name != "job_name"} | further_kept(header, kept)
     line = io.StringIO()
     csv.writer(line, delimiter=header.delimiter, lineterminator="\n").writerow(
         cell if at in read else "" for at, cell in enumerate(cells)

@@ -7,11 +7,14 @@ from itertools import chain
 from corehours.plugins import Chosen
 from corehours.readers.htcondor.jobs import JobAds
 from corehours.readers.htcondor.machines import MachineAds
+from corehours.readers.htcondor.records import accounting_group
 
 _USERS = ("owner", "user", "acctgroupuser")
 _JOB_NAMES = ("jobbatchname", "jobdescription", "cmd")
 _LINE = re.compile(r"[ \t]*([^=\n]*?)[ \t]*=[ \t]*(.*)")
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
+# JSON has expressions in quotes too.
+_QUOTED = re.compile(r'"(?!\\?/Expr\()((?:[^"\\]|\\.)*)"\s*')
 _JSON_TOKEN = re.compile(rf"({_STRING})(\s*:)?|[{{}}]")
 # An attribute's name in lower case, and the place of a value in the ad's pieces of text.
 Values = list[tuple[str, int]]
@@ -73,23 +76,52 @@ def _json_ads(lines: Iterator[tuple[int, str]], chosen: Chosen) -> Iterator[str]
 
 
 def _without_text(line: int, pieces: list[str], values: Values, chosen: Chosen) -> str:
+    texts = {name: found[1] for name, place in values if (found := _QUOTED.fullmatch(pieces[place]))}
     users = [pieces[place].strip().strip('"') for name, place in values if name in _USERS]
+    owner = texts.get("owner") or texts.get("user", "").rsplit("@", 1)[0]
     is_machine = any(name == "machine" for name, _ in values) and not users
     is_erased = any(user.partition("@")[0] in chosen.users for user in users)
     loses_text = is_erased or any(chosen.has(line, user) for user in users or [""])
     for name, place in values:
-        if name.endswith("accountinggroup"):
-            if is_erased or (not users and (loses_text or not chosen.old_lines)):
-                pieces[place] = _renamed_after_dots(pieces[place], chosen)
+        if name == "accountinggroup" and owner and name in texts:
+            submitter = _submitter(texts, owner, chosen, is_erased, loses_text)
+            pieces[place] = pieces[place].replace(f'"{texts[name]}"', f'"{submitter}"')
+        elif name == "acctgroupuser" and owner and loses_text:
+            # A portal gives here the person for whom it submits, who need not be among the site's users.
+            pieces[place] = f'"{owner}"'
         elif loses_text and '"' in pieces[place]:
             is_counted = MachineAds.is_read(name) if is_machine else JobAds.is_read(name)
             if not is_counted or name in _JOB_NAMES:
                 pieces[place] = '""'
+            elif name == "accountinggroup" and is_erased:
+                pieces[place] = _renamed_after_dots(pieces[place], chosen)
+        elif name.endswith("accountinggroup") and not users and not chosen.old_lines:
+            pieces[place] = _renamed_after_dots(pieces[place], chosen)
     return "".join(pieces)
+
+
+def _submitter(texts: dict[str, str], owner: str, chosen: Chosen, is_erased: bool, loses_text: bool) -> str:
+    """The group and the user are renamed apart, since the group physics.bob is not the user bob."""
+    submitter, users = texts["accountinggroup"], (texts.get("acctgroupuser", ""), owner)
+    if is_erased:
+        logins = [user.partition("@")[0] for user in users]
+        splits = ((submitter[:dot], chosen.renamed(submitter[dot:])) for dot in _after_dots(submitter))
+        submitter = next(
+            (head + user for head, user in splits if user and user.partition("@")[0] in logins), submitter
+        )
+    account = accounting_group(submitter, texts.get("acctgroup", ""), *users) or ""
+    group, user = submitter[: len(account)], submitter[len(account) :]
+    if loses_text and user:
+        group, user = account, f".{owner}" if account else owner
+    return (chosen.renamed(group) if loses_text or not chosen.old_lines else group) + user
+
+
+def _after_dots(text: str) -> list[int]:
+    return [found.end() for found in re.finditer(r"\.", text)]
 
 
 def _renamed_after_dots(text: str, chosen: Chosen) -> str:
     """Elsewhere group_bio.bob would be another name than bob."""
-    for dot in reversed([found.end() for found in re.finditer(r"\.", text)]):
+    for dot in reversed(_after_dots(text)):
         text = text[:dot] + chosen.renamed(text[dot:])
     return text

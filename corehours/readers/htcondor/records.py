@@ -136,7 +136,7 @@ class JobRecords:
             "user_name": owner,
             "account": by_distinct(
                 pc.binary_join_element_wise(*(name.fill_null("") for name in names), "\0"),
-                _group,
+                lambda joined: accounting_group(*joined.split("\0")[:4]),
                 pa.string(),
             ),
             "project": ads.text("projectname"),
@@ -268,9 +268,8 @@ def _warn_of_spellings(accounts: pa.Array, ads: Ads, batch: Batch) -> None:
             batch.warn(message, ads.lines[pc.index(accounts, account).as_py()])
 
 
-def _group(names: str) -> str | None:
+def accounting_group(submitter: str, group: str, user: str, owner: str) -> str | None:
     """The negotiator goes by AccountingGroup, which is the group, a dot and the user. Both may have dots."""
-    submitter, group, user, owner = names.split("\0")[:4]
     if submitter.lower() in ("", group.lower()):
         return group or None
     # A transform may have moved the job to a subgroup, and left AcctGroup as the user wrote it.

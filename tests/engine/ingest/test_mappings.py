@@ -101,6 +101,7 @@ def test_erasing_and_exporting_a_person(tmp_path):
     assert (lines.count("bob@example.org"), lines.count("ann")) == (4, 0)
     erased = command("erase", "bob", "--yes", "--site", site)
     assert erased.code == 0, erased.err
+    assert "all but the name in the columns mail, milli," in erased.err
     (site / "in" / "part-0.parquet").rename(site / "in" / "part-1.parquet")
     later = pyarrow.csv.read_csv(io.BytesIO(TABLE.replace("-03-14", "-03-16").encode()))
     pq.write_table(later, site / "in" / "part-2.parquet")
@@ -128,6 +129,13 @@ def test_a_name_that_the_table_does_not_spell_is_not_erased(tmp_path):
         file.write("\n[retention]\nnames_after_months = 1\n")
     build(site)
     assert not (site / "warehouse" / "archive" / "erasures.json").exists()
+
+
+def test_an_erasure_may_not_move_usage_to_another_account(tmp_path):
+    more = """account = "if(mail = 'bob@example.org', 'physics', 'other')"\n"""
+    build(site := site_of(tmp_path, mapping() + more))
+    refused = command("erase", "bob", "--yes", "--site", site)
+    assert (refused.code, "would give other figures without bob" in refused.err) == (1, True)
 
 
 def test_only_another_file_repeats_a_row(tmp_path):

@@ -1,4 +1,6 @@
 import signal
+import time
+import zipfile
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
@@ -8,7 +10,7 @@ import pytest
 
 from corehours.accounting.billing.closing import close_month
 from corehours.core.site import Site
-from tests.support import pbs
+from tests.support import htcondor, lsf, pbs
 from tests.support.privacy import HEADER, TRACE, aliases, erase, grow, job, site, users
 from tests.support.processes import die_before_move, forked
 from tests.support.searching import content_of, files_with
@@ -41,7 +43,7 @@ NAMED_IN_JANUARY = """
 
 def clock_at(day):
     now = datetime.fromisoformat(f"{day}T12:00:00Z").timestamp()
-    return patch("corehours.engine.ingest.retention.time", SimpleNamespace(time=lambda: now))
+    return patch("corehours.core.settings.retention.time", SimpleNamespace(time=lambda: now))
 
 
 @pytest.fixture
@@ -62,6 +64,30 @@ def approximately(rows):
 def archived_jobs_of(folder, name):
     texts = (content_of(path).decode() for path in (folder / "warehouse" / "archive").rglob("*.zst"))
     return {line.partition("|")[0] for text in texts for line in text.splitlines() if name in line}
+
+
+def assert_counts_across_the_limit_warn(folder):
+    def warns(metric, first):
+        asked = command("usage", "--metrics", metric, "--from", first, "--site", folder)
+        return f"{metric} may be too high" in asked.err
+
+    assert warns("active_users", "2026-01") and warns("new_users", "2026-02")
+    assert not warns("active_users", "2026-02") and not warns("core_hours", "2026-01")
+
+
+def exported_closed_jobs(folder, user):
+    exported = command("export", "person", user, "--out", folder / "own.zip", "--site", folder)
+    assert exported.code == 0, exported.err
+    return zipfile.ZipFile(folder / "own.zip").read("closed_statements/job_charges.csv").decode()
+
+
+@pytest.mark.long
+def test_a_leaver_gets_what_closed_statements_still_hold(tmp_path, in_may):
+    close_month(Site(site(tmp_path, [*ACTIVE, job(5, "leaver", "own")], more=SETTINGS)), "2026-01")
+    keep_names_for(tmp_path, 3)
+    build(tmp_path)
+    rows = exported_closed_jobs(tmp_path, "leaver")
+    assert (rows.count("leaver"), rows.count("zebedee")) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +122,9 @@ def test_an_active_user_loses_their_name_on_old_records_and_no_figure_changes(tm
     assert query(tmp_path, SHARES.format("month = '2026-01' AND path LIKE '%zebedee'")) == []
     assert query(tmp_path, KEPT_SHARES) == approximately(shares)
     assert_no_figure_changed()
+    if closes == "before":
+        assert_counts_across_the_limit_warn(tmp_path)
+        assert exported_closed_jobs(tmp_path, "zebedee").count("secret") == 1
 
     with clock_at("2026-06-01"):
         build(tmp_path)
@@ -164,6 +193,23 @@ def test_the_lines_of_one_job_or_reservation_keep_the_name_or_lose_it_together(t
     (text,) = (content_of(path).decode() for path in (tmp_path / "warehouse" / "archive").rglob("*.zst"))
     assert {line.split(";")[2] for line in text.splitlines() if "=anon" in line} == {"7.head", "R2.head"}
     assert [user == "anon" for user in users(tmp_path)] == [True, False]
+
+
+def test_an_early_resize_goes_with_its_job_and_a_file_without_records_ages_too(tmp_path, in_may):
+    start, day = -60 * 86400, 86400
+    crossing = lsf.resize(start + day, ["a"], ["b"], since=start, start=start)
+    crossing += lsf.record(submit=start, start=start, finish=day)
+    old = lsf.record(8, submit=start, start=start, finish=start + day)
+    settings = one_cluster("lsf", pbs.log(tmp_path, old, crossing))
+    (tmp_path / "startd").write_text(htcondor.ad(StarterExitStatus=0, Cmd='"secret"'))
+    settings += '[clusters.pool]\nscheduler = "htcondor"\nfiles = ["startd"]\n'
+    in_january = SimpleNamespace(time=lambda: float(pbs.T), monotonic=time.monotonic)
+    with patch("corehours.engine.ingest.archive.time", in_january):
+        build(make_site(tmp_path, settings + "[retention]\nnames_after_months = 3\n"))
+    texts = (content_of(path).decode() for path in (tmp_path / "warehouse" / "archive").rglob("*.zst"))
+    lines = [line for text in texts for line in text.splitlines()]
+    assert [line.split()[3] for line in lines if line.startswith('"JOB') and '"anon' in line] == ["8"]
+    assert not [line for line in lines if "secret" in line or line == 'Owner = "ann"']
 
 
 def test_a_name_that_cannot_go_does_not_hold_up_the_others(tmp_path, in_may):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from corehours.core.renaming import Renaming
 from corehours.readers.erasing import Chosen
 from corehours.readers.htcondor.erasing import drop_text
 from corehours.readers.htcondor.jobs import ATTRIBUTES
@@ -80,10 +81,33 @@ def test_a_late_ad_fills_in_earlier_months_and_an_epoch_replaces_the_estimate(tm
 def test_old_ads_lose_their_text_and_keep_their_figures(tmp_path, name):
     path = shared(f"captures/htcondor/condor_history/{name}")
     text = "".join(drop_text(iter(path.read_text().splitlines(True)), Chosen(old_lines=[0])))
-    assert not re.search(r"srv|scan 7|naïve|flow\.dag", text)
+    assert not re.search(r"srv|portal\.eve|scan 7|naïve|flow\.dag", text)
     assert "".join(drop_text(iter(text.splitlines(True)), Chosen(old_lines=[0]))) == text
     before, after = (reading(own).table() for own in (path, saved(tmp_path, text)))
     assert before.drop_columns("job_name") == after.drop_columns("job_name")
+
+
+@pytest.mark.parametrize(
+    ("owner", "group", "submitter", "expected", "account"),
+    [
+        ("bob", "lab.bob", "lab.bob.bob", "lab.bob.anon", "lab.bob"),
+        ("bob", None, "lab.bob.bob", "lab.bob.anon", "lab.bob"),
+        ("bob", "lab", "lab.eve", "lab.anon", "lab"),
+        ("bob", None, "lab", "lab", "lab"),
+        ("bob", None, "bob", "anon", None),
+        ("b.ob", None, "lab.b.ob", "lab.anon", "lab"),
+        # The account has the erased name too.
+        ("bob", "bob", "bob.bob", "anon.anon", "anon"),
+        ("ann", "bob", "bob.ann", "anon.ann", "anon"),
+    ],
+)
+def test_an_erasure_renames_group_and_user_apart(tmp_path, owner, group, submitter, expected, account):
+    renaming = Renaming({b"bob": b"anon", b"b.ob": b"anon"})
+    text = ad(Owner=f'"{owner}"', AcctGroup=group and f'"{group}"', AccountingGroup=f'"{submitter}"')
+    chosen = Chosen(users={"anon"}, renamed=renaming.of)
+    text = "".join(drop_text(iter(renaming.of(text).splitlines(True)), chosen))
+    assert f'AccountingGroup = "{expected}"' in text
+    assert [run["account"] for run in runs_of(saved(tmp_path, text))] == [account]
 
 
 def test_validate_names_the_line_of_a_bad_ad(tmp_path):
