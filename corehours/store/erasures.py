@@ -24,6 +24,8 @@ _PREFIX, _ALPHABET = "anon", "23456789abcdefghjkmnpqrstuvwxyz"
 _WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]+")
 _ONLY_WORDS = bytes(byte if _WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 _AFTER_ESCAPE = re.compile(rb"\\[nrt](" + _WORD.pattern + b")")
+# A folder such as account=bob_lab gives a column of the jobs, so only a whole name goes from it.
+_COLUMN_FOLDER = re.compile(r"(?<![^/])([\w%.-][\w%. -]*=[^/]*)(?=/)")
 
 
 class Spelling(NamedTuple):
@@ -185,7 +187,13 @@ class Erasures:
 
     def renamed(self, text: str, is_path: bool = False) -> str:
         found = self.found_in(text.encode(errors="surrogateescape"))
-        return Renaming(found, is_path).of(text) if found else text
+        if not found:
+            return text
+        whole = Renaming(found)
+        if not is_path:
+            return whole.of(text)
+        renamings, pieces = (Renaming(found, in_paths=True), whole), _COLUMN_FOLDER.split(text)
+        return "".join(renamings[at % 2].of(piece) for at, piece in enumerate(pieces))
 
 
 def _new_pseudonym(taken: Container[str]) -> str:

@@ -11,6 +11,7 @@ import pytest
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 from corehours.store.archive import archive_folder, archived_blocks
+from corehours.store.erasures import NOBODY
 from corehours.store.ledger import open_ledger
 from tests.support.sites import build, command, contents, csv_site, one, query
 
@@ -129,6 +130,13 @@ def test_a_name_that_the_table_does_not_spell_is_not_erased(tmp_path):
         file.write("\n[retention]\nnames_after_months = 1\n")
     build(site)
     assert not (site / "warehouse" / "archive" / "erasures.json").exists()
+
+
+def test_an_erasure_leaves_a_longer_name_in_a_folder_that_gives_a_column():
+    erasures = NOBODY.with_person(["bob"], [], covers_new_files=True)
+    (anon,) = erasures.pseudonyms
+    path = erasures.renamed("bob_x/account=bob_lab/queue=bob/bob_1.csv", is_path=True)
+    assert path == f"{anon}_x/account=bob_lab/queue={anon}/{anon}_1.csv"
 
 
 def test_an_erasure_may_not_move_usage_to_another_account(tmp_path):
