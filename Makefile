@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-deep test-long test-schedulers test-bi lint bench docs
+.PHONY: install demo test test-deep test-long test-schedulers test-bi lint bench docs site
 
 install: .venv/installed
 
@@ -43,7 +43,7 @@ $(BI_TOOLS)/%/installed: tests/bi/%.txt
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 
-lint: install
+lint: install site
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -54,3 +54,7 @@ bench: install
 
 docs: install
 	$(BIN)/python -m corehours.cli.reference
+
+# The manual as a web site, in dist/manual. A broken link, or a page that `nav` lacks, fails the build.
+site: install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/python -m mkdocs build

@@ -20,8 +20,10 @@ def test_the_reference_is_current(name):
     assert (reference.FOLDER / name).read_text() == reference.pages()[name], "run `make docs`"
 
 
-def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+def test_links_outside_the_manual_lead_somewhere():
+    """`make site` checks the links in docs/."""
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("deploy/**/*.md"), *ROOT.glob("examples/**/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 

@@ -1,0 +1,90 @@
+site_name: corehours
+site_description: Accounting for people who run HPC clusters
+site_dir: dist/manual
+use_directory_urls: false  # So that the pages also open from a folder, with no server.
+
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false  # Nothing is loaded from other hosts.
+  features: [content.code.copy, navigation.footer, navigation.sections]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+nav:
+  - index.md
+  - Tutorial:
+      - getting-started.md
+  - How to:
+      - collectors.md
+      - operations.md
+      - reconcile.md
+      - portal.md
+      - bi.md
+      - dagster.md
+  - Your scheduler's files:
+      - slurm.md
+      - pbs.md
+      - gridengine.md
+      - lsf.md
+      - htcondor.md
+      - accelerator.md
+      - cleo.md
+      - swf.md
+      - job-csv.md
+      - any-table.md
+      - input-files.md
+      - typed-files.md
+  - The cluster:
+      - statistics.md
+      - report.md
+      - utilization.md
+      - resources.md
+      - efficiency.md
+      - advice.md
+      - energy.md
+      - reservations.md
+      - schedule.md
+      - fairshare.md
+      - replay.md
+      - replay-slurm.md
+  - Money and people:
+      - billing.md
+      - allocations.md
+      - mail.md
+      - cost.md
+      - prices.md
+      - hcs.md
+      - aliases.md
+      - personal-data.md
+  - Building on the tables:
+      - cookbook.md
+      - python.md
+      - dashboards.md
+      - delta.md
+      - own-columns.md
+      - own-views.md
+      - plugins.md
+  - Reference:
+      - reference/commands.md
+      - reference/settings.md
+      - reference/metrics.md
+      - reference/tables.md
+  - How it works:
+      - architecture.md
+      - performance.md
