@@ -20,6 +20,7 @@ from corehours.accounting.metrics.units import UNMAPPED, member_kinds
 from corehours.accounting.metrics.viewer import ViewerTables, among
 from corehours.core.database import identifier, literal
 from corehours.core.errors import ConfigError
+from corehours.core.months import first_day
 from corehours.core.settings.retention import first_month_kept
 
 if TYPE_CHECKING:
@@ -97,6 +98,8 @@ class _Asking:
         self._has_earlier = True
         # By the suffix of a period's columns: the groups of time that the records reach.
         self._covered: dict[str, set[tuple[date | str, ...]]] = {}
+        # By column: the groups of time in which users cannot be counted.
+        self._uncountable: dict[str, list[str]] = {}
         for name in {one.column for one in self._by} & {name.lower() for name in self._metrics}:
             raise ConfigError(f"{name} is both a metric and one of your own columns; rename the column")
         self._members: list[str] = []
@@ -121,7 +124,6 @@ class _Asking:
         if days and recorded and not is_exact:
             days = closed_days((max(days[0], recorded[0]), min(days[1], recorded[1])), recorded)
         parts = self._parts(days, "", lambda day: day)
-        self._note_pseudonyms(recorded, days)
         if question.compare is not None:
             if any(one.name == "hour" for one in self._by):
                 raise ConfigError("--compare does not go with hour; group by day")
@@ -129,7 +131,6 @@ class _Asking:
             earlier, moved = earlier_days(question.days, question.compare, is_by_day)
             parts += self._parts(earlier, PREVIOUS, moved)
             self._note_coverage(earlier)
-            self._note_pseudonyms(recorded, earlier)
         columns = self._columns()
         selected = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in columns)
         sql = f"SELECT {selected} FROM ({self._top(self._joined(parts))}) ORDER BY {self._order()}"
@@ -160,6 +161,7 @@ class _Asking:
         if self._question.compare is not None and (recorded := recorded_days(self._tables.catalogue)):
             reached = (one for one in calendar.stretches if one.first < recorded[1] and one.end > recorded[0])
             self._covered[suffix] = {one.labels for one in reached if one.labels is not None}
+        self._find_uncountable(calendar, suffix)
         by_source: dict[int, dict[str, MetricDefinition]] = defaultdict(dict)
         for place, metric in enumerate(self._metrics.values()):
             by_source[FACT_TABLES.index(self._source(metric, calendar))][f"_value_{place}{suffix}"] = metric
@@ -223,23 +225,28 @@ class _Asking:
             of_runs = [f"SELECT {dimension.of_run} AS value FROM job_runs"] if dimension.of_run else []
             require_known_values(found, self._tables, " UNION ALL ".join([*queries, *of_runs]))
 
-    def _note_pseudonyms(self, recorded: Days | None, days: Days | None) -> None:
-        """No table says which pseudonym is whose, so a count cannot join the two."""
+    def _find_uncountable(self, calendar: Calendar, suffix: str) -> None:
+        """No table says which pseudonym is whose, so a user with both that and a name would count twice."""
         months = self._tables.site.settings.retention.names_after_months
-        if not (months and recorded and days):
+        if not months or not (recorded := recorded_days(self._tables.catalogue)):
             return
-        limit = first_month_kept(months, self._tables.zone)
-        counts = [
-            name
-            for name, metric in self._metrics.items()
-            if metric.family == "new_users" or ("user" in metric.values and str(days[0]) < limit)
-        ]
-        note = (
-            f"Warning: {' and '.join(counts)} may be too high. Retention gave users a pseudonym before "
-            f"{limit}, and whoever has both that and a name counts as two users."
-        )
-        if counts and str(recorded[0]) < limit and note not in self._notes:
-            self._notes.append(note)
+        limit = first_day(first_month_kept(months, self._tables.zone))
+        stretches = [one for one in calendar.stretches if one.labels is not None and recorded[0] < limit]
+        earlier = {one.labels for one in stretches if one.first < limit}
+        later = {one.labels for one in stretches if one.end > limit}
+        for place, (name, metric) in enumerate(self._metrics.items()):
+            groups = (
+                later if metric.family == "new_users" else later & earlier if "user" in metric.values else ()
+            )
+            note = (
+                f"Warning: {name} is unknown where it needs records from both before and after {limit}. "
+                "Retention gave users a pseudonym before that day, so some would count twice."
+            )
+            if groups:
+                self._uncountable[f"_value_{place}{suffix}"] = [
+                    " ".join(map(str, own or ())) for own in groups
+                ]
+                self._notes += [] if note in self._notes else [note]
 
     def _note_coverage(self, earlier: Days) -> None:
         recorded = recorded_days(self._tables.catalogue)
@@ -288,16 +295,22 @@ class _Asking:
             return f"if(false, {column}, NULL)"
         tables = {source.table for source in FACT_TABLES if source.family == metric.family}
         is_kept = metric.family in ("gpus", "licenses") or any(map(self._tables.has_rows, tables))
-        return f"if(_has{column}, {column}, {self._zero(suffix)})" if metric.is_count and is_kept else column
+        value = f"if(_has{column}, {column}, {self._zero(suffix)})" if metric.is_count and is_kept else column
+        if column in self._uncountable:
+            return f"if({among(self._time_key or literal(''), self._uncountable[column])}, NULL, {value})"
+        return value
+
+    @property
+    def _time_key(self) -> str | None:
+        times = [f"_key_{place}" for place, one in enumerate(self._by) if one.of_day]
+        return f"concat_ws(' ', {', '.join(times)})" if times else None
 
     def _zero(self, suffix: str) -> str:
         """In a comparison, a time that the records do not reach is unknown, and is no fall to nothing."""
-        times = [f"_key_{place}" for place, one in enumerate(self._by) if one.of_day]
-        if not times or suffix not in self._covered:
+        if not self._time_key or suffix not in self._covered:
             return "0"
         covered = [" ".join(map(str, labels)) for labels in self._covered[suffix]]
-        key = f"concat_ws(' ', {', '.join(times)})"
-        return f"if({among(key, covered)}, 0, NULL)"
+        return f"if({among(self._time_key, covered)}, 0, NULL)"
 
     def _columns(self) -> list[tuple[str, str]]:
         columns = [(one.column, _shown(one, f"_key_{place}")) for place, one in enumerate(self._by)]

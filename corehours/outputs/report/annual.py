@@ -131,16 +131,19 @@ def _users(year: _Year) -> ReportSection:
     (whole,) = year.ask("active_users,new_users")
     result = ReportSection(
         "Users",
-        figures=[Figure(f"{whole['active_users']:,}", "active users")],
-        findings=[f"There were {year.stated(whole, 'active_users', 'active users')}."],
+        figures=[Figure(words.amount(whole["active_users"]), "active users")],
         note="A user is new on the first day on which the records have any usage of theirs.",
         plots=[
             year.by_month("active_users", "Active users by month"),
             year.by_month("new_users", "New users by month"),
         ],
     )
-    if year.has_before:
-        result.figures.append(Figure(f"{whole['new_users']:,}", "new users"))
+    if whole["active_users"] is not None:
+        result.findings.append(f"There were {year.stated(whole, 'active_users', 'active users')}.")
+    if None in (whole["active_users"], whole["new_users"]):
+        result.cautions.append("Some users cannot be counted, because retention took names off old records.")
+    elif year.has_before:
+        result.figures.append(Figure(words.amount(whole["new_users"]), "new users"))
         result.findings.append(f"That includes {year.stated(whole, 'new_users', 'new ones')}.")
     result.note += " In the first months of the records, that includes people who were there before."
     return result

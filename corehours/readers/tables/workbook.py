@@ -98,17 +98,20 @@ def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
 
 def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> list[_Table]:
     """The sheets with the contract's header. Hidden ones count only if there is no other."""
-    tables, others = [], dict[str, _Table]()
+    tables, others, unlikely = [], dict[str, _Table](), list[_Table]()
     for sheet in book.worksheets:
         for number, row in islice(_rows(sheet), MOST_TITLE_LINES):
             titles = tuple(" ".join(_text(cell.value).split()) for cell in row)
             if (header := Header(contract, ",", titles)).is_of_contract():
                 tables.append(_Table(sheet, number, header))
                 break
-            if contract.name == "job_csv" and _may_be_mapped(titles) and sheet.sheet_state == "visible":
-                others.setdefault(sheet.title, _Table(sheet, number, header))
+            # A column mapping can make a table of jobs out of any sheet.
+            if contract.name == "job_csv" and sum(map(bool, titles)) > 3 and sheet.sheet_state == "visible":
+                unlikely.append(_Table(sheet, number, header))
+                if all(re.search(words, " ".join(titles)) for words in _WORDS_OF_JOBS):
+                    others.setdefault(sheet.title, unlikely[-1])
     if not tables:
-        return list(others.values())
+        return list(others.values()) or unlikely[:1]
     tables = [table for table in tables if table.sheet.sheet_state == "visible"] or tables
     if later_sheets is not None:
         later_sheets += [table.sheet.title for table in tables[1:]]
@@ -123,11 +126,6 @@ def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> li
                 f"in the sheet {table.sheet.title!r} {error.cause}{remedy}", error.line
             ) from None
     return tables
-
-
-def _may_be_mapped(titles: tuple[str, ...]) -> bool:
-    """Whether they may be those of a table of jobs that has columns of its own."""
-    return sum(map(bool, titles)) > 3 and all(re.search(words, " ".join(titles)) for words in _WORDS_OF_JOBS)
 
 
 def _as_csv(table: _Table, with_titles: bool) -> Iterator[bytes]:

@@ -67,12 +67,17 @@ def archived_jobs_of(folder, name):
 
 
 def assert_counts_across_the_limit_warn(folder):
-    def warns(metric, first):
-        asked = command("usage", "--metrics", metric, "--from", first, "--site", folder)
-        return f"{metric} may be too high" in asked.err
+    def is_unknown(metric, first, *more):
+        asked = command(
+            "usage", "--metrics", metric, "--from", first, *more, "--format", "json", "--site", folder
+        )
+        unknown = any(row[metric] is None for row in asked.json)
+        assert asked.json and unknown == (f"{metric} is unknown" in asked.err)
+        return unknown
 
-    assert warns("active_users", "2026-01") and warns("new_users", "2026-02")
-    assert not warns("active_users", "2026-02") and not warns("core_hours", "2026-01")
+    assert is_unknown("active_users", "2026-01") and is_unknown("new_users", "2026-02")
+    assert not is_unknown("active_users", "2026-02") and not is_unknown("core_hours", "2026-01")
+    assert not is_unknown("active_users", "2026-01", "--by", "month")
 
 
 def exported_closed_jobs(folder, user):

@@ -248,7 +248,12 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "titles", [["job_id", "start_time", "finish_time", "num_cores"], ["Nr", "Start", "End", "CPUs"]]
+    "titles",
+    [
+        ["job_id", "start_time", "finish_time", "num_cores"],
+        ["Nr", "Start", "End", "CPUs"],
+        ["id", "beg", "till", "n"],
+    ],
 )
 def test_a_workbook(tmp_path, titles):
     book = openpyxl.Workbook()
