@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, FrozenFile, revise
 from corehours.accounting.billing.money import hours, price
 from corehours.accounting.billing.pricing import Line, key_of
-from corehours.accounting.organisation.pseudonyms import Pseudonyms, renamed
+from corehours.accounting.organisation.pseudonyms import RetentionPseudonyms, renamed
 from corehours.core.columns import by_distinct
 from corehours.core.renaming import Renaming
 from corehours.core.site import Site
@@ -30,7 +30,7 @@ class Withheld:
     # Those of that month.
     erasures: Erasures
     drops_job_names: bool
-    pseudonyms: Pseudonyms
+    pseudonyms: RetentionPseudonyms
 
     def __bool__(self) -> bool:
         return bool(self.erasures.people or self.drops_job_names or self.pseudonyms.users)

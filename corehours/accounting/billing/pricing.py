@@ -12,7 +12,7 @@ from corehours.accounting.billing.holds import create_holds
 from corehours.accounting.billing.money import hours, price, to_cents
 from corehours.accounting.billing.rates import IDLE, NO_SIZE, WAIVERS, PricedHold, RateCard
 from corehours.accounting.organisation.aliases import Alias, attach_aliases, present_name
-from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, Pseudonyms
+from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, RetentionPseudonyms
 from corehours.core.database import literal
 from corehours.core.months import month_span
 from corehours.core.settings.billing import BILLING, SELECTORS, Rate
@@ -181,7 +181,7 @@ class ChargeInputs:
     aliases: Sequence[Alias] = ()
     # For a closed month: the renamed accounts that keep the rates of their old names.
     priced_as_before: Sequence[str] = ()
-    pseudonyms: Pseudonyms = NO_PSEUDONYMS
+    pseudonyms: RetentionPseudonyms = NO_PSEUDONYMS
 
 
 def create_items(connection: duckdb.DuckDBPyConnection, inputs: ChargeInputs) -> None:
@@ -275,7 +275,7 @@ def _if_among(name: str, values: list[str]) -> str:
 
 
 def lines_of(
-    connection: duckdb.DuckDBPyConnection, pseudonyms: Pseudonyms, items: str = "items"
+    connection: duckdb.DuckDBPyConnection, pseudonyms: RetentionPseudonyms, items: str = "items"
 ) -> list[Line]:
     key = ", ".join(LINE_KEY)
     sums = connection.sql(f"""

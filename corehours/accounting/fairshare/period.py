@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.accounting.fairshare.rules import GENERAL, RULES, Rules
-from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, Pseudonyms, with_names
+from corehours.accounting.organisation.pseudonyms import NO_PSEUDONYMS, RetentionPseudonyms, with_names
 from corehours.core.columns import epochs
 from corehours.core.months import month_of, month_span, months_between
 from corehours.core.notations.share_paths import Node
@@ -110,7 +110,7 @@ class Sources:
         parts: Sequence[Part],
         site_zone: str = "UTC",
         cluster_zone: str | None = None,
-        pseudonyms: Pseudonyms = NO_PSEUDONYMS,
+        pseudonyms: RetentionPseudonyms = NO_PSEUDONYMS,
     ) -> None:
         self._parts, self.pseudonyms = parts, pseudonyms
         self.site_zone, self._zone = site_zone, cluster_zone or site_zone

@@ -31,7 +31,7 @@ class RenamedUser(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pseudonyms:
+class RetentionPseudonyms:
     users: tuple[RenamedUser, ...] = ()
     # Their runs that began before that month but keep the name, since the job went on into it.
     named_runs: frozenset[str] = frozenset()
@@ -50,7 +50,7 @@ class Pseudonyms:
         return shown | self.hidden_in(month)
 
 
-NO_PSEUDONYMS = Pseudonyms()
+NO_PSEUDONYMS = RetentionPseudonyms()
 
 
 # Steps are planned several times in a run, and a file never changes.
@@ -59,7 +59,7 @@ def _names_in(part: Part, column: str = "user_name") -> list[str]:
     return read_parts(part.table, [part], [column])[column].unique().drop_null().to_pylist()
 
 
-def load_pseudonyms(settings: Settings, erasures: Erasures, runs: Sequence[Part]) -> Pseudonyms:
+def load_pseudonyms(settings: Settings, erasures: Erasures, runs: Sequence[Part]) -> RetentionPseudonyms:
     """The record of erasures has no names, so those of the runs and the aliases are tried."""
     if not (active := erasures.active()).people:
         return NO_PSEUDONYMS
@@ -78,10 +78,10 @@ def load_pseudonyms(settings: Settings, erasures: Erasures, runs: Sequence[Part]
             named_runs.update(
                 rows["run_id"].filter(pc.is_in(rows["user_name"], pa.array(logins))).to_pylist()
             )
-    return Pseudonyms(tuple(users), frozenset(named_runs))
+    return RetentionPseudonyms(tuple(users), frozenset(named_runs))
 
 
-def share_pseudonyms(settings: Settings, erasures: Erasures, tables: Catalogue) -> Pseudonyms:
+def share_pseudonyms(settings: Settings, erasures: Erasures, tables: Catalogue) -> RetentionPseudonyms:
     """Also those who have left. A newer share tree may still list them, and their usage may still count."""
     runs = tables.parts("job_runs")
     users = load_pseudonyms(settings, erasures, runs).users
@@ -92,7 +92,7 @@ def share_pseudonyms(settings: Settings, erasures: Erasures, tables: Catalogue) 
         users += tuple(
             RenamedUser(name, own.pseudonym, _NEVER) for name in sorted(listed) for own in left.holders(name)
         )
-    return Pseudonyms(users)
+    return RetentionPseudonyms(users)
 
 
 def renamed(column: Column, names: Mapping[str, str]) -> Column:

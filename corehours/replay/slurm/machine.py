@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from corehours.replay.slurm.nodes import NodeKind, SlurmNode, Span
 from corehours.replay.slurm.parameters import Parameters, limit
-from corehours.replay.slurm.requests import Request, feature_test
+from corehours.replay.slurm.requests import JobRequest, feature_test
 from corehours.replay.slurm.simulator import state
 from corehours.replay.slurm.simulator.state import CPU, FIRST_TRES, GPU, JOBS, MEMORY, NODE
 
@@ -21,7 +21,7 @@ class NodeMachine:
     """`span` is the time that the replay may need. The simulator counts from its start."""
 
     def __init__(
-        self, nodes: Sequence[SlurmNode], requests: Sequence[Request], parameters: Parameters, span: Span
+        self, nodes: Sequence[SlurmNode], requests: Sequence[JobRequest], parameters: Parameters, span: Span
     ) -> None:
         self.nodes = [node for node in nodes if node.kinds_within(span)]
         self._parameters, self._span = parameters, span
@@ -53,7 +53,7 @@ class NodeMachine:
         ]
         self._lay_out(requests)
 
-    def _pool(self, request: Request) -> int:
+    def _pool(self, request: JobRequest) -> int:
         key = request.partition, request.constraints
         if key not in self._pools:
             whole, has_features = self._pools[request.partition, ""], feature_test(request.constraints)
@@ -67,7 +67,7 @@ class NodeMachine:
             self._serves += [serves] if self._pools[key] == len(self._serves) else []
         return self._pools[key]
 
-    def _lay_out(self, requests: Sequence[Request]) -> None:
+    def _lay_out(self, requests: Sequence[JobRequest]) -> None:
         parameters, columns = self._parameters, {name: number for number, name in enumerate(self.tres)}
         partitions = parameters.configuration.partitions
         self.asked = np.zeros((len(requests), len(self.tres)))

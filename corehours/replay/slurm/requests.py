@@ -21,7 +21,7 @@ _COLUMNS = (
 )
 
 
-class Request(NamedTuple):
+class JobRequest(NamedTuple):
     """The amounts are totals, with memory in MiB."""
 
     partition: str
@@ -44,7 +44,7 @@ class Request(NamedTuple):
         return f"{','.join(amounts)} in {self.partition or 'no partition'}"
 
 
-def requests_of(runs: pa.Table, kinds: Mapping[str, NodeKind]) -> tuple[list[Request], np.ndarray]:
+def requests_of(runs: pa.Table, kinds: Mapping[str, NodeKind]) -> tuple[list[JobRequest], np.ndarray]:
     """Returns the distinct requests and each run's number among them. `kinds` is by node."""
     numbered = {kind: number for number, kind in enumerate(dict.fromkeys(kinds.values()))}
     by_number = dict(enumerate(numbered))
@@ -55,7 +55,7 @@ def requests_of(runs: pa.Table, kinds: Mapping[str, NodeKind]) -> tuple[list[Req
 
     keys = runs.select(_COLUMNS).append_column("kind", by_distinct(runs["node_list"], first_kind, pa.int64()))
     examples, of_run = grouped(keys)
-    distinct: dict[Request, int] = {}
+    distinct: dict[JobRequest, int] = {}
     numbers = [
         distinct.setdefault(_request(row, by_number.get(row["kind"])), len(distinct))
         for batch in keys.take(examples).to_batches(10_000)
@@ -64,7 +64,7 @@ def requests_of(runs: pa.Table, kinds: Mapping[str, NodeKind]) -> tuple[list[Req
     return list(distinct), np.array(numbers, np.int32)[of_run]
 
 
-def _request(row: dict[str, Any], kind: NodeKind | None) -> Request:
+def _request(row: dict[str, Any], kind: NodeKind | None) -> JobRequest:
     """`kind` is that of the first node that it ran on."""
     asked, given = tres(row["requested_resources"] or ""), tres(row["resources"] or "")
     cpus, memory = max(row["num_cores"] or 1, 1), (row["max_mem_gb"] or 0) * 1024
@@ -93,7 +93,7 @@ def _request(row: dict[str, Any], kind: NodeKind | None) -> Request:
         gres = {name: amount for name, amount in gres.items() if not name.startswith("gres/gpu:")}
     is_uneven = any(total % nodes for total in (cpus, gres.get("gres/gpu", 0)))
     pools = (item.rpartition("=") for item in (row["licenses"] or "").split(",") if item)
-    return Request(
+    return JobRequest(
         (row["queue"] or "").partition(",")[0],
         row["resource_request"] or "",
         nodes,

@@ -17,7 +17,7 @@ from corehours.replay.slurm.nodes import SlurmNode
 from corehours.replay.slurm.owners import Owners
 from corehours.replay.slurm.parameters import SCHEDULER_FLAGS, SCHEDULER_NUMBERS, Parameters, seconds
 from corehours.replay.slurm.priority import FixedPriority
-from corehours.replay.slurm.requests import Request, nodes_of
+from corehours.replay.slurm.requests import JobRequest, nodes_of
 from corehours.replay.slurm.simulator import state
 from corehours.replay.slurm.simulator.compiled import SIMULATOR
 from corehours.replay.slurm.simulator.events import DONE, NEEDS_FACTORS
@@ -35,7 +35,7 @@ class RecordedWork:
     """What is the same in every simulation of one period."""
 
     jobs: SlurmJobs
-    requests: list[Request]
+    requests: list[JobRequest]
     request_of_run: np.ndarray
     owners: Owners
     missing_limit: str | float | None
@@ -43,7 +43,7 @@ class RecordedWork:
 
 
 @dataclass(frozen=True)
-class Run:
+class SimulatedRun:
     """The result of one simulation. `start` and `last_cause` are by arrival, and the logs number jobs so."""
 
     arrivals: Arrivals
@@ -217,7 +217,7 @@ class Simulation:
             *(kind(values[name]) for name, kind in SchedulerSettings.__annotations__.items())
         )
 
-    def run(self, load: float, seed: int) -> Run:
+    def run(self, load: float, seed: int) -> SimulatedRun:
         """The seed sets what the record lacks: the fractions of a second of arrivals, and Slurm's timers."""
         recorded, chance = self._work.jobs, np.random.default_rng(seed)
         arrivals = recorded.arrivals(self.fits, load, chance)
@@ -239,7 +239,7 @@ class Simulation:
                 factors[:] = self._factors(usage)
         # Slurm's records have whole seconds.
         start = np.maximum(np.floor(jobs["start"]) + recorded.start, arrivals.time)
-        return Run(arrivals, start, jobs["cause"].copy(), *SIMULATOR.logs(simulator))
+        return SimulatedRun(arrivals, start, jobs["cause"].copy(), *SIMULATOR.logs(simulator))
 
     def _fresh_fields(self, jobs: np.ndarray, chance: np.random.Generator) -> dict[str, Any]:
         recorded, settings, payers = self._work.jobs, self._settings, len(self._work.owners.usage)

@@ -26,7 +26,7 @@ from corehours.replay.slurm.outcome import FITS_NO_NODE, Repeats, SlurmOutcome, 
 from corehours.replay.slurm.owners import Owners
 from corehours.replay.slurm.parameters import Parameters
 from corehours.replay.slurm.requests import requests_of
-from corehours.replay.slurm.simulation import RecordedWork, Run, Simulation
+from corehours.replay.slurm.simulation import RecordedWork, SimulatedRun, Simulation
 from corehours.replay.slurm.simulator.state import CPU, GPU, NODE
 from corehours.replay.slurm.source import SlurmFiles
 from corehours.replay.slurm.trust import baseline_against_record
@@ -172,11 +172,11 @@ class SlurmStudy:
     def _priced(self, schedule: Schedule) -> Schedule:
         return priced(schedule, self._runs.drop_columns("row"), self._scenario, self._options.scenario)
 
-    def _places(self, run: Run) -> np.ndarray:
+    def _places(self, run: SimulatedRun) -> np.ndarray:
         """Each arrival's place among the measured jobs. A copy has that of its original."""
         return np.searchsorted(self._jobs.measured, run.arrivals.row)
 
-    def _waits(self, run: Run) -> np.ndarray:
+    def _waits(self, run: SimulatedRun) -> np.ndarray:
         waits, own = np.full(len(self._runs), np.nan), run.arrivals.is_measured
         waits[self._places(run)[own]] = (run.start - run.arrivals.time)[own]
         return waits
@@ -194,7 +194,7 @@ class SlurmStudy:
         return self._described(simulation, runs[typical], waits[typical], waits)
 
     def _described(
-        self, simulation: Simulation, run: Run, wait: np.ndarray, all_waits: np.ndarray
+        self, simulation: Simulation, run: SimulatedRun, wait: np.ndarray, all_waits: np.ndarray
     ) -> Repeats:
         machine, count, places, own = (
             simulation.machine,

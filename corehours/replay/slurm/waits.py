@@ -23,7 +23,7 @@ _PHRASES = {
 }
 
 
-class Cause(NamedTuple):
+class WaitCause(NamedTuple):
     cause: str
     detail: str | None = None
 
@@ -31,22 +31,24 @@ class Cause(NamedTuple):
         return _PHRASES.get(self.cause, self.cause).format(self.detail or "").strip()
 
 
-def causes_of(tres: Sequence[str], limits: Sequence[Limit]) -> list[Cause]:
+def causes_of(tres: Sequence[str], limits: Sequence[Limit]) -> list[WaitCause]:
     """In the order of the simulator's numbers."""
-    causes = [Cause(name) for name in _GENERAL]
+    causes = [WaitCause(name) for name in _GENERAL]
     for name in tres:
         if name.partition(":")[0] == "gres/gpu":
-            causes.append(Cause("gpus", name.partition(":")[2] or None))
+            causes.append(WaitCause("gpus", name.partition(":")[2] or None))
         else:
             causes.append(
-                Cause(
+                WaitCause(
                     {"cpu": "cores", "mem": "memory"}.get(name, "other_resource"),
                     None if "/" not in name else name,
                 )
             )
     for limit in limits:
         causes.append(
-            Cause("limit", limit.describe()) if limit.name else Cause("license", limit.tres.partition("/")[2])
+            WaitCause("limit", limit.describe())
+            if limit.name
+            else WaitCause("license", limit.tres.partition("/")[2])
         )
     return causes
 
@@ -55,13 +57,15 @@ def causes_of(tres: Sequence[str], limits: Sequence[Limit]) -> list[Cause]:
 class WaitsByCause:
     """Each entry is a part of one job's wait. The parts of a job that started add up to its wait."""
 
-    causes: list[Cause]
+    causes: list[WaitCause]
     job: np.ndarray
     cause: np.ndarray
     seconds: np.ndarray
 
     @classmethod
-    def of(cls, causes: list[Cause], job: np.ndarray, log: np.ndarray, waits: np.ndarray) -> "WaitsByCause":
+    def of(
+        cls, causes: list[WaitCause], job: np.ndarray, log: np.ndarray, waits: np.ndarray
+    ) -> "WaitsByCause":
         """The log has fractions of a second, which the waits lack."""
         distinct = {cause: number for number, cause in enumerate(dict.fromkeys(causes))}
         seconds = log["seconds"] * waits[job] / np.bincount(job, log["seconds"], len(waits))[job]
@@ -69,7 +73,7 @@ class WaitsByCause:
         kept = seconds > 0
         return cls(list(distinct), job[kept], numbers[kept], seconds[kept])
 
-    def hours(self, group_of_job: np.ndarray) -> dict[tuple[int, Cause], float]:
+    def hours(self, group_of_job: np.ndarray) -> dict[tuple[int, WaitCause], float]:
         """By group and cause. A job whose group is negative is left out."""
         groups = group_of_job[self.job]
         keys, places = np.unique((groups * len(self.causes) + self.cause)[groups >= 0], return_inverse=True)
