@@ -8,8 +8,7 @@ import dagster as dg
 from corehours.core.errors import CorehoursError
 from corehours.core.months import add_months, month_number, month_of
 from corehours.core.site import Site
-from corehours.store.catalogue import staged_file
-from corehours.store.json_files import read_json
+from corehours.store.catalogue import staged_notes
 
 _FIRST, _LAST = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 _MONTHS_OF_A_NEW_SITE = 120
@@ -29,7 +28,7 @@ def site_partitions(site: Site) -> dg.MonthlyPartitionsDefinition:
     zone, months = "UTC", []
     try:
         zone = site.settings.timezone
-        months = read_json(staged_file(site)).get("notes", {}).get("span")
+        months = staged_notes(site).get("span")
         # Dagster follows only the months that it knew when it loaded, and a first night may bring years.
         if months is None:
             months = [add_months(month_of(time.time(), zone), -_MONTHS_OF_A_NEW_SITE)]

@@ -11,8 +11,7 @@ from corehours.assets.warehouse import publish_assets
 from corehours.core.months import ALL_MONTHS
 from corehours.core.site import Site
 from corehours.engine.registry import step_of
-from corehours.store.catalogue import staged_file
-from corehours.store.json_files import read_json
+from corehours.store.catalogue import staged_notes
 
 
 class PlannedRun(NamedTuple):
@@ -27,7 +26,7 @@ def next_run(
     site: Site, names: Names, months: dg.PartitionsDefinition, window: tuple[str, str] = ALL_MONTHS
 ) -> PlannedRun:
     """`publish` if nothing waits. Otherwise one run of `derive`, which builds all that waits."""
-    notes = read_json(staged_file(site)).get("notes", {})
+    notes = staged_notes(site)
     known = months.get_partition_keys()
     waiting = [month for month in notes.get("waiting", {}) if window[0] <= month <= window[1]]
     if not waiting and not notes.get("waiting_steps"):

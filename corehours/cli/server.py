@@ -13,8 +13,7 @@ import requests
 from corehours.cli.instance import dagster_home
 from corehours.core.errors import CorehoursError
 from corehours.core.site import SITE_VARIABLE, Site
-from corehours.store.catalogue import check_store_version, staged_file
-from corehours.store.json_files import read_json
+from corehours.store.catalogue import check_store_version, staged_notes
 from corehours.store.lock import writing
 
 _HOST = "127.0.0.1"
@@ -84,7 +83,7 @@ def _require_free(port: int) -> None:
 def _shape(site: Site) -> object:
     """What the definitions rest on: the settings, and the first and last month."""
     with suppress(OSError, CorehoursError):
-        return site.config_file.read_bytes(), read_json(staged_file(site)).get("notes", {}).get("span")
+        return site.config_file.read_bytes(), staged_notes(site).get("span")
     return None
 
 

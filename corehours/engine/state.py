@@ -11,9 +11,8 @@ from corehours.core.months import month_of, months_between
 from corehours.core.settings.site import Settings
 from corehours.core.site import Site
 from corehours.core.stray_times import latest_believed
-from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, staged_file
+from corehours.store.catalogue import Catalogue, Key, Part, check_store_version, staged_file, staged_notes
 from corehours.store.erasures import Erasures, load_erasures
-from corehours.store.json_files import read_json
 from corehours.store.readings import Reading, load_inputs, load_readings
 
 
@@ -30,7 +29,7 @@ class Hold(NamedTuple):
 
 
 def load_holds(site: Site) -> list[Hold]:
-    return [Hold(*entry) for entry in read_json(staged_file(site)).get("notes", {}).get("held", ())]
+    return [Hold(*entry) for entry in staged_notes(site).get("held", ())]
 
 
 class State:
@@ -46,6 +45,8 @@ class State:
             for key in [key for key, output in built.items() if not all(map(is_present, output.parts))]:
                 del built[key]
         self.holds = [Hold(*entry) for entry in self.staged.notes.get("held", ())]
+        # The step that builds each table, if whoever made this state knows the steps.
+        self.builders: dict[str, str] = {}
 
     def is_held(self, step: str, key: Key) -> bool:
         return any(hold.month == key.month if hold.month else hold.step == step for hold in self.holds)
@@ -106,7 +107,7 @@ class State:
 
     def parts(self, table: str, cluster: str | None = None, variant: str | None = None) -> list[Part]:
         """A derived table's files, in order of month."""
-        found = self.staged.parts(table)
+        found = self.staged.parts(table, self.builders.get(table))
         return [part for part in found if cluster in (None, part.cluster) and variant in (None, part.variant)]
 
     def now(self, cluster: str) -> float | None:

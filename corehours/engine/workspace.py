@@ -81,6 +81,7 @@ class Workspace:
         # An earlier release may have had other steps, whose rows must not count beside those of today's.
         known = {step.name for step in (*INVENTORY, *steps())}
         state.staged.outputs = {name: built for name, built in state.staged.outputs.items() if name in known}
+        state.builders = {table: step.name for step in (*INVENTORY, *steps()) for table in step.tables}
         return state
 
     @cached_property

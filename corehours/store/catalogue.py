@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from corehours.core.errors import CorehoursError, DamagedFile
 from corehours.core.site import Site
 from corehours.schemas import Contract, Field, contract_among, published_contracts, view_contracts
-from corehours.store.json_files import read_json, write_json
+from corehours.store.json_files import read_converted, read_json, write_json
 
 # The site's own views are listed under this name, both among the outputs and in the notes.
 SITE_VIEWS = "site_views"
@@ -52,7 +53,7 @@ class Part:
         return cls(**{**entry, "path": _path_in(warehouse, entry["path"])})
 
 
-# A run loads each list many times, and making the paths would be most of that work.
+# The lists name the same files again and again, and making the paths would be most of that work.
 @lru_cache(2**16)
 def _path_in(warehouse: Path, path: str) -> Path:
     return warehouse / path
@@ -97,9 +98,10 @@ class Catalogue:
     def last_time(self) -> float:
         return max((time for months in self.times.values() for time in months.values()), default=0)
 
-    def parts(self, table: str | None = None) -> list[Part]:
-        """In order of month."""
-        built = (output for step in self.outputs.values() for output in step.values())
+    def parts(self, table: str | None = None, step: str | None = None) -> list[Part]:
+        """In order of month. To name the step that builds the table saves a look at the others."""
+        steps = [self.outputs.get(step, {})] if step else self.outputs.values()
+        built = (output for own in steps for output in own.values())
         found = [part for output in built for part in output.parts if table in (None, part.table)]
         return sorted(found, key=lambda part: (part.month or "", part.cluster or "", part.variant))
 
@@ -166,13 +168,10 @@ class Catalogue:
 
     @classmethod
     def load(cls, site: Site, path: Path) -> "Catalogue":
-        content = read_json(path)
-        catalogue = cls(notes=content.get("notes", {}), times=content.get("times", {}))
-        for entry in content.get("slices", ()):
-            parts = tuple(Part.from_json(part, site.warehouse) for part in entry["parts"])
-            step = catalogue.outputs.setdefault(entry["step"], {})
-            step[Key(*entry["key"])] = TaskOutput(entry["fingerprint"], parts)
-        return catalogue
+        stored = read_converted(path, _catalogue)
+        outputs = {step: dict(built) for step, built in stored.outputs.items()}
+        times = {table: dict(months) for table, months in stored.times.items()}
+        return cls(outputs, deepcopy(stored.notes), times)
 
     def save(self, site: Site, path: Path) -> None:
         entries = [
@@ -186,6 +185,26 @@ class Catalogue:
             for key, output in built.items()
         ]
         write_json(path, {"notes": self.notes, "times": self.times, "slices": entries})
+
+
+def _catalogue(path: Path, content: dict[str, Any]) -> Catalogue:
+    catalogue, warehouse = (
+        Catalogue(notes=content.get("notes", {}), times=content.get("times", {})),
+        path.parent,
+    )
+    for entry in content.get("slices", ()):
+        parts = tuple(Part.from_json(part, warehouse) for part in entry["parts"])
+        step = catalogue.outputs.setdefault(entry["step"], {})
+        step[Key(*entry["key"])] = TaskOutput(entry["fingerprint"], parts)
+    return catalogue
+
+
+def staged_notes(site: Site) -> dict[str, Any]:
+    return deepcopy(read_converted(staged_file(site), _notes))
+
+
+def _notes(_: Path, content: dict[str, Any]) -> dict[str, Any]:
+    return dict(content.get("notes", {}))
 
 
 def parts_folder(site: Site) -> Path:

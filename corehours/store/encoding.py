@@ -52,6 +52,7 @@ class Writer:
     def close(self) -> None:
         if self._file:
             self._file.close()
+            self._sink.close()
             self._file = None
 
     def _start_again_in_microseconds(self) -> None:
@@ -65,8 +66,10 @@ class Writer:
     def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
         encodings = {name: encoding for name, encoding in _ENCODINGS.items() if name in schema.names}
         encodings |= {field.name: "DELTA_BINARY_PACKED" for field in schema if field.type == self._unit}
+        # Otherwise each page and each header would be a call to the system.
+        self._sink = pa.output_stream(str(self._path), compression=None, buffer_size=2**16)
         return pq.ParquetWriter(
-            self._path,
+            self._sink,
             schema,
             compression="zstd",
             use_dictionary=[name for name in schema.names if name not in encodings],

@@ -14,7 +14,7 @@ FORMAT_VERSION = 2
 _CHECKSUM = re.compile(rb'\{"checksum": "(.{32})", ', re.DOTALL)
 _PRESENT_VERSION = b'"format_version": %d,' % FORMAT_VERSION
 Result = TypeVar("Result")
-# By function: the last file and bytes that it was given, and its result.
+# By function and name: the last file and bytes that it was given, and its result.
 _converted: dict[Any, tuple[tuple[Path, bytes], Any]] = {}
 
 
@@ -36,8 +36,8 @@ def read_converted(path: Path, convert: Callable[[Path, dict[str, Any]], Result]
         data = path.read_bytes()
     except FileNotFoundError:
         return convert(path, {})
-    if not (last := _converted.get(convert)) or last[0] != (path, data):
-        last = _converted[convert] = (path, data), convert(path, _parsed(path, data))
+    if not (last := _converted.get((convert, path.name))) or last[0] != (path, data):
+        last = _converted[convert, path.name] = (path, data), convert(path, _parsed(path, data))
     result: Result = last[1]
     return result
 

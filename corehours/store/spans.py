@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from corehours.core.columns import epochs
 from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Part
 from corehours.store.encoding import as_contracted
-from corehours.store.parquet import opened
+from corehours.store.parquet import SMALL_ROWS, opened
 
 # About this many rows are in memory at a time.
 BATCH_ROWS = 500_000
@@ -36,9 +37,7 @@ class Spans(NamedTuple):
         """The rows that begin before the last edge and last until the first. There is at least one table."""
         held, is_first = list[pa.Table](), True
         for part in self.parts:
-            for group in self._row_groups(part, edges):
-                with opened(part) as file:
-                    rows = as_contracted(file.read_row_group(group.number, list(columns)))
+            for rows in self._rows(part, list(columns), edges):
                 inside = (epochs(rows["start_time"]) < edges[-1]) & (epochs(rows[self.end]) >= edges[0])
                 held.append(rows if inside.all() else rows.filter(inside))
                 if sum(map(len, held)) >= BATCH_ROWS:
@@ -52,7 +51,10 @@ class Spans(NamedTuple):
 
     def windows(self, edges: np.ndarray) -> list[np.ndarray]:
         """Cuts the edges into adjoining ranges, in each of which about a batch of rows begins."""
-        groups = [group for part in self.parts for group in self._row_groups(part, edges)]
+        groups = []
+        for part in self.parts if sum(part.rows for part in self.parts) > BATCH_ROWS else ():
+            with opened(part) as file:
+                groups += self._row_groups(file, edges)
         cuts, rows = {0, len(edges) - 1}, 0
         for group in sorted(groups, key=lambda group: group.first_start):
             if group.first_start >= edges[0]:
@@ -62,10 +64,16 @@ class Spans(NamedTuple):
                 rows += group.rows
         return [edges[first : last + 1] for first, last in pairwise(sorted(cuts))]
 
-    def _row_groups(self, part: Part, edges: np.ndarray) -> list[_RowGroup]:
-        """Those that may have such rows, by the file's footer."""
+    def _rows(self, part: Part, columns: list[str], edges: np.ndarray) -> Iterator[pa.Table]:
         with opened(part) as file:
-            footer, schema = file.metadata, file.schema_arrow
+            for group in self._row_groups(file, edges):
+                yield as_contracted(
+                    file.read_row_group(group.number, columns, use_threads=group.rows > SMALL_ROWS)
+                )
+
+    def _row_groups(self, file: pq.ParquetFile, edges: np.ndarray) -> list[_RowGroup]:
+        """Those that may have such rows, by the file's footer."""
+        footer, schema = file.metadata, file.schema_arrow
 
         def bounds(number: int, column: str) -> tuple[float, float]:
             known = footer.row_group(number).column(schema.get_field_index(column)).statistics

@@ -17,7 +17,7 @@ from corehours.outputs.operations.table_checks import (
     examine_cluster,
     examine_shared_pools,
 )
-from corehours.store.catalogue import Catalogue, load_published, staged_file
+from corehours.store.catalogue import Catalogue, load_published, staged_notes
 from corehours.store.erasures import load_erasures
 from corehours.store.json_files import read_json, write_json
 from corehours.store.readings import Input, Reading, ReadResult, load_inputs, load_last_read, load_readings
@@ -80,7 +80,7 @@ def findings(site: Site, catalogue: Catalogue, inputs: list[Input]) -> list[Find
     last = _last_examination(site) or _examine_tables(site, catalogue, {})
     stored = [Finding(*entry) for entry in last.get("findings", ())]
     # While months wait, the published ones need not add up to whole runs.
-    if read_json(staged_file(site)).get("notes", {}).get("waiting"):
+    if staged_notes(site).get("waiting"):
         stored = [found for found in stored if found.check not in ("sums_agree", "no_gap_in_the_days")]
     held = [
         Finding("no_month_is_held_back", None, str(hold), months=[hold.month] if hold.month else None)

@@ -21,7 +21,7 @@ from corehours.outputs.operations.plugins import plugin_problems, plugin_rows
 from corehours.outputs.operations.sent import copies_behind
 from corehours.outputs.registry import publishers
 from corehours.store.archive import LOST, archive_folder, is_segment_intact, segment_file
-from corehours.store.catalogue import Catalogue, load_published, staged_file
+from corehours.store.catalogue import Catalogue, load_published, staged_notes
 from corehours.store.folders import is_current, tables_folder
 from corehours.store.integrity import last_checked, require_intact
 from corehours.store.json_files import read_json
@@ -211,7 +211,7 @@ def _newly_lost(site: Site, documents: list[DocumentRow], inputs: list[Input]) -
 
 def _waiting_lines(site: Site) -> Iterator[Line]:
     by_cause, held = defaultdict(list), {hold.month for hold in load_holds(site)}
-    for month, steps in read_json(staged_file(site)).get("notes", {}).get("waiting", {}).items():
+    for month, steps in staged_notes(site).get("waiting", {}).items():
         if month not in held:
             by_cause[", ".join(steps)].append(month)
     for steps, months in by_cause.items():

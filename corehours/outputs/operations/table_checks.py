@@ -9,14 +9,14 @@ import duckdb
 
 from corehours.accounting.jobs.gaps import find_gaps
 from corehours.accounting.metrics.summaries import counted_runs
-from corehours.core.database import connect
+from corehours.core.database import connect, connect_for_small_work
 from corehours.core.months import describe_months, local_time, months_between
 from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.fingerprint import fingerprint
 from corehours.outputs.operations.resource_overuse import OVER_CAPACITY, TABLES, find_overuse
 from corehours.store.catalogue import Catalogue, parts_by_month
-from corehours.store.parquet import attach_parts
+from corehours.store.parquet import SMALL_ROWS, attach_parts
 from corehours.store.views import open_published
 
 # Older findings are noted but raise no alarm, or one day of maintenance would do so for ever.
@@ -130,7 +130,8 @@ def doubled_runs(catalogue: Catalogue, compared: dict[str, Any]) -> tuple[list[F
     for month, parts in parts_by_month(catalogue.parts("job_runs")).items():
         if len(parts) > 1:
             if (key := fingerprint(parts)) not in compared:
-                with connect() as connection:
+                is_small = all(part.rows <= SMALL_ROWS for part in parts)
+                with connect_for_small_work() if is_small else connect() as connection:
                     attach_parts(connection, "job_runs", parts)
                     compared = compared | {key: connection.execute(_DOUBLED_RUNS).fetchall()}
             now_compared[key] = compared[key]

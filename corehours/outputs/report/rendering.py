@@ -15,8 +15,7 @@ from corehours.core.files import output_text
 from corehours.core.months import describe_months, local_time
 from corehours.core.site import Site
 from corehours.outputs.report.model import ReportSection
-from corehours.store.catalogue import Catalogue, staged_file
-from corehours.store.json_files import read_json
+from corehours.store.catalogue import Catalogue, staged_notes
 
 _FOLDER = Path(__file__).parent / "page"
 
@@ -39,7 +38,7 @@ def chosen_sections(wanted: Sequence[str] | None, known: Sequence[str]) -> list[
 
 
 def waiting_cautions(site: Site) -> list[str]:
-    waiting = describe_months(read_json(staged_file(site)).get("notes", {}).get("waiting", {}))
+    waiting = describe_months(staged_notes(site).get("waiting", {}))
     return (
         [f"Some months wait to be rebuilt, and may be out of date or absent: {waiting}."] if waiting else []
     )
