@@ -10,6 +10,7 @@ from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
 from corehours.engine.ingest.forget import forget_lost
 from corehours.engine.workspace import open_workspace
+from corehours.readers.csv.conversion import Conversion
 from corehours.readers.csv.reader import JobCsvReader
 from tests.support.damage import cut, flip_a_bit
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
@@ -160,7 +161,7 @@ def test_any_other_loss_of_published_runs_holds_their_month_back(site):
 
 
 def test_a_reader_that_drops_records_is_caught_unless_its_version_says_so(site, monkeypatch):
-    monkeypatch.setattr(JobCsvReader, "_read", lambda *_: None)
+    monkeypatch.setattr(Conversion, "add", lambda *_, **__: None)
     shutil.rmtree(site / "warehouse" / "records")
     assert [hold.month for hold in night(site).state.holds] == ["2026-01", "2026-02"]
     assert query(site, RUNS) == EVERY_RUN
