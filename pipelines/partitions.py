@@ -25,13 +25,12 @@ def monthly_partitions(months: Collection[str], zone: str) -> dg.MonthlyPartitio
 
 def site_partitions(site: Site) -> dg.MonthlyPartitionsDefinition:
     """The definitions must load with no site, or a broken one. A run then says what is wrong."""
-    zone, months = "UTC", []
+    zone, months = "UTC", list[str]()
     try:
         zone = site.settings.timezone
-        months = staged_notes(site).get("span")
+        span = staged_notes(site).get("span")
         # Dagster follows only the months that it knew when it loaded, and a first night may bring years.
-        if months is None:
-            months = [add_months(month_of(time.time(), zone), -_MONTHS_OF_A_NEW_SITE)]
+        months = [add_months(month_of(time.time(), zone), -_MONTHS_OF_A_NEW_SITE)] if span is None else span
     except (CorehoursError, OSError):
         pass
     return monthly_partitions(months, zone)
