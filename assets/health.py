@@ -96,7 +96,9 @@ _WARNINGS: dict[str, tuple[str, str, Any]] = {
     "budgets_last": (
         "budgets",
         "Every budget names a known account, is not nearly used up, and is likely to last.",
-        lambda _, tables: budget_warnings(read_parts("budgets", tables.parts("budgets")).to_pylist()),
+        lambda _, tables, erasures: budget_warnings(
+            read_parts("budgets", tables.parts("budgets")).to_pylist(), erasures
+        ),
     ),
     "adjustments_apply": (
         "charges",
@@ -190,6 +192,8 @@ def health_checks(names: Names) -> dg.AssetChecksDefinition:
                     *rate_warnings(site.settings, tables, erasures),
                     *outranked_warnings(site, tables),
                 ]
+            elif key.name in ("budgets_last", "adjustments_apply"):
+                messages = list(dict.fromkeys(_WARNINGS[key.name][2](site.settings, tables, erasures)))
             else:
                 messages = list(dict.fromkeys(_WARNINGS[key.name][2](site.settings, tables)))
             yield dg.AssetCheckResult(
@@ -244,9 +248,13 @@ def organisation_check(names: Names) -> dg.AssetChecksDefinition:
         site = names.workspace(context).site
         usage = load_published(site).parts("usage_daily")
         problems = [str(found) for found in load_organisation(site.settings.organisation, usage).problems]
-        outcomes = ["what this would place in the organisation is unmapped"] if problems else []
+        outcomes = (
+            ["the accounts and users of these rows are unmapped until you correct the rows"]
+            if problems
+            else []
+        )
         if wrong_aliases := load_aliases(site.settings).problems:
-            outcomes.append("these rows of the aliases rename nothing")
+            outcomes.append("these rows of the aliases rename nothing until you correct them")
         problems = list(map(load_erasures(site).without_active().renamed, [*problems, *wrong_aliases]))
         if len(problems) > _LISTED:
             problems[_LISTED:] = [f"and {len(problems) - _LISTED:,} more"]

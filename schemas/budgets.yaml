@@ -1,6 +1,6 @@
 description: >
-  One row for each limit of each [[budgets]] entry and for each award, as it stands at the latest moment that the inputs vouch
-  for. Awards of one account that overlap in time share a row.
+  One row for each limit of each [[budgets]] entry and for each award, as it stands at the end of the records.
+  Awards of one account that overlap in time share a row.
 primaryKey: [entry, measure]
 orderings:
   - {earlier: first_date, later: last_date}
@@ -39,11 +39,11 @@ fields:
   - name: remaining
     type: decimal
     scale: 2
-    description: budget less used. Negative if it is overdrawn.
+    description: The budget minus what is used. Negative if it is overdrawn.
   - name: used_percent
     type: number
     unit: "%"
-    description: used as a part of budget.
+    description: What is used, as a percentage of the budget.
   - name: daily_burn
     type: number
     description: Mean use a day over the 30 days up to as_of, or over the period so far if that is shorter.
@@ -54,16 +54,17 @@ fields:
       likely to last its period.
   - name: as_of
     type: datetime
-    description: The latest moment that the inputs of the account's clusters vouch for.
+    description: The moment up to which the records of the account's clusters reach.
   - name: status
     type: string
     description: >
       `at_risk` is likely to run out within its period, `low` is past warn_at_percent, `exhausted` is used up, and
-      `ended` lasted its period. `unknown` has no rates, or no run with a known quantity, to go by.
+      `ended` lasted its period. `unknown` means that there are no rates, or that no run has a known quantity.
     constraints: {enum: [ok, at_risk, low, exhausted, not_started, ended, unknown, unknown_account]}
   - name: unknown_runs
     type: integer
-    description: Runs in the period that `used` lacks in whole or in part, because their records give no quantity.
+    description: >
+      Runs in the period that are wholly or partly missing from `used`, because their records give no quantity.
     constraints: {minimum: 0}
   - name: award_line
     type: integer

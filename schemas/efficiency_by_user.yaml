@@ -14,7 +14,7 @@ fields:
     description: Their cores times elapsed time.
   - name: cpu_unmeasured_runs
     type: integer
-    description: Those with no CPU time or no core count.
+    description: The runs with no CPU time or no core count.
   - name: cpu_measured_core_hours
     type: number
     unit: core h
@@ -28,20 +28,20 @@ fields:
     description: The sum of that column in job_efficiency.
   - name: memory_unmeasured_runs
     type: integer
-    description: Those with no memory_efficiency in job_efficiency.
+    description: The runs with no memory_efficiency in job_efficiency.
   - name: memory_efficiency
     type: number
-    description: Peak over allocated memory, weighted by memory times elapsed time.
+    description: Peak memory divided by allocated memory, weighted by memory times elapsed time.
   - name: wasted_memory_gb_hours
     type: number
     unit: GiB h
     description: The sum of that column in job_efficiency.
   - name: unlimited_runs
     type: integer
-    description: Those with no known time limit.
+    description: The runs with no known time limit.
   - name: time_limit_efficiency
     type: number
-    description: The elapsed time of the others over their time limits.
+    description: The elapsed time of the runs that have a time limit, divided by their limits.
   - name: gpu_hours
     type: number
     unit: GPU h

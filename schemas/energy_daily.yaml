@@ -19,4 +19,4 @@ fields:
   - name: kwh_without_carbon
     type: number
     unit: kWh
-    description: The part of energy_kwh that is missing from co2e_kg, for want of an intensity.
+    description: The part of energy_kwh that is missing from co2e_kg, because no carbon intensity is known for it.

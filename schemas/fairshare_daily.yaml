@@ -12,7 +12,9 @@ fields:
     description: The node's place in the tree, such as /, /physics or /physics/ann.
   - name: kind
     type: string
-    description: As in share_trees; or unmapped; or idle_users, for many users with no usage under one default node.
+    description: >
+      A kind of node as in share_trees, `unmapped` or `idle_users`. The last stands for many users with no usage
+      under one default node.
   - name: is_virtual
     type: boolean
     description: True for a node that the tree does not list, such as each user's own under a default node.
@@ -21,10 +23,10 @@ fields:
     description: True where no shares are known, so that equal shares by account and user are assumed.
   - name: shares
     type: number
-    description: Its shares. Null for the root and for Slurm's parent.
+    description: Its shares. Null for the root, and where Slurm has Fairshare=parent.
   - name: level_share
     type: number
-    description: The fraction of its parent's entitlement that it is entitled to.
+    description: Its entitlement as a fraction of its parent's.
   - name: entitled_share
     type: number
     description: The fraction of the whole cluster that it is entitled to.

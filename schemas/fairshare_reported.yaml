@@ -18,7 +18,7 @@ fields:
     constraints: {required: true, minimum: 0}
   - name: reported_actual_share
     type: number
-    description: That usage over the root's. Null if the report lacks the root.
+    description: The reported usage divided by that of the root. Null if the report lacks the root.
   - name: reported_factor
     type: number
     description: Slurm's FairShare.

@@ -22,7 +22,7 @@ fields:
     constraints: {minimum: 0}
   - name: kept
     type: integer
-    description: Records that stand in the tables.
+    description: Records that are counted in the tables.
     constraints: {minimum: 0}
   - name: duplicate
     type: integer
@@ -54,4 +54,4 @@ fields:
     description: When it was first archived.
   - name: latest_time
     type: datetime
-    description: The latest moment that it vouches for.
+    description: The moment up to which its records reach.

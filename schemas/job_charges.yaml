@@ -29,7 +29,9 @@ fields:
   - name: resource_seconds
     type: decimal
     scale: 3
-    description: allocated times the part of the time held that falls into the period. Negative where it is taken back.
+    description: >
+      The column allocated times the seconds for which it was held within the period. Negative where it is taken
+      back.
   - {from: charges, names: [quantity]}
   - name: rate
     type: decimal

@@ -15,8 +15,8 @@ fields:
   - name: status
     type: string
     description: >
-      Priced, or why not. An unfit run has no instance type that holds it. One of unknown_size has no core count, or
-      a model of GPU but no count.
+      Whether the run is priced, or why not. `unfit` means that no instance type is large enough. `unknown_size`
+      means that it has no core count, or a model of GPU but no count.
     constraints: {required: true, enum: [priced, never_started, running, filtered, unknown_size, unfit]}
   - name: num_cores
     type: integer

@@ -12,32 +12,33 @@ fields:
   - name: cpu_efficiency
     type: number
     description: >
-      CPU time over core time. Above 1 where a run used more cores than it was given. Null where the CPU time cannot be
-      true, as it would keep busy both more than twice the run's cores and more than 64 on each of its hosts.
+      CPU time divided by core time. Above 1 where a run used more cores than it was given. Null where the CPU time
+      cannot be true: it would need more than twice the run's cores, and also more than 64 cores on each of its
+      hosts.
   - name: wasted_core_hours
     type: number
     unit: core h
-    description: Core time less CPU time, and never below 0.
+    description: Core time minus CPU time, and never below 0.
   - name: memory_gb_hours
     type: number
     unit: GiB h
     description: Memory allocated times elapsed time.
   - name: memory_efficiency
     type: number
-    description: Peak over allocated memory. A run on several hosts has it only from Slurm or Jobstats.
+    description: Peak memory divided by allocated memory. A run on several hosts has it only from Slurm or Jobstats.
   - name: wasted_memory_gb_hours
     type: number
     unit: GiB h
     description: Memory allocated above that peak, times elapsed time.
   - name: time_limit_efficiency
     type: number
-    description: Elapsed time over the time limit.
+    description: Elapsed time divided by the time limit.
   - name: cpu_source
     type: string
     description: Where cpu_efficiency came from, which is `jobstats` or the scheduler's `accounting`.
   - name: memory_source
     type: string
-    description: The same for memory_efficiency. An `estimate` is Slurm's MaxRSS times NTasks, which may be too high.
+    description: Where memory_efficiency came from. An `estimate` is Slurm's MaxRSS times NTasks, which may be too high.
   - name: gpu_hours
     type: number
     unit: GPU h
@@ -45,7 +46,7 @@ fields:
   - {from: job_runs, names: [gpu_efficiency, gpu_memory_efficiency]}
   - name: gpu_source
     type: string
-    description: Where those two came from, which is `jobstats` or `accounting`.
+    description: Where gpu_efficiency and gpu_memory_efficiency came from, which is `jobstats` or `accounting`.
   - name: wasted_gpu_hours
     type: number
     unit: GPU h

@@ -38,7 +38,7 @@ fields:
     description: The name that its user gave it.
   - name: state
     type: string
-    description: How it ended or stands, in one vocabulary for all schedulers.
+    description: How it ended, or its present state, in the same words for all schedulers.
     constraints: {required: true, enum: [pending, running, suspended, completed, failed, cancelled, timeout, node_fail, preempted, requeued, resized, out_of_memory, unknown]}
   - name: scheduler_state
     type: string
@@ -236,11 +236,11 @@ fields:
       `one_task` where there may be many.
   - name: jobstats_cpu_efficiency
     type: number
-    description: CPU time over core time, by Jobstats.
+    description: CPU time divided by core time, from Jobstats.
     constraints: {minimum: 0}
   - name: jobstats_memory_efficiency
     type: number
-    description: Peak over allocated memory on all hosts, by Jobstats.
+    description: Peak memory divided by allocated memory on all hosts, from Jobstats.
     constraints: {minimum: 0}
   - name: host_peak_mem_gb
     type: number
@@ -252,16 +252,18 @@ fields:
     constraints: {minimum: 0, maximum: 1}
   - name: gpu_memory_efficiency
     type: number
-    description: Peak over total memory of its measured GPUs, from 0 to 1.
+    description: Peak memory divided by the total memory of its measured GPUs, from 0 to 1.
     constraints: {minimum: 0, maximum: 1}
   - name: gpu_source
     type: string
-    description: It is `jobstats` if those two figures come from there, and null if they are in the scheduler's record.
+    description: >
+      It is `jobstats` if gpu_efficiency and gpu_memory_efficiency come from Jobstats, and null if they are in the
+      scheduler's record.
   - name: gpu_peak_utilization
     type: number
     description: >
-      The highest sample of its GPUs' utilisation, from 0 to 1, by Slurm's gres/gpuutil. One busy moment gives 1, so it
-      is no efficiency. 0 means that no GPU was seen working.
+      The highest sample of its GPUs' utilisation, from 0 to 1, by Slurm's gres/gpuutil. One busy moment gives 1, so
+      it does not measure efficiency. 0 means that no GPU was seen working.
   - name: gpu_peak_mem_gb
     type: number
     unit: GiB

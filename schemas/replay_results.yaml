@@ -97,7 +97,7 @@ fields:
     description: The capacity of the baseline and of the record.
   - name: recorded_cores_is_estimate
     type: boolean
-    description: True where nothing states that capacity, so that the most cores in use at once stand for it.
+    description: True where nothing states that capacity, so the peak number of cores in use is taken instead.
   - name: policy_failures
     type: integer
     description: The calls of a Cleo module that failed.
@@ -115,7 +115,7 @@ fields:
     description: For the policy slurm, what was changed, such as `add 2:ga01`. Null if nothing was.
   - name: baseline_error
     type: number
-    description: The baseline's mean wait over the recorded one, less 1. So -0.05 means that it is 5% too low.
+    description: The baseline's mean wait divided by the recorded one, minus 1. So -0.05 means that it is 5% too low.
   - name: lowest_mean_wait_seconds
     type: number
     unit: s

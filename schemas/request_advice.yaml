@@ -41,11 +41,12 @@ fields:
     description: The time limit to ask for. Null if too few runs completed.
   - name: flags
     type: string
-    description: The same in the scheduler's own flags. Null for a job CSV or a trace, unless `advice.flags_of` is set.
+    description: >
+      The advice as the scheduler's own flags. Null for a job CSV or a trace, unless `advice.flags_of` is set.
   - name: saved_core_hours
     type: number
     unit: core h
-    description: The core-hours that the work's recent runs would not have held, had they taken equally long.
+    description: The core-hours that the advice would have saved in the recent runs, if they had taken the same time.
   - name: saved_memory_gb_hours
     type: number
     unit: GiB h
@@ -53,7 +54,9 @@ fields:
   - name: saved_limit_core_hours
     type: number
     unit: core h
-    description: Their cores times the time that they would not have asked for. That shortens waits, but frees no core.
+    description: >
+      The runs' cores times the time by which the advice shortens their limit. That shortens waits, but frees no
+      core.
   - name: saving
     type: number
     unit: core h

@@ -22,11 +22,11 @@ fields:
       is null here until sacctmgr has shown it.
   - name: start_time
     type: datetime
-    description: When it began, or was or is to begin.
+    description: When it began, or its planned start if it has not begun.
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: When it ended, or was or is to end.
+    description: When it ended, or its planned end if it has not ended.
     constraints: {required: true}
   - name: end_is_estimate
     type: boolean

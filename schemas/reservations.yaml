@@ -11,7 +11,7 @@ fields:
   - name: generation
     type: integer
     description: >
-      1, unless the id was given out again: then 2 for the second reservation with that id, and so on.
+      It tells apart reservations that had the same id. It is 1 for the first, 2 for the second, and so on.
     constraints: {required: true, minimum: 1}
   - name: name
     type: string
@@ -131,13 +131,13 @@ fields:
     description: Users who may submit to it, separated by commas. A leading `-` denies.
   - name: authorized_groups
     type: string
-    description: Unix groups that may submit to it, likewise.
+    description: Unix groups that may submit to it, separated by commas. A leading `-` denies.
   - name: authorized_hosts
     type: string
-    description: Hosts from which jobs may be submitted to it, likewise.
+    description: Hosts from which jobs may be submitted to it, separated by commas. A leading `-` denies.
   - name: authorized_accounts
     type: string
-    description: Accounts that may submit to it, likewise.
+    description: Accounts that may submit to it, separated by commas. A leading `-` denies.
   - name: mail_points
     type: string
     description: >

@@ -1,6 +1,7 @@
 description: >
   How much of each resource was in use and reserved, by Grid Engine's schedule file. One row for as long as the
-  amounts stay the same within a month, and none while all are 0. Levels repeat the same slots, so use one.
+  amounts stay the same within a month, and none while all are 0. The same slots count at several levels, so choose
+  one level.
 primaryKey: [cluster, level, object, resource, start_time]
 orderings:
   - {earlier: start_time, later: end_time}

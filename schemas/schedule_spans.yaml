@@ -14,7 +14,7 @@ fields:
     description: The task as the file gives it. That is 1 for a plain job, which has null in job_runs.
   - name: state
     type: string
-    description: RESERVING is a promise. STARTING jobs are about to run, and the others did before.
+    description: RESERVING is a promise. STARTING jobs are about to run. Jobs in the other states started earlier.
     constraints: {required: true, enum: [RUNNING, SUSPENDED, MIGRATING, STARTING, RESERVING]}
   - name: level
     type: string
@@ -36,7 +36,7 @@ fields:
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: When the scheduler expects it to end, which is a plan and no run time. Null with no limit.
+    description: When the scheduler expects it to end, which is a plan and not its real end. Null with no limit.
   - name: first_seen
     type: datetime
     description: The time of the first scheduling run that wrote it.

@@ -18,7 +18,7 @@ fields:
     description: Its fraction of the cluster's usage, decayed as the scheduler decays it.
   - name: delivered_ratio
     type: number
-    description: delivered_share over entitled_share. Above 1, it got more than its share.
+    description: delivered_share divided by entitled_share. Above 1, it got more than its share.
 sql: |
   WITH in_use AS (
     SELECT cluster, date, count(*) OVER (PARTITION BY cluster, month) AS month_days

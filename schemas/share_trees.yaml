@@ -1,6 +1,6 @@
 description: >
   The scheduler's share tree over time: one row for each node, for as long as it stays unchanged.
-  A snapshot is taken to apply until the next one, and the first also to the time before it.
+  A snapshot is assumed to apply until the next one. The first snapshot is also used for the time before it.
 primaryKey: [cluster, path, valid_from]
 orderings:
   - {earlier: valid_from, later: valid_until}
@@ -21,7 +21,9 @@ fields:
     constraints: {required: true, enum: [root, group, project, user, entity, default]}
   - name: shares
     type: number
-    description: Its shares. Null for the root, for Slurm's parent, and for PBS's unknown, whose shares are a setting.
+    description: >
+      Its shares. Null for the root, for Slurm's Fairshare=parent, and for PBS's unknown, whose shares are a
+      setting.
     constraints: {minimum: 0}
   - name: partition
     type: string

@@ -1,7 +1,7 @@
 kind: view
 description: >
   Usage by month at every level of the organisation, by where each account or user stood on each day. Every level
-  adds up to all usage, so choose one. What has no place is under (unmapped).
+  adds up to all usage, so choose one level. What has no place is under (unmapped).
 primaryKey: [cluster, month, level, path]
 fields:
   - {from: usage_daily, names: [cluster, month]}

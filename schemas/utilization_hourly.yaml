@@ -1,6 +1,6 @@
 description: >
-  Capacity and its use, for every hour from the cluster's first data to the latest moment that its inputs vouch
-  for. Where a month begins within a UTC hour, as in India, that hour has a row in each month.
+  Capacity and its use, for every hour from the cluster's first data to the end of its records. Where a month begins
+  within a UTC hour, as in India, that hour has a row in each month.
 primaryKey: [cluster, month, hour]
 fields:
   - {from: usage_hourly, names: [cluster, month, hour]}
@@ -28,8 +28,8 @@ fields:
     type: number
     unit: core-hours
     description: >
-      Held by reservations and not used, at most what jobs and maintenance leave of the capacity. Null before the
-      first record of reservations.
+      Held by reservations and not used. It never exceeds the capacity that jobs and maintenance leave free. Null
+      before the first record of reservations.
   - name: maintenance_core_hours
     type: number
     unit: core-hours

@@ -56,7 +56,7 @@ def _warn_of_new_settings(context: typer.Context, folder: Path | None) -> Path |
 
 
 LSF_DIMENSIONS = ("application", "job_group", "license_project")
-_SITE_HELP = "The site's folder. Default: COREHOURS_SITE, else this one."
+_SITE_HELP = "The site's folder. Default: COREHOURS_SITE, else the current folder."
 SiteFolder = Annotated[Path | None, option("DIR", _SITE_HELP, "--site")]
 BuiltSite = Annotated[Path | None, option("DIR", _SITE_HELP, "--site", callback=_warn_of_new_settings)]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
@@ -73,6 +73,9 @@ Quarter = Annotated[
 ]
 FiscalYear = Annotated[str | None, option("YEAR", "The fiscal year that ends in this year.", "--fiscal-year")]
 At = Annotated[
-    str | None, option("TIME", "ISO 8601; with no offset, in the site's zone. Default: the latest.", "--at")
+    str | None,
+    option(
+        "TIME", "A time in ISO 8601. With no offset, it is in the site's zone. Default: the latest.", "--at"
+    ),
 ]
 Out = Annotated[Path, option("FILE", "The file to write.", "--out")]

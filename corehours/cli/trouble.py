@@ -22,7 +22,7 @@ def _describe(error: BaseException) -> str | None:
         cause = os.strerror(error.errno) if error.errno else str(error)
         return f"{error.filename}: {cause}" if error.filename else cause
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException":
-        return f"out of memory or temporary space. {error}"
+        return f"out of memory or temporary space; free some, or use fewer --workers. {error}"
     # These are matched by name, because importing DuckDB or SQLite here would slow every command.
     if type(error).__name__ in ("IOException", "TransactionException", "FatalException"):
         return str(error)

@@ -31,7 +31,7 @@ def statement(site):
 def test_no_statement_until_new_prices_are_applied(site, file, old, new, total):
     edit(site / file, old, new)
     refused = statement(site)
-    assert (refused.code, refused.out) == (1, "") and "`corehours run` must apply" in refused.err
+    assert (refused.code, refused.out) == (1, "") and "apply the changes with `corehours run`" in refused.err
     assert "changed since the last run" in command("status", "--site", site).out
     build(site)
     assert sum(line["amount"] for line in statement(site).json) == total

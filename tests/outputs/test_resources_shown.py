@@ -84,7 +84,7 @@ def test_usage_of_a_resource(site, options, columns, expected):
     ("options", "message"),
     [
         ("--resource verdy", "did you mean verdi?"),
-        ("--resource gpu --by license", "does not go with"),
+        ("--resource gpu --by license", "cannot be used with"),
         ("--resource memory --by user", "can be grouped by cluster, queue"),
         ("--by name", "needs a resource"),
         ("--resource gpu --by colour", "choose among"),

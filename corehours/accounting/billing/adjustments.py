@@ -90,7 +90,7 @@ def _adjustment(row: Row, clusters: list[str], present_names: Mapping[str, str])
     cells = row.texts | {"account": row.texts["to_account"] or row.texts["account"]}
     needed, unused = _CELLS[action]
     if missing := [name for name in needed if not cells[name]]:
-        raise ValueError(f"a {action} needs its {' and '.join(missing)}")
+        raise ValueError(f"a {action} needs a value for {' and '.join(missing)}")
     if extra := [name for name in unused if cells[name]]:
         hint = "a refund or move is for a whole job, and a credit is an amount for an account"
         raise ValueError(f"a {action} takes no {' or '.join(extra)}; {hint}")

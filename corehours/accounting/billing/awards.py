@@ -89,9 +89,9 @@ def _award(row: Row, settings: Settings, doubts: list[InputError]) -> Award:
     if last and last < first:
         raise ValueError(f"to ({last}) is before from ({first})")
     if (action == "transfer") != bool(cells["to_account"]):
-        raise ValueError("a transfer needs its to_account, and no other action takes one")
+        raise ValueError("to_account must be filled for a transfer, and empty for any other action")
     if cells["to_account"].casefold() == cells["account"].casefold():
-        raise ValueError("a transfer goes to another account")
+        raise ValueError("to_account is the same as account; a transfer goes to another account")
     cluster = settings.present_names.get(cells["cluster"], cells["cluster"]) or None
     if cluster and cluster not in settings.clusters:
         raise ValueError(f"cluster is {cells['cluster']!r}; write one of {', '.join(settings.clusters)}")
@@ -186,7 +186,10 @@ def _with_an_award(rows: list[Award]) -> tuple[list[Award], list[InputError]]:
         if row.action == "award":
             own.append((row.first, row.last or row.first))
         elif not (ends := [last for first, last in own if first <= row.first <= last]):
-            cause = f"{row.account} has no award in force on {row.first} with this row's unit and cluster"
+            cause = (
+                f"{row.account} has no award in force on {row.first} with this row's unit and cluster; "
+                "check the date, or add the award"
+            )
             problems.append(InputError(cause, row.line))
             continue
         elif row.action == "top_up" and row.last:
@@ -197,7 +200,8 @@ def _with_an_award(rows: list[Award]) -> tuple[list[Award], list[InputError]]:
             )
             if row.amount > had:
                 cause = (
-                    f"{row.account} cannot give {shown(row.amount)}, as it has been given only {shown(had)}"
+                    f"{row.account} cannot give {shown(row.amount)}, as it has been given only "
+                    f"{shown(had)}; correct the amount or the date"
                 )
                 problems.append(InputError(cause, row.line))
                 del changes[row.to_account, row.measure, row.cluster][row]
@@ -214,7 +218,11 @@ def _with_an_award(rows: list[Award]) -> tuple[list[Award], list[InputError]]:
 def _repeats(rows: list[Award]) -> list[InputError]:
     lines: dict[Award, int | None] = {}
     return [
-        InputError(f"it repeats line {earlier}, and both count; if that is meant, give each a note", row.line)
+        InputError(
+            f"this row repeats line {earlier}, and both count; delete one, or give each its own note if "
+            "both are meant",
+            row.line,
+        )
         for row in rows
         if (earlier := lines.setdefault(replace(row, line=None), row.line)) != row.line
     ]

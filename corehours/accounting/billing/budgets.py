@@ -95,7 +95,7 @@ def require_current_budgets(state: State) -> None:
     step = step_of("budgets")
     if any(is_stale(step, task, state) for task in step.plan(state)):
         raise CorehoursError(
-            "the budgets, awards or records have changed; `corehours run` must apply them first"
+            "the budgets, awards or records have changed; apply the changes with `corehours run` first"
         )
 
 

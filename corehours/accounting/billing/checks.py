@@ -88,12 +88,15 @@ def _names_never_held(settings: Settings, tables: Catalogue) -> Iterator[str]:
     for entry, rate in enumerate(settings.rates, 1):
         for name in rate.license_hour or ():
             if name == ANY_NAME and not licences:
-                yield f"rates[{entry}]: no job has held a licence"
+                yield (f"rates[{entry}]: no job has held a licence, so license_hour charges nothing")
             elif name not in (ANY_NAME, *licences):
                 yield f"rates[{entry}]: no job has held the licence {name!r}{_hint(name, licences)}"
         for name in sorted(set(rate.resource_hour or ()) - resources):
             hint = " of unknown size" if name in UNSIZED_GPU_PARTS else ""
-            yield f"rates[{entry}]: no job has held any {name!r}{hint}"
+            yield (
+                f"rates[{entry}]: no job has held any {name!r}{hint}, so nothing is charged for it; check "
+                "the name"
+            )
     for entry, name in features.items():
         if name not in licences:
             yield f"budgets[{entry}]: no job has held the licence {name!r}{_hint(name, licences)}"
@@ -119,17 +122,25 @@ def _accounts(tables: Catalogue) -> set[str]:
     }
 
 
+def _unknown_account(account: str, erasures: Erasures) -> str:
+    if erased := erasures.person(account):
+        return (
+            f"its account was erased and is now {erased.pseudonym}; write that there in place of the old name"
+        )
+    return f"no job, share tree or organisation knows the account {account!r}; check its spelling"
+
+
 def budget_name(row: Line) -> str:
     """Where a row of `budgets` was written."""
     return f"the award on line {row['award_line']}" if row.get("award_line") else f"budgets[{row['entry']}]"
 
 
-def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
+def budget_warnings(rows: Iterable[Line], erasures: Erasures = NOBODY) -> Iterator[str]:
     """Warns about rows of `budgets` that are running out. A budget whose period is over is passed over."""
     for row in rows:
         name = budget_name(row)
         if row["status"] == "unknown_account":
-            yield f"{name}: no job, share tree or organisation knows the account {row['account']!r}"
+            yield f"{name}: {_unknown_account(row['account'], erasures)}"
         elif row["status"] in ("at_risk", "low", "exhausted") and row["as_of"].date() <= row["last_date"]:
             used = (
                 f"{shown(row['used'])} of {shown(row['budget'])} {row['unit']} ({row['used_percent']:.0f}%)"
@@ -139,10 +150,10 @@ def budget_warnings(rows: Iterable[Line]) -> Iterator[str]:
             yield f"{name}: {row['account']} has used {used}{outlook}; its period ends on {row['last_date']}"
         if row.get("unknown_runs") and row["as_of"] and row["as_of"].date() <= row["last_date"]:
             runs = f"{counted(row['unknown_runs'], 'run')} whose records give no quantity"
-            yield f"{name}: the {row['unit']} used by {row['account']} leave out {runs}"
+            yield f"{name}: the {row['unit']} used by {row['account']} leave out {runs}. No action is needed"
 
 
-def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
+def adjustment_problems(settings: Settings, tables: Catalogue, erasures: Erasures = NOBODY) -> list[str]:
     """Lists the adjustments that cannot be read, and those that may not do what was meant."""
     adjustments = load_adjustments(settings, Spellings(tables.parts("usage_daily")))
     causes: dict[int, str] = {}
@@ -162,9 +173,15 @@ def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
             winner, users, apart = matches.get(row.line, (None, 0, None))
             if winner is None:
                 when = f" in {row.month}" if row.month else ""
-                causes[row.line] = f"no job {row.job} started on {row.cluster}{when}"
+                causes[row.line] = (
+                    f"no job {row.job} started on {row.cluster}{when}; check the job's number, its cluster "
+                    "and the month"
+                )
             elif winner != row.line:
-                causes[row.line] = f"job {row.job} is adjusted on line {winner} already, which goes first"
+                causes[row.line] = (
+                    f"job {row.job} is adjusted on line {winner} already, and that line takes precedence; "
+                    "remove one of the two"
+                )
             elif users > 1 or (apart and apart > _SAME_JOB):
                 causes[row.line] = (
                     f"several jobs have the number {row.job}; give the month that it started in"
@@ -172,7 +189,7 @@ def adjustment_problems(settings: Settings, tables: Catalogue) -> list[str]:
     if payees := [row for row in adjustments.rows if row.account]:
         known = _accounts(tables)
         for row in payees:
-            if row.account not in known:
-                causes[row.line] = f"no job, share tree or organisation knows the account {row.account!r}"
+            if row.account and row.account not in known:
+                causes[row.line] = _unknown_account(row.account, erasures)
     doubts = (InputError(causes[line], line, str(settings.billing.adjustments)) for line in sorted(causes))
     return [*(f"{problem} (left out)" for problem in adjustments.problems), *map(str, doubts)]

@@ -57,7 +57,10 @@ def review(site: Site, month: str) -> Review:
                 reach = (
                     f"end at {local_time(now, settings.timezone):%Y-%m-%d %H:%M}" if now else "are missing"
                 )
-                cause = "the month has not ended, or files are missing, or it needs `retired = true`"
+                cause = (
+                    "the month has not ended, or files are missing. If the cluster is out of service, set "
+                    "`retired = true` for it"
+                )
                 obstacles.append(f"the records of {name} {reach}: {cause}")
             warnings += _still_running(connection, name, end, now or end)
     return Review(obstacles, warnings)
@@ -83,7 +86,7 @@ def _still_running(
         """,
         [cluster, end],
     ).fetchall()[0]
-    later = "they will be charged as corrections"
+    later = "they will be charged as corrections in a later month"
     if running:
         yield f"{running:,} of its jobs on {cluster} {'is' if running == 1 else 'are'} still running; {later}"
     # Some schedulers record a job only when it ends.

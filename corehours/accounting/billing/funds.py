@@ -106,7 +106,8 @@ def _not_whole(account: str, shares: list[FundShare]) -> list[InputError]:
         if (holding := _on(shares, day)) and (total := _total(holding)) != 100:
             since = "" if day == date.min else f" from {day}"
             cause = (
-                f"the parts of {account} add up to {total:f}%{since}, so it has no fund; they must be 100%"
+                f"the parts of {account} add up to {total:f}%{since}, so it has no fund; correct them so "
+                "that they add up to 100%"
             )
             problems.append(InputError(cause, holding[-1].line))
     return problems

@@ -49,7 +49,8 @@ class PeriodCharges(Charges):
         self.is_closed = all(month.is_closed for month in self.months)
         if not self.months or not (self.lines or self.is_closed):
             raise ConfigError(
-                f"there are no charges for {period.name}; there are for {describe_months(charged)}"
+                f"there are no charges for {period.name}; the months with charges are "
+                f"{describe_months(charged)}"
             )
         heads = [month.letterhead for month in self.months]
         rates = {(rate["holds"], rate["terms"]): rate for head in heads for rate in head["rates"]}

@@ -191,7 +191,9 @@ def charged_months(site: Site, tables: Catalogue) -> list[str]:
 def require_applied(charges: Charges) -> None:
     """Otherwise a statement would list the new rates under lines that were priced at the old ones."""
     if not charges.is_closed and has_new_billing(charges.site):
-        raise CorehoursError("the rates or adjustments have changed; `corehours run` must apply them first")
+        raise CorehoursError(
+            "the rates or adjustments have changed; apply the changes with `corehours run` first"
+        )
 
 
 def load_monthly_charges(site: Site, month: str | None) -> MonthlyCharges:
@@ -200,5 +202,5 @@ def load_monthly_charges(site: Site, month: str | None) -> MonthlyCharges:
     require_applied(charges)
     if not charges.lines and not charges.is_closed:
         months = describe_months(charged_months(site, require_published(site)))
-        raise ConfigError(f"there are no charges for {month}; there are for {months}")
+        raise ConfigError(f"there are no charges for {month}; the months with charges are {months}")
     return charges

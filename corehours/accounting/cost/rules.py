@@ -91,7 +91,7 @@ def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:
         f"starts with any of {list(rules.instance_types)}": (
             lambda row: row.instance_type.startswith(rules.instance_types or "")
         ),
-        f"escapes exclude_instance_types {list(rules.exclude_instance_types)}": (
+        f"is allowed by exclude_instance_types {list(rules.exclude_instance_types)}": (
             lambda row: not row.instance_type.startswith(rules.exclude_instance_types)
         ),
         f"has the architecture {rules.architecture}": lambda row: (
@@ -109,7 +109,9 @@ def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:
         if not left:
             raise ConfigError(f"no instance type is selected: of {among} in {prices.source}, none {demand}")
     if unknown := set(rules.family_speed_factors) - {row.family for row in prices.types}:
-        raise ConfigError(f"family_speed_factors names {min(unknown)}, which is no family in {prices.source}")
+        raise ConfigError(
+            f"family_speed_factors names {min(unknown)}, which is not an instance family in {prices.source}"
+        )
     return left
 
 

@@ -42,7 +42,10 @@ def intensity_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
         if own and (gaps := _gaps(tables.for_cluster(name))):
             hours = listed([f"{_clock(since)} to {_clock(until)}" for since, until, _ in gaps], _NAMED)
             runs = f"{counted(gaps[0][2], 'run')} of {name}"
-            yield f"{own.path} has no carbon intensity from {hours} (UTC), so co2e_kg is null for {runs}"
+            yield (
+                f"{own.path} has no carbon intensity from {hours} (UTC), so co2e_kg is null for {runs}; add "
+                "those hours to the file"
+            )
 
 
 def _gaps(tables: Catalogue) -> list[tuple[float, float, int]]:
@@ -66,4 +69,7 @@ def unknown_watts_warnings(settings: Settings, tables: Catalogue) -> Iterator[st
         if named and tables.parts("usage_daily"):
             used = read_parts(table, tables.parts(table), [column])[column].unique().drop_null().to_pylist()
             for name in sorted(named - set(map(str.lower, used))):
-                yield f"{key} under [energy] names the {noun} {name!r}, which no run has had"
+                yield (
+                    f"{key} under [energy] names the {noun} {name!r}, which no run has had; check its "
+                    "spelling"
+                )

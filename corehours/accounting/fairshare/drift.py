@@ -11,6 +11,8 @@ from corehours.core.settings.site import Settings
 from corehours.store.catalogue import Catalogue, Part
 from corehours.store.parquet import read_parts
 
+_ADVICE = "Check that no job records are missing, and that the share tree and the half-life are up to date"
+
 
 @dataclass(frozen=True)
 class Drift:
@@ -61,4 +63,5 @@ def drift_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
         )
         # Under assumed shares our paths need not be the scheduler's.
         if trees and (drift := latest_drift(reports)) and drift.size > cluster.fairshare.drift_tolerance:
-            yield f"Fair share in {name} has drifted: {drift}."
+            advice = "No action is needed" if drift.is_opening_balance else _ADVICE
+            yield f"Fair share in {name} has drifted: {drift}. {advice}"

@@ -111,20 +111,25 @@ class ShareHistory:
             notes.append("sched_config gives no fairshare_usage_res, so usage is taken to be cput.")
         if "decay_time" in assumed:
             notes.append(
-                f"When PBS decays usage is assumed. Add pbsfs reports, or set decay_times in {section}."
+                "The times at which PBS decays usage are not known, so they are assumed. Add pbsfs "
+                f"reports, or set decay_times in {section}."
             )
         if not ledger.share_state().usage.any() and (last := self._last_use(ledger.time)):
             when = self.local(last).isoformat(timespec="seconds")
             notes.append(f"No usage counts at that time. To see it as the last job ended, use --at {when}")
         if self._lacks_pseudonyms:
             notes.append(
-                "Only the site's owner can join users to their usage from before names_after_months. For "
-                "earlier times and other half-lives, these figures may differ from fairshare_daily."
+                "Usage that is older than names_after_months is stored under pseudonyms, which only the "
+                "site's owner can match to users. For earlier times and other half-lives, these figures "
+                "may therefore differ from fairshare_daily."
             )
         # An erased user's node has their pseudonym.
         named = (path for path in self.configured.shares if self._erasures.renamed(path) == path)
         if strays := [path for path in named if path not in layout.index]:
-            notes.append(f"{section} has shares for {', '.join(strays)}, which the scheduler's tree lacks.")
+            notes.append(
+                f"{section} has shares for {', '.join(strays)}, which the scheduler's tree lacks. Check "
+                "those paths."
+            )
         return notes
 
     def _last_use(self, time: float) -> float | None:

@@ -1,5 +1,7 @@
 """Checks a table of jobs against the job CSV's contract."""
 
+import re
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,8 @@ from corehours.readers.registry import failure_notes, owner_of, recognise
 from corehours.readers.tables.header import required_columns
 
 _NOT_SHOWN = ("source_line", "time_is_ambiguous", "eligible_time", "scheduler_state")
+_LISTED = 5
+_VALUE = re.compile(r"""'[^']*'|"[^"]*"|[^\s,;]*\d[^\s,;]*""")
 
 
 class RowProblem(NamedTuple):
@@ -52,6 +56,19 @@ def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Check
     return CheckResult(batch.records, batch.kept, problems, reading.table())
 
 
+def folded(problems: list[RowProblem]) -> list[RowProblem]:
+    """Keeps the first few errors that differ only in their values. The next one counts all the rest."""
+    kinds = [_VALUE.sub("", one.message) if one.level == "error" else None for one in problems]
+    totals, seen, kept = Counter(kinds), Counter[str | None](), []
+    for problem, kind in zip(problems, kinds, strict=True):
+        seen[kind] += 1
+        if kind is None or seen[kind] <= _LISTED:
+            kept.append(problem)
+        elif seen[kind] == _LISTED + 1:
+            kept.append(problem._replace(rows=totals[kind] - _LISTED))
+    return kept
+
+
 def first_rows(records: pa.Table, count: int, timezone: str) -> pa.Table:
     """With the required columns and all others that hold something, and with times in this zone."""
     rows, always = records[:count], required_columns(CONTRACT)
@@ -80,9 +97,9 @@ def _require_job_csv(path: Path, settings: ReadingSettings) -> None:
     elif source.head.strip():
         required = ", ".join(required_columns(CONTRACT))
         cause = (
-            f"it is not a job CSV: no header names the required columns {required}. "
-            "Rename its columns so, or map them: `corehours init FILE` proposes a mapping, and --site uses "
-            f"it. docs/job-csv.md says what each column means{failure_notes()}"
+            f"it is not a job CSV: no header names the required columns {required}. Rename its columns, or "
+            "let `corehours init FILE` propose a column mapping and then validate with --site. "
+            f"docs/job-csv.md says what each column means{failure_notes()}"
         )
     else:
         cause = "the file is empty"

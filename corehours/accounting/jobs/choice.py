@@ -183,7 +183,7 @@ def describe_disagreements(found: pa.Table) -> list[str]:
         runs = counted(sum(int(row["runs"]) for row in rows), "run")
         what = f"{columns} of {runs}, such as job {rows[0]['job_id']}"
         warnings.append(
-            f"{used}: its records differ in the {what}; the later line counts"
+            f"{used}: its records differ in the {what}; the later line counts. No action is needed"
             if used == other
             else f"{used} and {other} differ in the {what}, and nothing tells which was written later. The "
             "first counts. Put the date into the later file's name, or `forget` the earlier file"

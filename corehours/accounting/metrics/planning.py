@@ -82,7 +82,11 @@ def refusal(metric: MetricDefinition, named: Sequence[Dimension], members: Seque
     for dimension in named:
         if not any(_has(source, dimension, members) for source in sources):
             reason = _REASONS.get(metric.family) if dimension.of_run or dimension.level is not None else None
-            reason = reason or ("it is kept by day" if dimension.is_time else "that belongs to other metrics")
+            reason = reason or (
+                "it is kept by day; group by day instead"
+                if dimension.is_time
+                else "that grouping applies only to other metrics"
+            )
             return ConfigError(f"{metric.name} cannot be split by {dimension.name}: {reason}")
     names = ", ".join(one.name for one in named)
     if "hour" in names.split(", "):

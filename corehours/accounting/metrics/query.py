@@ -86,7 +86,7 @@ class _Asking:
         self._tables, self._question, self._only_table = tables, question, only_table
         self._metrics = {name: find_metric(name) for name in question.metrics}
         if not self._metrics:
-            raise ConfigError("--metrics names no metric")
+            raise ConfigError("--metrics names no metric; give one such as core_hours")
         if question.top is not None and question.top < 1:
             raise ConfigError(f"--top is {question.top}; it must be 1 or more")
         wanted = (name for name in question.by if name.lower() != "none")
@@ -126,7 +126,7 @@ class _Asking:
         parts = self._parts(days, "", lambda day: day)
         if question.compare is not None:
             if any(one.name == "hour" for one in self._by):
-                raise ConfigError("--compare does not go with hour; group by day")
+                raise ConfigError("--compare cannot be used with the grouping hour; group by day")
             is_by_day = any(one.name in ("day", "week") for one in self._named if one.of_day)
             earlier, moved = earlier_days(question.days, question.compare, is_by_day)
             parts += self._parts(earlier, PREVIOUS, moved)
@@ -256,10 +256,12 @@ class _Asking:
                 "The records begin after the period to compare with, so its figures are unknown."
             )
         elif recorded and (recorded[0] - earlier[0]).days > 1:
-            self._notes.append(f"The records begin on {recorded[0]}, so the earlier period is not whole.")
+            self._notes.append(
+                f"The records begin on {recorded[0]}, so they cover only part of the earlier period."
+            )
         if recorded and self._question.days and (self._question.days[1] - recorded[1]).days > 1:
             self._notes.append(
-                "The records end before the period does, so the comparison is not like for like."
+                "The records end before the period does, so only part of it is compared with the earlier one."
             )
 
     def _joined(self, parts: list[str]) -> str:

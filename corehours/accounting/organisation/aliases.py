@@ -87,7 +87,7 @@ def _without_overlaps(rows: list[AliasRow], faults: list[InputError]) -> list[Al
             shares_cluster = not (one.cluster and other.cluster) or one.cluster == other.cluster
             if one.new != other.new and shares_cluster and one.start < other.end and other.start < one.end:
                 cause = f"it overlaps line {one.line}: {one.old} cannot become both {one.new} and {other.new}"
-                faults.append(InputError(f"{cause} on the same days", other.line))
+                faults.append(InputError(f"{cause} on the same days; correct the dates", other.line))
                 wrong |= {one, other}
     return [row for row in rows if row not in wrong]
 
@@ -148,7 +148,10 @@ def alias_warnings(settings: Settings, usage: Sequence[Part]) -> list[str]:
         for name in (row.old, row.new):
             others = set(recorded[row.kind].of(name)) - {row.old, row.new}
             if others := {other for other in others if (row.kind, other) not in olds}:
-                cause = f"the records spell {name} as {min(others)}, and letter case counts here"
+                cause = (
+                    f"the records spell {name} as {min(others)}, and letter case counts here; use that "
+                    "spelling"
+                )
                 warnings.append(str(InputError(cause, row.line).in_file(str(settings.aliases))))
     gone = {row.old: row.new for row in found.rows if (row.kind, row.cluster) == ("account", None)}
     named = {rate.account for rate in settings.rates}

@@ -83,7 +83,11 @@ class Organisation:
                 # A move: the earlier row was left open, or ends on the day that the next begins.
                 kept[-1:] = [last._replace(end=row.start), row]
             else:
-                self._note(row, f"is under {last.parent!r} on some of the same days, by line {last.line}")
+                self._note(
+                    row,
+                    f"is under {last.parent!r} on some of the same days, by line {last.line}; correct the "
+                    "dates",
+                )
         return kept
 
     def _place(
@@ -98,7 +102,11 @@ class Organisation:
             if row.parent is None or parent == member:
                 yield first, last, (name,)
             elif parent in below:
-                self._note(row, f"is under {row.parent!r}, which is itself under {name!r}")
+                self._note(
+                    row,
+                    f"is under {row.parent!r}, which is itself under {name!r}; correct one of the two "
+                    "parents",
+                )
                 yield first, last, (UNMAPPED, name)
             else:
                 for since, until, names in self._place(parent, first, last, (*below, member)):

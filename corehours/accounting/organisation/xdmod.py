@@ -36,7 +36,7 @@ def read_xdmod_files(files: XdmodFiles) -> tuple[list[Membership], list[InputErr
             name, key = row.texts[member], row.texts[parent]
             if key and key not in names:
                 faults.append(
-                    InputError(f"{key!r} is the key of no unit in {files.hierarchy.name}", row.line)
+                    InputError(f"{key!r} is not the key of any unit in {files.hierarchy.name}", row.line)
                 )
             else:
                 own = names[name] if table is units else name

@@ -164,7 +164,7 @@ def coverage_note(state: State, report: UsageReport) -> str | None:
         return f"the records end at {local_time(now, state.zone):%Y-%m-%d %H:%M}, before the period does"
     if first > report.start + 86400 > -math.inf:
         return (
-            f"the first run started at {local_time(first, state.zone):%Y-%m-%d %H:%M}, after the period did"
+            f"the first run started at {local_time(first, state.zone):%Y-%m-%d %H:%M}, after the period began"
         )
     return None
 

@@ -57,7 +57,8 @@ def given_reports(state: State, path: Path, cluster: str | None) -> list[UsageRe
         names = [name for name, own in settings.clusters.items() if own.scheduler == reader.scheduler]
         if not (names := [name for name in names if cluster in (None, name)]):
             raise InputError(
-                f"it is from {reader.scheduler}, and {cluster or 'no cluster of this site'} is not"
+                f"it is from {reader.scheduler}, which is not the scheduler of "
+                f"{cluster or 'any cluster here'}"
             )
         found: list[UsageReport] = []
         for name in names:
@@ -70,7 +71,9 @@ def given_reports(state: State, path: Path, cluster: str | None) -> list[UsageRe
             found += _reports(read.tables[RECORDS], str(path), name, _names_of(state, name), len(names) == 1)
         if not found:
             choice = "give --cluster, or " if len(names) > 1 else "if Slurm calls it otherwise, "
-            raise InputError(f"it names none of {', '.join(names)}; {choice}set slurm_cluster")
+            raise InputError(
+                f"the report is not about the cluster {', '.join(names)}; {choice}set slurm_cluster"
+            )
     except InputError as error:
         raise error.in_file(str(path)) from None
     return found

@@ -53,7 +53,7 @@ def unsized_gpu_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]
 
 
 def _fraction_advice(section: str) -> str:
-    return f"Give the fraction of a GPU that one is as gpu_fraction in [resources.{section}]."
+    return f"Set gpu_fraction in [resources.{section}] to the fraction of a whole GPU that each one is."
 
 
 def unknown_name_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
@@ -111,7 +111,7 @@ def _unknown(section: str, name: str, known: set[str]) -> str:
         name.lower(), others
     )
     hint = f" Did you mean {' or '.join(close[:_NAMED])}?" if close else ""
-    return f"{section} names {name}, which no run and no listing has.{hint}"
+    return f"{section} names {name}, which no run and no listing has, so it has no effect.{hint}"
 
 
 def per_slot_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
@@ -136,5 +136,6 @@ def per_slot_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
         if rows:
             yield (
                 f"Runs of {name} on several slots count {listed([word for (word,) in rows], _NAMED)} for "
-                "each slot, as is Grid Engine's default. Add the output of `qconf -sc` to its files."
+                "each slot, which is Grid Engine's default but may be too much. Add the output of `qconf "
+                "-sc` to the cluster's files, which says how they count."
             )

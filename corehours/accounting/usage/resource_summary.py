@@ -62,7 +62,7 @@ def resource_usage_by(
         resource, name = _find(site, connection, wanted, cluster)
         for word in by:
             if _NAMES_OF.get(word, resource) != resource:
-                raise ConfigError(f"--by {word} does not go with the resource {resource}; use --by name")
+                raise ConfigError(f"--by {word} cannot be used with the resource {resource}; use --by name")
         is_of_cluster = {*TIMES, "cluster", "name"}.issuperset(keys)
         if resource in ("cpu", "memory") and not {*TIMES, "cluster", "name", "queue"}.issuperset(keys):
             raise ConfigError(

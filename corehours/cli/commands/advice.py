@@ -18,7 +18,7 @@ def advice(
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Show what recurring work should ask for, with the largest saving first."""
+    """Show what cores, memory and time recurring jobs should request, largest saving first."""
     from corehours.accounting.advice.listing import changes, ranked_advice
     from corehours.accounting.metrics.names import DisplayNames
     from corehours.accounting.metrics.viewer import EVERYONE, ViewerTables
@@ -41,8 +41,8 @@ def advice(
         say("Advice is switched off under [advice] in corehours.toml.")
     elif not found:
         say(
-            f"There is no advice. It takes {settings.least_runs} runs of the same work, "
-            f"with the same request, within the last {counted(settings.days, 'day')}."
+            f"There is no advice. Advice needs at least {settings.least_runs} runs of the same work, with "
+            f"the same request, within the last {counted(settings.days, 'day')}."
         )
     elif len(found) > len(rows):
         say(f"Not shown: {counted(len(found) - len(rows), 'request')} that should stay the same.")

@@ -19,6 +19,7 @@ def budgets(
 ) -> None:
     """Show what is used and left of each budget, and when it is likely to run out."""
     from corehours.accounting.billing.checks import budget_warnings
+    from corehours.store.erasures import load_erasures
     from corehours.store.views import open_published
 
     place = Site.locate(site)
@@ -38,7 +39,7 @@ def budgets(
     )
     if not rows:
         say(_why_none(place))
-    for warning in dict.fromkeys(budget_warnings(rows)):
+    for warning in dict.fromkeys(budget_warnings(rows, load_erasures(place))):
         say(f"Warning: {warning}")
 
 
@@ -47,12 +48,14 @@ def _accounts_meant(account: str | None, named: set[str]) -> set[str]:
         return named
     if wanted := {account} & named or {name for name in named if name.casefold() == account.casefold()}:
         return wanted
-    raise ConfigError(f"{account!r} has no budget; these have: {', '.join(sorted(named)) or 'none'}")
+    raise ConfigError(
+        f"{account!r} has no budget; the accounts with one are: {', '.join(sorted(named)) or 'none'}"
+    )
 
 
 def _why_none(site: Site) -> str:
     if site.settings.budgets or site.settings.billing.awards:
-        return "`corehours run` has yet to work them out."
+        return "The budgets have not been worked out yet. `corehours run` does that."
     return "corehours.toml has no [[budgets]], and names no file of awards."
 
 

@@ -20,7 +20,7 @@ def close(
     ] = False,
     site: options.SiteFolder = None,
 ) -> None:
-    """Freeze a month's statements for good, after reading what is new.
+    """Make a month's statements final, after reading any new files. This cannot be undone.
 
     Whatever changes later appears as a correction in the next open month.
     """
@@ -50,7 +50,8 @@ def close(
         if obstacles and not force:
             listed = "".join(f"\n  - {obstacle}" for obstacle in obstacles)
             raise ConfigError(
-                f"{month} was not closed:{listed}\nClosing is for good. --force does it anyway."
+                f"{month} was not closed:{listed}\nClosing cannot be undone. Deal with these first, or "
+                "close the month anyway with --force."
             )
         for warning in (*obstacles, *found.warnings):
             say(f"Warning: {month}: {warning}")

@@ -18,13 +18,18 @@ def collector(
     ] = None,
     push: Annotated[str | None, option("USER@HOST:DIR", "Send the folder there with rsync.")] = None,
     keep_days: Annotated[
-        int, option("N", "Remove its files from the head node after this long. 0: never.", min=0, max=3650)
+        int,
+        option(
+            "N", "Remove its files from the head node after this many days. 0 keeps them.", min=0, max=3650
+        ),
     ] = 60,
     env_file: Annotated[
         str | None, option("FILE", "A shell file to load first: settings.sh, profile.lsf or such.")
     ] = None,
     logs: Annotated[str | None, option("DIR", "The scheduler's logs, if not in the usual place.")] = None,
-    since: Annotated[str | None, option("DATE", "Slurm's first month or day. Default: a year back.")] = None,
+    since: Annotated[
+        str | None, option("DATE", "For Slurm, the first month or day to collect. Default: a year back.")
+    ] = None,
 ) -> None:
     """Print the shell script that gathers a scheduler's files. Needs no site.
 

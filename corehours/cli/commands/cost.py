@@ -50,9 +50,12 @@ def cost(
     ] = None,
     show: Annotated[Show | None, typer.Option(help="Another table in place of the summary.")] = None,
     keep_cores: Annotated[
-        list[int] | None, option("N", "Price keeping N cores of your own. May be repeated.", min=0)
+        list[int] | None,
+        option(
+            "N", "Show the cost if you keep N cores and the rest runs in the cloud. May be repeated.", min=0
+        ),
     ] = None,
-    explain: Annotated[str | None, option("JOB", "Why this job costs what it does.")] = None,
+    explain: Annotated[str | None, option("JOB", "Show why this job costs what it does.")] = None,
     xlsx: Annotated[Path | None, option("FILE", "Also write a workbook with charts.")] = None,
     month: options.Month = None,
     first: Annotated[str | None, option("TIME", "The first month or day, or an instant.", "--from")] = None,

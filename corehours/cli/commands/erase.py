@@ -28,11 +28,15 @@ def erase(
         bool, typer.Option("--with-account", help="Also rename an account, queue or QOS that has this name.")
     ] = False,
     login_reused: Annotated[
-        bool, typer.Option("--login-reused", help="Erase nothing: the erased login is now someone else's.")
+        bool,
+        typer.Option(
+            "--login-reused",
+            help="Erase nothing, but record that an erased login now belongs to someone else.",
+        ),
     ] = False,
     site: options.SiteFolder = None,
 ) -> None:
-    """Replace a person with a pseudonym for good, and drop their free text. Every total stays the same."""
+    """Replace a person with a pseudonym permanently, and drop their free text. Every total stays the same."""
     from corehours.cli.summary import run_and_summarise
     from corehours.engine.workspace import RunOptions, Workspace, open_workspace
     from corehours.outputs.privacy import erasure
@@ -59,11 +63,14 @@ def erase(
         finally:
             kept = clear_copies(place)
         if again.waiting.months or again.waiting.whole_steps:
-            raise CorehoursError("some tables still have the name; mend what is held back, and erase again")
+            raise CorehoursError(
+                "some tables still have the name, because they could not be rebuilt; correct the errors "
+                "that `corehours status` shows, and erase again"
+            )
         save_erasures(place, replace(load_erasures(place), unfinished=None))
     say(f"Erased {user}, who is now {listed(plan.pseudonyms)}.")
     if kept:
-        say(f"Warning: what people built into {listed(kept)} may still have the name; delete it.")
+        say(f"Warning: data that others have built into {listed(kept)} may still have the name; delete it.")
 
 
 def _is_confirmed() -> bool:
@@ -100,7 +107,10 @@ def _show(site: Site, plan: "ErasurePlan", closed_months: bool) -> None:
     if plan.person.spared:
         say(f"  - the longer names {listed(plan.person.spared)}")
     if plan.kept_columns:
-        say(f"  - all but the name in the columns {listed(plan.kept_columns)}, which your settings use")
+        say(
+            f"  - everything except the name in the columns {listed(plan.kept_columns)}, which your "
+            "settings use"
+        )
     if plan.files_keeping_text:
         say(f"  - the free text in {listed(plan.files_keeping_text)}, whose plug-in cannot drop it")
 
@@ -111,7 +121,7 @@ def _give_login_back(site: Site, login: str) -> None:
 
     erasures = load_erasures(site)
     if not erasures.person(login):
-        raise ConfigError(f"{login} is not an erased login")
+        raise ConfigError(f"{login} is not an erased login, so --login-reused is not needed")
     if erasures.unfinished:
         raise ConfigError("an erasure is unfinished; use `corehours erase` for that user again first")
     save_erasures(site, erasures.with_login_in_use(login, month_of(time.time(), site.zone())))

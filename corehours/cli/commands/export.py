@@ -154,7 +154,8 @@ def export_table(
     pseudonymise: Annotated[
         bool,
         typer.Option(
-            "--pseudonymise", help="Replace names with stable keyed ones, and leave out all free text."
+            "--pseudonymise",
+            help="Replace each name with the same pseudonym every time, and leave out all free text.",
         ),
     ] = False,
 ) -> None:
@@ -171,7 +172,7 @@ def export_table(
 @export.command("query")
 @working("Exporting")
 def export_query(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB's SQL.")],
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="A query in DuckDB's SQL.")],
     out: TableOut,
     site: options.BuiltSite = None,
 ) -> None:

@@ -48,7 +48,7 @@ def export_limits(
     for warning in (*awards.omissions(), *script.warnings):
         say(f"Warning: {warning}")
     if not script.commands:
-        raise CorehoursError("no allocation can be enforced by Slurm")
+        raise CorehoursError("no allocation can be enforced by Slurm; the warnings above say why")
 
 
 @export.command("journal")
@@ -92,6 +92,9 @@ def export_journal(
     ).problems:
         say(f"Warning: {problem}")
     if lacking := [row["account"] for row in rows if not row["fund_code"]]:
-        say(f"Warning: no fund code is known for {listed(lacking)}")
+        say(
+            f"Warning: no fund code is known for {listed(lacking)}; add rows to the file that billing.funds "
+            "names"
+        )
     if not charges.is_closed:
         say(f"Warning: {charges.month} is not closed, so this is provisional")

@@ -35,7 +35,7 @@ def fairshare(
 
     other_shares, other_half_life = _parse_shares(shares or []), _parse_half_life(half_life)
     if user is not None and (shares or half_life):
-        raise ConfigError("--explain is about what happened; it cannot go with --shares or --half-life")
+        raise ConfigError("--explain is about what happened; it cannot be used with --shares or --half-life")
     past = history.ShareHistory(Site.locate(site), cluster)
     time = past.covered(parse_instant(at, past.zone) if at else past.now, say)
     ledger = past.at(time)

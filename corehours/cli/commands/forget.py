@@ -19,14 +19,15 @@ def forget(
     ] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Also erase its bytes from the archive.")] = False,
     earlier: Annotated[
-        bool, typer.Option("--earlier", help="Only its earlier versions, for a file corrected in place.")
+        bool, typer.Option("--earlier", help="Withdraw only its earlier versions, after you corrected it.")
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Count a forgotten file again.")] = False,
     lost: Annotated[
-        bool, typer.Option("--lost", help="In place of a file: give up all that the archive has lost.")
+        bool,
+        typer.Option("--lost", help="Withdraw every file whose copy in the archive is lost. Name no file."),
     ] = False,
     plugin: Annotated[
-        str | None, option("NAME", "In place of a file: withdraw the tables that a plug-in no longer builds.")
+        str | None, option("NAME", "Withdraw the tables that this plug-in no longer builds. Name no file.")
     ] = None,
     cluster: options.Cluster = None,
     site: options.SiteFolder = None,
@@ -40,7 +41,7 @@ def forget(
     from corehours.store.catalogue import load_published
 
     if undo and (purge or earlier):
-        raise ConfigError("--undo goes with neither --purge nor --earlier")
+        raise ConfigError("--undo cannot be used with --purge or --earlier")
     if lost + bool(file) + bool(plugin) != 1 or (not file and (undo or purge or earlier or cluster)):
         raise ConfigError("name a file to forget, or give --lost by itself, or --plugin by itself")
     place = Site.locate(site)
@@ -49,7 +50,10 @@ def forget(
     ) as workspace:
         if plugin:
             if plugin not in unbuildable_tables(load_published(place)):
-                raise ConfigError(f"no published table waits for a plug-in {plugin}; uninstall it first")
+                raise ConfigError(
+                    f"there are no tables of a plug-in {plugin} to withdraw; check the name, and uninstall "
+                    "it first"
+                )
             _ = workspace.views  # One that reads those tables has to go first.
             say(f"Withdrawing the tables that the plug-in {plugin} no longer builds.")
         elif file is None:
@@ -63,7 +67,9 @@ def forget(
             paths = ledger.forget(place, file, cluster, earlier, purge)
             versions = " earlier versions of" if earlier else ""
             say(f"{'Erased' if purge else 'Withdrew'}{versions} {', '.join(paths)}")
-        # Other files that are refused are reported, but they are no failure of this command.
         run_and_summarise(workspace)
         if purge:
             sweep(workspace.state, keep_days=0)
+        # Other files that are refused are reported, but they are no failure of this command.
+        if workspace.state.holds or load_published(place).failed_views():
+            raise typer.Exit(1)

@@ -14,8 +14,11 @@ from corehours.core.errors import ConfigError
 JobSource = Literal["csv", "lsf", "slurm", "accelerator", "hourly_stats", "hourly_stats_csv"]
 
 
-_IGNORED = "Accepted for JobAnalyzer's sake. There is no prompt and no version check."
-_FILTER = "Regular expressions joined by commas. The first match decides, and a leading - excludes."
+_IGNORED = "It has no effect, and is accepted so that scripts for JobAnalyzer.py still run."
+_FILTER = (
+    "The queues to price, as regular expressions joined by commas. The first match decides, and a leading "
+    "- excludes."
+)
 # For each source: the options of which it needs exactly one, and its other options.
 _OWN_OPTIONS: dict[JobSource, tuple[list[str], list[str]]] = {
     "csv": (["input_csv"], []),
@@ -33,19 +36,26 @@ def hcs(
     context: typer.Context,
     source: Annotated[JobSource, typer.Argument(help="What to read.")],
     config: Annotated[
-        Path | None, option("FILE", "Default: config.yml in this folder, else the simulator's own settings.")
+        Path | None,
+        option("FILE", "The simulator's settings. Default: config.yml in this folder, else built-in ones."),
     ] = None,
     prices: Annotated[
         Path | None,
-        option("FILE", "A price table or instance_type_info.json. Default: the latter here, else built in."),
+        option(
+            "FILE",
+            "A price table or instance_type_info.json. Default: that file in this folder, else the "
+            "built-in list.",
+        ),
     ] = None,
     output_dir: Annotated[Path, option("DIR", "Where the files go.")] = Path("output"),
     output_csv: Annotated[Path | None, option("FILE", "Also write the jobs that were read.")] = None,
-    starttime: Annotated[str | None, option("TIME", "The window's start, as YYYY-MM-DDTHH:MM:SS.")] = None,
-    endtime: Annotated[str | None, option("TIME", "The window's end.")] = None,
+    starttime: Annotated[
+        str | None, option("TIME", "The start of the period to price, as YYYY-MM-DDTHH:MM:SS.")
+    ] = None,
+    endtime: Annotated[str | None, option("TIME", "The end of that period.")] = None,
     timezone: Annotated[str, option("ZONE", "The zone of local times in the input and the window.")] = "UTC",
     queues: Annotated[str | None, option("LIST", _FILTER)] = None,
-    projects: Annotated[str | None, option("LIST", "Like --queues.")] = None,
+    projects: Annotated[str | None, option("LIST", "The projects to price, written like --queues.")] = None,
     input_csv: Annotated[Path | None, option("FILE", "csv: the jobs.")] = None,
     logfile_dir: Annotated[Path | None, option("DIR", "lsf: the folder with the lsb.acct files.")] = None,
     default_max_mem_gb: Annotated[
@@ -55,7 +65,10 @@ def hcs(
         str | None, option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
     ] = None,
     lsf_memory_scope: Annotated[
-        str | None, option("SCOPE", "lsf: whether that is for the job, each host (default) or each slot.")
+        str | None,
+        option(
+            "SCOPE", "lsf: whether a request for memory is for the job, each host (default) or each slot."
+        ),
     ] = None,
     sacct_input_file: Annotated[Path | None, option("FILE", "slurm: saved output of sacct.")] = None,
     sacct_output_file: Annotated[Path | None, option("FILE", "slurm: run sacct and save its output.")] = None,

@@ -44,7 +44,10 @@ def init(
     if len(found.passed_over) > _LISTED:
         say(f"Passed over {len(found.passed_over) - _LISTED:,} more.")
     if not found.entries:
-        raise CorehoursError("none of these files is an input; docs/getting-started.md says what to collect")
+        raise CorehoursError(
+            "none of these files is in a format that corehours reads; docs/getting-started.md says what to "
+            "collect"
+        )
     with output_text(place.config_file) as file:
         file.write(draft_config(found, timezone, cluster))
     for scheduler, formats in found.formats.items():

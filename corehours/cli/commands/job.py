@@ -21,7 +21,7 @@ def job(
     cluster: options.Cluster = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """All that is known of one job: runs, efficiency, advice, promises, cost and charges.
+    """Show all that is known of one job: runs, efficiency, advice, promises, cost and charges.
 
     As csv or json, these are its rows of several tables, with the table's name in the column `table`.
     """

@@ -28,7 +28,7 @@ def portal(
     place = Site.locate(site)
     settings = place.settings.portal
     if socket and socket.exists() and not socket.is_socket():
-        raise ConfigError(f"{socket} exists, and is no socket")
+        raise ConfigError(f"{socket} exists, and is no socket; give --socket another path")
     application = create_app(place.root, is_on_socket=socket is not None)
     # Whoever can write to the socket can claim any name, so it is for the owner and the group alone.
     where: dict[str, Any] = (

@@ -74,7 +74,9 @@ def show(
 @prices.command("import")
 @working("Reading the prices")
 def import_files(
-    files: Annotated[list[Path], typer.Argument(help="Files of any known shape. They are merged.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Price files in any of these formats. They are merged.")
+    ],
     out: options.Out,
     region: Annotated[str | None, option("CODE", "The region, if there are several.")] = None,
     sizes: SizesOption = None,
@@ -97,8 +99,8 @@ def import_files(
 
 @prices.command()
 def update(
-    vendor: Annotated[Vendor, typer.Argument(help="Whose prices.")],
-    region: Annotated[str, option("CODE", "Such as us-east-1 or eastus.")],
+    vendor: Annotated[Vendor, typer.Argument(help="The cloud vendor.")],
+    region: Annotated[str, option("CODE", "The region, such as us-east-1 or eastus.")],
     out: options.Out,
     sizes: SizesOption = None,
     url: Annotated[str | None, option("ADDRESS", "A mirror of the vendor's address.")] = None,

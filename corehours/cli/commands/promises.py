@@ -28,5 +28,5 @@ def promises(
     say(
         "`corehours job ID` shows how a job's promise moved, and behind which jobs."
         if listing.rows
-        else "--at TIME looks at an earlier one."
+        else "Use --at TIME to look at an earlier scheduling run."
     )

@@ -33,14 +33,15 @@ def reconcile(
     jobs: Annotated[bool, typer.Option("--jobs", help="List each difference by cause and job.")] = False,
     cluster: options.Cluster = None,
     month: Annotated[
-        str | None, option("MONTH", "The site's reports of this month. Default: those of the last two.")
+        str | None,
+        option("MONTH", "The site's reports of this month. Default: those of the last two months."),
     ] = None,
     first: Annotated[str | None, option("TIME", "What qacct was given as -b, in ISO 8601.", "--from")] = None,
     last: Annotated[str | None, option("TIME", "What qacct was given as -e, in ISO 8601.", "--to")] = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Compare our usage with the scheduler's own totals, and explain each difference.
+    """Compare the usage in corehours with the scheduler's own totals, and explain each difference.
 
     Figures are the resource's amount times seconds. It exits with 1 if something is left unexplained.
     """

@@ -41,7 +41,9 @@ def replay(
     ] = None,
     cores: Annotated[
         list[str] | None,
-        option("N,...", "Capacities, or changes such as +25% or -64. Default: the recorded one."),
+        option(
+            "N,...", "Numbers of cores to try, or changes such as +25% or -64. Default: the recorded number."
+        ),
     ] = None,
     add_nodes: Annotated[
         list[str] | None, option("N:NODE", "For slurm: N more nodes like NODE. 1,2,4:ga01 tries three sizes.")
@@ -51,25 +53,34 @@ def replay(
     ] = None,
     nodes: Annotated[
         list[Path] | None,
-        option("FILE", "For slurm: this output of `scontrol show node` in place of the nodes."),
+        option("FILE", "For slurm: use this output of `scontrol show node` in place of the nodes."),
     ] = None,
     changes: Annotated[
         list[str] | None,
         option(
-            "NAME=VALUE", "For slurm: such as PriorityWeightAge=5000 or qos.high.MaxJobsPerUser=4.", "--set"
+            "NAME=VALUE",
+            "For slurm: change a setting, such as PriorityWeightAge=5000 or qos.high.MaxJobsPerUser=4.",
+            "--set",
         ),
     ] = None,
     load: Annotated[
         list[str] | None, option("PERCENT,...", "For slurm: more or less work, such as +20%.")
     ] = None,
-    repeats: Annotated[int | None, option("N", "For slurm: the number of replays behind each range.")] = None,
+    repeats: Annotated[
+        int | None, option("N", "For slurm: how often to repeat each replay, to find the range of its waits.")
+    ] = None,
     why: Annotated[
         bool, typer.Option("--why", help="For slurm: show the hours of waiting by cause.")
     ] = False,
     chart: Annotated[Path | None, option("FILE", "Draw the waits as an HTML page.")] = None,
-    by: Annotated[Grouping | None, typer.Option(help="One row for each of these.")] = None,
+    by: Annotated[Grouping | None, typer.Option(help="Show a row for each group of jobs.")] = None,
     baseline: Annotated[
-        str | None, option("P", "The real scheduler's stand-in. Default: easy.", autocompletion=_POLICIES)
+        str | None,
+        option(
+            "P",
+            "The policy that imitates the real scheduler, for comparison. Default: easy.",
+            autocompletion=_POLICIES,
+        ),
     ] = None,
     month: options.Month = None,
     first: options.From = None,
@@ -85,7 +96,11 @@ def replay(
         str | None, option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
     ] = None,
     half_life: Annotated[
-        str | None, option("DURATION", "For fairshare and slurm, such as 14d. Default: the cluster's.")
+        str | None,
+        option(
+            "DURATION",
+            "For fairshare and slurm: the half-life of usage, such as 14d. Default: the cluster's.",
+        ),
     ] = None,
     scenario: Annotated[str | None, option("NAME", "Price the schedules with this cost scenario.")] = None,
     cleo_config: Annotated[Path | None, option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
@@ -93,7 +108,9 @@ def replay(
     cleo_dialect: Annotated[
         str | None, option("code|guide", "Follow Cleo's code, or its module guide, where they differ.")
     ] = None,
-    cleo_timeout: Annotated[float | None, option("SECONDS", "The time for one call of a module.")] = None,
+    cleo_timeout: Annotated[
+        float | None, option("SECONDS", "The longest that one call of a module may take.")
+    ] = None,
     cores_per_node: Annotated[int | None, option("N", "The size of the nodes that a module sees.")] = None,
     log: Annotated[Path | None, option("FILE", "Write what modules and classes log to this file.")] = None,
     jobs_out: Annotated[Path | None, option("FILE", "Write each job's start and wait as CSV.")] = None,

@@ -58,12 +58,16 @@ def reservations(
     table = reservations_by_waste(place, parse_days(first, last), cluster, kind)
     print_table(table, output, _SPARE)
     if not table.num_rows:
-        advice = " in that period; without one, all are listed." if first or last else f". {_COLLECT}"
+        advice = (
+            (" in that period. Leave out --from and --to to list them all.")
+            if first or last
+            else f". {_COLLECT}"
+        )
         say(f"No {f'{kind} ' if kind else ''}reservations are known{advice}")
     elif has_unknown_use(table):
         say(
             "Used and idle hours leave out time for which there are no job records, or none that name "
-            "reservations. Slurm's do with Reservation and ReservationId in sacct's --format."
+            "reservations. For Slurm, add Reservation and ReservationId to sacct's --format."
         )
 
 

@@ -16,7 +16,9 @@ def run(
     first: Annotated[str | None, option("YYYY-MM", "The first month to build.", "--from")] = None,
     last: Annotated[str | None, option("YYYY-MM", "The last month to build.", "--to")] = None,
     full: Annotated[bool, typer.Option("--full", help="Read the whole archive again and rebuild.")] = False,
-    workers: Annotated[int, option("N", "Processes that read files and build months.", min=1)] = 1,
+    workers: Annotated[
+        int, option("N", "The number of processes that read files and build months.", min=1)
+    ] = 1,
     dask: Annotated[str | None, option("ADDRESS", "Use this Dask scheduler's workers instead.")] = None,
 ) -> None:
     """Read what is new and rebuild the months that changed."""

@@ -27,14 +27,16 @@ def statement(
     ] = None,
     quarter: options.Quarter = None,
     fiscal_year: options.FiscalYear = None,
-    jobs: Annotated[bool, typer.Option("--jobs", help="Go down to the jobs.")] = False,
+    jobs: Annotated[bool, typer.Option("--jobs", help="List each job too.")] = False,
     every: Annotated[
         bool, typer.Option("--all", help="Write one for each account and unit into the folder --out.")
     ] = False,
     out: Annotated[Path | None, option("PATH", "The file or folder to write. Default: print it.")] = None,
     form: Annotated[
         Form | None,
-        typer.Option("--format", help="Default: by the ending of --out, html with --all, else text."),
+        typer.Option(
+            "--format", help="The format. Default: by the ending of --out, html with --all, else text."
+        ),
     ] = None,
     explain: Annotated[str | None, option("JOB", "Show how this job's charges arose, in all months.")] = None,
     cluster: Annotated[str | None, option("NAME", "The cluster of that job.")] = None,
@@ -110,7 +112,7 @@ def _fitted(columns: Sequence[str], rows: list[list[str]], footer: list[list[str
     lines, left_out = fit(table, width, spare=("Name", "Cluster", "From", "User", "Rate"))
     lines = [line if line.strip("─ ") else line.replace("─", "-") for line in lines]
     if left_out:
-        lines.append(f"No room for {', '.join(left_out)}; a pipe or --out FILE has all.")
+        lines.append(f"No room for {', '.join(left_out)}; use --out FILE or a pipe to get every column.")
     return lines
 
 

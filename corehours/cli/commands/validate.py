@@ -34,7 +34,7 @@ def validate(
         Literal[".", ","] | None, option(".|,", "The decimal mark, if numbers such as 1,234 leave it open.")
     ] = None,
     site: Annotated[
-        Path | None, option("DIR", "Check this site's settings too, and know its columns and keep_columns.")
+        Path | None, option("DIR", "Check this site's settings too, and use its `columns` and keep_columns.")
     ] = None,
     cluster: Annotated[
         str | None, option("NAME", "Read FILE with this cluster's mapping. Default: the one that lists it.")
@@ -49,15 +49,16 @@ def validate(
     ] = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Check a job CSV against its contract. Needs no site.
+    """Check a job CSV, or the site's settings and views, without changing anything.
 
-    Lists each rejected row, and each kind of warning with its first line. Exits with 1 if the file is
-    refused or a row is rejected; warnings alone give 0. With a column mapping, it also shows the first rows.
+    It lists the first few rows that are rejected for each reason, and counts the rest; --format csv lists
+    them all. Each kind of warning is listed once, with its first line. With a column mapping, it also shows
+    the first rows. It exits with 1 if the file is refused or a row is rejected. Warnings alone give 0.
 
     Without FILE, it checks the site's settings, own columns, mappings and views, and exits with 2 if one is
-    wrong. So it does for a FILE in the site's views/.
+    wrong. It does the same if FILE is one of the site's views.
     """
-    from corehours.accounting.jobs.check import RowProblem, check_job_csv, first_rows
+    from corehours.accounting.jobs.check import RowProblem, check_job_csv, first_rows, folded
     from corehours.core.settings.reading import ReadingSettings
 
     if file and (folder := file.absolute().parent).name == "views" and ".sql" in file.name.lower():
@@ -83,16 +84,19 @@ def validate(
     count = _ROWS if rows is None and settings.columns and output == Format.table else rows
     if count and result.records is not None:
         print_table(first_rows(result.records, count, timezone or zone), output)
+    problems = folded(result.problems) if output == Format.table else result.problems
     if rows:
-        for line, level, affected, message, _ in result.problems:
+        for line, level, affected, message, _ in problems:
             say(f"{file}, line {line}: {level}: {message} ({counted(affected, 'row')})")
     elif output != Format.table:
-        print_rows(RowProblem._fields, result.problems, output)
-    elif result.problems:
+        print_rows(RowProblem._fields, problems, output)
+    elif problems:
         if count:
             print_text("")
         # Whole rows of text would not fit beside the messages.
-        print_rows(RowProblem._fields[:-1], (problem[:-1] for problem in result.problems), output)
+        print_rows(RowProblem._fields[:-1], (problem[:-1] for problem in problems), output)
+    if len(problems) < len(result.problems):
+        say("Rows that were rejected for the same reason are counted together. --format csv lists each one.")
     rejected = result.rows - result.valid_rows
     warnings = sum(problem.rows for problem in result.problems if problem.level == "warning")
     counts = f"rows {result.rows:,}, valid {result.valid_rows:,}, rejected {rejected:,}"
@@ -109,7 +113,10 @@ def _mapped_cluster(site: Site, file: Path, is_given: bool) -> str | None:
         clusters = site.settings.clusters
     except ConfigError:
         if site.config_file.is_file():
-            say(f"Warning: {site.config_file} has a mistake, so no mapping in it was used.")
+            say(
+                f"Warning: {site.config_file} has a mistake, so no mapping in it was used. `corehours "
+                "validate` without a FILE shows the mistake."
+            )
         return None
     path = site.short_path(file.parent.resolve() / file.name)
     listing = [name for name, own in clusters.items() if entries_naming(site, own, path)]

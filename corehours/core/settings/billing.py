@@ -57,9 +57,9 @@ def _check_order(first: date, last: date | None) -> None:
 
 class Rate(Section):
     first: Day = Field(alias="from")
-    """The first day on which it holds, in the site's zone."""
+    """The first day on which this entry applies, in the site's zone."""
     last: Day | None = Field(default=None, alias="to")
-    """The last day on which it holds. Default: each price holds until a later entry replaces it."""
+    """The last day on which this entry applies. Default: each price holds until a later entry replaces it."""
     cluster: Name | None = None
     """Only for this cluster."""
     queue: Name | None = None
@@ -88,11 +88,12 @@ class Rate(Section):
     """The price of one unit for an hour, for your own resources and for parts of a GPU whose size is unknown,
     such as `{scratch_gb = 0.001, shard = 0.1}`."""
     charge_node_failures: bool | None = None
-    """Whether runs lost to a node failure are charged. Where no entry says, they are."""
+    """Whether runs lost to a node failure are charged. If no entry sets it, they are charged."""
     charge_preempted: bool | None = None
-    """Whether preempted runs are charged. Where no entry says, they are."""
+    """Whether preempted runs are charged. If no entry sets it, they are charged."""
     charge_idle_reservations: bool | None = None
-    """Whether a reservation's idle cores and GPUs are charged to its account. Where no entry says, no."""
+    """Whether a reservation's idle cores and GPUs are charged to its account. If no entry sets it, they
+    are not charged."""
     free: bool | None = None
     """With true, the runs that meet this entry's conditions pay nothing, whatever other entries price."""
 

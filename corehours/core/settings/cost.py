@@ -36,7 +36,7 @@ class Pricing(Section):
 
     queues: Patterns = ()
     """Price only these queues: regular expressions, matched at the start of the name. The first match
-    decides, a leading `-` excludes, and no match excludes. Default: all."""
+    decides, a leading `-` excludes, and a queue that matches none is excluded. Default: all."""
     projects: Patterns = ()
     """Price only these projects, written like `queues`. A run with no project is matched by its account."""
     instance_types: tuple[str, ...] = ()
@@ -55,8 +55,8 @@ class Pricing(Section):
     """`model` gives a run as many GPUs as it had, and of its model if a chosen type has that. `count` takes
     any model. `ignore` prices GPU runs as if they had none."""
     gpu_models: dict[str, str] = {}
-    """Stand-ins for your GPU models, such as `{v100 = "A10G"}`. The key `"*"` stands for a model that
-    the records do not name or the price table lacks."""
+    """The cloud's GPU models to use in place of yours, such as `{v100 = "A10G"}`. The key `"*"` stands for
+    a model that the records do not name or the price table lacks."""
     spread_wide_jobs: bool = True
     """Spread a run that fits no instance over several. Otherwise it is left unpriced."""
     fast_network: bool = True

@@ -17,13 +17,15 @@ class Energy(Section):
     enabled: bool = True
     """Whether to build the tables of energy."""
     pue: float = Field(default=1, ge=1, le=10)
-    """The building's energy over that of its computers. The default is the least value that ISO/IEC 30134-2
-    allows, and leaves cooling out. Green Algorithms suggests 1.67 where the PUE is unknown."""
+    """The energy of the whole building divided by that of its computers. The default is the least value
+    that ISO/IEC 30134-2 allows, and leaves cooling out. Green Algorithms suggests 1.67 where the PUE is
+    unknown."""
     core_watts: WattsByName = {}
-    """What a busy core draws: its chip's TDP over its cores. A number, or a table by queue in which `"*"`
-    stands for the rest. Default: 10, from the template of Green Algorithms for HPC."""
+    """What a busy core draws: its chip's TDP divided by the number of its cores. A number, or a table by
+    queue in which `"*"` stands for the rest. Default: 10, from the template of Green Algorithms for HPC."""
     gpu_watts: WattsByName = {}
-    """A GPU's TDP. A number, or such a table by model. Default: 250, from the same template."""
+    """A GPU's TDP. A number, or a table by model like that of `core_watts`. Default: 250, from the same
+    template."""
     memory_watts_per_gb: Watts = 0.3725
     """What a GiB of allocated memory draws. The default is from Green Algorithms (Lannelongue, Grealey and
     Inouye, 2021)."""
@@ -33,7 +35,7 @@ class Energy(Section):
     intensity: Grams | SitePath | None = None
     """Grams of CO2e for each kWh, or the path of an hourly or half-hourly CSV of them."""
     intensity_kind: Literal["life_cycle", "direct"] = "life_cycle"
-    """Which column to use, where that file has both."""
+    """Which column to use if that file has both the life-cycle and the direct intensity."""
     intensity_timezone: Zone = "UTC"
     """The zone of that file's times, where they have no offset."""
 

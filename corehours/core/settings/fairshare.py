@@ -46,13 +46,16 @@ class FairShare(Section):
     """Shares and decay, for what the scheduler's own files do not say."""
 
     shares: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e15)]], AfterValidator(_by_path)] = {}
-    """Shares by path, such as `{physics = 60, "physics/ann" = 2}`. They are the tree where the scheduler
-    gives none, and otherwise replace these nodes' shares. Default: equal shares by account and user."""
+    """Shares by path, such as `{physics = 60, "physics/ann" = 2}`. If the scheduler gives no share tree,
+    they make up the tree. Otherwise they replace the shares of the nodes that they name. Default: equal
+    shares by account and user."""
     half_life: HalfLife | None = None
-    """Such as "7d" or "36h", or "none" for no decay. Default: the scheduler's, else 7 days."""
+    """The time in which past usage loses half its weight, such as "7d" or "36h", or "none" for no decay.
+    Default: the scheduler's, else 7 days."""
     decay_times: tuple[AwareDatetime, ...] = ()
-    """Slurm and PBS: instants at which the scheduler is known to have decayed usage. Each repeats at the
-    scheduler's period until the next. Default: Slurm's BOOT_TIME; for PBS, a fit to `pbsfs`."""
+    """Slurm and PBS: instants at which the scheduler is known to have decayed usage. From each one to the
+    next, decay is assumed to repeat at the scheduler's usual interval. Default: Slurm's BOOT_TIME; for
+    PBS, a fit to `pbsfs`."""
     opening_balance: bool = True
     """Whether to start from the scheduler's own figures where they show usage from before the logs begin."""
     drift_tolerance: float = Field(default=0.05, gt=0, le=1)

@@ -9,7 +9,7 @@ from corehours.core.settings.columns import ColumnSources, KeptColumns
 
 
 class Limits(Section):
-    """Past one of these a file is refused, which keeps memory bounded."""
+    """A file that exceeds one of these limits is refused, so that it cannot use up the memory."""
 
     max_line_bytes: PositiveInt = 16 * 2**20
     """The longest line, or the largest record that spans lines."""
@@ -29,7 +29,8 @@ class ReadingSettings(Section):
     keep_columns: KeptColumns = {}
     """Job CSV: further columns to keep in job_runs, as a list of titles or a table `{name = "Title"}`."""
     columns: ColumnSources = {}
-    """Any table of jobs: for columns of the job CSV, the name of the table's own, or an SQL expression."""
+    """Any table of jobs: a mapping from each column of the job CSV to a column of your table or to an SQL
+    expression."""
     count_every_row: bool = False
     """Any table of jobs: rows of one file are different jobs, even if their id and times are equal."""
     lsf_memory_unit: Literal["KB", "MB", "GB", "TB"] = "MB"

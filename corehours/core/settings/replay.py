@@ -129,8 +129,8 @@ class ReplayOptions(Section):
     cleo_queue: str | None = None
     """The Cleo queue that the replay stands for. Default: that file's def_queue, else main."""
     cleo_dialect: Literal["code", "guide"] | None = None
-    """Whether host functions behave as Cleo's code or its guide has it. Default: guide only for a module
-    that defines do_scedule and no do_schedule."""
+    """Whether host functions behave as in Cleo's code or as its module guide describes them. Default:
+    guide only for a module that defines do_scedule and no do_schedule."""
     cleo_timeout: Annotated[float, Field(gt=0, le=86400)] | None = None
     """The seconds that one call of a module may take. Default: scheduler_timeout, else 15 (guide: 5)."""
     cores_per_node: Cores | None = None
@@ -138,15 +138,17 @@ class ReplayOptions(Section):
     scenario: str | None = None
     """The cost scenario that prices the replayed schedule."""
     add_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: nodes to add, such as "2:ga01" for two more like ga01. Each value is tried by itself."""
+    """For slurm: nodes to add, such as "2:ga01" for two more like ga01. Each value gets a replay of its
+    own."""
     remove_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: nodes to take out, such as "ga02", "c[01-04]" or "2:c01". Each value is tried by itself."""
+    """For slurm: nodes to take out, such as "ga02", "c[01-04]" or "2:c01". Each value gets a replay of its
+    own."""
     nodes: Annotated[tuple[SitePath, ...], BeforeValidator(_one_or_many)] = ()
     """For slurm: listings of `scontrol show node`, each of which is tried in place of the recorded nodes."""
     changes: Annotated[tuple[str, ...], BeforeValidator(_changes)] = Field((), alias="set")
     """For slurm: settings to change, such as "PriorityWeightAge=5000" or "qos.high.MaxJobsPerUser=4"."""
     load: Annotated[tuple[Load, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: more or less work, such as "+20%". Each value is tried by itself."""
+    """For slurm: more or less work, such as "+20%". Each value gets a replay of its own."""
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
     """For slurm: how many replays give the range. Default: 40, or as few as 2 for a long period."""
 

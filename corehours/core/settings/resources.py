@@ -25,7 +25,8 @@ class Resource(Section):
     """What it is. `other` is a countable resource of your own, and `ignored` is not counted. It may be
     left out where `gpu_model` or `gpu_fraction` is given."""
     other_names: tuple[Name, ...] = ()
-    """What the schedulers call it besides, in any letter case. `CLUSTER/NAME` holds for one cluster."""
+    """Other names that the schedulers use for it, in any letter case. `CLUSTER/NAME` applies to one
+    cluster only."""
     size: Quantity | None = None
     """The size of its pool, which all clusters share. For a dated or local size, use `[[capacity]]`."""
     gpu_model: Name | None = None

@@ -31,7 +31,7 @@ AccountField = Literal["account", "project", "group", "department", "user", "que
 
 class FileEntry(Section):
     path: PathPattern = Field(min_length=1)
-    """A file, folder or glob, absolute or from the site."""
+    """A file, folder or glob, absolute or relative to the site's folder."""
     timezone: Zone | None = None
     """The zone of local times in these files. Default: the cluster's."""
 
@@ -60,9 +60,10 @@ class Cluster(ReadingSettings):
     timezone: Zone | None = None
     """The zone of local times in its files. Default: the site's."""
     files: Annotated[tuple[FileEntry, ...], BeforeValidator(_entries)]
-    """Files, folders or globs, absolute or from the site, or tables `{path = "...", timezone = "..."}`."""
+    """Files, folders or globs, absolute or relative to the site, or tables `{path = "...", timezone =
+    "..."}`."""
     cores: PositiveInt | None = None
-    """Capacity, where no file gives it."""
+    """The number of cores in the cluster. It is used where no file gives the capacity."""
     account_field: AccountField | None = None
     """The field that says who pays. Default: Slurm's account, HTCondor's group, elsewhere the project."""
     fairshare: FairShare = FairShare()
@@ -72,7 +73,8 @@ class Cluster(ReadingSettings):
     former_names: tuple[str, ...] = ()
     """The names that it had before, oldest first. Their files and closed months count as this cluster's."""
     known_stray_dates: tuple[date, ...] = ()
-    """Days of stray times that you know of, which are then no longer a problem in `status`."""
+    """Dates on which a record lies far after all the others. `status` no longer reports those that you
+    list."""
     retired: bool = False
     """No more files are expected, so their absence is no problem."""
     synthetic: bool = False
@@ -119,7 +121,7 @@ class Settings(BillingSettings):
     aliases: SitePath | None = None
     """A CSV that gives the present names of renamed accounts and users."""
     retention: Retention = Retention()
-    """When personal data is erased by itself."""
+    """When personal data is erased automatically."""
     publish: Publish = Publish()
     """A copy of the tables in another database."""
     mail: Mail = Mail()

@@ -112,7 +112,10 @@ class _Copy:
             self.logged[name][Partition(cluster, month)] = sent
         tables, views = catalogue.tables(), self.database.views()
         if foreign := [c.name for c in (*tables, *views) if c.name in present and not self.logged[c.name]]:
-            raise _NotOurs(f"it has a table {foreign[0]} that {LOG} does not list as ours; rename or drop it")
+            raise _NotOurs(
+                f"it has a table {foreign[0]} that corehours did not make, according to {LOG}; rename or "
+                "drop it"
+            )
         self.database.table_names = present | {contract.name for contract in tables}
         added = {contract.name for contract in (*catalogue.plugin_tables(), *catalogue.site_views())}
         columns = {
@@ -131,7 +134,8 @@ class _Copy:
                 self.database.table(contract).drop(self.connection)
                 present.remove(name)
                 self.sent.notes.append(
-                    f"{name} has other columns, so its table in {self.sent.target} was made anew."
+                    f"{name} has other columns, so its table in {self.sent.target} was made anew. No action "
+                    "is needed."
                 )
             else:
                 self.database.upgrade(contract)

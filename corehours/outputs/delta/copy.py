@@ -81,7 +81,7 @@ class _DeltaCopy:
         tables = [TargetTable(self.location, name) for name in self.source.contracts]
         if foreign := [table.name for table in (*tables, log) if table.is_foreign]:
             raise _ForeignFolder(
-                f"it has a folder {foreign[0]} that is not a table of ours; move or delete it"
+                f"it has a folder {foreign[0]} that corehours did not make; move or delete it"
             )
         logged = pa.table(log.delta.scan()).to_pylist() if log.delta and log.contents else []
         for other in {Path(row["site"]) for row in logged if "site" in row} - {self.site.root}:

@@ -66,7 +66,8 @@ def parse_location(text: str, site: Site) -> Location:
     folder = (site.root / Path(text).expanduser()).resolve()
     if unusable := _UNUSABLE.search(str(folder)):
         raise ConfigError(
-            f"{_SETTING} leads to {folder}, but deltalake cannot use a path with {unusable[0]!r}"
+            f"{_SETTING} leads to {folder}, but deltalake cannot use a path with {unusable[0]!r}; name "
+            "another folder"
         )
     if folder.is_relative_to(site.warehouse.resolve()):
         raise ConfigError(

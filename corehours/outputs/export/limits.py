@@ -56,7 +56,11 @@ def limit_script(state: State, cluster: str | None, account: str | None, at: flo
     clusters = state.settings.clusters
     names = [name for name, own in clusters.items() if own.scheduler == "slurm" and not own.retired]
     if not (names := [name for name in names if cluster in (None, name)]):
-        which = f"{cluster} is no Slurm cluster of this site" if cluster else "this site has no Slurm cluster"
+        which = (
+            (f"{cluster} is not a Slurm cluster of this site")
+            if cluster
+            else "this site has no Slurm cluster"
+        )
         raise ConfigError(f"limits are for Slurm, and {which}")
     budgets = read_parts("budgets", state.parts("budgets")).to_pylist()
     if not (
@@ -150,7 +154,7 @@ class _ClusterLimits:
         if _UNSAFE.search(account):
             raise ValueError("sacctmgr cannot be given that name safely")
         if not (account in self._below if self._below else self._accounts.of(account)):
-            raise ValueError(f"it is no account of Slurm on {self._cluster}")
+            raise ValueError(f"Slurm has no such account on {self._cluster}")
         if (
             len(self._below.get(account, ())) > 1
             and not row["award_line"]
@@ -202,7 +206,7 @@ class _ClusterLimits:
         if row["measure"] == "license_hours":
             feature = None if row["award_line"] else self._state.settings.budgets[row["entry"] - 1].license
             if not feature or _UNSAFE.search(feature):
-                raise ValueError("Slurm limits one licence at a time, and it names none")
+                raise ValueError("Slurm limits one licence at a time, and this allocation names none")
             return f"license/{feature}", Decimal(1)
         prices: dict[Any, Decimal] = {}
         rates = as_recorded(self._state.settings.rates, self._accounts)

@@ -24,7 +24,7 @@ def export_query(site: Site, sql: str, out: Path) -> int:
     write = writer_for(out)
     with executed(site, sql) as result:
         if (reader := result.to_arrow_reader(BATCH_ROWS)) is None:
-            raise ConfigError("the statement has no result to write")
+            raise ConfigError("the statement has no result to write; give a SELECT query")
         return write(reader.schema, reader, out)
 
 

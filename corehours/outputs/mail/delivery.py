@@ -100,7 +100,8 @@ def _send_in_one_connection(
             while queue:
                 if refusal := _send(server, site, queue[0], record, states):
                     warnings.append(
-                        f"the mail to {queue[0].recipient} waits, as the server answered {refusal}"
+                        f"the mail to {queue[0].recipient} must wait for the next run, because the server "
+                        f"answered {refusal}"
                     )
                 queue.popleft()
     # smtplib's errors are of this kind too. It cannot encode a password that is not ASCII.

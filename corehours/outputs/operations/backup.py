@@ -78,7 +78,11 @@ def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
         if is_segment_intact(ours):
             backup.copy(ours, theirs)
         elif not document.is_forgotten:
-            state = "the backup has a good one" if is_segment_intact(theirs) else "the backup has none"
+            state = (
+                ("the backup has a good one, so restore it from there")
+                if is_segment_intact(theirs)
+                else ("the backup has none, so put the original file back and use `corehours run`")
+            )
             backup.problems.append(f"{document.path}: its copy in the archive is missing or damaged; {state}")
     _copy_closed_months(site, copy, backup)
     _copy_mail_record(site, copy, backup)

@@ -122,10 +122,17 @@ def _silences(site: Site, inputs: list[Input]) -> Iterator[Finding]:
             continue
         if not arrivals:
             is_refused = any(e.cluster == name and e.status == "refused" and e.format for e in inputs)
-            advice = "see why they were refused" if is_refused else "check its `files`"
+            advice = (
+                ("`corehours status --files` shows why they were refused")
+                if is_refused
+                else ("check its `files` in corehours.toml")
+            )
             yield Finding("clusters_send_files", name, f"no file has been read; {advice}", months=())
         elif (hours := (time.time() - max(arrivals)) / 3600) > allowed:
-            message = f"nothing new for {hours:.0f} hours; check its collector, or set `retired = true`"
+            message = (
+                f"nothing new for {hours:.0f} hours; check that the cluster's collector still runs, or set "
+                "`retired = true` if it is out of service"
+            )
             yield Finding("clusters_send_files", name, message, months=())
 
 
@@ -144,12 +151,16 @@ def _stray_times(site: Site, catalogue: Catalogue, inputs: list[Input]) -> Itera
             if days and path not in renamed:
                 message = (
                     f"{path} has a time on {days[0]}, but the cluster's other records end on "
-                    f"{local_time(facts['now'], zone).date()}, and that stays its latest moment. Add "
-                    f"{days[0]} to the cluster's known_stray_dates, or `forget` the file, or correct it, "
-                    f"run, and use `corehours forget --earlier {shlex.quote(path)}`"
+                    f"{local_time(facts['now'], zone).date()}, which still counts as the end of its data. "
+                    f"To accept the file as it is, add {days[0]} to the cluster's known_stray_dates. To "
+                    "withdraw it, use `corehours forget`. To correct it, edit it, use `corehours run`, and "
+                    f"then `corehours forget --earlier {shlex.quote(path)}`"
                 )
                 if (versions := sum(entry.path == path for entry in own)) > 1:
-                    message += f". `forget` goes by name, and {versions} files have been read under this one"
+                    message += (
+                        f". Take care: {versions} files have been read under this name, and `forget` "
+                        "withdraws them all"
+                    )
                 # The record most likely belongs among those that it came with.
                 months = [month_of(time, zone) for time in (latest or facts["now"], *times)]
                 yield Finding("no_time_is_stray", name, message, months=months)
@@ -163,7 +174,7 @@ def _rejections(site: Site) -> Iterator[Finding]:
     ):
         message = (
             f"{last.rejected:,} of the last {last.records:,} records were rejected, against {usual:.1%} "
-            "before; rejected_records says why"
+            "before; the table rejected_records says why"
         )
         yield Finding("rejections_are_steady", None, message, months=())
 

@@ -65,7 +65,10 @@ def plugin_problems(site: Site, published: Catalogue, inputs: list[Input]) -> It
     for failure in _failures():
         yield Finding(PLUGINS_CHECK, None, str(failure), months=())
     for name in sorted(site.settings.plugins.keys() - {plugin.name for plugin in _installed()}):
-        message = f"corehours.toml has a section [plugins.{name}], but no plug-in of that name is installed"
+        message = (
+            f"corehours.toml has a section [plugins.{name}], but no plug-in of that name is installed; "
+            "install it or remove the section"
+        )
         yield Finding(PLUGINS_CHECK, None, message, months=())
     unreadable = unreadable_clusters(site, (entry for entry in inputs if entry.status == "read"))
     for message in (*unreadable.values(), *unbuildable_tables(published).values()):

@@ -37,7 +37,7 @@ class Overuse(NamedTuple):
     def cause(self) -> str:
         if self.resource == "memory":
             return "if the scheduler hands out more than the nodes have, give that amount in [[capacity]]"
-        return "usually a doubled source, or a size that is out of date, which [[capacity]] can correct"
+        return "check whether the same jobs are read from two sources, or correct the size in [[capacity]]"
 
 
 def find_overuse(connection: duckdb.DuckDBPyConnection, of_shared_pools: bool = False) -> list[Overuse]:

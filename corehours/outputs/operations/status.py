@@ -16,6 +16,7 @@ from corehours.core.words import counted, listed
 from corehours.engine.applied import has_new_billing, has_new_settings, has_new_views
 from corehours.engine.repair import missing_lists
 from corehours.engine.state import load_holds
+from corehours.outputs.operations.backup import own_files
 from corehours.outputs.operations.health import findings, require_closed_months
 from corehours.outputs.operations.plugins import plugin_problems, plugin_rows
 from corehours.outputs.operations.sent import copies_behind
@@ -88,6 +89,7 @@ def _status_lines(site: Site) -> list[Line]:
     lines += _file_lines(inputs)
     with suppress(PermissionError):  # Only the site's owner may read the archive.
         lines += _archive_trouble(site, inputs)
+    lines += _missing_files(site)
     lines += _waiting_lines(site)
     for row in plugin_rows():
         if row.status == "ok":
@@ -178,6 +180,14 @@ def _file_lines(inputs: list[Input]) -> Iterator[Line]:
             named = [f"{path} (earlier versions)" if path in counting else path for path in named]
         if named:
             yield Line("note", None, subject, listed(named))
+
+
+def _missing_files(site: Site) -> Iterator[Line]:
+    with suppress(PermissionError):
+        for file in own_files(site):
+            if not file.exists():
+                detail = "corehours.toml names this file, but it is missing; put it back or correct the path"
+                yield Line("problem", None, site.short_path(file), detail)
 
 
 def _archive_trouble(site: Site, inputs: list[Input]) -> Iterator[Line]:

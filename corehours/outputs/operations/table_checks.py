@@ -56,7 +56,10 @@ def examine_cluster(site: Site, catalogue: Catalogue, cluster: str) -> Iterator[
             # A stray time leaves a gap before it, but has a check of its own.
             if first <= (recent + _RECENT).date():
                 days = f"on {first}" if first == last else f"from {first} to {last}"
-                message = f"no job ended {days}, which is a gap; a dump may be missing"
+                message = (
+                    f"no job ended {days}, which is a gap; a dump may be missing, so check the cluster's "
+                    "files for that time"
+                )
                 months = months_between(f"{first:%Y-%m}", f"{last:%Y-%m}")
                 yield Finding("no_gap_in_the_days", cluster, message, last >= recent.date(), months)
         yield from _overuse(connection, cluster, zone, recent.timestamp())
@@ -99,8 +102,8 @@ def _overuse(
     if hours:
         message = (
             f"usage is above capacity in {counted(hours, 'hour')}, by up to {worst - 1:.0%}, last on "
-            f"{local_time(latest, zone).date()}; usually a wrong time zone, a doubled source or too few "
-            "`cores`"
+            f"{local_time(latest, zone).date()}; check the cluster's time zone and `cores`, and whether the "
+            "same jobs are read from two sources"
         )
         yield Finding("usage_fits_capacity", cluster, message, latest >= recent, sorted(months))
 
@@ -117,8 +120,9 @@ def _sums(connection: duckdb.DuckDBPyConnection, cluster: str, ends: str) -> Ite
     ).fetchall()
     if max(abs(runs - daily), abs(runs - hourly)) > 1e-6 + 1e-9 * runs:
         message = (
-            f"core-hours disagree: {runs:,.4f} in job_runs, {daily:,.4f} in usage_daily and {hourly:,.4f} in "
-            "usage_hourly; try `corehours verify`"
+            f"core-hours disagree: {runs:,.4f} in job_runs, {daily:,.4f} in usage_daily and {hourly:,.4f} "
+            "in usage_hourly; check the files with `corehours verify`, and rebuild the tables with "
+            "`corehours run --full`"
         )
         yield Finding("sums_agree", cluster, message)
 

@@ -45,7 +45,7 @@ _OPEN = ("static", "login.log_in", "login.finish_login", "login.log_out")
 _MESSAGES = {
     401: ("Not logged in", "Log in to see this page."),
     404: ("Not found", "There is no such page, or it is not yours to see."),
-    405: ("Not allowed", "The portal only reads."),
+    405: ("Not allowed", "Nothing can be changed through the portal."),
     500: ("Something went wrong", "The portal's log has the cause. Please tell the centre."),
 }
 _STALE_SECONDS = 48 * 3600

@@ -44,8 +44,8 @@ def set_up_login(app: Flask, settings: Portal, is_on_socket: bool) -> Login:
     login = app.extensions["login"] = Login(settings, is_on_socket, os.environ.get(PROXY_SECRET, ""))
     if settings.user_header and not (login.proxy_secret or is_on_socket):
         raise ConfigError(
-            f"anyone on this machine could send {settings.user_header}; set {PROXY_SECRET} and have the "
-            "proxy send it as X-Proxy-Secret, or use --socket"
+            f"anyone on this machine could send {settings.user_header} and pass for another user; set "
+            f"{PROXY_SECRET} and have the proxy send it as X-Proxy-Secret, or use --socket"
         )
     if settings.oidc:
         login.client = OAuth(app).register(
@@ -132,7 +132,11 @@ def finish_login() -> ResponseReturnValue:
         abort(401, "The login did not succeed.")
     user = claims.get(login.settings.oidc.user_claim)
     if not isinstance(user, str) or not user:
-        abort(401, f"The login service did not give the claim {login.settings.oidc.user_claim}.")
+        abort(
+            401,
+            f"The login service did not give the claim {login.settings.oidc.user_claim}. Please tell the "
+            "centre.",
+        )
     wanted = session.get("next", "")
     session.clear()
     session["user"] = user

@@ -60,9 +60,9 @@ def plan_erasure(site: Site, name: str, with_account: bool, progress: Progress) 
         for login in person.logins if not with_account else ():
             if uses := other_uses(connection, login):
                 raise ConfigError(
-                    f"{login} is also the name of {' and '.join(uses)}, so nothing was changed. "
-                    "--with-account gives that the pseudonym too; your rates, budgets and awards must then "
-                    "name the pseudonym"
+                    f"{login} is also the name of {' and '.join(uses)}, so nothing was changed. Add "
+                    "--with-account to rename that too. Your rates, budgets and awards must then name the "
+                    "pseudonym"
                 )
         ((runs,),) = connection.execute(
             "SELECT count(*) FROM job_runs WHERE coalesce(scheduler_user, user_name) IN (SELECT unnest(?))",
@@ -89,9 +89,10 @@ def _files_to_edit(
             raise CorehoursError(f"{listed(lost)}: {LOST}, so nothing was erased. {LOST_REMEDY}")
         if keeping := [path for path, _ in files_keeping_names(site, ledger, own)]:
             raise CorehoursError(
-                f"{listed(keeping)}: columns.user_name makes the name {name} of other text, which cannot be "
-                "found and replaced, so nothing was erased. Map user_name to the table's column as it is, "
-                "run, and erase the name that it has there"
+                f"{listed(keeping)}: nothing was erased, because columns.user_name works out the name "
+                f"{name} from other text, which corehours cannot find and replace. Map user_name directly "
+                "to the file's column, use `corehours run`, and then erase the name as that column spells "
+                "it"
             )
         for document, edit in edits_of(site, ledger, own, progress):
             if not keeps_its_figures(site, document, edit):

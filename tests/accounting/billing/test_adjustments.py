@@ -47,10 +47,10 @@ def test_rows_that_may_not_do_what_was_meant_are_named(tmp_path):
     centre.build("usage_daily")
     found = adjustment_problems(centre.site.settings, load_published(centre.site))
     assert [problem.split("adjust.csv, ")[1] for problem in found] == [
-        "line 3: job 1 is adjusted on line 2 already, which goes first",
-        "line 4: no job 7 started on c",
+        "line 3: job 1 is adjusted on line 2 already, and that line takes precedence; remove one of the two",
+        "line 4: no job 7 started on c; check the job's number, its cluster and the month",
         "line 5: several jobs have the number 2; give the month that it started in",
-        "line 7: no job, share tree or organisation knows the account 'lbb'",
+        "line 7: no job, share tree or organisation knows the account 'lbb'; check its spelling",
     ]
     assert centre.lines("2026-01", "note", "amount")[:3] == [("a", -3), ("d", -3), (None, 9)]
 
@@ -59,7 +59,7 @@ def test_rows_that_may_not_do_what_was_meant_are_named(tmp_path):
     ("row", "cause"),
     [
         ("rebate,c,1,,,,x", "action is 'rebate'"),
-        ("refund,c,1,,,,", "a refund needs its reason"),
+        ("refund,c,1,,,,", "a refund needs a value for reason"),
         ("refund,c,1,,5,,x", "a refund takes no amount"),
         ("refund,c,1,,,,sorry, again", "the row has 8 cells"),
         ('refund,c,1,,,,"sorry', "a quote is not closed"),

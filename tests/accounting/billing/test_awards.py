@@ -85,7 +85,7 @@ def test_overlapping_awards_are_drawn_by_their_end_and_a_later_top_up_waits(tmp_
         (",lab,5,,2026-01,,,,,", "needs its last day"),
         (",lab,5,hours,2026-01,2026-12,,,,", "unit is 'hours'"),
         ("top_up,lab,5,,2027-01,,,,,", "lab has no award in force on 2027-01-01"),
-        ("transfer,lab,5,,2026-02,,,,,", "needs its to_account"),
+        ("transfer,lab,5,,2026-02,,,,,", "to_account must be filled"),
         (",lab,5,,2026-01,2026-12,,25,,", "carry_over is '25'"),
         ("transfer,lab,9.50,,2026-02,,shop,,,", "cannot give 9.50, as it has been given only 9.00"),
         (",lab,€5,,2026-01,2026-12,,,,", "must be in USD"),

@@ -99,7 +99,7 @@ def test_explain_shows_the_sum_and_the_entry(centre):
     ("arguments", "message"),
     [
         (["--month", "2026-1"], "--month is '2026-1'; write a month as YYYY-MM"),
-        (["--month", "2025-01"], "no charges for 2025-01; there are for 2026-01"),
+        (["--month", "2025-01"], "no charges for 2025-01; the months with charges are 2026-01"),
         (["--account", "physic"], "did you mean physics"),
         (["--all"], "--all needs --out"),
         (["--out", "a.pdf"], "names no format"),

@@ -137,7 +137,7 @@ def test_the_default_scenario_uses_the_built_in_prices():
     [
         ({"instance_types": ["z9"]}, r"no instance type is selected.*none starts with any of \['z9'\]"),
         ({"min_clock_ghz": 9}, "none has a clock of 9 GHz"),
-        ({"family_speed_factors": {"z9": 2}}, "z9, which is no family"),
+        ({"family_speed_factors": {"z9": 2}}, "z9, which is not an instance family"),
     ],
 )
 def test_a_scenario_that_selects_nothing_says_so(tmp_path, settings, cause):

@@ -1,5 +1,7 @@
 """Energy and carbon, against the Green Algorithms formula and sums worked out by hand."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -210,3 +212,12 @@ def test_a_cluster_may_differ_and_wrong_settings_are_named(tmp_path):
     ):
         with pytest.raises(ConfigError, match=f"line 6.*{wrong.split()[0]}"):
             _ = Site(make_site(tmp_path, one_cluster("csv", "in", more=f"[energy]\n{wrong}"))).settings
+
+
+def test_status_names_a_missing_file_of_intensity(tmp_path):
+    file = grid(tmp_path, {0: 100, 1: 100})
+    site_with(tmp_path, '[energy]\nintensity = "grid.csv"', job(0, 1))
+    file.unlink()
+    status = command("status", "--site", tmp_path, "--format", "json")
+    assert status.code == 1
+    assert [line["subject"] for line in json.loads(status.out) if line["status"] == "problem"] == ["grid.csv"]

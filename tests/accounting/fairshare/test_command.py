@@ -91,7 +91,7 @@ def test_times_outside_the_logs(site):
         (["--half-life", "7"], "a number and a unit"),
         (["--at", "noon"], "ISO 8601"),
         (["--cluster", "x"], "it has: c"),
-        (["--explain", "ann", "--half-life", "1d"], "cannot go with"),
+        (["--explain", "ann", "--half-life", "1d"], "cannot be used with"),
     ],
 )
 def test_wrong_calls(site, arguments, message):

@@ -39,6 +39,15 @@ def test_each_broken_row_is_listed(tmp_path):
 
 
 @pytest.mark.rejects
+def test_rows_that_are_rejected_for_one_reason_are_counted_together(tmp_path):
+    path = saved(tmp_path, csv_of(*({"num_cores": f"x{n}"} for n in range(40)), {"max_mem_gb": "-1"}))
+    shown = [line.split()[:3] for line in command("validate", path).out.splitlines()[1:]]
+    assert [int(line) for line, _, _ in shown] == [2, 3, 4, 5, 6, 7, 42]
+    assert [int(rows) for _, _, rows in shown] == [1, 1, 1, 1, 1, 35, 1]
+    assert len(json.loads(command("validate", path, "--format", "json").out)) == 41
+
+
+@pytest.mark.rejects
 def test_options_settle_what_is_open(tmp_path):
     # In UTC the job would end before it starts.
     job = {"submit_time": "03/04/2026", "max_mem_gb": "1,234", "finish_time": "2026-03-14T09:30:00Z"}

@@ -161,7 +161,8 @@ def test_the_later_of_two_dumps_in_one_file_wins(tmp_path, old, new):
     assert accounts == [(new, 20)]
     assert (
         warning
-        == "in/all: its records differ in the account of 20 runs, such as job 0; the later line counts"
+        == "in/all: its records differ in the account of 20 runs, such as job 0; the later line counts. "
+        "No action is needed"
     )
 
 

@@ -44,7 +44,7 @@ def test_its_three_files_load_as_they_are(tmp_path):
     (tmp_path / "groups.csv").write_text('"ann-lab","org"\n"bo-lab","x"\ncy-lab,nowhere\n')
     (tmp_path / "names.csv").write_text('ann,Ann,"O\'Hara",UB\nann-lab,,"Lab One"\n')
     outcome = command("run", "--site", tmp_path)
-    assert "groups.csv, line 3: 'nowhere' is the key of no unit" in outcome.err
+    assert "groups.csv, line 3: 'nowhere' is not the key of any unit" in outcome.err
 
     def usage(by):
         rows = command(

@@ -102,7 +102,7 @@ def test_erasing_and_exporting_a_person(tmp_path):
     assert (lines.count("bob@example.org"), lines.count("ann")) == (4, 0)
     erased = command("erase", "bob", "--yes", "--site", site)
     assert erased.code == 0, erased.err
-    assert "all but the name in the columns mail, milli," in erased.err
+    assert "everything except the name in the columns mail, milli," in erased.err
     (site / "in" / "part-0.parquet").rename(site / "in" / "part-1.parquet")
     later = pyarrow.csv.read_csv(io.BytesIO(TABLE.replace("-03-14", "-03-16").encode()))
     pq.write_table(later, site / "in" / "part-2.parquet")

@@ -102,6 +102,13 @@ def test_types_order_private_fields_and_own_columns(tmp_path):
     assert one(site, "FROM tools") == "dc"
 
 
+def test_forget_fails_when_a_view_does(site):
+    add_job_in_march(site)
+    write_views(site, by_month="SELECT month, user_name::INTEGER AS hours FROM job_runs")
+    outcome = command("forget", one(site, "SELECT min(path) FROM input_files"), "--site", site)
+    assert outcome.code == 1 and "views/by_month.sql failed" in outcome.err
+
+
 def test_a_view_that_fails_on_the_data_has_no_rows_and_the_rest_is_published(site):
     add_job_in_march(site)
     write_views(

@@ -268,7 +268,7 @@ def test_a_table_that_is_not_ours_is_left_alone(nights, few, tmp_path, is_delta)
     if not is_delta:
         shutil.rmtree(tmp_path / "usage_daily" / "_delta_log")
     files = files_in(tmp_path)
-    with pytest.raises(CorehoursError, match="usage_daily that is not a table of ours"):
+    with pytest.raises(CorehoursError, match="usage_daily that corehours did not make"):
         publish(nights["first"], tmp_path)
     assert files_in(tmp_path) == files
 

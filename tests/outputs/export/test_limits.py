@@ -48,7 +48,7 @@ def test_the_limit_is_slurm_s_counter_and_what_is_left(tmp_path):
     later = command("export", "limits", "--account", "genomics", "--at", "2026-12-17", "--site", tmp_path)
     assert f"billing={round(MINUTES['genomics'] + 600)}" in later.out
     (tmp_path / "awards.csv").write_text("account,amount,from,to\nchem,5,2026-12,2026-12\n")
-    assert "`corehours run` must apply" in command("export", "limits", "--site", tmp_path).err
+    assert "apply the changes with `corehours run`" in command("export", "limits", "--site", tmp_path).err
 
 
 def test_sshare_s_counter_goes_before_ours(tmp_path):

@@ -47,8 +47,10 @@ def test_unknown_names_and_slices_of_unknown_size(tmp_path):
     a = [job(0, 1, num_gpus=1, gpu_model=model, licenses="lic_vcs;verdi") for model in ("h100", "3g.20gb")]
     site = site_of(tmp_path, settings, [*a, job(0, 1, num_gpus=1, gpu_model="a100_3g.20gb")])
     assert warnings(unknown_name_warnings, site) == [
-        "[resources.verdy] names verdy, which no run and no listing has. Did you mean verdi?",
-        "[[capacity]] names H-100, which no run and no listing has. Did you mean h100 or a100?",
+        "[resources.verdy] names verdy, which no run and no listing has, so it has no effect. "
+        "Did you mean verdi?",
+        "[[capacity]] names H-100, which no run and no listing has, so it has no effect. "
+        "Did you mean h100 or a100?",
         "[[capacity]] names a100_3g.20gb, whose use counts under a100. Give the capacity as a number of "
         "whole a100 GPUs.",
     ]

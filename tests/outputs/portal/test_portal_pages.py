@@ -77,6 +77,7 @@ def test_a_step_down_keeps_a_filter_by_time(app):
 
 def test_a_mistyped_filter_of_jobs_is_pointed_out(app):
     assert "did you mean completed?" in words_of(app, "/jobs?state=complete", "ulla")
+    assert "did you mean completed?" in get(app, "/jobs?state=complete&csv=1", "ulla").text
     assert "did you mean uqueue?" in get(app, "/api/v1/jobs?where=queue=uqueu", "ulla").json["error"]
     assert "xeno" not in get(app, "/api/v1/jobs?user=xen", "ulla").text
     assert get(app, "/api/v1/jobs?user=ulla&month=2025-01").json == []

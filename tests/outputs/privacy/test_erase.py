@@ -158,12 +158,14 @@ def test_what_only_contains_the_name_keeps_its_name_and_its_price(tmp_path):
     assert "zebedee.x@" in sent.read_text() and "for anon" in sent.read_text()
 
 
-def test_a_rate_for_an_erased_account_says_what_to_write(tmp_path):
+def test_a_rate_or_budget_for_an_erased_account_says_what_to_write(tmp_path):
     rate = '[[rates]]\nfrom = 2015-01-01\naccount = "zebedee"\ncore_hour = 0.5\n'
-    site(tmp_path, [JOBS[3].replace("|lab|", "|zebedee|")], more=RATES + rate)
+    budget = '[[budgets]]\naccount = "zebedee"\nfrom = 2015-01-01\nto = 2035-01-01\ncore_hours = 900\n'
+    site(tmp_path, [JOBS[3].replace("|lab|", "|zebedee|")], more=RATES + rate + budget)
     said = erase(tmp_path, "zebedee", "--with-account").err
     pseudonym = one(tmp_path, "SELECT account FROM job_runs")
     assert f"rates[2]: its account was erased and is now {pseudonym}; write that there" in said
+    assert f"budgets[1]: its account was erased and is now {pseudonym}; write that there" in said
 
 
 def test_a_name_that_is_a_columns_title_is_refused(tmp_path):

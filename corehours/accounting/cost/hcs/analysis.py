@@ -98,7 +98,7 @@ class Analysis:
         self.progress.say(f"Priced {(~left_out).sum():,} of {counted(runs.num_rows, 'job')}.")
         for status in np.unique(quotes.status[left_out]):
             rows = quotes.status == status
-            what = "fit no instance type" if status == UNFIT else f"are unpriced as {STATUSES[status]}"
+            what = "fit no instance type" if status == UNFIT else (f"have the status {STATUSES[status]}")
             self.progress.say(
                 f"Warning: {rows.sum():,} jobs with {np.nansum(core_hours[rows]):,.1f} core-hours {what} "
                 "and are missing from every total; unpriced_jobs.csv lists them"

@@ -26,7 +26,8 @@ def plans_for(hours: Hours, prices: PriceTable, model: ConsumptionModel) -> Plan
     for family in hours.families:
         if (size := largest_size(prices, family)) is None:
             raise ConfigError(
-                f"{prices.source} has no family {family}; give --prices the table of the analysis"
+                f"{prices.source} has no family {family}; give --prices the same price table as when the "
+                "jobs were analysed"
             )
         core_rates.append(size.cell("on_demand") / size.physical_cores)
     ec2 = plan_column("ec2_sp", model.ec2_savings_plan_duration, model.ec2_savings_plan_payment_option)

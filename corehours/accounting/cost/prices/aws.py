@@ -149,7 +149,11 @@ def read_offer_csv(path: Path, gathered: Gathered) -> None:
             break
         notes[cells[0]] = cells[-1] if len(cells) < 2 else cells[1]
     if "discountedrate" in columns:
-        raise InputError("savings plans are read from the index.json that lies beside this file", line)
+        raise InputError(
+            "savings plans cannot be read from CSV; import the index.json that AWS publishes beside this "
+            "file",
+            line,
+        )
     for title in _CSV_COLUMNS:
         if _key(title) not in columns:
             raise InputError(f"the header has no column {title}", line)

@@ -68,7 +68,9 @@ class _Fetcher:
                 break
             except _TemporaryFailure as failure:
                 if attempt == _ATTEMPTS:
-                    raise CorehoursError(f"{url}: {failure}, {_ATTEMPTS} times in a row") from None
+                    raise CorehoursError(
+                        f"{url}: {failure}, {_ATTEMPTS} times in a row; check the network, or try again later"
+                    ) from None
                 pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) if failure.pause is None else failure.pause
                 self.progress.say(f"{url}: {failure}; trying again in {pause:g} s")
                 sleep(pause)

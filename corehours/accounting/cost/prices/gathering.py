@@ -63,7 +63,10 @@ class Gathered:
             regions = ", ".join(sorted(self.regions))
             raise InputError(f"the prices are of several regions; choose with --region: {regions}")
         if len(self.currencies) > 1:
-            raise InputError(f"the prices are in several currencies: {', '.join(sorted(self.currencies))}")
+            raise InputError(
+                f"the prices are in several currencies: {', '.join(sorted(self.currencies))}; import one "
+                "currency at a time"
+            )
         priced = {name for name, rates in self.rates.items() if "on_demand" in rates}
         if not priced:
             raise InputError("there is no on-demand price; give the price list or a price table as well")

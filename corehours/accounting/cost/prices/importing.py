@@ -36,7 +36,8 @@ def _reader_for(path: Path) -> Reader:
         if any(word in head for word in words):
             return reader
     raise InputError(
-        "this JSON is none of AWS's price list or savings plans, Azure's prices or instance_type_info"
+        "this JSON is not a known price file; give AWS's price list or savings plans, Azure's retail "
+        "prices or instance_type_info.json"
     )
 
 
@@ -59,10 +60,11 @@ def gather(paths: Sequence[Path], gathered: Gathered) -> PriceTable:
         except KeyError as error:
             raise InputError(f"an entry has no {error}", file=str(path)) from None
         except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
-            raise InputError(f"an entry is not of the vendor's shape: {error}", file=str(path)) from None
+            raise InputError(f"an entry is not in the vendor's format: {error}", file=str(path)) from None
     if next_pages and all(next_pages):
         gathered.warnings.append(
-            "every page has a NextPageLink, so the last page of Azure's reply is missing"
+            "every page has a NextPageLink, so the last page of Azure's reply is missing; download that "
+            "page too"
         )
     try:
         if not gathered.rates_seen:

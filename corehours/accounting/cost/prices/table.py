@@ -150,7 +150,7 @@ def _doubts(table: TypedTable, types: list[InstanceType], currency: str) -> Iter
     for column in ("spot", *PLAN_COLUMNS):
         pairs = [(row.cell(column), row.on_demand) for row in types if row.cell(column) and row.on_demand]
         if pairs and all(rate > on_demand for rate, on_demand in pairs):
-            yield f"{column} is dearer than on_demand throughout; it should be the price of one hour"
+            yield (f"{column} is higher than on_demand in every row; it should be the price of one hour")
 
 
 def _notes(table: TypedTable) -> dict[str, Any]:

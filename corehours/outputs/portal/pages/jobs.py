@@ -65,6 +65,8 @@ def search() -> ResponseReturnValue:
         most = own.settings.portal.max_rows
         if len(runs := list_jobs(tables, chosen_filters(), days, text, most + 1)) > most:
             abort(422, f"There are more than {most:,} such jobs. Choose a shorter period.")
+        if not runs:
+            require_known_filters(tables)
         return csv_response("jobs", JOB_COLUMNS, [list(run.values()) for run in runs])
     number = number_argument("page", 1, 1, own.settings.portal.max_rows // _PER_PAGE + 1)
     runs = list_jobs(tables, chosen_filters(), days, text, _PER_PAGE + 1, (number - 1) * _PER_PAGE)

@@ -133,8 +133,8 @@ def test_the_simulators_file(tmp_path, cores):
         (vendors.aws_offer_csv()[:-40], "line 19"),
         (vendors.aws_offer_csv().replace('"0.15"', '"-0.15"'), "line 8: a price of c7g.xlarge is negative"),
         (vendors.aws_savings_plans(), "no on-demand price"),
-        ({"products": {"A": 3}}, "not of the vendor's shape"),
-        ({"hello": 1}, "this JSON is none of"),
+        ({"products": {"A": 3}}, "not in the vendor's format"),
+        ({"hello": 1}, "this JSON is not a known price file"),
     ],
     ids=range(6),
 )
@@ -160,7 +160,7 @@ def test_columns_that_look_mistaken_draw_warnings(tmp_path):
     warnings = imported(tmp_path, text).err
     for column, meant in (("cores", "physical_cores"), ("gpu", "gpus"), ("spot_price", "spot")):
         assert f"the column {column} is ignored; did you mean {meant}?" in warnings
-    assert "reserved_1yr_all_upfront is dearer than on_demand" in warnings
+    assert "reserved_1yr_all_upfront is higher than on_demand" in warnings
     assert "the column notes is ignored" in warnings
 
 
