@@ -19,6 +19,7 @@ from corehours.accounting.cost.checks import price_table_warnings
 from corehours.accounting.energy.checks import intensity_warnings, unknown_watts_warnings
 from corehours.accounting.fairshare.drift import drift_warnings
 from corehours.accounting.jobs.choice import disagreement_warnings
+from corehours.accounting.jobs.missing_resizes import missing_resize_warnings
 from corehours.accounting.jobs.own_columns import column_warnings
 from corehours.accounting.jobs.scheduler_setup import mixed_cluster_warnings, untracked_gpu_warnings
 from corehours.accounting.organisation.aliases import alias_warnings, load_aliases
@@ -119,6 +120,11 @@ _WARNINGS: dict[str, tuple[str, str, Any]] = {
         "job_runs",
         "The scheduler records which jobs use the GPUs that its nodes have.",
         untracked_gpu_warnings,
+    ),
+    "resized_jobs_are_whole": (
+        "job_runs",
+        "Every size of an LSF job that was resized in the last three months is in the records.",
+        missing_resize_warnings,
     ),
     "gpu_parts_have_sizes": (
         "job_runs",

@@ -291,5 +291,5 @@ fields:
   - name: usage_is_estimate
     type: boolean
     description: >
-      True where the run's length or size is an estimate, as for an earlier run of an HTCondor job that has no epoch ad.
-      Null for other schedulers.
+      True where the run's length or size is an estimate, as for an earlier run of an HTCondor job that has no epoch ad,
+      or a resized LSF job whose JOB_RESIZE records are missing. Null for other schedulers.

@@ -18,7 +18,8 @@ def record(job=7, submit=0, start=10, finish=110, hosts=("a",), asked=(), alloca
         f'"" "" "" "login" "/w" "" "" "" "f" {listed(asked)} {listed(hosts)} {f["status"]} 1.0 "{f["name"]}" '
         f'"{f["command"]}" {"-1 " * 19}"" "chip" {f["exit"]} '
         f'1 "" "" {f["index"]} -1 0 "" "" "{f["rsv"]}" "gold" '
-        f'0 "" {f["reason"]} "" -1 "/lab/ann" "" "" "" -1 "" "" 0 "" 0 "" "" 1 1032 "0" {f["usage"]} 600 0 0 '
+        f'0 "" {f["reason"]} "" -1 "/lab/ann" "" "" "" -1 "" "" 0 "" {f.get("resized", 0)} "" "" '
+        f'1 1032 "0" {f["usage"]} 600 0 0 '
         f'"{f["request"]}" "" -1 "" -1 0 "" 0 0 "" {f["run"]} "/w" 0 "" '
         f"{f.get('energy', 0.0)} 0.0 0.0 0.0 0.0 "
         f"{listed(hosts if allocated is None else allocated)} {f['ineligible']} {f['ranges']} 0 0\n"

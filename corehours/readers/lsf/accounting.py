@@ -29,7 +29,7 @@ _PADDING = bytes(range(33))
 class LsfAccounting(LineReader):
     format = "lsf_acct"
     scheduler = "lsf"
-    version = 6
+    version = 7
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -62,6 +62,9 @@ def _slots(fields: RecordFields) -> Counter[str]:
     for _ in range(fields.number("the number of hosts")):
         host = fields.text("a host")
         slots[host] += fields.number("a host's slots")
+        # lsbatch.h also has the amount in use. No other number can follow a host.
+        if fields.has_number():
+            fields.number("the slots in use")
     return slots
 
 

@@ -95,8 +95,8 @@ class RecordFields:
     def __init__(self, record: str) -> None:
         self._rest = deque(FIELD.findall(record)[2:])
 
-    def has_number(self) -> bool:
-        return bool(self._rest and re.fullmatch(r"-?[0-9]{1,15}", self._rest[0]))
+    def has_number(self, ahead: int = 0) -> bool:
+        return len(self._rest) > ahead and bool(re.fullmatch(r"-?[0-9]{1,15}", self._rest[ahead]))
 
     def number(self, name: str) -> int:
         if not self.has_number():

@@ -58,7 +58,8 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     # An exclusive job, or one with several cores a task, is allocated more slots than it has tasks.
     tasks, allocated = _hosts(job["execHosts"]), _hosts(job["allocSlots"])
     listed = np.where(started, np.fmax(tasks.slots, allocated.slots), np.nan)
-    is_short = (listed < job["numProcessors"]) & ~(job["lastResizeTime"] > start)
+    was_resized = job["lastResizeTime"] > start
+    is_short = (listed < job["numProcessors"]) & ~was_resized
     warn("a job lists fewer slots than its minimum, and is charged for that minimum", is_short)
     cores = np.where(is_short | np.isnan(listed), _measured(job["numProcessors"]), listed)
     hosts = np.where(started, np.fmax(tasks.distinct, allocated.distinct), np.nan)
@@ -112,6 +113,9 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
         "exit_signal": positive(status % 128),
         "reservation_id": pc.coalesce(job["rsvId"], job["longRsvId"]),
         "resource_request": null_if(request, ""),
+        # The record has only the last size. `resizes.assemble` clears this if it finds the earlier ones.
+        "usage_is_estimate": pc.if_else(was_resized, True, None),
+        "event_time": np.where(was_resized, np.fmin(job["lastResizeTime"], finish), np.nan),
         "source_line": job["line"],
         **usage,
         **(metered(energy / PER_KWH[unit], "nodes") if unit else {}),

@@ -30,6 +30,8 @@ _UNDIVIDED = (
     *("peak_mem_gb", "gpu_peak_mem_gb", "ru_maxrss", "ru_majflt", "ru_minflt", "ru_nswap"),
     *("ru_inblock", "ru_oublock", "ru_msgsnd", "ru_msgrcv"),
 )
+# Two records may date one change differently, since LSF first notifies the job.
+_SAME_CHANGE_SECONDS = 60
 
 
 def job_resize(fields: RecordFields, settings: ReadingSettings) -> Row:
@@ -37,7 +39,9 @@ def job_resize(fields: RecordFields, settings: ReadingSettings) -> Row:
     logged, job, index, started = map(fields.number, ("the time", "jobId", "idx", "startTime"))
     fields.number("userId")
     user = fields.text("userName")
-    _, since, until = map(fields.number, ("resizeType", "lastResizeStartTime", "lastResizeFinishTime"))
+    _, since = map(fields.number, ("resizeType", "lastResizeStartTime"))
+    # lsbatch.h has a second time before the count of hosts. Without it, the record's own time is the end.
+    until = fields.number("lastResizeFinishTime") if fields.has_number(1) else logged
     tasks = _slots(fields, "execHosts")
     _slots(fields, "resizeHosts")
     # From 9.1.3 the allocated slots follow, which an exclusive job has more of than tasks.
@@ -107,6 +111,11 @@ def _sizes(run: Row, resizes: list[Row]) -> list[Row]:
     lengths = np.diff([time.timestamp() for time in (start, *ends, finish)])
     core_seconds = lengths * [row["num_cores"] or 1 for row in rows]
     largest = max(rows, key=lambda row: row["num_cores"] or 0)
+    # Each record says for how long its size was held. If the run is longer, a record before it is missing.
+    last_held = run["event_time"] and (finish - run["event_time"]).total_seconds()
+    stated = [*(resize["run_seconds"] for resize in ends.values()), last_held]
+    for row, length, seconds in zip(rows, lengths, stated, strict=True):
+        row["usage_is_estimate"] = seconds is not None and bool(length > seconds + _SAME_CHANGE_SECONDS)
     for row, since, length, weight in zip(rows, (start, *ends), lengths, core_seconds, strict=True):
         # LSF does not say when a job was suspended.
         row |= _parts(run, ("run_seconds", "suspended_seconds"), length / lengths.sum())

@@ -13,7 +13,7 @@ from corehours.readers.scheduler import Scheduler
 SCHEDULER = Scheduler(
     readers=(LsfAccounting, LsfCommands, BatchHosts, StaticHosts, HostGpus, SharedResources, GpuUsage),
     assemble=assemble,
-    version=2,
+    version=3,
     flags=bsub_flags,
     drop_text=drop_text,
 )

@@ -14,6 +14,8 @@ ERRORS = error_lines(
     r"You are not running a supported accounting_storage plugin.*",
     rf"Invalid time specification \(pos=\d+\): .*|(?:{_NAMES}): (?:unrecognized|invalid) option .*",
 )
+# What stands between `scontrol show node` and the name that it selects.
+BEFORE_NAME = r"""(?:=|(?: +(?:-[adoF]+|--(?!cluster)[a-z]+(?:=\S+)?))* +)['"]?"""
 
 
 class SlurmCommands(Commands):

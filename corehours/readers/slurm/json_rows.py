@@ -110,7 +110,9 @@ def nodes(document: Any) -> list[Row]:
     rows = []
     for entry in document["nodes"]:
         row = _row(entry, _NODE)
-        row["State"] = row.get("State", "").replace(",", "+")
+        # In 21.08 and 22.05 the state is one word in lower case, and flags such as DRAIN stand apart.
+        words = [*row.get("State", "").split(","), *(entry.get("state_flags") or ())]
+        row["State"] = "+".join(words).upper()
         if field(entry, "reason"):
             row["Reason"] = f"[@{field(entry, 'reason_changed_at')}]"
         rows.append(row)
@@ -120,7 +122,7 @@ def nodes(document: Any) -> list[Row]:
 def partitions(document: Any) -> list[Row]:
     rows = []
     for entry in document["partitions"]:
-        row = _row(entry, _PARTITION)
+        row = _row(entry, _PARTITION, "Nodes")
         row["DefaultTime"] = _clock(row.get("DefaultTime")) or "NONE"
         row["MaxTime"] = _clock(row.get("MaxTime")) or "UNLIMITED"
         row["MaxCPUsPerNode"] = row.get("MaxCPUsPerNode") or "UNLIMITED"
@@ -159,8 +161,8 @@ def config(document: Any) -> list[Row]:
 
 
 def associations(document: Any) -> list[Row]:
-    rows = [_row(entry, _ASSOCIATION) for entry in document["associations"]]
-    return [row | {"account": row["account"], "grpwall": _clock(row.get("grpwall"))} for row in rows]
+    rows = [_row(entry, _ASSOCIATION, "account", "share") for entry in document["associations"]]
+    return [row | {"grpwall": _clock(row.get("grpwall"))} for row in rows]
 
 
 def qos(document: Any) -> list[Row]:
@@ -196,8 +198,11 @@ def shares(document: Any) -> list[Row]:
     return rows
 
 
-def _row(entry: Mapping[str, Any], paths: Mapping[str, str]) -> Row:
+def _row(entry: Mapping[str, Any], paths: Mapping[str, str], *required: str) -> Row:
+    """An entry without a `required` value has another layout, in which the rest would be misread."""
     found = {name: field(entry, path) for name, path in paths.items()}
+    if missing := [paths[name] for name in required if found[name] is None]:
+        raise KeyError(missing[0])
     return {name: _text(value) for name, value in found.items() if value is not None}
 
 

@@ -6,7 +6,7 @@ from corehours.core.amounts import Amount, amounts_text
 from corehours.readers.base import Batch, as_columns
 from corehours.readers.keyvalue import blocks
 from corehours.readers.slurm import json_rows
-from corehours.readers.slurm.commands import ERRORS
+from corehours.readers.slurm.commands import BEFORE_NAME, ERRORS
 from corehours.readers.slurm.json_listings import LAST_LINE, Row, is_json, listing_name, snapshot_rows
 from corehours.readers.slurm.splitting import first_lines, is_no_record
 from corehours.readers.snapshots import Lines, Snapshot, SnapshotReader
@@ -24,7 +24,7 @@ class Licenses(SnapshotReader):
     opening = _OPENING
     closing = re.compile(r"\sUsed=")
     last_line = re.compile(f"{_NONE.pattern}|{LAST_LINE}")
-    selection = re.compile(r"(?i)\bshow +lic[a-z]*(?:=| +)['\"]?[a-z0-9]")
+    selection = re.compile(rf"(?i)\bshow +lic[a-z]*{BEFORE_NAME}[a-z0-9]")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

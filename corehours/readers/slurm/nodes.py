@@ -8,7 +8,7 @@ from functools import lru_cache
 from corehours.readers.base import Batch, as_columns, is_plausible
 from corehours.readers.keyvalue import pairs
 from corehours.readers.slurm import json_rows, quantities
-from corehours.readers.slurm.commands import ERRORS
+from corehours.readers.slurm.commands import BEFORE_NAME, ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
 from corehours.readers.slurm.json_listings import LAST_LINE, Row, is_json, listing_name, snapshot_rows
 from corehours.readers.slurm.reservation_values import time_of
@@ -87,13 +87,13 @@ def _text_nodes(lines: Lines, batch: Batch) -> Iterator[tuple[int, Row]]:
 class Nodes(SnapshotReader):
     format = "slurm_nodes"
     scheduler = "slurm"
-    version = 6
+    version = 7
     errors = ERRORS
     prints_all_or_nothing = True
     opening = _OPENING
     closing = re.compile(r"\s(?:AllocTRES|CurrentWatts)=")
     last_line = re.compile(LAST_LINE)
-    selection = re.compile(r"(?i)\bshow +node(?:s|name)?(?:=| +)['\"]?[a-z]")
+    selection = re.compile(rf"(?i)\bshow +node(?:s|name)?{BEFORE_NAME}[a-z]")
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -8,7 +8,7 @@ from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
 from corehours.readers.slurm import json_rows
-from corehours.readers.slurm.commands import ERRORS
+from corehours.readers.slurm.commands import BEFORE_NAME, ERRORS
 from corehours.readers.slurm.gres_amounts import supplied_amounts
 from corehours.readers.slurm.json_listings import LAST_LINE, Row
 from corehours.readers.slurm.quantities import count, tres
@@ -16,7 +16,7 @@ from corehours.readers.slurm.reservation_values import time_of
 from corehours.readers.slurm.scheduling import add_section
 from corehours.readers.slurm.share_tables import TABLES, Rows, json_kind
 
-_ONE_PARTITION = re.compile(r"(?i)\bshow +part\w*(?:=| +)['\"]?\w")
+_ONE_PARTITION = re.compile(rf"(?i)\bshow +part\w*{BEFORE_NAME}\w")
 _RESET_PERIODS = ("none", "now", "daily", "weekly", "monthly", "quarterly", "yearly")
 # Each of these implies that a job needs an association.
 _ENFORCING = {"associations", "limits", "qos", "safe", "wckeys", "all"}
@@ -156,7 +156,7 @@ def _weight(text: str, line: int) -> str:
 class SlurmSharesReader(ShareReader):
     format = "slurm_shares"
     scheduler = "slurm"
-    version = 6
+    version = 7
     errors = ERRORS
     prints_all_or_nothing = True
     last_line = re.compile(rf"Slurmctld\(.*|{LAST_LINE}")

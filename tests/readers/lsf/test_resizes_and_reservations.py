@@ -174,3 +174,47 @@ def test_times_that_lsf_left_at_zero(tmp_path):
     untimed = resize(40, ["2*a"], ["a"]).replace(f"{T + 10} ", "0 ").replace(f"0 {T + 40} 1", "0 0 1")
     rows = runs(log(tmp_path, untimed, record()))
     assert pick(rows, "start_time", "finish_time", "num_cores") == [(10, 40, 2), (40, 110, 1)]
+
+
+SIZES = (resize(1000, ["8*a"], ["4*a"]), resize(2000, ["4*a"], ["3*a"], since=1000))
+
+
+@pytest.mark.parametrize(
+    ("collected", "expected"),
+    [
+        (SIZES, [(10, 8, False), (1000, 4, False), (2000, 1, False)]),
+        (SIZES[1:], [(10, 4, True), (2000, 1, False)]),
+        (SIZES[:1], [(10, 8, False), (1000, 1, True)]),
+        ((), [(10, 1, True)]),
+    ],
+)
+def test_a_size_whose_record_is_missing_is_marked(tmp_path, collected, expected):
+    rows = runs(log(tmp_path, *collected, record(finish=3000, resized=T + 2002)))
+    assert pick(rows, "start_time", "num_cores", "usage_is_estimate") == expected
+
+
+def test_a_resize_of_an_earlier_run_marks_nothing(tmp_path):
+    (row,) = runs(log(tmp_path, record(start=200, finish=300, resized=T + 50)))
+    assert not row["usage_is_estimate"]
+
+
+@pytest.mark.deep
+def test_a_run_warns_until_the_missing_archive_comes(tmp_path):
+    site = make_site(tmp_path, one_cluster("lsf", "lsb.acct*"))
+    log(site, record(finish=3 * HOUR, resized=T + 2000), name="lsb.acct")
+    assert "missing for 1 resized job" in command("run", "--site", site).err
+    log(site, *SIZES, name="lsb.acct.1")
+    done = command("run", "--site", site)
+    assert (done.code, "JOB_RESIZE" in done.err) == (0, False)
+
+
+def test_a_resize_with_one_time(tmp_path):
+    line = f'"JOB_RESIZE" "9.13" {T + 40} 7 0 {T + 10} 500 "ann" 1 {T + 10} 2 "a" "b" 1 "b"\n'
+    rows = runs(log(tmp_path, line, record()))
+    assert pick(rows, "start_time", "finish_time", "num_cores") == [(10, 40, 2), (40, 110, 1)]
+
+
+def test_a_reservation_with_the_slots_in_use(tmp_path):
+    hosts = '2 "a" 4 1 "b" 8 0'
+    line = f'"EVENT_ADRSV_FINISH" "9.13" {T + 70} {T} 1 5 "ann#0" "ann" {hosts} "{T}-{T + 60}" 60 "bea" ""\n'
+    assert read(log(tmp_path, line)).table("reservation_records")["num_cores"].to_pylist() == [12]

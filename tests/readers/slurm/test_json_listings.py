@@ -155,3 +155,28 @@ def test_erasing_leaves_no_name_in_the_archive(tmp_path):
     segments = list((site / "warehouse" / "archive").rglob("*.zst"))
     assert len(segments) >= 3
     assert not any(b"zoltan" in pa.input_stream(path, "zstd").read() for path in segments)
+
+
+def test_nodes_of_22_05_have_their_flags_apart(tmp_path):
+    states = [("mixed", []), ("idle", ["DRAIN"]), ("idle", ["NOT_RESPONDING"]), ("future", [])]
+    nodes = [
+        {"name": f"n{number}", "cpus": 4, "real_memory": 1024, "state": state, "state_flags": flags}
+        for number, (state, flags) in enumerate(states)
+    ]
+    batch = batch_of(tmp_path, json.dumps({"errors": [], "nodes": nodes}) + "\n")
+    assert batch.tables["node_records"]["state"].to_pylist() == ["up", "drained", "down"]
+
+
+def test_partitions_in_another_layout_are_refused(tmp_path):
+    partition = {"name": "batch", "nodes": "n[1-4]", "total_cpus": 16, "billing_weights": "CPU=2"}
+    with pytest.raises(InputError, match="nodes/configured"):
+        batch_of(tmp_path, json.dumps({"errors": [], "partitions": [partition]}) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_partial"),
+    [("--json n1", True), ("-d --json=v0.0.45 n1", True), ("--json", False), ("--clusters alder", False)],
+)
+def test_a_name_after_an_option_selects(tmp_path, words, is_partial):
+    batch = batch_of(tmp_path, f"### {TIME} scontrol show node {words}\n{captured('node.v45.json')}")
+    assert set(batch.tables["node_records"]["is_partial"].to_pylist()) == {is_partial}
