@@ -85,6 +85,19 @@ nav:
       - reference/settings.md
       - reference/metrics.md
       - reference/tables.md
+      - reference/slurm.md
+      - reference/pbs.md
+      - reference/gridengine.md
+      - reference/schedule.md
+      - reference/lsf.md
+      - reference/htcondor.md
+      - reference/accelerator.md
+      - reference/cleo.md
+      - reference/swf.md
+      - reference/job-csv.md
+      - reference/mappings.md
+      - reference/typed-files.md
+      - reference/replay.md
   - How it works:
       - architecture.md
       - performance.md

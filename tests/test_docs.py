@@ -39,7 +39,7 @@ def test_every_command_in_the_manual_has_the_options_that_it_is_given():
 
 
 def test_the_example_policy_runs(tmp_path):
-    (tmp_path / "shortest.py").write_text(examples("replay.md", "python")[0])
+    (tmp_path / "shortest.py").write_text(examples("reference/replay.md", "python")[0])
     # Job 3 is the shorter, so it goes first when job 1 ends: the waits are 0, 105 - 10 and 100 - 20.
     jobs = (swf_line(1, 0, 100), swf_line(2, 10, 50, limit=50), swf_line(3, 20, 5, limit=5))
     (tmp_path / "trace.swf").write_text("; MaxProcs: 1\n" + "".join(f"{job}\n" for job in jobs))

@@ -25,7 +25,7 @@ def load_policy(path: Path, class_name: str | None = None) -> Policy:
         }
         if not classes:
             raise ConfigError(
-                f"{path} defines no subclass of corehours.Policy; docs/replay.md has an example"
+                f"{path} defines no subclass of corehours.Policy; docs/reference/replay.md has an example"
             )
         if class_name not in classes and (class_name or len(classes) > 1):
             raise ConfigError(f"{path} defines {', '.join(classes)}; name one as {path.name}:CLASS")

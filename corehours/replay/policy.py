@@ -11,7 +11,7 @@ from corehours.replay.profile import Profile, Reserved
 
 
 class PolicyHost(Protocol):
-    """What a policy may see and do. docs/replay.md describes it, and `Host` implements it."""
+    """What a policy may see and do. docs/reference/replay.md describes it, and `Host` implements it."""
 
     now: float
     cores: int
