@@ -33,6 +33,7 @@ nav:
   - How to:
       - collectors.md
       - operations.md
+      - bill-a-month.md
       - reconcile.md
       - portal.md
       - bi.md
@@ -98,6 +99,16 @@ nav:
       - reference/mappings.md
       - reference/typed-files.md
       - reference/replay.md
+      - reference/billing.md
+      - reference/allocations.md
+      - reference/reconcile.md
+      - reference/mail.md
+      - reference/cost.md
+      - reference/prices.md
+      - reference/hcs.md
+      - reference/energy.md
+      - reference/aliases.md
+      - reference/personal-data.md
   - How it works:
       - architecture.md
       - performance.md
