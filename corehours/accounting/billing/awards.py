@@ -48,9 +48,6 @@ class Award:
     def key(self) -> AwardKey:
         return self.account, self.measure, self.cluster
 
-    def holds_on(self, day: date) -> bool:
-        return self.action == "award" and self.first <= day <= (self.last or day)
-
 
 def load_awards(settings: Settings, accounts: Spellings | None = None) -> TypedRows[Award]:
     """Rows with a mistake are left out and listed in `problems`. With `accounts`, names are respelt."""
