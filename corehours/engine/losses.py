@@ -12,7 +12,10 @@ from corehours.store.catalogue import Part, load_published
 from corehours.store.parquet import attach_parts, read_parts
 from corehours.store.readings import Withdrawal, load_withdrawals
 
-_REMEDY = "Put the file back, or restore the warehouse from a backup. `corehours forget --lost` lets them go."
+_REMEDY = (
+    "Put the file back, or restore the warehouse from a backup. To accept the loss, use `corehours forget "
+    "--lost`."
+)
 
 
 def lost_runs(state: State, waiting: Collection[str]) -> Iterator[Hold]:

@@ -19,7 +19,8 @@ _LEVEL = 6
 _DAMAGED = ".damaged"
 LOST = "its copy in the archive is missing or damaged"
 LOST_REMEDY = (
-    "Put the file back, or restore the archive from a backup. `corehours forget --lost` gives it up."
+    "Put the file back, or restore the archive from a backup. To accept the loss, use `corehours forget "
+    "--lost`."
 )
 
 

@@ -29,15 +29,18 @@ def write_database_file(site: Site, catalogue: Catalogue) -> list[str]:
     with _opened(target) as old, replacing(target) as partial:
         causes = []
         if old and not _lock_out_writers(old):
-            causes.append("a client has it open for writing, and what that builds from now on stays there")
+            causes.append(
+                "another program has it open for writing, and what that program creates from now on "
+                "stays in the earlier file"
+            )
         try:
             if old:
                 _copy(old, target, partial)
             if displaced := update_views(site, catalogue, partial):
-                causes.append(f"corehours needs the name of what someone built as {listed(displaced)}")
+                causes.append(f"someone created {listed(displaced)} in it, and corehours now needs that name")
         except (duckdb.Error, _Changed) as error:
             cause = str(error).splitlines()[0].replace(str(partial), target.name)
-            causes.append(f"nothing could be carried over ({cause})")
+            causes.append(f"your own tables and views could not be copied to the new file ({cause})")
             _delete(partial)
             update_views(site, catalogue, partial)
         # The log would not fit the new file, so it goes first. A kill just then must not lose what it holds.

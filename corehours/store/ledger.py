@@ -158,6 +158,9 @@ def open_ledger(site: Site) -> Iterator[Ledger]:
             yield ledger
             ledger.commit()
     except (DatabaseError, sqlite3.Error) as error:
-        raise CorehoursError(f"{path}: the ledger cannot be used: {getattr(error, 'orig', error)}") from None
+        raise CorehoursError(
+            f"{path}: the ledger, which lists the archived files, cannot be used: "
+            f"{getattr(error, 'orig', error)}"
+        ) from None
     finally:
         engine.dispose()

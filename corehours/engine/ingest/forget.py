@@ -28,7 +28,7 @@ def _versions(site: Site, ledger: Ledger, file: Path, cluster: str | None) -> li
     hint = (
         f"did you mean {' or '.join(alike[:3])}?"
         if alike
-        else "`corehours status --files` lists those that were"
+        else "`corehours status --files` lists the files that were read"
     )
     raise ConfigError(f"{file} was never read into this site; {hint}")
 

@@ -11,7 +11,9 @@ from corehours.store.archive import archive_folder, stored_size
 from corehours.store.ledger import Document, Ledger
 from corehours.store.readings import Input, LastRead, Reading, load_last_read
 
-_UNDO = "; that file was forgotten, which `corehours forget --undo` reverses"
+_UNDO = (
+    ". To read it again, use `corehours forget --undo` on the forgotten file. Otherwise no action is needed"
+)
 
 
 @dataclass
@@ -50,7 +52,8 @@ def begin_outcome(
     new = [arrival.document.id for arrival in arrivals if arrival.is_new and arrival.document]
     warnings = [ledger.recovery] if ledger.recovery else []
     warnings += [
-        f"{document.path}: its copy in the archive was missing or damaged, and was made again"
+        f"{document.path}: its copy in the archive was missing or damaged, and was made again from the "
+        "file. If this happens again, check the disk"
         for document in restored
     ]
     return Ingested(
@@ -65,13 +68,19 @@ def _file_warnings(ledger: Ledger, arrivals: list[Arrival]) -> Iterator[str]:
         path, document = arrival.found.path, arrival.document
         if document is None:
             if arrival.found.is_named and not arrival.found.status.st_size:
-                yield f"{path}: the file is empty"
+                yield (
+                    f"{path}: the file is empty, so nothing was read. If it is a log that has just been "
+                    "started, no action is needed"
+                )
             continue
         if document.is_forgotten and arrival.has_grown:
-            yield f"{path}: not read, though it has grown{_UNDO}"
+            yield f"{path}: the file has grown, but was not read, because it was forgotten{_UNDO}"
         elif document.is_forgotten and arrival.is_new:
             original = ledger.with_content_of(document)[0]
-            yield f"{path}: not read, as it has the content of {original.path}{_UNDO}"
+            yield (
+                f"{path}: the file was not read, because it has the content of {original.path}, which "
+                f"was forgotten{_UNDO}"
+            )
 
 
 def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str], list[Input]]:
@@ -80,9 +89,15 @@ def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str],
     for name, entry in found.empty_entries:
         paths = (document.path for document in ledger.documents.values() if document.cluster == name)
         if any(entry in entries_naming(site, site.cluster(name), path) for path in paths):
-            warnings.append(f"{entry.path}: no file is there now; the archived ones still count")
+            warnings.append(
+                f"{entry.path}: no file is there now, but the files that were read from there still "
+                "count. If you moved or deleted them yourself, no action is needed"
+            )
         elif any(char in entry.path for char in "*?[") or (site.root / entry.path).is_dir():
-            warnings.append(f"{entry.path}: no file matches this entry of cluster {name}")
+            warnings.append(
+                f"{entry.path}: no file matches this entry of cluster {name}. Check the path in `files` "
+                "in corehours.toml"
+            )
         elif (name, entry.path) not in found.unreadable:
             cause = f"no such file or folder; it is named in `files` of cluster {name} in corehours.toml"
             refused.append(Input(name, entry.path, "refused", cause))
@@ -96,9 +111,9 @@ def _unknown_clusters(site: Site, ledger: Ledger) -> Iterator[str]:
     for name, count in sorted(counts.items()):
         if name not in site.settings.clusters:
             yield (
-                f"cluster {name} is no longer in corehours.toml, so its archived files ({count:,}) are in no "
-                f'table; if you renamed it, add former_names = ["{name}"] to its new section, and if it '
-                "is gone, put its section back with retired = true"
+                f"cluster {name} is no longer in corehours.toml, so its archived files ({count:,}) are "
+                f'in no table. If you renamed it, add former_names = ["{name}"] to its new section. If '
+                "it was shut down, put its section back with retired = true"
             )
 
 

@@ -78,12 +78,15 @@ class _RetentionWork:
             site, list(self.readings.values()), erasures, month_span(month, site.zone())[0]
         )
         if users is None:
-            self.progress.say("Warning: retention takes no names until the aliases are corrected.")
+            self.progress.say(
+                "Warning: retention cannot remove any names while the aliases file has mistakes. "
+                "Correct that file."
+            )
             return False
         if users.namesakes:
             self.progress.say(
-                f"Warning: retention leaves the name of {listed(users.namesakes)}, since an account, a queue "
-                "or a QOS has it too."
+                f"Warning: retention leaves the name of {listed(users.namesakes)}, since an account, a "
+                "queue or a QOS has it too. `corehours erase USER` says what you can do."
             )
         users = self._without_unspelt(users, erasures)
         # Someone who was erased as a leaver may be back, whatever else has their name by now.
@@ -167,10 +170,11 @@ class _RetentionWork:
             if note["stay"]:
                 kept = f"the name {listed(note['stay'])}" if any(note["stay"]) else "its free text"
                 self.progress.say(
-                    f"Warning: {document.path} keeps {kept} on old records, since its figures would change."
+                    f"Warning: {document.path} keeps {kept} on old records, because removing that would "
+                    "change the file's figures."
                 )
         if changed:
-            self.progress.say(f"Retention: took old {what} from {counted(changed, 'archived file')}.")
+            self.progress.say(f"Retention: removed old {what} from {counted(changed, 'archived file')}.")
 
     def _take_from(
         self, document: Document, lines: list[int], erasures: Erasures, logins: list[str]

@@ -131,7 +131,7 @@ class _Check:
                 return [name for name in TopologicalSorter(reads).static_order() if name in reads]
             except CycleError as error:
                 first, *others = cycle = error.args[1][::-1]
-                cause = f"a view cannot rest on itself, but {first} reads {', which reads '.join(others)}"
+                cause = f"a view cannot depend on itself, but {first} reads {', which reads '.join(others)}"
                 file = self.site.short_path(self._paths[first])
                 self.mistakes.append(str(InputError(cause, self._parsed[first][1].reads[others[0]], file)))
                 reads = {name: sources for name, sources in reads.items() if name not in cycle}
@@ -172,7 +172,10 @@ class _Check:
             columns[field] = sql
         types = {field.name: field.type for field in columns}
         if "month" in types and types.get("month_date", "date") != "date":
-            raise InputError("beside month, the column month_date must be a date; leave it out, or rename it")
+            raise InputError(
+                "in a view with a column month, the column month_date must be a date; leave it out, or "
+                "rename it"
+            )
         return columns
 
 

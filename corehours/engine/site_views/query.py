@@ -46,9 +46,9 @@ def parse_query(connection: duckdb.DuckDBPyConnection, text: str) -> Query:
         elif kind == "SHOW_REF":
             raise InputError("a view must be a SELECT, not DESCRIBE, SHOW or SUMMARIZE", line)
         elif function in _RANDOM:
-            raise InputError(f"{function}() would give other rows each time; use hash(run_id)", line)
+            raise InputError(f"{function}() would give different rows each time; use hash(run_id)", line)
         elif "sample_size" in node and node.get("seed", -1) < 0:
-            raise InputError("a sample would give other rows each time; add REPEATABLE (1)")
+            raise InputError("a sample would give different rows each time; add REPEATABLE (1)")
         elif fault := fault_of_pattern(connection, node):
             raise InputError(fault, line)
         # To the parser, current_date is a column.

@@ -38,39 +38,55 @@ def check_figures(reader: type[Reader], batch: Batch) -> None:
     cores, hosts = floats(jobs["num_cores"]), floats(jobs["num_hosts"])
     traits = traits_of(reader.scheduler)
 
-    warning = "the suspended time is longer than from start to end, and was left empty"
+    warning = (
+        "the suspended time is longer than the time from start to end, so it was left empty. No action "
+        "is needed"
+    )
     replace("suspended_seconds", floats(jobs["suspended_seconds"]) > span + 3600, np.nan, warning)
 
     # The job CSV's reader has a rule of its own, which allows for what spreadsheets do to times.
     if not reader.input_contract:
         is_long = run > span + _SLACK_SECONDS
         is_kept = is_long if traits.elapsed_is_exact else _spans_a_clock_change(is_long, run, start, finish)
-        warning = "the elapsed time is longer than from start to end"
-        warn_where(batch, f"{warning}, and was charged; check the record and the zone", is_kept, lines)
+        warning = "the elapsed time is longer than the time from start to end"
+        warn_where(
+            batch,
+            f"{warning}, and was charged as it is. Check the record and the cluster's timezone",
+            is_kept,
+            lines,
+        )
         awake = np.fmax(span - np.nan_to_num(floats(jobs["suspended_seconds"])), 0)
-        replace("run_seconds", is_long & ~is_kept, awake, f"{warning}, so that was charged in its place")
+        replace(
+            "run_seconds",
+            is_long & ~is_kept,
+            awake,
+            f"{warning}, so the time from start to end was charged. Check the record",
+        )
 
     seconds = np.where(np.isnan(run), span, floats(jobs["run_seconds"]))
     if not traits.can_run_on_no_cores:
         warning = (
-            "a job ran on 0 cores, so its cores count as unknown and are not charged; a record of the run "
-            "that has them would take its place"
+            "a job ran on 0 cores, so its cores count as unknown and are not charged. To charge them, "
+            "add a file with a record of the run that gives its cores"
         )
         replace("num_cores", (cores == 0) & (seconds > 0), np.nan, warning)
 
     # A job that is not confined can use a whole host. The view job_efficiency draws the same line.
     most_cpu = (seconds + 60) * np.fmax(2 * cores, 64 * np.fmax(hosts, 1))
-    warning = "the CPU time is far beyond cores times elapsed time, and is left out of efficiencies"
+    warning = (
+        "the CPU time is far more than the cores times the elapsed time, so it is left out of "
+        "efficiencies. No action is needed"
+    )
     warn_where(batch, warning, (floats(jobs["cpu_seconds"]) > most_cpu) & (seconds > 0), lines)
 
     most_memory = _MOST_GB_ON_A_HOST * np.fmax(np.where(np.isnan(hosts), cores, hosts), 1)
-    warning = "the peak memory is more than any host has, and was left empty"
+    warning = "the peak memory is more than any host has, so it was left empty. Check its unit"
     replace("peak_mem_gb", floats(jobs["peak_mem_gb"]) > most_memory, np.nan, warning)
 
     most_energy = (
         _MOST_KW_ON_A_HOST * np.fmax(np.where(np.isnan(hosts), cores, hosts), 1) * (span + 60) / 3600
     )
-    warning = "the energy is more than any host can draw, and was left empty; is it in another unit?"
+    warning = "the energy is more than any host can draw, so it was left empty. Check its unit"
     replace("metered_kwh", floats(jobs["metered_kwh"]) > most_energy, np.nan, warning)
     batch.tables["job_records"] = jobs
 

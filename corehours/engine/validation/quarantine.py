@@ -81,7 +81,11 @@ def _apply(batch: Batch, rules: Contract, failures: list[Failure]) -> None:
     for failure in failures:
         if not failure.rule.costs_row and (rows := [row for row in failure.rows if row not in reasons]):
             (name,) = failure.rule.columns
-            batch.warn(f"{name} is out of range and was left empty", lines[rows[0]], len(rows))
+            batch.warn(
+                f"{name} is out of range and was left empty. Check the value in the file",
+                lines[rows[0]],
+                len(rows),
+            )
             blanked = pc.if_else(_marked(rows, table.num_rows), None, table[name])
             table = table.set_column(table.column_names.index(name), name, blanked)
     if rules.month_by:
@@ -111,7 +115,9 @@ def _warn_of_the_future(batch: Batch, jobs: pa.Table) -> None:
         is_ahead = np.any(
             [epochs(jobs[f"{n}_time"]) > horizon for n in ("submit", "start", "finish")], axis=0
         )
-        message = "a time is more than a year ahead"
+        message = (
+            "a time is more than a year ahead. Check the record, and the clock of the machine that wrote it"
+        )
         warn_where(batch, message, is_ahead, jobs["source_line"].to_numpy())
 
 

@@ -133,7 +133,8 @@ def test_named_files_must_be_inputs(tmp_path):
     assert missing.startswith("missing.log: no such file or folder")
     assert notes.startswith("notes.txt, line 1: its format is unknown")
     assert "it is slurm output" in sacct
-    assert read.warnings == ["none/*.log: no file matches this entry of cluster c"]
+    (warning,) = read.warnings
+    assert warning.startswith("none/*.log: no file matches this entry of cluster c")
 
 
 def test_a_refused_file_that_is_corrected_leaves_no_trace(site):
@@ -254,8 +255,8 @@ def test_a_forgotten_file_that_grows_or_comes_back_is_pointed_out(site):
     write_jobs(site / "in" / "again.csv", Job(1))
     write_jobs(log, Job(1), Job(2))
     grown, returned = build(site).ingested.warnings
-    assert grown.startswith("in/a.csv: not read, though it has grown")
-    assert returned.startswith("in/again.csv: not read, as it has the content of in/a.csv")
+    assert grown.startswith("in/a.csv: the file has grown, but was not read")
+    assert returned.startswith("in/again.csv: the file was not read, because it has the content of in/a.csv")
     assert job_ids(site) == [5]
 
 

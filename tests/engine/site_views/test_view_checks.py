@@ -22,7 +22,7 @@ WRONG = {
     "deleting": ("DELETE FROM job_runs", ": a view must be a SELECT, not DELETE"),
     "described": ("DESCRIBE job_runs", ": a view must be a SELECT"),
     "pivoted": ("PIVOT job_runs ON queue USING count(*)", ": a view's columns cannot depend on the data"),
-    "itself": ("FROM itself", ", line 1: a view cannot rest on itself, but itself reads itself"),
+    "itself": ("FROM itself", ", line 1: a view cannot depend on itself, but itself reads itself"),
     "job_runs": ("SELECT 1 AS a", ": corehours itself uses the name job_runs"),
     "top users": ("SELECT 1 AS a", ": a view's name must begin with a letter"),
     "order": ("SELECT 1 AS a", ": order is a reserved word"),
@@ -34,7 +34,7 @@ WRONG = {
     "reader": ("SELECT (FROM read_text('corehours.toml')) AS a", ", line 1: a view reads only tables"),
     "hidden": ("FROM query('SELECT 1 AS a')", ", line 1: a view reads only tables"),
     "private": ("SELECT text FROM rejected_records", ', line 1: Referenced column "text" not found'),
-    "chance": ("SELECT random() AS a", ", line 1: random() would give other rows"),
+    "chance": ("SELECT random() AS a", ", line 1: random() would give different rows"),
     "pattern": (
         "FROM job_runs\nWHERE regexp_matches(queue, '(')",
         ", line 2: DuckDB cannot read the regular",
@@ -42,8 +42,11 @@ WRONG = {
     "sqlite_runs": ("SELECT 1 AS a", ": SQLite keeps the names"),
     "charges_pkey": ("SELECT 1 AS a", ": PostgreSQL gives the names that end in _pkey"),
     "ranges": ("SELECT 1 AS XMax", ": PostgreSQL keeps the column name xmax"),
-    "undated": ("SELECT month, 1 AS month_date FROM job_runs", ": beside month, the column month_date must"),
-    "sampled": ("FROM job_runs USING SAMPLE 5", ": a sample would give other rows"),
+    "undated": (
+        "SELECT month, 1 AS month_date FROM job_runs",
+        ": in a view with a column month, the column month_date must",
+    ),
+    "sampled": ("FROM job_runs USING SAMPLE 5", ": a sample would give different rows"),
 }
 
 

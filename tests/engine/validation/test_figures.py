@@ -40,14 +40,14 @@ def read(tmp_path, text, column):
 def test_a_walltime_beyond_start_to_end_is_replaced_by_that(tmp_path, span, walltime):
     seconds, warnings = read(tmp_path, pbs(span, walltime), "run_seconds")
     assert seconds == [span]
-    assert "longer than from start to end" in warnings
+    assert "longer than the time from start to end" in warnings
 
 
 def test_so_is_one_in_a_listing(tmp_path):
     text = qstat("Tue Mar 10 08:00:00 2026", "Tue Mar 10 10:30:00 2026", "03:30:00")
     seconds, warnings = read(tmp_path, text, "run_seconds")
     assert seconds == [9000]
-    assert "longer than from start to end" in warnings
+    assert "longer than the time from start to end" in warnings
 
 
 def test_a_few_seconds_between_two_daemons_are_no_fault(tmp_path):
@@ -58,13 +58,13 @@ def test_an_hour_too_many_on_the_night_when_clocks_go_back_is_a_wrong_zone(tmp_p
     text = qstat("Sun Nov  1 00:00:00 2026", "Sun Nov  1 02:30:00 2026", "03:30:00")
     seconds, warnings = read(tmp_path, text, "run_seconds")
     assert seconds == [12600]
-    assert "check the record and the zone" in warnings
+    assert "Check the record and the cluster's timezone" in warnings
 
 
 def test_slurms_elapsed_time_outweighs_its_printed_times(tmp_path):
     seconds, warnings = read(tmp_path, SACCT + sacct(span=3600), "run_seconds")
     assert seconds == [7200]
-    assert "check the record and the zone" in warnings
+    assert "Check the record and the cluster's timezone" in warnings
 
 
 def test_a_run_on_no_cores_has_unknown_cores_except_in_pbs(tmp_path):
