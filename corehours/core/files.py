@@ -127,7 +127,10 @@ def replacing(target: Path) -> Iterator[Path]:
 def output_file(path: Path, ending: str | None = None) -> Iterator[BinaryIO]:
     """Opens a file that the user named. It is replaced atomically; links are followed, and pipes work."""
     if ending and path.suffix.lower() in _FORMATS - {ending}:
-        raise ConfigError(f"{path} would not be what its name says; let the name end in {ending}")
+        raise ConfigError(
+            f"the ending of {path} does not match the format that would be written; give a name that "
+            f"ends in {ending}"
+        )
     try:
         is_stream = path.exists() and (not path.is_file() or path.parent == Path("/dev"))
         # Appending keeps what a redirected /dev/stdout already holds.

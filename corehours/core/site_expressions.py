@@ -90,7 +90,10 @@ class ExpressionChecker:
         if len(query["select_list"]) != 1:
             raise WrongExpression("it has more than one expression; give each a column of its own")
         if alias := query["select_list"][0].get("alias"):
-            raise WrongExpression(f"{alias} follows the end of the expression; the setting gives the name")
+            raise WrongExpression(
+                f"{alias} follows the end of the expression; remove it, because the setting's key names "
+                "the column"
+            )
         return dict(query["select_list"][0])
 
     def _fault(self, node: Node, why_one_row: str) -> str | None:

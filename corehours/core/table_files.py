@@ -58,7 +58,7 @@ def _write_excel(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: Pat
         kept.append(batch)
         if (rows := rows + batch.num_rows) > EXCEL_ROWS:
             raise CorehoursError(
-                f"a sheet holds {EXCEL_ROWS:,} rows; choose fewer, or write .csv or .parquet"
+                f"an Excel sheet holds only {EXCEL_ROWS:,} rows; choose fewer, or write .csv or .parquet"
             )
     with new_book(path, constant_memory=True, use_zip64=True) as book:
         sheet = book.workbook.add_worksheet("corehours")

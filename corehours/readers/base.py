@@ -131,7 +131,10 @@ class Batch:
         self.reject(line, reason, text)
 
     def warn(self, message: str, line: int, count: int = 1) -> None:
-        """Equal messages are counted together, so keep changing values out of them."""
+        """Equal messages are counted together, so keep changing values out of them.
+
+        Say what to do. A message that ends in "no action is needed" is printed only once.
+        """
         if count:
             seen, first = self.warnings.get(message, (0, int(line)))
             self.warnings[message] = (seen + int(count), min(first, int(line)))

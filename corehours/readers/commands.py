@@ -5,8 +5,14 @@ from typing import ClassVar
 
 from corehours.readers.base import Batch, Reader
 
-_FAILED = "the command failed, so records may be missing; rejected_records has its message. Run it again"
-NO_OUTPUT = "a label has no answer below it, so the command failed and records may be missing"
+_FAILED = (
+    "the command failed, so records may be missing. Its error message is in the table rejected_records. "
+    "Run the command again"
+)
+NO_OUTPUT = (
+    "there is no output below this ### line, so the command failed and records may be missing. Run the "
+    "command again"
+)
 # What a shell prints when a signal has ended a command.
 KILLED = ("Killed", "Terminated", "Segmentation fault")
 

@@ -24,7 +24,10 @@ from corehours.schemas import contract
 CHUNK_BYTES = 16 * 2**20
 TEXT_CHARACTERS = 4000
 UNFINISHED_LINE = "unfinished last line"
-UNFINISHED_WARNING = "the last line has no line end; it will be read once it has"
+UNFINISHED_WARNING = (
+    "the last line has no line end, so it was not read yet. If the file is complete, add a line end. If it "
+    "is still being written, no action is needed"
+)
 
 
 class Checkpoint(NamedTuple):
@@ -170,10 +173,14 @@ def _last_batch(reader: LineReader, data: bytes, holes: list[Hole], line: int) -
 def _report(batch: Batch, holes: list[Hole]) -> None:
     for line, lost in holes:
         if lost:
-            batch.add_rejected(line, "the line breaks off at a hole of NUL bytes", lost)
+            batch.add_rejected(line, "the line is cut short by a block of NUL bytes", lost)
         # A log that was rotated with `copytruncate` begins with a hole, and has lost nothing.
         if lost or line > 1:
-            batch.warn("the file has a hole of NUL bytes, as after a crash; what stood there is lost", line)
+            batch.warn(
+                "the file has a block of NUL bytes, as after a crash, and the records that were there "
+                "are lost. If you have an undamaged copy, add it to the cluster's files",
+                line,
+            )
 
 
 def _check_line_lengths(data: bytes, longest: int, first_line: int) -> None:

@@ -6,6 +6,6 @@ GPU_LIKE = r"(?i)gpu|cuda|nvidia|tesla|accelerators|(?:^|[_.])(?:[avph]100|h200|
 
 def unknown_gpus(setting: str) -> str:
     return (
-        "a resource looks like GPUs under another name, so their number is unknown "
-        f"unless {setting} or [resources] names it"
+        "a resource looks like GPUs under another name, so the number of GPUs is unknown. If it is a "
+        f"GPU, name it in {setting} or under [resources] in corehours.toml"
     )

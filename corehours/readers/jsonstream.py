@@ -147,7 +147,7 @@ class _Walker:
     def _key(self) -> str:
         indent, name = self._indent, self._value(0) if self._next() == '"' else None
         if name is None or self._next() != ":":
-            raise _BrokenError("a key was expected")
+            raise _BrokenError("the JSON is not valid: a key was expected")
         self._move(self._at + 1)
         self._next()
         self._indent = indent

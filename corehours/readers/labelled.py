@@ -129,7 +129,11 @@ class LabelledFile:
             batch.skip("output that corehours does not read")
             named = " ".join((command or "").split()[:3])
             what = f"the output of `{named}`" if named else "an output"
-            batch.warn(f"{what} is in no format that corehours reads, and was skipped", output.line)
+            batch.warn(
+                f"{what} is not in a format that corehours reads, so it was skipped. If you do not need "
+                "it, no action is needed",
+                output.line,
+            )
         elif command and self._commands.never_silent.search(command):
             batch.warn(NO_OUTPUT, output.line)
         return batch

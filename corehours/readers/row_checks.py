@@ -33,7 +33,7 @@ def warn_where(batch: Batch, message: str, mask: np.ndarray, lines: np.ndarray) 
 
 
 def warn_unreadable(batch: Batch, name: str, mask: np.ndarray, lines: np.ndarray) -> None:
-    warn_where(batch, f"{name} cannot be read and was left out", mask, lines)
+    warn_where(batch, f"{name} cannot be read and was left out. Check the value in the file", mask, lines)
 
 
 def check_field_counts(counts: np.ndarray | int, most: int, lines: np.ndarray | int) -> None:

@@ -93,7 +93,11 @@ class ShareReader(SnapshotReader):
         if kind is None:
             batch.skip("output that says nothing of fair share")
             if any(not line.lstrip().startswith("#") for _, line in output.lines):
-                batch.warn("an output is in no format that corehours reads, and was skipped", output.line)
+                batch.warn(
+                    "the output that begins here is not in a format that corehours reads, so it was "
+                    "skipped. If you do not need it, no action is needed",
+                    output.line,
+                )
             return
         try:
             if not output.taken.is_estimate and not is_plausible(output.taken.epoch):

@@ -14,8 +14,8 @@ _TIME_IN_PATH = re.compile(r"(?<![0-9A-Za-z])(?:(\d{8}T\d{6})Z|([12]\d{9}))(?![0
 # A header has no digits, but the records of every listing do.
 _RECORD = re.compile(r"\d|^No \w+ in the system")
 CUT_SHORT = (
-    "the snapshot ends inside a line, so what it lacks is not taken as removed; "
-    "take it again or, if it is whole, add a line end"
+    "the snapshot ends in the middle of a line, so what is missing from it does not count as removed. Take "
+    "it again or, if it is complete, add a line end"
 )
 Lines = list[tuple[int, str]]
 
@@ -121,7 +121,11 @@ class SnapshotReader(LineReader):
         lines = [(number, text) for number, text in snapshot.lines if number not in errors]
         if self.prints_all_or_nothing:
             if any(_RECORD.search(text) for _, text in lines):
-                batch.warn("the command printed an error, but also its answer, which was read", min(errors))
+                batch.warn(
+                    "the command printed an error, but also its normal output, which was read. Check "
+                    "the error message on that line",
+                    min(errors),
+                )
                 return snapshot._replace(lines=lines)
             lines = []
         report_error(errors[max(errors)], max(errors), batch)
@@ -133,7 +137,11 @@ class SnapshotReader(LineReader):
     def _up_to_hole(self, snapshot: Snapshot, hole: int, batch: Batch) -> Snapshot:
         """The hole may have taken a label with it, so what follows may be of any time and command."""
         if later := [number for number, text in snapshot.lines if number >= hole and text.strip()]:
-            batch.add_rejected(later[0], "the lines from a hole of NUL bytes to the next label have no time")
+            batch.add_rejected(
+                later[0],
+                "the lines between a block of NUL bytes and the next ### line cannot be used, because "
+                "the time of their snapshot is lost",
+            )
         lines = [(number, text) for number, text in snapshot.lines if number < hole]
         return self._without_cut_record(snapshot._replace(lines=lines), batch)
 
@@ -145,7 +153,7 @@ class SnapshotReader(LineReader):
             while start and lines[start - 1][1] and not self.opening.match(lines[start][1]):
                 start -= 1
         if lines and _has_text(lines[start:]) and not self.is_whole_record(lines, start):
-            batch.add_rejected(lines[start][0], "the snapshot breaks off in this record")
+            batch.add_rejected(lines[start][0], "the snapshot is cut short in this record")
             lines = lines[:start]
         return snapshot._replace(lines=lines, is_partial=True)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from corehours.readers import grep
 from corehours.readers.base import Batch
 
-TORN = "the record breaks off, and the next one follows on the same line"
+TORN = "the record is cut short, and the next one follows on the same line"
 TORN_AND_LOST = "two records run together on this line, and the place where the second begins is unknown"
 
 

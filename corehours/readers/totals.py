@@ -42,7 +42,9 @@ class TotalsReader(SnapshotReader):
             line = lines[start][0]
             try:
                 if snapshot.is_partial and end == len(lines):
-                    raise InputError("the report breaks off, so its totals are not used; take it again", line)
+                    raise InputError(
+                        "the report is cut short, so its totals are not used. Run the report again", line
+                    )
                 rows = self.totals(snapshot._replace(lines=lines[start:end]))
             except InputError as error:
                 batch.add_rejected(error.line or line, error.cause)

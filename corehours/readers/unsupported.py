@@ -10,7 +10,9 @@ _MAP_IT = "if it is a table of jobs, rename its columns or map them; `corehours 
 # The patterns are matched against `Source.head`, from which NULs have been removed.
 _HINTS = {
     _TAR: "it is a tar archive; unpack it",
-    r"\Aa zip file or workbook without": "it is a zip file (unpack it) or a workbook with no job table",
+    r"\Aa zip file or workbook without": (
+        "it is a zip file or a workbook with no job table; if it is a zip file, unpack it"
+    ),
     r"\A.{0,2}\x11.{1,3}\x1a": "it may be an .xls workbook or one with a password; save it as .xlsx or CSV",
     r"(?m)^={20,}\nqname +\S": "it is a report of qacct; give Grid Engine's accounting file instead",
     r"(?m)^Accounting information about jobs": "it is a report of bacct; give LSF's lsb.acct instead",

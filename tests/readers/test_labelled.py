@@ -237,4 +237,4 @@ def test_silence_from_a_command_that_always_prints_is_no_empty_listing(tmp_path,
     good = output(scheduler, "pbs_rstat -f" if scheduler == "pbs" else "qrstat -u '*'")
     batch = read(tmp_path, f"{good}### {TIME + 86400} {command}\n", scheduler)
     assert (records(batch), batch.latest_time) == (records(read(tmp_path, good, scheduler)), TIME)
-    assert any("no answer" in warning for warning in batch.warnings)
+    assert any("no output below" in warning for warning in batch.warnings)

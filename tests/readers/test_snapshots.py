@@ -55,7 +55,9 @@ def test_a_cut_snapshot_has_only_true_records_and_shows_nothing_to_be_gone(comma
     for cut in cuts:
         batch, records, is_partial = read(reader, command, text[:cut])
         assert [record for record in records if record not in true] == [], text[:cut]
-        assert is_partial and any("inside a line" in message for message in batch.warnings), text[:cut]
+        assert is_partial and any("in the middle of a line" in message for message in batch.warnings), text[
+            :cut
+        ]
 
 
 @pytest.mark.parametrize("command", LISTINGS)

@@ -110,15 +110,15 @@ def test_a_class_that_starts_nothing_or_raises(trace, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--policy", "eazy"], "'eazy' is no policy"),
-        (["--cores", "0"], "is no capacity; write a number of cores"),
+        (["--policy", "eazy"], "'eazy' is not a policy"),
+        (["--cores", "0"], "is not a capacity; write a number of cores"),
         (["--cores", "1,024"], "write 1024"),
         (["--cluster", "c"], "not both"),
         (["--cleo-module", "absent.pl"], "absent.pl: there is no such file"),
         (["--reserve", "2024-01-02/2024-01-01/4"], "after the start"),
         (["--missing-limit", "soon"], "'soon' is not skip"),
         (["--scenario", "moon"], "no scenario 'moon'"),
-        (["--timezone", "Mars"], "no time zone"),
+        (["--timezone", "Mars"], "not a time zone"),
     ],
 )
 def test_wrong_calls(trace, arguments, message):

@@ -47,7 +47,7 @@ def compute(text: str, resource: Callable[[str], np.ndarray]) -> Any:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             return _value(ast.parse(text.strip(), mode="eval").body, resource)
     except (SyntaxError, RecursionError, MemoryError, OverflowError):
-        raise ValueError("it is not arithmetic over resources") from None
+        raise ValueError("it is not a formula of numbers and resource names") from None
 
 
 def _value(node: ast.expr, resource: Callable[[str], np.ndarray]) -> Any:

@@ -26,7 +26,7 @@ def check_zone(name: str) -> str:
     except (KeyError, ValueError, OSError):
         close = difflib.get_close_matches(name, available_timezones(), 1)
         hint = f"did you mean {close[0]!r}?" if close else "use an IANA name such as 'Europe/Berlin'"
-        raise ValueError(f"{name!r} is no time zone; {hint}") from None
+        raise ValueError(f"{name!r} is not a time zone; {hint}") from None
     return name
 
 

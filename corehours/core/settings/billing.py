@@ -35,7 +35,7 @@ def _day(value: Any, info: ValidationInfo) -> Any:
         first = first_day(value)
         return first if info.field_name == "first" else first_day(add_months(value, 1)) - timedelta(days=1)
     except (ValueError, TypeError):
-        raise ValueError(f'{value!r} is no day or month; write 2026-03-01 or "2026-03"') from None
+        raise ValueError(f'{value!r} is not a day or month; write 2026-03-01 or "2026-03"') from None
 
 
 Day = Annotated[date, BeforeValidator(_day)]
@@ -158,7 +158,10 @@ class Budget(Section):
         if not self.limits:
             raise ValueError(f"it sets no limit; give one of {', '.join(MEASURES)}")
         if self.license and not self.license_hours:
-            raise ValueError("license says which feature license_hours is about, so it needs license_hours")
+            raise ValueError(
+                "license only names the licence that license_hours limits; add license_hours, or "
+                "remove license"
+            )
         return self
 
 

@@ -20,7 +20,7 @@ def check_pattern(pattern: str) -> str:
     try:
         re.compile(pattern.removeprefix("-"))
     except re.error as error:
-        raise ValueError(f"{pattern!r} is no regular expression: {error}") from None
+        raise ValueError(f"{pattern!r} is not a valid regular expression: {error}") from None
     return pattern
 
 

@@ -19,7 +19,9 @@ def half_life_seconds(text: str) -> float:
         return 0
     if match := _DURATION.fullmatch(text.strip()):
         return float(match[1]) * _UNITS[match[2][0].lower()]
-    raise ValueError(f'{text!r} is no half-life; give a number and a unit, such as "7d" or "36h", or "none"')
+    raise ValueError(
+        f'{text!r} is not a half-life; give a number and a unit, such as "7d" or "36h", or "none"'
+    )
 
 
 def _checked_half_life(value: object) -> str:
@@ -35,7 +37,10 @@ def _by_path(shares: dict[str, float]) -> dict[str, float]:
     for given, count in shares.items():
         names = given.strip("/").split("/")
         if not all(names):
-            raise ValueError(f'{given!r} is no path of a node; write one such as "physics" or "physics/ann"')
+            raise ValueError(
+                f'{given!r} is not the path of a node in the share tree; write one such as "physics" or '
+                '"physics/ann"'
+            )
         if (path := "/" + "/".join(names)) in paths:
             raise ValueError(f"{path} is given twice")
         paths[path] = count

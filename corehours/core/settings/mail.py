@@ -23,7 +23,7 @@ def mail_address(text: str) -> str:
     # The parser has no error of its own for text that ends too early.
     except (ValueError, HeaderParseError, IndexError, AttributeError):
         pass
-    raise ValueError(f"{text!r} is no mail address; write one such as ann@example.org")
+    raise ValueError(f"{text!r} is not a mail address; write one such as ann@example.org")
 
 
 def _listed(value: Any) -> Any:

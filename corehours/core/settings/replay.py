@@ -31,7 +31,7 @@ def _policy(text: str, info: ValidationInfo) -> str:
     if policy_file(text):
         return str(Path((info.context or {}).get("root", "")) / Path(text).expanduser())
     if text.lower() not in POLICY_NAMES:
-        raise ValueError(f"{text!r} is no policy; use {', '.join(POLICY_NAMES)} or a Python file, FILE.py")
+        raise ValueError(f"{text!r} is not a policy; use {', '.join(POLICY_NAMES)} or a Python file, FILE.py")
     return text.lower()
 
 
@@ -50,7 +50,7 @@ def _capacity(value: Any) -> int | str:
         return text
     if not (re.fullmatch(r"[0-9]{1,8}", text) and 0 < int(text) <= 50_000_000):
         raise ValueError(
-            f"{value!r} is no capacity; write a number of cores, or a change such as +25% or -64"
+            f"{value!r} is not a capacity; write a number of cores, or a change such as +25% or -64"
         )
     return int(text)
 
@@ -58,7 +58,7 @@ def _capacity(value: Any) -> int | str:
 def _load(value: Any) -> str:
     text = str(value).replace(" ", "")
     if not re.fullmatch(r"[-+]\d{1,3}(\.\d{1,3})?%|0%", text) or float(text[:-1]) <= -100:
-        raise ValueError(f"{value!r} is no change of the load; write it like +20% or -10%")
+        raise ValueError(f"{value!r} is not a change of the load; write it like +20% or -10%")
     return text
 
 
@@ -93,7 +93,7 @@ class PlannedReservation(Section):
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
         if (self.start.tzinfo is None) != (self.end.tzinfo is None):
-            raise ValueError("give start and end both with an offset or both without")
+            raise ValueError("give both start and end a UTC offset, or neither of them")
         if self.start >= self.end:
             raise ValueError("the end must be after the start")
         return self
@@ -175,12 +175,19 @@ class ReplayOptions(Section):
         if not self.uses_slurm:
             mistakes += [((name,), "it works only with the policy slurm") for name in self._slurms_keys()]
         if self.uses_pool and self.baseline == SLURM:
-            mistakes.append((("baseline",), "slurm can be the baseline only of itself"))
+            mistakes.append(
+                (
+                    ("baseline",),
+                    "slurm can be the baseline only when the policy is slurm too; choose another baseline",
+                )
+            )
         if not self.uses_pool:
             advice = "the policy slurm has nodes and not a pool of cores, so add or remove nodes instead"
             mistakes += [((name,), advice) for name in ("cores", "reserve") if getattr(self, name)]
             if "baseline" in self.model_fields_set and self.baseline != SLURM:
-                mistakes.append((("baseline",), "the policy slurm is always its own baseline"))
+                mistakes.append(
+                    (("baseline",), "the policy slurm is always its own baseline; remove this setting")
+                )
         refuse(mistakes)
         return self
 

@@ -17,7 +17,7 @@ def _fraction(value: Any) -> Any:
     try:
         return float(Fraction(value)) if isinstance(value, str) else value
     except (ValueError, ZeroDivisionError):
-        raise ValueError(f'{value!r} is no fraction; write 0.25 or "3/7"') from None
+        raise ValueError(f'{value!r} is not a fraction; write 0.25 or "3/7"') from None
 
 
 class Resource(Section):
@@ -72,9 +72,9 @@ class Capacity(Section):
         if self.resource == "license" and not self.name:
             raise ValueError("name must say which licence it is")
         if self.resource == "license" and self.queue:
-            raise ValueError("a pool of licences belongs to no queue")
+            raise ValueError("a pool of licences cannot belong to a queue; remove queue")
         if self.resource in ("cpu", "memory") and self.name:
-            raise ValueError(f"{self.resource} takes no name")
+            raise ValueError(f"{self.resource} takes no name; remove name")
         return self
 
 
@@ -103,7 +103,11 @@ def mistakes_in(
         if any(
             _subject(other) == _subject(entry) and other.first == entry.first for other in capacity[:index]
         ):
-            yield ("capacity", index), "an earlier entry is about the same thing and begins on the same day"
+            yield (
+                ("capacity", index),
+                "an earlier entry gives the size of the same resource from the same day; remove one of "
+                "them, or change its date",
+            )
 
 
 def _pools_both_shared_and_local(

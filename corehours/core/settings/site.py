@@ -149,7 +149,8 @@ class Settings(BillingSettings):
             for former in cluster.former_names:
                 if former in self.clusters:
                     raise ValueError(
-                        f"clusters.{name}.former_names: {former} still has a section; remove that"
+                        f"clusters.{name}.former_names: {former} still has a section of its own; remove "
+                        "that section"
                     )
                 if (other := self.present_names[former]) != name:
                     raise ValueError(

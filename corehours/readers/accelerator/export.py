@@ -102,7 +102,9 @@ def _keep_rows(rows: pa.StructArray, resources: pa.StructArray, lines: np.ndarra
     unreadable = {name: np.isnan(figures[name]) & flags(pc.not_equal(texts[name], "{}")) for name in figures}
     has_id = flags(pc.match_substring_regex(texts["id"], r"^\d+$"))
     faults = {
-        "the row does not have the ten columns of the query in the manual": flags(resources.is_null()),
+        "the row does not have the ten columns of the export query in docs/accelerator.md": flags(
+            resources.is_null()
+        ),
         "the job id is not a number": ~has_id,
         **{f"{name} is not a number of seconds": unreadable[name] for name in _BEFORE[1:]},
     }

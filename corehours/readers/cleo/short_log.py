@@ -100,7 +100,7 @@ class CleoShortLogReader(LineReader):
             name: _integer(fields[name]) for name in ("np", "npextra", "status", "signal") if name in fields
         }
         for name in (name for name, count in counts.items() if count is None and fields[name]):
-            batch.warn(f"{name} of {verb} is no number and was left empty", line)
+            batch.warn(f"{name} of {verb} is not a number and was left empty", line)
         row: dict[str, Any] = {"job_id": fields["id"], "queue": queue or None, "event": event}
         row |= {"user_name": fields.get("user") or None, "scheduler_state": verb}
         row |= {"exit_status": counts.get("status"), "exit_signal": counts.get("signal")}
@@ -146,7 +146,7 @@ def _entry(text: str) -> tuple[float, str, str]:
     try:
         time = datetime(year, MONTH_NAMES.index(found[1]) + 1, day, hour, minute, second, tzinfo=UTC)
     except ValueError:
-        raise ValueError(f"{text[1 : text.index(']')]!r} is no date") from None
+        raise ValueError(f"{text[1 : text.index(']')]!r} is not a date") from None
     return time.timestamp(), found[7], found[8]
 
 

@@ -126,5 +126,5 @@ def _no_such_key(name: str) -> str:
     keys = {column_key(key): own.name for own in CONTRACT.fields for key in (own.name, *own.aliases)}
     keys |= {"endtime": "finish_time"}
     close = difflib.get_close_matches(column_key(name), keys, 1)
-    hint = f"is {keys[close[0]]} meant?" if close else "keep_columns keeps a column of your own"
+    hint = f"is {keys[close[0]]} meant?" if close else "to keep a column of your own, list it in keep_columns"
     return f"the job CSV has no column {name} ({hint})"

@@ -45,7 +45,11 @@ class JobParquetReader(DocumentReader):
     def read(self) -> Iterator[Batch]:
         batch, kept = Batch(), self.source.settings.keep_columns
         if spare := ", ".join(self._header.ignored_titles(kept))[:300]:
-            batch.warn(f"columns that the job CSV does not have were ignored: {spare}", 1)
+            batch.warn(
+                f"columns that the job CSV does not have were ignored: {spare}. To keep one, list it in "
+                "keep_columns. Otherwise no action is needed",
+                1,
+            )
         for number, rows in enumerate(self._rows()):
             self._conversion.add(rows, batch, is_first=not number)
             yield batch

@@ -90,7 +90,11 @@ def _is_in_other_unit(values: Values, run: np.ndarray, span: np.ndarray) -> np.n
         return np.zeros(len(run), bool)
     colons = pc.count_substring(values.text("run_time"), ":").to_numpy(zero_copy_only=False)
     suspect = (in_days & (colons == 0)) | (in_minutes & (colons == 1))
-    values.warn("run_time is in days or h:mm, not h:mm:ss; finish_time minus start_time was used", suspect)
+    values.warn(
+        "run_time is in days or h:mm, not h:mm:ss, so finish_time minus start_time was used. No action "
+        "is needed",
+        suspect,
+    )
     return suspect
 
 
@@ -107,15 +111,24 @@ def _drop_impossible_figures(values: Values, columns: dict[str, Any]) -> None:
     )
     if not is_exported(values.rows.header):
         lacks_time = (columns["run_seconds"] == 0) & (span > _SLACK_SECONDS)
-        values.warn("run_time is 0 although the job ran; finish_time minus start_time was used", lacks_time)
+        values.warn(
+            "run_time is 0 although the job ran, so finish_time minus start_time was used. Check these times",
+            lacks_time,
+        )
         is_too_long = _is_too_long(columns)
-        message = "run_time is longer than finish_time minus start_time, which was used in its place"
+        message = (
+            "run_time is longer than finish_time minus start_time, so that difference was used. Check "
+            "these times"
+        )
         values.warn(message, is_too_long)
         columns["run_seconds"] = np.where(lacks_time | is_too_long, np.fmax(span, 0), columns["run_seconds"])
     run = np.where(np.isnan(columns["run_seconds"]), span, columns["run_seconds"])
     for name in ("num_cores", "num_hosts"):
         is_missing = (columns[name] == 0) & (run > 0) & ~np.isnan(columns["start_time"])
-        values.warn(f"the job ran, but {name} is 0, so it counts as unknown; give the number", is_missing)
+        values.warn(
+            f"the job ran, but {name} is 0, so it counts as unknown. Write the real number in the file",
+            is_missing,
+        )
         columns[name] = np.where(is_missing, np.nan, columns[name])
 
 
@@ -142,7 +155,7 @@ def _add_meter(values: Values, columns: dict[str, Any]) -> None:
         kwh = columns["metered_kwh"]
         meters = pc.utf8_lower(columns.get("energy_meter", pa.nulls(len(kwh), pa.string()))).fill_null("job")
         is_known = flags(pc.is_in(meters, pa.array(METERS)))
-        values.warn(f"energy_meter is none of {', '.join(METERS)}, so the energy was left out", ~is_known)
+        values.warn(f"energy_meter is not one of {', '.join(METERS)}, so the energy was left out", ~is_known)
         columns |= metered(np.where(is_known, kwh, np.nan), meters)
 
 
@@ -181,7 +194,8 @@ def _add_state(values: Values, columns: dict[str, Any]) -> None:
         given = pc.fill_null(by_distinct(words, _state_number, pa.int64()), -1).to_numpy()
         is_usable = (given >= 0) & (is_open | ~np.isin(given, _UNFINISHED))
         message = (
-            "state is no state of job_runs, or does not fit finish_time; the times and exit_status decided"
+            "state is not a state that corehours knows, or does not fit finish_time, so the state was "
+            "worked out from the times and exit_status. docs/reference/tables.md lists the states"
         )
         values.warn(message, ~is_usable & flags(words.is_valid()))
         states = np.where(is_usable, given, states)
@@ -194,20 +208,34 @@ def _warn_of_oddities(values: Values, columns: dict[str, Any]) -> None:
     cores, hosts, run = columns["num_cores"], columns["num_hosts"], columns["run_seconds"]
     submit, start, finish = columns["submit_time"], columns["start_time"], columns["finish_time"]
     has_started = ~np.isnan(start)
-    values.warn("num_cores does not divide by num_hosts", cores % np.where(hosts > 0, hosts, np.nan) > 0)
     values.warn(
-        "the job started, but num_cores or num_hosts is 0", has_started & ((cores == 0) | (hosts == 0))
+        "num_cores does not divide by num_hosts. Check that num_cores is the total for the whole job",
+        cores % np.where(hosts > 0, hosts, np.nan) > 0,
     )
-    values.warn("start_time is before submit_time", start < submit)
-    values.warn("run_time is longer than finish_time minus start_time", run > finish - start + _SLACK_SECONDS)
     values.warn(
-        "run_time is given, but with no start_time the job counts as never run", ~has_started & (run > 0)
+        "the job started, but num_cores or num_hosts is 0. Write the real number in the file",
+        has_started & ((cores == 0) | (hosts == 0)),
+    )
+    values.warn("start_time is before submit_time. Check these times and their time zones", start < submit)
+    values.warn(
+        "run_time is longer than finish_time minus start_time. Check these times",
+        run > finish - start + _SLACK_SECONDS,
+    )
+    values.warn(
+        "run_time is given, but with no start_time the job counts as never run. Add its start_time",
+        ~has_started & (run > 0),
     )
     is_bare = has_started & np.isnan(finish) & np.isnan(run)
-    values.warn("with neither finish_time nor run_time the job counts as running, with no usage yet", is_bare)
+    values.warn(
+        "the job has neither finish_time nor run_time, so it counts as running, with no usage yet. If "
+        "it has ended, add one of them",
+        is_bare,
+    )
     is_altered = flags(pc.match_substring_regex(columns["job_id"], r"^(?:\d[.,]\d+E\+\d\d|\d+\.0)$"))
     values.warn(
-        "job_id looks like 1.23E+11 or 123.0, as if saved as a number; it was kept as text", is_altered
+        "job_id looks like 1.23E+11 or 123.0, as if a spreadsheet saved it as a number. It was kept as "
+        "it is. Export the column as text",
+        is_altered,
     )
 
 
@@ -217,7 +245,9 @@ def warn_of_repeats(values: Values, columns: dict[str, Any]) -> None:
     setting = "set count_every_row = true for the cluster"
     is_many = is_repeat.sum() >= max(_MANY_REPEATS, len(is_repeat) / 100)
     if values.is_mapped and (is_many or ends_otherwise.any()):
-        message = f"{same} as another, and do not count; if they are different jobs, map task_id or {setting}"
+        message = (
+            f"{same} as another row, and do not count. If they are different jobs, map task_id or {setting}"
+        )
         values.warn(message, is_repeat)
     else:
         values.warn(

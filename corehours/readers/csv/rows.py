@@ -98,7 +98,11 @@ class JobSplitter(Splitter):
         header.check(line)
         if (header != self.header or is_first) and (spare := header.ignored_titles(self._kept)):
             names = ", ".join(spare)[:300]
-            self.batch.warn(f"columns that the job CSV does not have were ignored: {names}", line)
+            self.batch.warn(
+                f"columns that the job CSV does not have were ignored: {names}. To keep one, list it in "
+                "keep_columns. Otherwise no action is needed",
+                line,
+            )
         self.header = header
         return True
 
@@ -136,7 +140,11 @@ class JobSplitter(Splitter):
             cause = "a quote is not closed, and " if is_open else ""
             return f"{cause}the row has {found} fields where the header has {width}"
         if is_open:
-            self.batch.warn("a quote is not closed and was read as text", line)
+            self.batch.warn("a quote is not closed, so it was read as part of the text. Check the row", line)
         if found < width and any(self.header.titles[found:]):
-            self.batch.warn("the row has fewer fields than the header; the last were taken as empty", line)
+            self.batch.warn(
+                "the row has fewer fields than the header, so its last columns were read as empty. "
+                "Check the row",
+                line,
+            )
         return None

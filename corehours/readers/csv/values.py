@@ -107,7 +107,10 @@ class Values:
         if field.type != "duration":
             return distinct
         outside = (distinct < field.minimum) | (distinct > (field.maximum or np.inf))
-        self.warn(f"{field.name} is out of range and was ignored", np.append(outside, False)[positions])
+        self.warn(
+            f"{field.name} is out of range and was ignored. Check the value and its unit",
+            np.append(outside, False)[positions],
+        )
         return np.where(outside, np.nan, distinct)
 
     def instants(self, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +126,11 @@ class Values:
         is_bad = np.isnan(seconds) & flags(cells.is_valid())
         is_bad[is_bad] = ~is_null(as_texts(cells.filter(is_bad)), "0", "-1", "0.0", "-1.0")
         self._complain(CONTRACT.field(name), is_bad)
-        self.warn(f"{name} is a small number and was read as Excel's count of days", times.is_day_number)
+        self.warn(
+            f"{name} is a small number, so it was read as an Excel date (a count of days). Check that "
+            "the dates are right",
+            times.is_day_number,
+        )
         if name in ("eligible_time", "start_time") or (self.is_mapped and name == "finish_time"):
             # A program wrote "no time", which is epoch 0, as a date in its own zone.
             seconds[(np.abs(seconds) <= 14 * 3600) & (seconds % 900 == 0)] = np.nan

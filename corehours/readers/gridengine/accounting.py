@@ -98,7 +98,10 @@ class GridEngineAccounting(LineReader):
         rows = _long_enough(batch, split, rows, lines, _FEWEST_FIELDS + shift)
         ends = _category_ends(split, rows, shift)
         for row in rows[ends == 0]:
-            batch.reject(lines[row], "iow, pe_taskid and maxvmem do not follow the category")
+            batch.reject(
+                lines[row],
+                "the record is damaged or cut short: iow, pe_taskid and maxvmem do not follow the category",
+            )
         rows, ends = rows[ends > 0], ends[ends > 0]
         if not len(rows):
             return

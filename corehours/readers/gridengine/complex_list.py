@@ -18,8 +18,8 @@ _COMPLEX = re.compile(
 _PER = {"Y": "slot", "J": "job", "H": "host"}
 _COUNTS = ("INT", "DOUBLE", "RSMAP")
 _HAS_DEFAULT = (
-    "a consumable has a default request, which no job record shows, so only the jobs that ask for it are "
-    "counted; a request in sge_request would be recorded"
+    "a consumable has a default request, which job records do not show, so only the jobs that ask for it "
+    "are counted. To count every job, put the request in sge_request"
 )
 
 
@@ -41,7 +41,9 @@ class ComplexList(SnapshotReader):
             batch.records += 1
             if not (found := _COMPLEX.match(text)):
                 batch.reject(
-                    line, "not a complex: name, shortcut, type, relop, requestable, consumable and default"
+                    line,
+                    "the line is not a complex, which needs a name, shortcut, type, relop, "
+                    "requestable, consumable and default",
                 )
                 continue
             per = _PER.get(found["consumable"][0].upper())

@@ -72,4 +72,4 @@ def _option_time(flag: str, command: str, taken: float, zone: str, line: int) ->
     try:
         return instants(datetime.strptime(digits, "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp(), zone)[0]
     except ValueError:
-        raise InputError(f"-{flag} {match[1]} in the label is no time", line) from None
+        raise InputError(f"-{flag} {match[1]} in the ### line is not a time", line) from None

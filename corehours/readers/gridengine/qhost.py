@@ -94,7 +94,7 @@ class Qhost(SnapshotReader):
         sizes = [amount(host.values.get("MEMTOT", "")) for host in hosts]
         if unsized := [host.line for host in hosts if host.slots is None]:
             batch.warn(
-                "a host gives no number of processors; `qhost -q` would give its slots",
+                "a host gives no number of processors. Collect `qhost -q`, which also gives its slots",
                 unsized[0],
                 len(unsized),
             )

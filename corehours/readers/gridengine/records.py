@@ -62,7 +62,11 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     failed, status, wallclock = values["failed"], values["exit_status"], values["ru_wallclock"]
     is_endless = wanted & ~np.isnan(start) & np.isnan(finish) & ~(wallclock > 0)
     warn_where(
-        batch, "a run has neither an end nor a wall-clock time, so its usage is lost", is_endless, lines
+        batch,
+        "a run has neither an end time nor a wall-clock time, so its usage is lost and is not charged. "
+        "Check the record",
+        is_endless,
+        lines,
     )
     finish = np.where(np.isnan(finish), start + wallclock, finish)
     start = np.where(
@@ -78,14 +82,20 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     # The wall-clock time is the difference of the two times. With it, the execution host's figures were lost.
     is_unmeasured = ~is_part & (wallclock == 0) & (finish - start > 1)
     warn_where(
-        batch, "a run has a wall-clock time of 0, so start and end were used", wanted & is_unmeasured, lines
+        batch,
+        "a run has a wall-clock time of 0, so its start and end times were used. No action is needed",
+        wanted & is_unmeasured,
+        lines,
     )
     wallclock = np.where(is_unmeasured, finish - start, wallclock)
     is_erased = rescheduled & ~started
     timeless = wanted & ~started & np.isnan(submit) & np.isnan(finish) & ~(values["cpu"] > 0) & (not logged)
     batch.skip(TIMELESS_ATTEMPT, int((timeless & ~is_erased).sum()))
     batch.skip(ERASED_RUN, int((timeless & is_erased).sum()))
-    message = "a rescheduled run has no times or usage here; the reporting file, if read, restores it"
+    message = (
+        "a rescheduled run has no times or usage in this file. To count it, add Grid Engine's "
+        "reporting file to the cluster's files. If that is there already, no action is needed"
+    )
     warn_where(batch, message, timeless & is_erased, lines)
 
     environment = _text(fields["granted_pe"])

@@ -27,7 +27,7 @@ def skip_others(batch: Batch, kinds: pa.Array, lines: np.ndarray) -> None:
     for entry in kinds.filter(is_known).value_counts().to_pylist():
         batch.skip(f"{entry['values']} record", entry["counts"])
     batch.skip(_UNKNOWN, (~is_known).sum())
-    warn_where(batch, f"a {_UNKNOWN} was skipped", ~is_known, lines)
+    warn_where(batch, f"a {_UNKNOWN} was skipped. Check whether that line is damaged", ~is_known, lines)
 
 
 def vouch_for_log_times(batch: Batch, column: pa.Array) -> None:

@@ -194,7 +194,7 @@ def _names(output: Output) -> list[str]:
         return []
     for number, line in lines:
         if len(line.split()) > 1:
-            raise InputError(f"expected one name a line, not {line[:80]!r}", number)
+            raise InputError(f"expected one name on each line, but found {line[:80]!r}", number)
     return [line for _, line in lines]
 
 

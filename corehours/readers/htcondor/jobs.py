@@ -25,7 +25,10 @@ ATTRIBUTES = """
     ShadowBday StarterExitStatus User
 """.split()  # noqa: SIM905
 _READ = frozenset(map(str.lower, ATTRIBUTES))
-_OF_A_MACHINE = "a machine's startd_history repeats the runs of the access point's files, and was skipped"
+_OF_A_MACHINE = (
+    "this is a machine's startd_history, which repeats the runs in the access point's files, so it was "
+    "skipped. No action is needed"
+)
 
 
 class JobAds(AdReader):

@@ -19,7 +19,10 @@ _BANNER = r"^\*\*\* (?P<epochadtype>[A-Z]+) (?:.*\bCurrentTime ?= ?(?P<epochwrit
 _LABEL_LINE = re.compile(rb"###(?<![^\n]###) [^\n]*\n")
 # An ad that repeats so many names is the beginning of one ad and then another.
 _REPEATS_OF_TWO_ADS = 3
-_UNFINISHED = "the last ad is unfinished; it will be read once it is whole"
+_UNFINISHED = (
+    "the last ad is unfinished, so it will be read when it is complete. If the file is still being "
+    "written, no action is needed"
+)
 
 
 class _Line(IntEnum):
@@ -97,7 +100,9 @@ class LongSyntax(AdReader, LineReader):
 
         for ad in _run_together(owners, lines.codes[rows], is_sound).tolist():
             if has_banner[ad]:
-                self.reject(chunk.first_line + firsts[ad], "the ad breaks off, and another follows", batch)
+                self.reject(
+                    chunk.first_line + firsts[ad], "the ad is cut short, and another follows it", batch
+                )
                 firsts[ad] = _start_of_last_ad(lines, firsts[ad], ends[ad])
             else:
                 reason = "several ads follow one another here with no blank line or banner between them"
@@ -107,7 +112,9 @@ class LongSyntax(AdReader, LineReader):
             row = hole - chunk.first_line
             self.state["is_damaged"] = True
             for ad in np.flatnonzero(is_sound & (firsts < row) & (row <= ends)).tolist():
-                self.reject(chunk.first_line + firsts[ad], "part of the ad is lost in a hole of NULs", batch)
+                self.reject(
+                    chunk.first_line + firsts[ad], "part of the ad is lost in a block of NUL bytes", batch
+                )
                 is_sound[ad] = False
 
         is_read = np.array([*map(self.is_read, lines.names), False])

@@ -24,7 +24,10 @@ _DEVICE_NAME = r'(?i)\bDeviceName = "(?P<model>[^"]+)"'
 _SELECTION = re.compile(
     r"\s-(?:avail|claimed|run|absent|offline|direct|limit|gpus|const(?!\S* DynamicSlot =!= true))"
 )
-_INCOMPLETE = "the snapshot is damaged or breaks off, so the machines that it lacks are not taken as removed"
+_INCOMPLETE = (
+    "the snapshot is damaged or cut short, so machines that are missing from it do not count as removed. "
+    "Take the snapshot again"
+)
 Slot = dict[str, Any]
 
 

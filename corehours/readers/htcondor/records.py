@@ -26,7 +26,10 @@ _OUT_OF_RESOURCES, _OF_DISK, _TOO_LONG = 34, 104, (46, 47)
 # An epoch ad's authority is its run's length, since a shadow that reconnects writes a second one.
 _AFTER_THE_RUN, _AFTER_THE_JOB = 10**9, 2 * 10**9
 _UNKNOWN = "is an expression or absent, and the ad has no provisioned size, so the run's {} are unknown"
-_NO_SERVER = "the ad has no GlobalJobId, so jobs of several access points cannot be told apart"
+_NO_SERVER = (
+    "the ad has no GlobalJobId, so jobs of several access points cannot be told apart. Include GlobalJobId "
+    "when you export the history"
+)
 _NO_GROUP = "the accounting group is an expression, so the job has no account"
 
 
@@ -264,7 +267,10 @@ def _warn_of_spellings(accounts: pa.Array, ads: Ads, batch: Batch) -> None:
     spellings: dict[str, str] = {}
     for account in accounts.drop_null().unique().to_pylist():
         if (other := spellings.setdefault(account.lower(), account)) != account:
-            message = f"{other} and {account} are one group to HTCondor, but two accounts without an alias"
+            message = (
+                f"HTCondor treats {other} and {account} as one group, but corehours counts them as two "
+                "accounts. To join them, add an alias"
+            )
             batch.warn(message, ads.lines[pc.index(accounts, account).as_py()])
 
 

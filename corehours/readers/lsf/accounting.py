@@ -126,10 +126,12 @@ class LsfAccounting(LineReader):
                         batch.skip("an advance reservation that had not been active")
                 elif re.fullmatch(r"[A-Z][A-Z0-9_]+", kind or ""):
                     batch.skip("unknown record type")
-                    batch.warn("records of an unknown type were skipped", line)
+                    batch.warn(
+                        "records of an unknown type were skipped. Check whether those lines are damaged", line
+                    )
                 else:
                     raise ValueError(
-                        'not an lsb.acct record, which begins with its type, such as "JOB_FINISH"'
+                        'the line is not an lsb.acct record, which begins with its type, such as "JOB_FINISH"'
                     )
             except ValueError as error:
                 batch.reject(line, str(error))

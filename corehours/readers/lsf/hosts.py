@@ -57,7 +57,9 @@ def _state(host: dict[str, str], line: int, batch: Batch) -> str:
     if not status.startswith("closed"):
         raise ValueError(f"the status {host['STATUS']!r} is not known")
     batch.warn(
-        "it is not known why a host is closed, so it is drained if it has no jobs; use bhosts -w", line
+        "the listing does not say why a host is closed, so the host counts as drained if it has no "
+        "jobs. Collect `bhosts -w`, which gives the reason",
+        line,
     )
     return "up" if quantity(host.get("NJOBS", "-")) else "drained"
 

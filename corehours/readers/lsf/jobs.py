@@ -60,13 +60,24 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     listed = np.where(started, np.fmax(tasks.slots, allocated.slots), np.nan)
     was_resized = job["lastResizeTime"] > start
     is_short = (listed < job["numProcessors"]) & ~was_resized
-    warn("a job lists fewer slots than its minimum, and is charged for that minimum", is_short)
+    warn(
+        "a job lists fewer slots than the minimum that it asked for, so it is charged for that "
+        "minimum. No action is needed",
+        is_short,
+    )
     cores = np.where(is_short | np.isnan(listed), _measured(job["numProcessors"]), listed)
     hosts = np.where(started, np.fmax(tasks.distinct, allocated.distinct), np.nan)
-    warn("a blank is missing between the two counts of hosts, and was supplied", job["lost_blank"])
+    warn(
+        "a space is missing between the record's two counts of hosts, but both could be read. No "
+        "action is needed",
+        job["lost_blank"],
+    )
 
     states, words = _states(job["jStatus"], job["exitInfo"], started)
-    warn("a job's status is neither DONE nor EXIT", states == "unknown")
+    warn(
+        "a job's status is neither DONE nor EXIT, so its state is unknown. Check the record",
+        states == "unknown",
+    )
     status = np.where(started, _measured(job["exitStatus"]), np.nan)
     usage = {name: _measured(job[name]) for name in RUSAGE if name}
     request = pc.utf8_trim_whitespace(pc.coalesce(job["effectiveResReq"], job["resReq"]))
@@ -78,7 +89,11 @@ def job_columns(job: dict[str, Any], settings: ReadingSettings, batch: Batch) ->
     )
     energy, unit = job["serial_job_energy"], settings.lsf_energy_unit
     if not unit:
-        warn("a job has an energy, which is not used until lsf_energy_unit gives its unit", energy > 0)
+        warn(
+            "a job has an energy value, but its unit is unknown, so it is not used. To use it, set "
+            "lsf_energy_unit for the cluster in corehours.toml",
+            energy > 0,
+        )
     return {
         "job_id": pa.array(np.where(job["is_kept"], job["jobId"], 0).astype(np.int64)).cast(pa.string()),
         "task_id": positive(job["idx"]),

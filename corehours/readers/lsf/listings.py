@@ -14,7 +14,10 @@ Row = dict[str, Any]
 _QUANTITY = re.compile(r"([0-9]{1,15}(?:\.[0-9]*)?(?:e\+[0-9]{1,2})?)(?:([KMGTP])B?)?")
 # Without -w, lshosts has this header, and room for this many characters of a name.
 _NARROW_HEADER, _NARROW_WIDTH = re.compile(r"HOST_NAME(?: {6}type| {3}gpu_id)"), 11
-_CUT_NAMES = "hosts' names may be cut short, and then do not match those of jobs or other listings; use -w"
+_CUT_NAMES = (
+    "host names may be cut short, and then do not match those in jobs or other listings. Run the command "
+    "with -w"
+)
 
 
 def quantity(text: str, bare_factor: float = 1) -> float | None:

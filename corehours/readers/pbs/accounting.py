@@ -45,8 +45,8 @@ _CLOCK_SLACK_SECONDS = 60
 # The server may note a start after the job's host has begun to count.
 _LATE_START_SECONDS = 10
 _LONG_WALLTIME = (
-    "a walltime is longer than from start to end, as under $wallmult or after a restart from a checkpoint, "
-    "so start and end were used"
+    "a walltime is longer than the time from start to end, so the start and end times were used. This "
+    "happens with $wallmult, or after a restart from a checkpoint. No action is needed"
 )
 _PADDING = "".join(map(chr, range(1, 33)))
 
@@ -102,7 +102,12 @@ class AccountingLog(LineReader):
             batch.skip(rule, records.of_type(letters).sum())
             unknown &= ~records.of_type(letters)
         batch.skip("unknown record type", unknown.sum())
-        row_checks.warn_where(batch, "records of an unknown type were skipped", unknown, records.lines)
+        row_checks.warn_where(
+            batch,
+            "records of an unknown type were skipped. Check whether those lines are damaged",
+            unknown,
+            records.lines,
+        )
         if is_job.any():
             self._read_jobs(records.where(is_job), batch)
         return batch
@@ -133,7 +138,9 @@ class AccountingLog(LineReader):
         has_four_fields = pc.list_value_length(parts).to_numpy() == 4
         if not has_four_fields.all():
             for line in numbers[~has_four_fields]:
-                batch.reject(line, "not an accounting record, which is date and time;type;id;text")
+                batch.reject(
+                    line, "the line is not an accounting record, which has the form `date time;type;id;text`"
+                )
             parts, numbers = parts.filter(has_four_fields), numbers[has_four_fields]
         stamps, types, ids, texts = (pc.list_element(parts, index) for index in range(4))
         wall = wall_clocks(pc.replace_substring_regex(stamps, _STAMP, r"\3-\1-\2T"))
@@ -249,5 +256,8 @@ def _epochs(jobs: Attributes, name: str, lines: np.ndarray, batch: Batch) -> np.
 def _check_zone(batch: Batch, lag: np.ndarray, lines: np.ndarray) -> None:
     """An end record is stamped as its job ends, so a lag of whole half hours shows a wrong zone."""
     is_shifted = (np.abs(lag) > 900) & (np.abs(lag) < 86400) & (np.abs((lag + 900) % 1800 - 900) <= 2)
-    message = "time stamps do not fit the epochs in their lines; set the cluster's timezone to the server's"
+    message = (
+        "the local times that begin the lines do not match the epoch times inside them. Set the "
+        "cluster's timezone in corehours.toml to that of the PBS server"
+    )
     row_checks.warn_where(batch, message, is_shifted, lines)

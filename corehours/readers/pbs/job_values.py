@@ -18,13 +18,14 @@ from corehours.readers.pbs.own_resources import held_by_jobs
 from corehours.readers.row_checks import warn_unreadable, warn_where
 
 ARRAY_PARENT = "array parent: its subjobs are the runs"
-NO_JOB_ID = "the job id is not a number with an optional index and server"
+NO_JOB_ID = "the job id does not have the form 123, 123[4] or 123.server"
 _NO_CORES = (
-    "a job ran, but its record has neither exec_host nor ncpus, so its cores are unknown and not charged"
+    "a job ran, but its record has neither exec_host nor ncpus, so its cores are unknown and not charged. "
+    "Check the record"
 )
 _NO_GPU_COUNT = (
     "a job asked for GPUs in a form that gives no count, so their number is unknown and is not charged; "
-    "an adjustment can charge for them"
+    "check the GPU request in the record"
 )
 # Torque 2.3 and 2.4 write a task as 12-3.
 _JOB_ID = (
@@ -63,7 +64,12 @@ def lost_walltimes(batch: Batch, jobs: Attributes, span: np.ndarray, lines: np.n
     has_worked = jobs.quantity("resources_used.cput") > cores
     has_run_long = (span > POLL_SECONDS) & (jobs.number("Exit_status") >= 0)
     is_lost = (jobs.quantity("resources_used.walltime") == 0) & (span > 1) & (has_worked | has_run_long)
-    warn_where(batch, "a job that ran has a walltime of 0, so start and end were used", is_lost, lines)
+    warn_where(
+        batch,
+        "a job that ran has a walltime of 0, so its start and end times were used. No action is needed",
+        is_lost,
+        lines,
+    )
     return is_lost
 
 

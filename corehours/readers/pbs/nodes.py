@@ -129,7 +129,9 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
         if re.fullmatch(r"\S+", node.name) and "state" in node.attributes:
             nodes.append(node)
         else:
-            batch.reject(node.line, "not a node: a name with its state and other attributes was expected")
+            batch.reject(
+                node.line, "these lines are not a node, which has a name, a state and other attributes"
+            )
             if node.attributes:
                 has_lost_one.add(node.taken)
 
@@ -145,7 +147,11 @@ def _keep_nodes(listed: list[PbsNode], source: Source, batch: Batch) -> None:
         gpus[(gpus == 0) & np.array([_has_other_gpus(node) for node in nodes], bool)] = np.nan
     memory = [node.attributes.get("resources_available.mem") or _torque_memory(node) for node in nodes]
     if len(unsized := np.flatnonzero(np.isnan(cores))):
-        batch.warn("a node gives no number of cores", nodes[unsized[0]].line, len(unsized))
+        batch.warn(
+            "a node gives no number of cores. Check its resources_available.ncpus",
+            nodes[unsized[0]].line,
+            len(unsized),
+        )
     columns = {
         "time": [float(node.taken.epoch) for node in nodes],
         "time_is_estimate": [node.taken.is_estimate for node in nodes],

@@ -108,7 +108,7 @@ class QstatText(LineReader):
                         line, "these lines belong to no job: no line `Job Id:` is above them", ""
                     )
             elif is_cut and not any(_LAST_ATTRIBUTE.match(text) for _, text in rest[:-1]):
-                batch.add_rejected(line, "the job's listing breaks off", first)
+                batch.add_rejected(line, "the job's listing is cut short", first)
             else:
                 attributes = text_attributes(rest[:-1] if is_cut else rest, self.source.limits.max_fields)
                 listed.append(
@@ -143,7 +143,9 @@ class QstatText(LineReader):
             is_ended = not line
         if chunk.is_cut and not is_ended:
             batch.warn(
-                "the listing ends inside a line; take it again or, if it is whole, add a line end", number
+                "the listing ends in the middle of a line. Take it again or, if it is complete, add a "
+                "line end",
+                number,
             )
         if block:
             is_followed = number + 1 in chunk.holes or (not chunk.is_last and self._has_empty_lines)

@@ -26,7 +26,7 @@ OnError = Callable[[str, str], None]
 
 def kind_of(reservation_id: str) -> str:
     if not RESERVATION_ID.fullmatch(reservation_id):
-        raise ValueError("the reservation id is not R, S or M and a number")
+        raise ValueError("the reservation id is not R, S or M followed by a number")
     return _KINDS[reservation_id[0]]
 
 

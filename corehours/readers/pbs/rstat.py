@@ -98,7 +98,9 @@ class ReservationDump(ReservationSnapshots):
             batch.records += count
             batch.skip(SHORT_FORM, count)
             batch.warn(
-                "this form of pbs_rstat lacks whole ids and dates; collect `pbs_rstat -f`", lines[0][0]
+                "this form of pbs_rstat does not show full ids and dates, so it was skipped. Collect "
+                "`pbs_rstat -f` instead",
+                lines[0][0],
             )
             return
         observations, is_complete = [], not any(values.RESERVATION_ID.fullmatch(word) for word in words)
@@ -112,7 +114,8 @@ class ReservationDump(ReservationSnapshots):
         when = reservations.dated_by_content(snapshot.taken, observations, batch)
         if any(own.get("modified_time", 0) > when["time"] + 600 for own in observations):
             message = (
-                "the dump's times lie after it was taken; give its files the timezone that it was printed in"
+                "the dump has times that are later than the dump itself, so its time zone is probably "
+                "wrong. In corehours.toml, give its files the timezone that it was printed in"
             )
             batch.warn(message, snapshot.first_line)
         self.keep(observations, when)
@@ -232,7 +235,7 @@ def _blocks(lines: list[tuple[int, str]], batch: Batch) -> Iterator[_Block]:
                 yield block
             block = _Block(number, opening[1] if opening else None, {}, {})
         if attribute and name in block.attributes:
-            batch.add_rejected(number, f"{name} is given twice in the block; the first stands")
+            batch.add_rejected(number, f"{name} is given twice in the block, so only the first value is used")
             name = None
         elif attribute and name:
             block.attributes[name], block.lines[name] = (attribute[2] or "").strip(), number
@@ -258,7 +261,7 @@ def _instants(text: str, zone: str) -> list[float]:
 
 def _state_name(text: str) -> str:
     if text not in _STATE_NAMES:
-        raise ValueError("it is not a state of PBS's")
+        raise ValueError("it is not a state that PBS uses")
     return _STATE_NAMES[text]
 
 

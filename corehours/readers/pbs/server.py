@@ -30,7 +30,10 @@ class ServerText(SnapshotReader):
             batch.records += 1
             attributes = text_attributes(rest, self.source.limits.max_fields)
             if not _OPENING.match(first) or "server_state" not in attributes:
-                batch.reject(line, "not a server: a line `Server:` with its server_state was expected")
+                batch.reject(
+                    line,
+                    "these lines do not describe a server, which needs a line `Server:` and a server_state",
+                )
                 continue
             pools = own_amounts(available(attributes), self.source.settings.pbs_gpu_resource)
             columns = {

@@ -31,8 +31,8 @@ def energy_columns(steps: JobSteps, jobs: Fields, when: Timing) -> dict[str, Any
     script, started = of_steps(r"\.batch$"), of_steps(r"\.\d+$")
     is_doubled = np.isnan(of_steps(r"\.extern$")) & (np.abs(script + started - joules) <= 1)
     jobs.warn(
-        "a job's energy counts its batch step and its other steps twice, so the larger of them was taken; "
-        "PrologFlags=Contain prevents that",
+        "Slurm counted a job's energy twice, for its batch step and for its other steps, so the larger "
+        "of the two was used. PrologFlags=Contain in slurm.conf prevents this",
         is_doubled,
     )
     return metered(np.where(is_doubled, np.fmax(script, started), joules) / JOULES_PER_KWH, "nodes")

@@ -91,7 +91,10 @@ class Fields:
         return missing & ~flags(pc.is_in(self.raw(name), pa.array(nothing))) if missing.any() else missing
 
     def _checked(self, name: str, values: np.ndarray, *nothing: str) -> np.ndarray:
-        self.warn(f"a value of {name} could not be read", self.unreadable(name, values, *nothing))
+        self.warn(
+            f"a value of {name} could not be read. Check the value in the file",
+            self.unreadable(name, values, *nothing),
+        )
         return values
 
     def warn(self, message: str, where: np.ndarray) -> None:

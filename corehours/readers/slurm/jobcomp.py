@@ -106,7 +106,10 @@ class JobCompletions(LineReader):
             if earlier := resized.pop(job, None):
                 times[row] = earlier
             elif is_resizing[row]:
-                message = "jobcomp does not say how long a job ran before it was resized; sacct does"
+                message = (
+                    "jobcomp does not say how long a job ran before it was resized. To count that "
+                    "time, add a sacct dump of the period"
+                )
                 batch.warn(message, lines[row])
             if is_resizing[row]:
                 resized[job] = columns["end"][row].as_py()
@@ -145,13 +148,17 @@ def _records(lines: Lines, batch: Batch) -> Iterator[tuple[int, str]]:
         if is_in_doubt or not text:
             pass
         elif len(text.encode()) == _CUT_AT and not _ENDING.search(text):
-            batch.warn("Slurm cut a record at 1,023 bytes, so it lacks its last values; sacct has them", line)
+            batch.warn(
+                "Slurm cut a record at 1,023 bytes, so its last values are missing. To get them, add a "
+                "sacct dump of the period",
+                line,
+            )
             # The last value before the cut is not whole.
             yield line, text.rpartition(" ")[0]
         elif is_torn and not _ENDING.search(text):
             batch.add_rejected(line, TORN)
         elif text.rfind(" ReservationName=") > max(text.rfind(" JobState="), text.rfind(" ExitCode=")):
-            batch.add_rejected(line, "the record breaks off before its ExitCode")
+            batch.add_rejected(line, "the record is cut short before its ExitCode")
         else:
             yield line, text
         # What follows a break within a job name may as well be the rest of that name.

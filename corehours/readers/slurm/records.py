@@ -30,7 +30,10 @@ from corehours.readers.slurm.usage import JobSteps, gpu_peaks, measured_usage
 
 STEP = "job step"
 OTHER_CLUSTER = "another cluster"
-SEVERAL_CLUSTERS = "the file holds several clusters, all counted as this one; set slurm_cluster to keep one"
+SEVERAL_CLUSTERS = (
+    "the file holds several clusters, and all their jobs were counted for this one. To keep only one of "
+    "them, set slurm_cluster for the cluster in corehours.toml"
+)
 _RESERVATION_COLUMNS = {"reservationid": "id", "reservation": "name"}
 _MOST_DESCRIBED = 100
 # OverTimeLimit may let a job run on, but seldom for this long.
@@ -67,7 +70,10 @@ def add_jobs(
     batch.skip(STEP, is_step.sum())
     batch.skip(OTHER_CLUSTER, (~is_step & ~is_own).sum())
     if is_step.all():
-        rows.warn("these rows are job steps with no job above them", is_step)
+        rows.warn(
+            "these rows are job steps with no job above them. Dump the period again with the jobs' own rows",
+            is_step,
+        )
     if not is_own.any():
         return
     jobs = Fields(table if is_own.all() else table.filter(is_own), batch)
@@ -77,7 +83,11 @@ def add_jobs(
     written_state = jobs.text("state")
     states = pc.fill_null(by_distinct(written_state, quantities.state_of, pa.string()), "unknown")
     is_new = flags(pc.equal(states, "unknown")) & flags(written_state.is_valid())
-    jobs.warn("a job state is not known; scheduler_state holds it", is_new)
+    jobs.warn(
+        "a job has a state that corehours does not know, so its state is `unknown`. Slurm's own word "
+        "is kept in the column scheduler_state. No action is needed",
+        is_new,
+    )
     allocated, requested = jobs.parts("alloctres", tres), jobs.parts("reqtres", tres)
     # A job has at least one CPU and one host. Slurm prints 0 where its database lacks the count.
     printed_cores = allocated["cores"], jobs.number("ncpus", count), jobs.number("alloccpus", count)
@@ -98,12 +108,18 @@ def add_jobs(
     ).any():
         cores = np.where(is_lost, np.fmax(steps.largest(steps.cores()), asked_cores), cores)
         cause = "Slurm's database has no CPUs for a job that ran"
-        jobs.warn(f"{cause}, so those of its steps or its request were counted", is_lost & ~np.isnan(cores))
         jobs.warn(
-            f"{cause}, so they are unknown; ReqCPUS or its steps may show them", is_lost & np.isnan(cores)
+            f"{cause}, so the CPUs of its steps or its request were counted. No action is needed",
+            is_lost & ~np.isnan(cores),
+        )
+        jobs.warn(
+            f"{cause}, so they are unknown. Dump the period again with ReqCPUS and with the job steps "
+            "(without -X)",
+            is_lost & np.isnan(cores),
         )
     jobs.warn(
-        "allocated CPUs are not given, so requested ones were counted; add AllocTRES to the columns",
+        "the dump does not give the allocated CPUs, so the requested CPUs were counted. Add AllocTRES "
+        "to sacct's --format",
         when.started & np.isnan(cores) & ~np.isnan(asked_cores),
     )
     identity = _identity(jobs)
@@ -122,7 +138,10 @@ def add_jobs(
         "source_line": jobs.lines,
     }
     no_id = ~flags(identity["job_id"].is_valid())
-    faults = {"the job id is cut short or damaged; sacct -P prints it whole": no_id, **when.faults}
+    faults = {
+        "the job id is cut short or damaged. Run sacct with -P, which prints it in full": no_id,
+        **when.faults,
+    }
     keep_jobs_where(batch, columns, reject_faulty(batch, faults, jobs.lines))
 
 
@@ -174,7 +193,7 @@ def _identity(jobs: Fields) -> dict[str, Any]:
 def _labels(jobs: Fields) -> dict[str, Any]:
     for name in ("user", "account", "partition"):
         is_cut = flags(pc.ends_with(jobs.raw(name), "+"))
-        jobs.warn(f"a value of {name} is cut short; sacct -P prints it whole", is_cut)
+        jobs.warn(f"a value of {name} is cut short. Run sacct with -P, which prints it in full", is_cut)
     return {
         "user_name": pc.coalesce(jobs.text("user"), jobs.text("uid")),
         "account": jobs.text("account"),
@@ -270,8 +289,8 @@ def _gpus(
     has_part &= ~(gpus > 0)
     has_others &= ~(gpus > 0)
     jobs.warn(
-        "a job held a GRES that looks like GPUs under another name than gpu; it counts in num_gpus, and is "
-        'charged, only where [resources.NAME] has kind = "gpu"',
+        "a job held a GRES that looks like GPUs under another name than gpu. To count it in num_gpus "
+        'and charge for it, set kind = "gpu" under [resources.NAME] in corehours.toml',
         has_others & started,
     )
     return {
@@ -303,8 +322,8 @@ def _licenses(
         has_allocation & flags(tracked.is_valid())
     )
     jobs.warn(
-        "a job asked for any one of several licences, and none was counted; "
-        "name them in AccountingStorageTRES",
+        "a job asked for any one of several licences, and the dump does not say which it got, so none "
+        "was counted. Add the licences to AccountingStorageTRES in slurm.conf",
         is_open & started,
     )
     listed = by_distinct(jobs.text("licenses"), quantities.licenses, pa.string())

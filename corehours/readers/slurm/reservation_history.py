@@ -48,7 +48,9 @@ class ReservationHistory(ReservationSnapshots):
                 names, spans = header, []
                 if not {"id", "flags", "nodename"} <= set(names):
                     batch.warn(
-                        f"without ids, nodes and flags, maintenance counts as waste; add {FORMAT}", number
+                        "the listing lacks the reservations' ids, nodes or flags, so maintenance "
+                        f"counts as waste. Run sacctmgr with {FORMAT}",
+                        number,
                     )
             elif _DASHES.match(line):
                 spans = [match.span() for match in re.finditer("-+", line)]

@@ -133,7 +133,9 @@ class SacctText(LineReader):
         is_first = "layout" not in self.state
         self.state["layout"] = astuple(layout)
         if missing := missing_columns(layout.names):
-            cause = f"no run can be built from these sacct columns: add {', '.join(missing)} to --format"
+            cause = (
+                f"this sacct output lacks columns that corehours needs: add {', '.join(missing)} to --format"
+            )
             if is_first:
                 line = body.first_line - 1 if section.header else body.first_line
                 raise InputError(cause, max(1, line))
@@ -148,8 +150,10 @@ class SacctText(LineReader):
 
     def _warn_unless_utc(self, line: int, batch: Batch) -> None:
         if (zone := self.source.timezone) not in ("UTC", "Etc/UTC"):
-            advice = 'if so, list the file as {path = "...", timezone = "UTC"}'
-            batch.warn(f"read as {zone}, but Open XDMoD's dumps are usually in UTC; {advice}", line)
+            advice = 'If this one is, list it in corehours.toml as {path = "...", timezone = "UTC"}'
+            batch.warn(
+                f"the times were read as {zone}, but Open XDMoD's dumps are usually in UTC. {advice}", line
+            )
 
     def _layout(self) -> Layout | None:
         if "layout" not in self.state:

@@ -65,7 +65,11 @@ def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
         is_old and "FAIR_TREE" not in flags
     )
     if "DEPTH_OBLIVIOUS" in flags:
-        output.warn("DEPTH_OBLIVIOUS is not modelled; factor is the classic one", fields["PriorityFlags"][2])
+        output.warn(
+            "corehours does not model DEPTH_OBLIVIOUS, so it shows the classic fair-share factor, "
+            "which may differ from Slurm's. No action is needed",
+            fields["PriorityFlags"][2],
+        )
     enforced = set(text("AccountingStorageEnforce").lower().split(","))
     values: dict[str, object] = {
         "algorithm": "classic" if is_classic else "fair_tree",
@@ -83,7 +87,10 @@ def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
             values[ours] = read(*fields[theirs])
     values["usage_reset_period"] = reset = text("PriorityUsageResetPeriod").lower() or "none"
     if reset not in _RESET_PERIODS:
-        raise InputError(f"{reset!r} is no PriorityUsageResetPeriod", fields["PriorityUsageResetPeriod"][2])
+        raise InputError(
+            f"{reset!r} is not a value of PriorityUsageResetPeriod that corehours knows",
+            fields["PriorityUsageResetPeriod"][2],
+        )
     if started := _instant(text("BOOT_TIME"), output.source.timezone):
         values["decay_time"] = started
     output.add_settings("config", values, started)

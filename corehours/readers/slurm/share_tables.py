@@ -105,7 +105,11 @@ def _of_one_cluster(output: Output, clusters: dict[str, list[Listed]]) -> list[L
         return clusters.get(wanted) or clusters.get("", [])
     if len(clusters) > 1:
         names = ", ".join(sorted(clusters))
-        raise InputError(f"it holds the trees of several clusters ({names}); set slurm_cluster", output.line)
+        raise InputError(
+            f"the output holds the share trees of several clusters ({names}); set slurm_cluster in "
+            "corehours.toml to choose one",
+            output.line,
+        )
     return next(iter(clusters.values()), [])
 
 
@@ -168,7 +172,11 @@ def _associations(output: Output, rows: Rows) -> None:
         elif is_indented:
             parent = _parent_by_indent(row, open_accounts)
         else:
-            output.warn("it shows no parents, so it gives no tree; add ParentName to format=", output.line)
+            output.warn(
+                "the output shows no parents, so no share tree can be built from it; add ParentName to "
+                "format=",
+                output.line,
+            )
             return
         account, user, shares, partition = (row.get(n, "") for n in ("account", "user", "share", "partition"))
         entry = _entry(account, user, parent, shares, number, partition)
@@ -213,7 +221,7 @@ def _sshare(output: Output, rows: Rows) -> None:
         usage[key] = usage.get(key, 0) + quantity(row.get("rawusage"), "RawUsage", number, MOST_USAGE)
         figures.setdefault(key, row)
     if "root" not in entries:
-        output.warn("it does not show the whole tree; run `sshare -a -l -P`", output.line)
+        output.warn("the output does not show the whole tree; run `sshare -a -l -P`", output.line)
         return
     # Only under the classic algorithm is NormShares a fraction of the whole cluster.
     is_classic = optional_quantity(figures["root"].get("normshares")) == 1
@@ -236,7 +244,9 @@ def _sshare_json(output: Output, rows: Rows) -> None:
     for column, what in (("share", "FairShare"), ("grptresraw", "GrpTRESRaw")):
         if not any(column in row for _, row in rows):
             output.warn(
-                f"this Slurm's JSON has no true {what}, so it is left empty; `sshare -P` has", output.line
+                f"this version of Slurm does not give the right {what} in JSON, so it is left empty. "
+                "Collect `sshare -P` instead",
+                output.line,
             )
     _sshare(output, rows)
 

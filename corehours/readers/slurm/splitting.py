@@ -29,7 +29,8 @@ _NO_RECORD = re.compile(NO_RECORD)
 # What follows a line that breaks off when the next dump is appended, or when sacct fails.
 _INTERRUPTION = r".(?:### \d{9,10}(?: |$)|sacct: (?:error|fatal): )[^|]*$"
 _UNCLEAR_MEASUREMENTS = (
-    "free text holds the delimiter, so measurements that can be read in more than one way were left out"
+    "a job name or other free text contains the delimiter, so measurements that can be read in more than "
+    "one way were left out. Dump the period again with another --delimiter"
 )
 _Records = Iterator[tuple[int, list[str]]]
 
@@ -197,7 +198,10 @@ def _odd_records(layout: Layout, lines: dict[int, _OddLine], batch: Batch) -> _R
                 fields[-1] += rest
                 # With no delimiter in it, it cannot be a record that was damaged.
                 if layout.delimiter in rest:
-                    message = "a line was taken as the rest of the job name or other text above it"
+                    message = (
+                        "a line was read as the rest of the job name or other text above it. Check "
+                        "that it is not a damaged record"
+                    )
                     batch.warn(message, lines[done + 1].number)
             done = last
         yield number, fields
@@ -270,10 +274,13 @@ def _fault(layout: Layout, text: str) -> str:
     try:
         layout.split(text)
     except AmbiguousRecordError as error:
-        return f"free text holds the delimiter, and {error} can be read in more than one way"
+        return (
+            f"a job name or other free text contains the delimiter, so {error} can be read in more than "
+            "one way. Dump the period again with another --delimiter"
+        )
     fields, wanted, at = layout.tokens(text), len(layout.names), layout.id_position
     if len(fields) != wanted:
         return f"expected {wanted} fields, found {len(fields)}"
     if not layout.anchors[at].fullmatch(fields[at]):
         return f"{fields[at][:40]!r} is not a job id"
-    return "several fields do not suit their columns"
+    return "several fields have values that do not fit their columns"

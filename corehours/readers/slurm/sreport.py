@@ -77,7 +77,8 @@ def _rows(lines: Lines, title_line: int) -> Iterator[tuple[int, dict[str, str]]]
     if "|" not in header:
         if not body or body[0][1].strip("- "):
             raise InputError(
-                "the header is neither joined by | nor underlined; run sreport with -P", title_line
+                "the header has no | between its titles and no dashes below them; run sreport with -P",
+                title_line,
             )
         spans = [match.span() for match in re.finditer("-+", body.pop(0)[1])]
 

@@ -20,7 +20,7 @@ from corehours.readers.slurm.layout import Layout
 from corehours.readers.slurm.quantities import STATE_WORDS
 from corehours.readers.slurm.vocabulary import FREE_TEXT, JOB_ID, TIMES
 
-TORN = "the line breaks off, and other text is joined to it"
+TORN = "the line is cut short, and other text is joined to it"
 _ID_AT_END = re.compile(rf"(?<!\d){JOB_ID}(?:\.[\w+-]+)?$")
 _NUMBER = re.compile(r"\d{1,12}")
 _WORDS = "|".join(sorted((word for word in STATE_WORDS if len(word) > 3), key=len, reverse=True))

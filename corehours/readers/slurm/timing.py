@@ -45,7 +45,11 @@ def timing(fields: Fields, state: pa.Array, elapsed: np.ndarray, zone: str) -> T
         fields, start[0], end[0], elapsed, is_in("cancelled"), bad_start
     )
     clipped = is_in("running") & ~np.isnan(end[0])
-    fields.warn("running jobs have an End, as with sacct -T, which cuts runs short; leave -T out", clipped)
+    fields.warn(
+        "running jobs have an End, so sacct was probably run with -T, which cuts runs short. Dump the "
+        "period again without -T",
+        clipped,
+    )
     # With no end in its database, Slurm counts Elapsed up to the moment of the dump.
     is_end_lost = has_no_end & ~is_open & ~waited & flags(pc.not_equal(fields.raw("end"), ""))
 
@@ -58,7 +62,8 @@ def timing(fields: Fields, state: pa.Array, elapsed: np.ndarray, zone: str) -> T
     if not fields.has("suspended") and fields.has("end") and fields.has("start"):
         suspended = np.where((gap >= 0) & ~is_open, gap, np.nan)
     fields.warn(
-        "local times fall in a repeated hour, and the earlier was taken; SLURM_TIME_FORMAT=%s avoids this",
+        "local times fall in the repeated hour when the clocks go back, so the earlier hour was "
+        "assumed. To avoid this, run sacct with SLURM_TIME_FORMAT=%s",
         times.is_ambiguous,
     )
     if not fields.has("state"):

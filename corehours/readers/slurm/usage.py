@@ -116,8 +116,8 @@ def _peak_memory(
         at_most = np.fmin(steps.largest(np.where(is_open, of_largest_task * tasks, np.nan)), memory_gb)
         is_bound = (at_most > peak) & (steps.largest(np.where(is_open, tasks, np.nan)) > 1)
         jobs.warn(
-            "peak memory is estimated as MaxRSS times NTasks, which may be too high; "
-            "add TRESUsageInTot to the columns",
+            "peak memory is estimated as MaxRSS times NTasks, which may be too high. For a better "
+            "figure, add TRESUsageInTot to sacct's --format",
             is_bound,
         )
         peak, basis[is_bound] = np.where(is_bound, at_most, peak), _ESTIMATE
@@ -126,8 +126,8 @@ def _peak_memory(
         of_other_tasks = steps.largest(np.where(is_open, of_largest_task * (steps.cores() - 1), np.nan))
         basis[of_other_tasks > memory_gb / 10] = _ONE_TASK
         jobs.warn(
-            "peak memory is that of one task, and may be far too low, so it gives no efficiency; "
-            "add NTasks,TRESUsageInTot to the columns",
+            "peak memory is that of one task and may be far too low, so no memory efficiency is given. "
+            "Add NTasks,TRESUsageInTot to sacct's --format",
             basis == _ONE_TASK,
         )
     return peak, basis

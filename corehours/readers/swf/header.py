@@ -21,14 +21,20 @@ def origin_of(header: dict[str, str], first_submit: float, zone: str) -> tuple[f
     stated = leading_integer(header.get("UnixStartTime"))
     # No batch log is older, so an earlier instant is an offset and not a date.
     if first_submit >= EARLIEST_TIME and (not stated or first_submit >= stated):
-        return 0, None if stated == 0 else "the submit times are too large for offsets and are read as epochs"
+        return (
+            0,
+            None
+            if stated == 0
+            else "the submit times are too large to count from the start of the trace, so they are read as "
+            "epochs. No action is needed",
+        )
     if stated and stated + first_submit >= EARLIEST_TIME:
         return stated, None
     if (start := _start_time(header, zone)) is not None:
         return start, None
     return _YEAR_2000, (
-        "the trace does not say when it began, so its dates are made up: they count from 2000-01-01 UTC; "
-        "a header line `; UnixStartTime: EPOCH` settles them"
+        "the trace does not say when it began, so its dates are made up: they count from 2000-01-01 "
+        "UTC. For real dates, add the header line `; UnixStartTime: EPOCH`"
     )
 
 

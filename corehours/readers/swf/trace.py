@@ -153,7 +153,7 @@ def _values(batch: Batch, texts: pa.Array, lines: np.ndarray, width: int) -> tup
         text = cells[int(row * len(FIELDS) + field)].as_py()[:40]
         batch.reject(lines[row], f"field {field + 1} ({FIELDS[field]}) is {text!r}, not a usable number")
     for field in range(ALLOCATED + 1, QUEUE + 1):
-        message = f"field {field + 1} ({FIELDS[field]}) is no number and was left empty"
+        message = f"field {field + 1} ({FIELDS[field]}) is not a number and was left empty"
         warn_where(batch, message, is_bad[field] & ~is_lost, lines)
     values[1:][is_bad[1:] | (values[1:] < 0)] = np.nan
     return values[:, ~is_lost], lines[~is_lost]
@@ -170,7 +170,12 @@ def _job_records(batch: Batch, values: np.ndarray, lines: np.ndarray, origin: fl
     has_started = (run > 0) | (~np.isnan(allocated) & (status != _CANCELLED) & ((run == 0) | (wait >= 0)))
     # With no wait, the line's one time stands for the start, so that the wait stays unknown and not 0.
     has_one_time = has_started & np.isnan(wait)
-    warn_where(batch, "the wait is unknown, so the submit time is taken as the start", has_one_time, lines)
+    warn_where(
+        batch,
+        "the wait is unknown, so the submit time is used as the start time. No action is needed",
+        has_one_time,
+        lines,
+    )
     start = np.where(has_started, submit + np.nan_to_num(wait), np.nan)
     states = np.where(np.isin(status, range(len(_STATES))), status, len(_STATES) - 1).astype(np.int64)
     return {

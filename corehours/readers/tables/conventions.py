@@ -66,7 +66,7 @@ class Conventions:
             return None
         if shown:
             first, second = sorted((seen["dmy"], seen["mdy"]))
-            cause = f"{second} has day and month the other way round than {first} on line {first.line}"
+            cause = f"{second} has day and month in the opposite order to {first} on line {first.line}"
             raise InputError(f"{cause}; correct it, or {remedy}", second.line)
         cause = f"{seen['ambiguous']} may be day first or month first, and no date in the file shows which"
         raise InputError(f"{cause}; {remedy}", seen["ambiguous"].line)

@@ -78,7 +78,7 @@ def read_table(
     With `titles`, a file that has no header has these columns.
     """
     if path.suffix.lower() in (".xls", ".ods"):
-        raise InputError("this kind of workbook is not read; save it as .xlsx or CSV")
+        raise InputError("corehours cannot read this kind of workbook; save it as .xlsx or CSV")
     limits, later_sheets = Limits(), list[str]()
     text = read_text(
         path, partial(workbook_as_csv, limits=limits, contract=contract, later_sheets=later_sheets)

@@ -30,7 +30,10 @@ def rate(*lines, first="2026-01-01"):
         ),
         (RATE + rate("queue = 'a'", "core_hour = -1"), r"line 12: rates\[2\].core_hour: .*0, not -1"),
         (rate("core_hour = nan"), r"rates\[1\].core_hour: .*finite"),
-        (rate("core_hour = 1", first='"2026-13"'), r"line 6: rates\[1\].from: '2026-13' is no day or month"),
+        (
+            rate("core_hour = 1", first='"2026-13"'),
+            r"line 6: rates\[1\].from: '2026-13' is not a day or month",
+        ),
         (rate("core_hour = 1", "to = 2025-01-01"), r"rates\[1\]: to \(2025-01-01\) is before from"),
         (rate("queue = 'a'"), r"rates\[1\]: it sets no price"),
         (rate("core_hours = 1"), "did you mean core_hour|belongs in another section"),

@@ -121,7 +121,7 @@ def test_stranded_gpus(tmp_path):
     ("settings", "cause"),
     [
         ("[resources.vcs]\nsize = 4", "say what it is"),
-        ('[resources.shard]\ngpu_fraction = "a quarter"', "is no fraction"),
+        ('[resources.shard]\ngpu_fraction = "a quarter"', "is not a fraction"),
         ('[resources.cpu]\nkind = "other"', "is built in"),
         (
             '[resources.a]\nkind = "other"\nother_names = ["B"]\n[resources.b]\nkind = "other"',
@@ -130,7 +130,7 @@ def test_stranded_gpus(tmp_path):
         ('[resources.a]\nkind = "other"\nother_names = ["d/x"]', "no cluster 'd'"),
         ('[[capacity]]\nresource = "gpus"\namount = 1', "no resource 'gpus'"),
         ('[[capacity]]\nresource = "license"\namount = 1', "which licence"),
-        ('[[capacity]]\nresource = "gpu"\namount = 1\n' * 2, "begins on the same day"),
+        ('[[capacity]]\nresource = "gpu"\namount = 1\n' * 2, "from the same day"),
     ],
 )
 def test_a_wrong_setting_is_refused(tmp_path, settings, cause):

@@ -19,7 +19,7 @@ def test_a_clean_file_and_one_with_warnings_pass(tmp_path):
         "3",
         "warning",
         "2",
-        "num_cores does not divide by num_hosts",
+        "num_cores does not divide by num_hosts. Check that num_cores is the total for the whole job",
     ]
 
 
@@ -80,7 +80,7 @@ def test_a_refusal_names_the_file_and_the_cause(data, cause, tmp_path):
 def test_an_unknown_zone_is_a_wrong_call(tmp_path):
     outcome = command("validate", saved(tmp_path, csv_of({})), "--timezone", "Mars")
     assert outcome.code == 2
-    assert "--timezone: 'Mars' is no time zone" in outcome.err
+    assert "--timezone: 'Mars' is not a time zone" in outcome.err
 
 
 def test_a_time_years_ahead_is_pointed_out(tmp_path):

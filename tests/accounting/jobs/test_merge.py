@@ -95,7 +95,7 @@ def test_account_field_names_who_pays(tmp_path, field, payer):
 
 
 @pytest.mark.parametrize("local_has_ended", [True, False])
-@pytest.mark.filterwarnings("ignore:.*in a repeated hour")
+@pytest.mark.filterwarnings("ignore:.*in the repeated hour")
 def test_a_run_in_the_repeated_hour_counts_once_from_local_times_and_epochs(tmp_path, local_has_ended):
     second_one_oclock = 1_762_063_200  # 2025-11-02T01:00:00-05:00
     submit, start, end = (second_one_oclock + 60 * minutes for minutes in (5, 10, 20))
@@ -111,7 +111,7 @@ def test_a_run_in_the_repeated_hour_counts_once_from_local_times_and_epochs(tmp_
         assert run["start_time"].timestamp() == start - 3600 * (not exact_has_ended)
 
 
-@pytest.mark.filterwarnings("ignore:.*in a repeated hour")
+@pytest.mark.filterwarnings("ignore:.*in the repeated hour")
 def test_an_hourly_job_keeps_both_runs_of_the_repeated_hour(tmp_path):
     hours = [row("1", "REQUEUED", t, t, t + 100) for t in (1_762_059_600, 1_762_063_200)]
     local = row("1", "REQUEUED", "2025-11-02T01:00:00", "2025-11-02T01:00:00", "2025-11-02T01:01:40")

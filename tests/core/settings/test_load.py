@@ -10,7 +10,7 @@ CLUSTER = '[clusters.a]\nscheduler = "slurm"\nfiles = ["x"]\n'
     [
         (
             'timezone = "America/NewYork"\n' + CLUSTER,
-            "line 1: timezone: 'America/NewYork' is no time zone; did you",
+            "line 1: timezone: 'America/NewYork' is not a time zone; did you",
         ),
         (CLUSTER + "coers = 4\n", "line 4: clusters.a.coers: no such setting; did you mean cores?"),
         (CLUSTER + "cores = -1\n", "line 4: clusters.a.cores: Input should be greater than 0, not -1"),

@@ -68,7 +68,7 @@ def test_a_query_with_every_kind_of_value(site, tmp_path):
         (["table", "job_runs"], "a.txt", "must end in .csv, .parquet or .xlsx"),
         (["table", "reservations", "--from", "2026-01"], "a.csv", "has no column month"),
         (["query", "SELECT nothing"], "a.csv", "nothing"),
-        (["query", "FROM range(11)"], "a.xlsx", "a sheet holds 10 rows"),
+        (["query", "FROM range(11)"], "a.xlsx", "sheet holds only 10 rows"),
         (["query", "SELECT if(range < 500000, 1, error('late')) FROM range(600000)"], "a.parquet", "late"),
     ],
 )

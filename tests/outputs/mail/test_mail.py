@@ -202,5 +202,5 @@ def test_advice_goes_to_wasteful_users_once_a_month(tmp_path, server):
 
 @pytest.mark.parametrize("text", ["", "ann", "ann@", "a@b\nBcc: c@d", "a@b, c@d", "a b@c", "<a@b> x"])
 def test_what_is_no_address(text):
-    with pytest.raises(ValueError, match="no mail address"):
+    with pytest.raises(ValueError, match="not a mail address"):
         mail_address(text)

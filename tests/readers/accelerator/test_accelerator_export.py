@@ -65,7 +65,7 @@ def test_bad_rows_and_fields(tmp_path):
     batch = read(log(tmp_path, row(), row(), *bad, row(status="?"), row()[:30])).batch
     assert [rejection.line for rejection in batch.rejected] == [3, 4, 5, 6, 7]
     assert (batch.kept, batch.skipped) == (3, {"unfinished last line": 1})
-    assert batch.warnings["exitstatus cannot be read and was left out"] == (1, 8)
+    assert batch.warnings["exitstatus cannot be read and was left out. Check the value in the file"] == (1, 8)
     with pytest.raises(InputError, match="max_fields"):
         read_file(tmp_path / "log", limits=Limits(max_fields=5))
 

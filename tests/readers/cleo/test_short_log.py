@@ -94,10 +94,10 @@ def test_bad_lines(tmp_path):
     entries = [*ENTRIES[:2], ("25:00:00", "q", "RUN 1; a; 1; x"), ("12:00:00", "q", "RUN 1")]
     batch = read(log(tmp_path, [*entries, ("12:00:00", "q", "RUN 2; a; many; x")])).batch
     assert [rejection[:2] for rejection in batch.rejected] == [
-        (3, "'Fri Jun  4 25:00:00 2010' is no date"),
+        (3, "'Fri Jun  4 25:00:00 2010' is not a date"),
         (4, "RUN needs the fields id; user; np"),
     ]
-    assert (batch.kept, list(batch.warnings)) == (2, ["np of RUN is no number and was left empty"])
+    assert (batch.kept, list(batch.warnings)) == (2, ["np of RUN is not a number and was left empty"])
 
 
 def test_the_long_log_is_not_taken_for_the_short_one():

@@ -58,7 +58,10 @@ def test_a_stray_quote_swallows_no_row(later, tmp_path):
     text = f'{HEADER},queue,project\n{ROW},"open,p\n{ROW},q,p\n{ROW},{later},p\n{ROW},q,p\n'
     reading = parsed(saved(tmp_path, text))
     assert reading.table()["project"].to_pylist() == ["p"] * 4
-    assert reading.batch.warnings["a quote is not closed and was read as text"][1] == 2
+    assert (
+        reading.batch.warnings["a quote is not closed, so it was read as part of the text. Check the row"][1]
+        == 2
+    )
 
 
 def test_rows_of_the_wrong_width(tmp_path):

@@ -131,7 +131,7 @@ def test_cores_are_whole_so_their_comma_groups_thousands(column):
     ("name", "texts", "options", "message"),
     [
         ("submit_time", ["03/03/2026", "03/04/2026"], {}, "line 3: submit_time '03/04/2026'.*date_order"),
-        ("submit_time", ["13/04/2026", "04/13/2026"], {}, "line 3: .*other way round.*line 2.*date_order"),
+        ("submit_time", ["13/04/2026", "04/13/2026"], {}, "line 3: .*opposite order.*line 2.*date_order"),
         ("submit_time", ["03/04/2026", "13/04/2026"], {"date_order": "mdy"}, "line 3: .*not fit date_order"),
         ("max_mem_gb", ["8", "1,234"], {}, "line 3: max_mem_gb '1,234'.*decimal_mark"),
         ("max_mem_gb", ["1.234"], {"delimiter": ";"}, "line 2: max_mem_gb '1.234'.*decimal_mark"),

@@ -147,7 +147,7 @@ def test_damage_costs_only_its_own_ad(tmp_path):
     found = reading(saved(tmp_path, torn + plain + holed + "Error: communication error\n" + ad()))
     assert [(row["job_id"], row["account"]) for row in found.table().to_pylist()] == [("1", None)] * 2
     reasons = " ".join(bad.reason for bad in found.batch.rejected)
-    assert all(cause in reasons for cause in ("another follows", "hole of NULs", "reported an error"))
+    assert all(cause in reasons for cause in ("another follows", "block of NUL bytes", "reported an error"))
 
 
 def test_files_for_one_job_that_were_joined_are_rejected(tmp_path):

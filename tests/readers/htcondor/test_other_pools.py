@@ -94,7 +94,7 @@ def test_subgroups_domains_and_letter_case_in_accounting_groups(tmp_path):
     ]
     found = reading(saved(tmp_path, "".join(ads)))
     assert found.table()["account"].to_pylist() == ["group_a.gpu", "group_a", "group_a", None, "Group_A"]
-    assert any("group_a and Group_A are one group" in warning for warning in found.batch.warnings)
+    assert any("group_a and Group_A as one group" in warning for warning in found.batch.warnings)
 
 
 def test_glideins_of_one_slot_on_one_machine_all_count(tmp_path):

@@ -149,7 +149,7 @@ def test_a_listing_that_is_cut_or_chosen_is_partial(tmp_path):
         f"### 1798514000 condor_q -long\n### 1798514000 condor_status -long\n{cut}",
     ]
     read = reading(saved(tmp_path, "".join(labelled)))
-    assert any("not taken as removed" in warning for warning in read.batch.warnings)
+    assert any("do not count as removed" in warning for warning in read.batch.warnings)
     nodes = read.table("node_records").to_pylist()
     found = [(node["time"].timestamp() - 1798512000, node["is_partial"]) for node in nodes]
     assert found == [*[(0, False)] * 3, *[(1000, True)] * 3, (2000, True)]

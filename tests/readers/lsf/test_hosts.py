@@ -95,7 +95,7 @@ def test_hosts_whose_names_are_cut_short_stay_apart(reading):
     header = "HOST_NAME      type    model  cpuf ncpus maxmem maxswp server RESOURCES\n"
     found = reading(header + "compute-gpu  X86_64 Intel_E5  12.5     4  15.4G      -    Yes ()\n" * 2)
     assert list(amounts(found)) == ["compute-gpu", "compute-gpu+2"]
-    assert ["use -w" in message for message in found.batch.warnings] == [True]
+    assert ["with -w" in message for message in found.batch.warnings] == [True]
 
 
 def test_a_closed_host_with_no_reason_is_judged_by_its_jobs(reading):

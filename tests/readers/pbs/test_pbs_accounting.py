@@ -298,7 +298,9 @@ def test_bad_lines_and_fields(tmp_path):
     found = read(path)
     assert [rejection.line for rejection in found.batch.rejected] == [3, 4, 5, 6, 7, 8]
     assert found.batch.skipped == {"unknown record type": 1, "unfinished last line": 1}
-    assert found.batch.warnings["resources_used.cput cannot be read and was left out"] == (1, 10)
+    assert found.batch.warnings[
+        "resources_used.cput cannot be read and was left out. Check the value in the file"
+    ] == (1, 10)
     assert pick(found.table().to_pylist(), "job_id", "user_name", "cpu_seconds") == [
         ("7", "rené", None),
         ("7", "rené", None),

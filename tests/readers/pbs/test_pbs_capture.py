@@ -102,7 +102,7 @@ def test_resources_are_numbers(rows):
 
 def test_a_wrong_zone_is_pointed_out():
     (message,) = read(LOGS[0], "Europe/Berlin").batch.warnings
-    assert "set the cluster's timezone" in message
+    assert "Set the cluster's timezone" in message
 
 
 def test_chunks_and_nights_change_nothing(tmp_path):

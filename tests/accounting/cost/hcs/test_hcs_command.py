@@ -182,9 +182,9 @@ def test_repeats_are_billed_once_and_a_bad_row_costs_only_itself(here):
     ("options", "code", "message"),
     [
         (["--queues", "-long"], 1, "no job was priced"),
-        (["--queues", "("], 2, "--queues: '(' is no regular expression"),
+        (["--queues", "("], 2, "--queues: '(' is not a valid regular expression"),
         (["--starttime", "yesterday"], 2, "--starttime is 'yesterday'"),
-        (["--timezone", "Mars"], 2, "no time zone"),
+        (["--timezone", "Mars"], 2, "not a time zone"),
         (["--logfile-dir", "."], 2, "--logfile-dir is for the source lsf"),
         (["--config", "absent.yml"], 2, "absent.yml: cannot be read"),
     ],
