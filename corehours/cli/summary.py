@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from corehours.cli.display import direct_messages
 from corehours.cli.output import say
 from corehours.cli.progress import working
+from corehours.cli.repeats import without_repeats
 from corehours.cli.trouble import system_trouble
 from corehours.core.errors import CorehoursError
 from corehours.core.months import describe_months
@@ -92,14 +93,22 @@ def _say_what_was_read(workspace: Workspace) -> None:
     if (read := workspace.ingested) is None:
         return
     all_files = "`corehours status --files`"
-    _say_each("Not an input, left alone", read.newly_ignored, where=all_files)
-    _say_each("Warning", read.warnings, where=all_files)
+    skipped = [
+        f"{path} is not in a format that corehours reads, so it was skipped." for path in read.newly_ignored
+    ]
+    _say_each("Note", skipped, where=all_files)
+    _say_each("Warning", without_repeats(workspace.site, read.warnings), where=all_files)
     _say_each(
         "Rejected",
         _rejections(workspace, list(read.with_rejections)),
         read.rejected,
         "the table rejected_records",
     )
+    if read.rejected:
+        say(
+            "Rejected records are not counted. The table rejected_records has their text. To count them, "
+            "add a file that has them in the correct form."
+        )
     _say_each("Refused", read.refused, where=all_files)
     facts = [
         f"Read {counted(read.records, 'record')} from {counted(read.files, 'file')}"
