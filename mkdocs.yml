@@ -35,6 +35,8 @@ nav:
       - operations.md
       - bill-a-month.md
       - reconcile.md
+      - why-is-my-job-waiting.md
+      - move-from-xdmod.md
       - portal.md
       - bi.md
       - dagster.md
@@ -109,6 +111,13 @@ nav:
       - reference/energy.md
       - reference/aliases.md
       - reference/personal-data.md
+      - reference/fairshare.md
+      - reference/reservations.md
+      - reference/resources.md
+      - reference/efficiency.md
+      - reference/advice.md
+      - reference/report.md
+      - reference/xdmod.md
   - How it works:
       - architecture.md
       - performance.md
