@@ -28,7 +28,7 @@ test-deep: install
 test-long: install
 	$(BIN)/python -m pytest -m long --numprocesses 3 --dist loadfile
 
-# Starts real Slurm and Grid Engine servers, so it needs root and their packages: see docs/collectors.md.
+# Starts real Slurm and Grid Engine servers, so it needs root and their packages: see docs/reference/collectors.md.
 test-schedulers: install
 	COREHOURS_TEST_SCHEDULERS=1 $(BIN)/python -m pytest --capture no tests/readers/collectors/test_real_servers.py
 

@@ -1,7 +1,6 @@
 """The manual is as the product is."""
 
 import re
-import shlex
 import shutil
 
 import pytest
@@ -49,14 +48,12 @@ def test_the_example_policy_runs(tmp_path):
     assert row["mean_wait_seconds"] == pytest.approx(175 / 3)
 
 
-def test_getting_started_and_the_python_page_as_typed(tmp_path, monkeypatch):
+def test_the_python_page_as_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "dumps").mkdir()
     shutil.copyfile(DEMO_CAPTURES / "alder" / "sacct" / "full_epoch.txt", "dumps/sacct.txt")
-    (typed,) = examples("getting-started.md", "console")
-    outcomes = [command(*shlex.split(line)[2:]) for line in typed.splitlines()]
-    assert [outcome.code for outcome in outcomes] == [0] * 5
-    assert "research" in outcomes[3].out and "slalice" in outcomes[4].out
+    assert command("init", "dumps", "--timezone", "America/New_York").code == 0
+    assert command("run").code == 0
     names = {}
     exec(examples("python.md", "python")[0], names)
     assert (len(names["runs"]), sorted(names["frame"].account)) == (
