@@ -39,6 +39,7 @@ nav:
       - move-from-xdmod.md
       - portal.md
       - bi.md
+      - restore.md
       - dagster.md
   - Your scheduler's files:
       - slurm.md
@@ -88,6 +89,12 @@ nav:
       - reference/settings.md
       - reference/metrics.md
       - reference/tables.md
+      - reference/conventions.md
+      - reference/input-files.md
+      - reference/collectors.md
+      - reference/operations.md
+      - reference/dagster.md
+      - reference/store.md
       - reference/slurm.md
       - reference/pbs.md
       - reference/gridengine.md
@@ -120,4 +127,5 @@ nav:
       - reference/xdmod.md
   - How it works:
       - architecture.md
+      - glossary.md
       - performance.md

@@ -1,4 +1,4 @@
-"""Loads the contracts: one YAML file a table, with the keys that docs/architecture.md describes."""
+"""Loads the contracts: one YAML file a table, with the keys in docs/reference/store.md."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
