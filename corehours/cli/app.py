@@ -12,9 +12,9 @@ from corehours.core.urls import refuse_url
 
 _SECTIONS = {
     "Set up and run": "demo init collector run ui portal plugins",
-    "Ask": "usage job advice fairshare promises reservations access replay report sql",
-    "Money": "cost prices hcs charges statement budgets allocations reconcile close mail",
-    "Files": "status validate forget erase verify backup export",
+    "Usage and scheduling": "usage job advice fairshare promises reservations access replay report sql",
+    "Costs and billing": "cost prices hcs charges statement budgets allocations reconcile close mail",
+    "Look after the data": "status validate forget erase verify backup export",
 }
 
 

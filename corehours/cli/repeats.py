@@ -13,13 +13,13 @@ _ALWAYS, _PERHAPS = ". No action is needed", " no action is needed"
 _OF_A_LINE = re.compile(r"(.*?), line \d+(?: \(and [\d,]+ more\))?: (.*)", re.DOTALL)
 
 
-def without_repeats(site: Site, warnings: Sequence[str]) -> list[str]:
+def without_repeats(site: Site, warnings: Sequence[str], memory: str = "printed_warnings.json") -> list[str]:
     """Leaves out the warnings that need no action and were printed before, and remembers the others.
 
     One about a line is printed once for the site or, if it has a condition, once for each file. Any other
-    is printed again only after a run without it.
+    is printed again only after a run without it. Each list of a run's warnings needs its own `memory`.
     """
-    path = site.warehouse / "printed_warnings.json"
+    path = site.warehouse / memory
     try:
         stored = read_json(path)
     except DamagedFile:

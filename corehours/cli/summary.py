@@ -76,7 +76,10 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     ]
     # Only so many are listed, so the checks take turns, and one with much to say cannot hide the others.
     warnings = dict.fromkeys(line for _, line in sorted(lines))
-    _say_each("Warning", [line for line in warnings if line not in errors], where="`corehours status`")
+    due = without_repeats(
+        workspace.site, [line for line in warnings if line not in errors], "printed_checks.json"
+    )
+    _say_each("Warning", due, where="the asset checks in `corehours ui`")
     _say_each("Error", errors, where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)
     return code

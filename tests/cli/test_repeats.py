@@ -1,6 +1,7 @@
 from corehours.cli.repeats import without_repeats
 from corehours.core.site import Site
 from corehours.readers.driver import UNFINISHED_WARNING
+from tests.support.job_csv import csv_of, saved
 from tests.support.jobs import HEADER, Job
 from tests.support.sites import command, csv_site, make_site, one_cluster
 
@@ -23,6 +24,13 @@ def test_a_second_night_repeats_only_what_needs_action(tmp_path):
     ):
         assert once in first and once not in second
     assert "none/*.csv: no file matches" in first and "none/*.csv: no file matches" in second
+
+
+def test_a_check_that_needs_no_action_warns_once(tmp_path):
+    site = make_site(tmp_path, one_cluster("csv", "jobs.csv"))
+    saved(site, csv_of({"job_id": 1, "account": "lab"}, {"job_id": 1, "account": "shop"}))
+    first, second = (command("run", "--site", site).err for _ in range(2))
+    assert "the later line counts" in first and "the later line counts" not in second
 
 
 def test_a_warning_with_a_condition_is_printed_for_each_file(tmp_path):
