@@ -139,6 +139,8 @@ class _Explainer:
         else:
             holder, (back, outlook) = self._holder(), self._outlook()
             lines = [self._summary(factor), self._level(holder), outlook]
+            if holder not in (None, self._judged) and factor is not None and round(factor, 3) == 1:
+                lines.insert(1, "That factor is for this node alone, and the groups above it count too.")
         if heaviest := jobs.get(path, []):
             lines.append(f"The jobs that weigh most, in decayed {self.ledger.rules.unit}:")
             lines += [

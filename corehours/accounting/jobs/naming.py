@@ -36,6 +36,7 @@ def is_named(job: str) -> tuple[str, dict[str, str]]:
 
 def no_such_job(job: str, cluster: str | None) -> CorehoursError:
     place = f" on {cluster}" if cluster else ""
-    return CorehoursError(
-        f"there is no job {job!r}{place}; `corehours status` shows how far the tables reach"
-    )
+    advice = "`corehours status` shows how far the tables reach"
+    if (array := possible_ids(job)[-1])[1] is not None:
+        advice = f"`corehours job {array[0]}` shows the tasks of that array, and {advice}"
+    return CorehoursError(f"there is no job {job!r}{place}; {advice}")

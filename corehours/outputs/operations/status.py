@@ -174,7 +174,7 @@ def _file_lines(inputs: list[Input]) -> Iterator[Line]:
             detail = f"{'lost' if entry.is_lost else 'refused'}: {entry.cause}"
             yield Line("problem" if entry.is_problem else "note", entry.cluster, entry.path, detail)
     counting = {entry.path for entry in inputs if entry.status in ("read", "copy")}
-    for status, subject in (("forgotten", "forgotten"), ("ignored", "not inputs")):
+    for status, subject in (("forgotten", "forgotten"), ("ignored", "unknown format")):
         named = sorted({entry.path for entry in inputs if entry.status == status})
         if status == "forgotten":
             named = [f"{path} (earlier versions)" if path in counting else path for path in named]
