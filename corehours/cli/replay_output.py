@@ -4,7 +4,7 @@ from typing import Any
 
 from corehours.cli.output import Format, print_exactly, print_table, say
 from corehours.core.cells import printable
-from corehours.core.words import duration, durations
+from corehours.core.words import counted, duration, durations
 
 # --format table shows only these figures. CSV and JSON have every column.
 _MAIN_FIGURES = ("mean_wait_seconds", "mean_bounded_slowdown", "cost")
@@ -23,7 +23,8 @@ def print_figures(outcomes: list[Any], by: str | None, output: Format) -> None:
     from corehours.replay.outcome import table_of
 
     if by is None:
-        table = table_of("replay_results", [outcome.summary() for outcome in outcomes])
+        summaries = [outcome.summary() for outcome in outcomes]
+        table = table_of("replay_results", summaries)
         table = table.drop_columns(["notes", "error"])
     else:
         table = table_of("replay_groups", [row for outcome in outcomes for row in outcome.by_group(by)])
@@ -37,7 +38,8 @@ def print_figures(outcomes: list[Any], by: str | None, output: Format) -> None:
         spare = ["policy", "cores", *spare]
     print_table(_main_columns(table), output, spare)
     if by is None:
-        for change in filter(None, map(_change_in_waits, table.to_pylist())):
+        rows = (summary | row for summary, row in zip(summaries, table.to_pylist(), strict=True))
+        for change in filter(None, map(_change_in_waits, rows)):
             say(change)
     return None
 
@@ -68,7 +70,9 @@ def _change_in_waits(row: dict[str, Any]) -> str | None:
         f"With {change} the mean wait is {now}, against the baseline's {before} ({wait / baseline - 1:+.0%})."
     )
     low, high = row["baseline_lowest_mean_wait_seconds"], row["baseline_highest_mean_wait_seconds"]
-    if low is not None and low <= wait <= high:
+    if row.get("shut_out"):
+        sentence += f" Both figures leave out {counted(row['shut_out'], 'job')} that could no longer run."
+    elif low is not None and low <= wait <= high:
         sentence += " That is within the baseline's own range, so it may be chance."
     return sentence
 

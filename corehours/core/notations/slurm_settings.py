@@ -10,12 +10,12 @@ CONFIG_SETTINGS = (
 )
 PARTITION_SETTINGS = (
     *("DefaultTime", "ExclusiveUser", "LLN", "MaxCPUsPerNode", "MaxTime", "Nodes", "OverSubscribe"),
-    *("PriorityJobFactor", "PriorityTier", "QOS"),
+    *("PriorityJobFactor", "PriorityTier", "QOS", "State"),
 )
 _GROUP_LIMITS = ("GrpJobs", "GrpJobsAccrue", "GrpTRES", "GrpTRESMins", "GrpTRESRunMins", "GrpWall")
 ASSOCIATION_SETTINGS = ("Priority", *_GROUP_LIMITS, "MaxJobs", "MaxJobsAccrue")
 QOS_SETTINGS = (
-    *("Priority", "Flags", *_GROUP_LIMITS),
+    *("Priority", "Flags", "MinPrioThres", *_GROUP_LIMITS),
     *(
         f"Max{what}Per{whom}"
         for what in ("Jobs", "JobsAccrue", "TRES", "TRESRunMins")

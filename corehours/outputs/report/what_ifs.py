@@ -16,7 +16,8 @@ _MOST_PARTITIONS = len(plots.SERIES) - 1
 
 def label_of(row: Row) -> str:
     if row["baseline_policy"] == "slurm":
-        return row["what_if"] or "as recorded"
+        lost = f" ({words.counted(row['shut_out'], 'job')} cannot run)" if row.get("shut_out") else ""
+        return (row["what_if"] or "as recorded") + lost
     return f"{row['policy']} on {row['cores']:,} cores"
 
 
@@ -37,7 +38,7 @@ def write_chart(
             next((group for group in groups if group["group_value"] == queue), {}) for groups in by_queue
         ]
     nodes = [row.get("nodes") for row in rows]
-    if None not in nodes and len(set(nodes)) == len(nodes) > 1:
+    if None not in nodes and len(set(nodes)) == len(nodes) > 1 and all(map(_differs_in_nodes_only, rows)):
         plot = Plot("Mean wait against the number of nodes", _curve(nodes, series, unit, length))
     else:
         waits = {name: _in_unit(own, "", length) for name, own in series.items()}
@@ -54,6 +55,11 @@ def write_chart(
         title, "", "Replay", "All figures are a model's estimates.", list(remarks[:1]), [section, notes]
     )
     write_pages(out, [page], Catalogue(notes={"zone": zone, "time": time.time()}), title="Replay")
+
+
+def _differs_in_nodes_only(row: Row) -> bool:
+    changes = row["what_if"].split(", ") if row["what_if"] else ()
+    return not row.get("shut_out") and all(one.startswith(("add ", "remove ", "nodes ")) for one in changes)
 
 
 def _in_unit(rows: Sequence[Row], prefix: str, length: int) -> list[float | None]:

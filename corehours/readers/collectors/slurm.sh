@@ -4,8 +4,9 @@ columns=$columns,Submit,Eligible,Start,End,ElapsedRaw,Suspended,TimelimitRaw,NNo
 columns=$columns,ReqTRES,AllocTRES,NodeList,Constraints,NTasks,MaxRSS,TRESUsageInTot,TRESUsageInAve
 columns=$columns,AdminComment,ConsumedEnergyRaw,UserCPU,SystemCPU,JobName
 # Associations and QOS have these in every Slurm since 19.05.
-limits=Priority,GrpJobs,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpWall
+limits=Priority,GrpJobs,GrpJobsAccrue,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpWall
 qos_limits=MaxJobsPU,MaxTRESPU,MaxTRESRunMinsPU,MaxJobsPA,MaxTRESPA,MaxTRESRunMinsPA
+qos_limits=$qos_limits,MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold
 # Records can reach the database late.
 overlap=$((2 * 86400))
 # A long catch-up goes in pieces, to spare slurmdbd.
@@ -123,7 +124,7 @@ collect() {
     priority=$(awk '$1 == "PriorityType" { print $3 }' "$work/output")
     take scontrol --all show partition
     take sacctmgr --parsable2 show assoc "cluster=$cluster" \
-        "format=Cluster,Account,User,Partition,ParentName,Share,$limits,MaxJobs"
+        "format=Cluster,Account,User,Partition,ParentName,Share,$limits,MaxJobs,MaxJobsAccrue"
     take sacctmgr --parsable2 show qos "format=Name,UsageFactor,Flags,$limits,$qos_limits"
     if [ "$priority" = priority/multifactor ]; then
         take sshare --all --long --parsable2

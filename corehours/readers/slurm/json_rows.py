@@ -18,6 +18,8 @@ _NODE = {
     "Gres": "gres",
     "Partitions": "partitions",
     "State": "state",
+    "Sockets": "sockets",
+    "CoresPerSocket": "cores",
     "ThreadsPerCore": "threads",
     "Weight": "weight",
     "AvailableFeatures": "features",

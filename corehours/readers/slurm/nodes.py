@@ -62,6 +62,15 @@ def _memory_for_jobs(node: dict[str, str]) -> float | None:
     return whole and max(whole - (set_aside or 0), 0)
 
 
+def _cpus_per_core(node: dict[str, str]) -> float | None:
+    """Where slurm.conf gives the number of cores as CPUs, Slurm's CPU is a whole core."""
+    threads, cpus, sockets, cores = (
+        quantities.count(node.get(key, "")) or 0
+        for key in ("ThreadsPerCore", "CPUTot", "Sockets", "CoresPerSocket")
+    )
+    return 1 if cpus and cpus == sockets * cores else threads or None
+
+
 def _names(text: str) -> str | None:
     return ",".join(sorted(text.partition(" ")[0].replace("(null)", "").split(","))) or None
 
@@ -143,7 +152,7 @@ class Nodes(SnapshotReader):
                         "state": node_state(state),
                         "scheduler_state": state,
                         "state_time": _reason_time(node.get("Reason", ""), self.source.timezone),
-                        "threads_per_core": quantities.count(node.get("ThreadsPerCore", "")) or None,
+                        "threads_per_core": _cpus_per_core(node),
                         "weight": quantities.count(node.get("Weight", "")),
                         "features": _names(node.get("AvailableFeatures", node.get("Features", ""))),
                         "source_line": line,

@@ -44,10 +44,14 @@ class NodeMachine:
         }
         self.unmet_constraints: set[str] = set()
         self._pools = {(partition, ""): number for number, partition in enumerate(self.partitions)}
-        has_members = any(kind.partitions for kind in self._kinds)
+        self.knows_partitions = any(kind.partitions for kind in self._kinds)
         self._serves = [
             np.array(
-                [partition in kind.partitions or not (has_members or kind is _ABSENT) for kind in self._kinds]
+                [
+                    partition in kind.partitions
+                    or not ((self.knows_partitions and partition) or kind is _ABSENT)
+                    for kind in self._kinds
+                ]
             )
             for partition in self.partitions
         ]
@@ -152,7 +156,21 @@ class NodeMachine:
         kinds = [self._number_of_kind.get(node.kind_at(time) or _ABSENT, 0) for node in self.nodes]
         sizes = self.size[:, kinds].T.astype(float)
         sizes[:, NODE] = 1
-        return np.asarray(np.array(self._serves[: len(self.partitions)])[:, kinds] @ sizes)
+        totals = np.array(self._serves[: len(self.partitions)])[:, kinds] @ sizes
+        for name, size in self._parameters.configuration.licenses.items():
+            if f"license/{name}" in self.tres:
+                totals[:, self.tres.index(f"license/{name}")] = size
+        return np.asarray(totals)
+
+    def unusable_nodes(self) -> list[str]:
+        """Those that are in no partition that Slurm's listing or a job names."""
+        known = {*self.partitions, *self._parameters.configuration.partitions}
+        return [
+            node.name
+            for node in self.nodes
+            if self.knows_partitions
+            and not any(kind.partitions & known for kind in node.kinds_within(self._span))
+        ]
 
     def _changes(self) -> np.ndarray:
         """In order of node and time."""
@@ -195,7 +213,7 @@ class NodeMachine:
         nodes["next_reservation"][1:] = nodes["end_reservation"][:-1]
         first, changes = self._span[0], self._changes()
         spans = [tuple(time - first for time in span) for node in self.nodes for span in node.reservations]
-        kinds = [(kind.threads if parameters.gives_whole_cores else 1, kind.weight) for kind in self._kinds]
+        kinds = [(kind.threads, kind.weight) for kind in self._kinds]
         slots = int(self.size[CPU].max()) + 1
         return {
             "requests": self.requests,

@@ -59,6 +59,10 @@ class NodeKind(NamedTuple):
     def amount(self, tres: str) -> int:
         return dict(self.size).get(tres, 0)
 
+    def describe(self) -> str:
+        amounts = (f"mem={n / 1024:.6g}G" if name == "mem" else f"{name}={n}" for name, n in self.size)
+        return f"{','.join(amounts)} in {','.join(sorted(self.partitions)) or 'no partition'}"
+
 
 @dataclass(frozen=True)
 class SlurmNode:

@@ -48,6 +48,12 @@ class SlurmOutcome(Outcome):
             figures |= dict(zip(ends, repeats.range_of_means(started), strict=True))
         return figures
 
+    def summary(self) -> dict[str, Any]:
+        """Waits look better without the jobs that a what-if shuts out, so those are counted beside them."""
+        is_stuck = ~self.tried.fits | (self.tried.is_replayed & np.isnan(self.tried.schedule.start))
+        shut_out = is_stuck & np.isfinite(self.baseline.schedule.start)
+        return super().summary() | {"shut_out": int(shut_out.sum())}
+
     def job_columns(self) -> dict[str, Any]:
         causes = pa.array(self.tried.causes.main_causes(len(self.runs)), pa.string())
         own = {"node_list": self.tried.node_lists, "waited_for": causes}

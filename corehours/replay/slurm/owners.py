@@ -170,6 +170,9 @@ class Owners:
 
     def assumptions(self, rows: np.ndarray) -> Iterator[str]:
         if not self.rules.has_own_tree:
-            yield "No share tree is known, so accounts have equal shares, and so have their users."
+            yield (
+                "No share tree is known, so accounts have equal shares, and so have their users. "
+                "An account's limits do not reach the accounts below it. Add the output of `sacctmgr dump`."
+            )
         elif strays := int(self.layout.is_unmapped[self.of_run[rows]].sum()):
             yield f"The share tree lacks the owners of {counted(strays, 'job')}, so their factor is 0."

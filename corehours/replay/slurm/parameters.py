@@ -57,7 +57,9 @@ _WITHOUT_EFFECT = re.compile(
     r"bf_continue|bf_max_time|bf_yield_\w+|max_rpc_cnt|max_sched_time|sched_min_interval"
 )
 _MODELLED_FLAGS = re.compile(r"NO_FAIR_TREE|FAIR_TREE|SMALL_RELATIVE_TO_TIME|NO_NORMAL_\w+|MAX_TRES\w*|")
+_UNMODELLED_QOS_FLAGS = ("enforceusagethreshold", "nodecay", "relative")
 _TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
+_HARMLESS_IN_PARTITION = {"MaxCPUsPerNode": "UNLIMITED", "ExclusiveUser": "NO", "State": "UP"}
 _UNSET = ("", "-1", "unlimited", "infinite", "none")
 
 
@@ -104,6 +106,17 @@ def tres_amounts(text: str | None, name: str) -> dict[str, float]:
     return amounts
 
 
+def tres_weights(text: str) -> dict[str, float]:
+    """Reads PriorityWeightTRES, in which a unit divides the weight. That of memory is for one MiB."""
+    weights = {}
+    for item in words(text.lower().replace('"', "")):
+        if not (found := re.fullmatch(r"([^=]+)=(-?\d*\.?\d+)([kmgtp]?)", item)):
+            raise ConfigError(f"PriorityWeightTRES has {item!r}; write it like CPU=1000,GRES/gpu=3000")
+        power = ("", *"kmgtp").index(found[3]) - 2 * (found[1] == "mem")
+        weights[found[1]] = float(found[2]) / 1024 ** max(power, 0)
+    return weights
+
+
 class Parameters:
     def __init__(self, configuration: SlurmConfiguration) -> None:
         self.configuration = configuration
@@ -118,7 +131,7 @@ class Parameters:
         )
         selection = " ".join(self.flags("SelectTypeParameters"))
         self.gives_whole_nodes = "linear" in self.text("SelectType")
-        self.gives_whole_cores = "CR_CPU" not in selection
+        self.charges_whole_cores = "CR_CPU" not in selection
         self.counts_memory = "MEMORY" in selection
         self.prefers_empty_nodes = "CR_LLN" in selection
         self.is_multifactor = "basic" not in self.text("PriorityType")
@@ -178,11 +191,14 @@ class Parameters:
             if name not in (*SCHEDULER_NUMBERS, *SCHEDULER_FLAGS) and not _WITHOUT_EFFECT.fullmatch(name):
                 yield name
         for partition, values in self.configuration.partitions.items():
-            for name, harmless in (("MaxCPUsPerNode", "UNLIMITED"), ("ExclusiveUser", "NO")):
-                if values.get(name, harmless) != harmless:
+            for name, harmless in _HARMLESS_IN_PARTITION.items():
+                if (values.get(name) or harmless) != harmless:
                     yield f"{name} of partition {partition}"
             if values.get("OverSubscribe", "").startswith(("FORCE", "YES")):
                 yield f"OverSubscribe of partition {partition}"
+        for qos, values in self.configuration.qos.items():
+            flags = (flag for flag in words(values.get("Flags", "")) if flag.lower() in _UNMODELLED_QOS_FLAGS)
+            yield from (f"{flag} of QOS {qos}" for flag in flags)
         owners = [*self.configuration.qos.values(), *self.configuration.associations.values()]
         names = {name for values in owners for name, value in values.items() if value and self.has_limits}
-        yield from sorted(name for name in names if "Accrue" in name or name == "GrpWall")
+        yield from sorted(name for name in names if "Accrue" in name or name in ("GrpWall", "MinPrioThres"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from corehours.replay.slurm.configuration import Association
-from corehours.replay.slurm.parameters import Parameters, limit, number, words
+from corehours.replay.slurm.parameters import Parameters, limit, tres_weights
 
 _FACTORS = {
     "QOS": ("Priority", "QOS"),
@@ -58,10 +58,7 @@ class FixedPriority:
 
     def of_tres(self, names: Sequence[str], asked: np.ndarray, in_partition: np.ndarray) -> np.ndarray:
         """Both arrays are by request and TRES."""
-        items = (item.rpartition("=") for item in words(self._parameters.text("PriorityWeightTRES")))
-        weights = {
-            name: number(weight, f"{name or 'a TRES'} in PriorityWeightTRES") for name, _, weight in items
-        }
+        weights = tres_weights(self._parameters.text("PriorityWeightTRES"))
         if self._is_normalised("TRES"):
             asked = np.divide(asked, in_partition, out=np.zeros_like(asked), where=in_partition > 0)
         return np.asarray(asked @ [weights.get(name, 0) * self._parameters.is_multifactor for name in names])

@@ -53,6 +53,12 @@ class SimulatedRun:
     waits: np.ndarray
 
 
+def _billed(amounts: np.ndarray, weights: np.ndarray, competes: np.ndarray) -> np.ndarray:
+    terms = amounts * weights
+    billing = terms[:, ~competes].sum(axis=1) + terms[:, competes].max(axis=1, initial=0)
+    return np.asarray(np.floor(np.round(billing, 6)))
+
+
 class Simulation:
     def __init__(self, work: RecordedWork, nodes: Sequence[SlurmNode], parameters: Parameters) -> None:
         self._work, self.parameters, jobs = work, parameters, work.jobs
@@ -66,6 +72,7 @@ class Simulation:
         self.counters: dict[Limit, int] = {}
         self._fields: dict[str, Any] = self.machine.fields() | self._billing()
         self._jobs = self._jobs_by_row()
+        self.fits &= ~self._is_too_long()
         self._fields |= self._counters()
         self._settings = self._scheduler_settings()
 
@@ -80,9 +87,7 @@ class Simulation:
                     weights[number, machine.tres.index(name)] = float(weight)
         competing = _COMPETING.get(self._rules.settings["billing"], ())
         competes = np.array([name.split("/")[0] in competing for name in machine.tres])
-        terms = machine.asked * weights[machine.requests["partition"]]
-        billing = terms[:, ~competes].sum(axis=1) + terms[:, competes].max(axis=1, initial=0)
-        machine.asked[:, BILLING] = np.floor(np.round(billing, 6))
+        machine.asked[:, BILLING] = _billed(machine.asked, weights[machine.requests["partition"]], competes)
         return {"billing_weights": weights, "competes": competes}
 
     def _jobs_by_row(self) -> np.ndarray:
@@ -104,7 +109,9 @@ class Simulation:
         jobs["group"], of_owner = self._groups(priority)
         sizes = machine.size_at(np.nan_to_num(recorded.arrival))[:, [NODE, CPU]]
         asked = machine.asked[:, [NODE, CPU]][work.request_of_run]
-        in_partition = machine.size_of_partitions(sum(recorded.period) / 2)[machine.requests["partition"]]
+        totals = machine.size_of_partitions(sum(recorded.period) / 2)
+        totals[:, BILLING] = _billed(totals, self._fields["billing_weights"], self._fields["competes"])
+        in_partition = totals[machine.requests["partition"]]
         jobs["fixed_priority"] = (
             of_owner[jobs["group"]]
             + priority.of_size(asked[:, 0], asked[:, 1], jobs["limit"], sizes[:, 0], sizes[:, 1])
@@ -114,8 +121,20 @@ class Simulation:
 
     def _time_limits(self) -> np.ndarray:
         """A job whose record has no limit gets its partition's, unless `missing_limit` says otherwise."""
-        work, partitions = self._work, self.parameters.configuration.partitions
+        work, assumed = self._work, self._max_times()
         limits = floats(work.jobs.runs["time_limit_seconds"])
+        if work.missing_limit is not None:
+            assumed = np.full(len(limits), 0 if isinstance(work.missing_limit, str) else work.missing_limit)
+        return np.where(limits > 0, limits, np.maximum(assumed, work.jobs.run))
+
+    def _is_too_long(self) -> np.ndarray:
+        """Slurm accepts a job that exceeds MaxTime, but never tries it. One that ran had an exception."""
+        longest, jobs = self._max_times(), self._work.jobs
+        return np.asarray(~jobs.has_started & (longest > 0) & (self._jobs["limit"] > longest))
+
+    def _max_times(self) -> np.ndarray:
+        """By run, its partition's MaxTime, or 0 if that is not known."""
+        partitions = self.parameters.configuration.partitions
         longest = np.array(
             [
                 min(seconds(text, f"MaxTime of {name}"), _YEAR)
@@ -124,10 +143,7 @@ class Simulation:
                 for name in self.machine.partitions
             ]
         )
-        assumed = longest[self.machine.requests["partition"][work.request_of_run]]
-        if work.missing_limit is not None:
-            assumed = np.full(len(limits), 0 if isinstance(work.missing_limit, str) else work.missing_limit)
-        return np.where(limits > 0, limits, np.maximum(assumed, work.jobs.run))
+        return np.asarray(longest[self.machine.requests["partition"][self._work.request_of_run]])
 
     def _groups(self, priority: FixedPriority) -> tuple[np.ndarray, np.ndarray]:
         """Returns each run's group, and each group's part of the priority."""
@@ -176,7 +192,17 @@ class Simulation:
             elif limit.tres == "node":
                 node_row, node_rows = node_rows, node_rows + 1
             rows.append(
-                (self.machine.tres.index(limit.tres), kind, limit.most, 0, 0, meter, node_row, not limit.name)
+                (
+                    self.machine.tres.index(limit.tres),
+                    kind,
+                    limit.most,
+                    0,
+                    0,
+                    0,
+                    meter,
+                    node_row,
+                    not limit.name,
+                )
             )
         meters = np.zeros(len(usage), state.METER)
         meters["usage"] = usage
@@ -206,6 +232,7 @@ class Simulation:
             "calc_period": period,
             "decay": 0.5 ** (period / half_life) if half_life else 1,
             "safe_limits": parameters.has_safe_limits,
+            "charges_whole_cores": parameters.charges_whole_cores,
             "sched_interval": max(values["sched_interval"], 1),
             "bf_interval": math.inf
             if "builtin" in parameters.text("SchedulerType")

@@ -31,14 +31,21 @@ from corehours.replay.slurm.simulator.state import CPU, GPU, NODE
 from corehours.replay.slurm.source import SlurmFiles
 from corehours.replay.slurm.trust import baseline_against_record
 from corehours.replay.slurm.waits import WaitsByCause, causes_of
-from corehours.replay.slurm.what_if import WhatIf, changed_configuration, changed_nodes, what_ifs
+from corehours.replay.slurm.what_if import (
+    WhatIf,
+    changed_configuration,
+    changed_nodes,
+    listing_against_record,
+    what_ifs,
+)
 
 # Unless `repeats` is given, about this many jobs are simulated for each what-if.
 _JOBS_IN_ALL_REPEATS, _FEWEST_REPEATS, _MOST_REPEATS = 200_000, 2, 40
 _NOT_IN_RECORDS = (
     "Preemption and users' reactions to other waits are not modelled. Nor is what Slurm's records lack: "
     "holds, nice values, an array's limit on running tasks, named nodes and a job's other partitions. "
-    "A job with a dependency arrives when it really became eligible."
+    "A job with a dependency arrives when it really became eligible. "
+    "The parts of a heterogeneous job start separately."
 )
 
 
@@ -93,7 +100,8 @@ class SlurmStudy:
         configuration = self._configuration
         if what_if.settings:
             owners = self._work.owners
-            associations = {own for payer in range(owners.layout.size) for own in owners.associations(payer)}
+            lineages = [owners.associations(payer) for payer in range(owners.layout.size)]
+            associations = {lineage[0] for lineage in lineages}
             known = {
                 "qos": {*configuration.qos, *pc.unique(self._jobs.runs["qos"]).drop_null().to_pylist()},
                 "partition": {*configuration.partitions, *self._as_recorded.machine.partitions},
@@ -111,7 +119,7 @@ class SlurmStudy:
                 - {"jobs"},
                 "license": {*configuration.licenses, *self._licenses_in_use()},
             }
-            configuration = changed_configuration(what_if, configuration, known, associations)
+            configuration = changed_configuration(what_if, configuration, known, lineages)
         return Simulation(self._work, nodes, Parameters(configuration))
 
     def _licenses_in_use(self) -> set[str]:
@@ -132,6 +140,9 @@ class SlurmStudy:
             known = set(self._assumptions_of(self._as_recorded))
             tried = self._repeated(simulation, what_if)
             tried.notes += [note for note in self._assumptions_of(simulation) if note not in known]
+            if what_if.listing:
+                recorded = self._history.nodes, self._jobs.period, self._files.cluster_zone
+                tried.notes.insert(0, listing_against_record(what_if.listing, *recorded))
         left_out = self._jobs.left_out + Counter(
             {
                 FITS_NO_NODE: int((~tried.fits).sum()),
@@ -271,6 +282,19 @@ class SlurmStudy:
                 np.array([request.model_is_assumed for request in requests])[used],
                 "may have asked for any GPU, but ask for the model that they got",
             ),
+            (flags(runs["queue"].is_null()), "have no partition in their record, so they may use any node"),
+            (
+                flags(runs["qos"].is_null()) & bool(self._configuration.qos),
+                "have no QOS in their record, so they escape its limits and lack its priority",
+            ),
+            (
+                flags(runs["account"].is_null()) & bool(self._configuration.associations),
+                "have no account in their record, so they escape its limits",
+            ),
+            (
+                flags(runs["eligible_time"].is_null()) & flags(runs["submit_time"].is_valid()),
+                "have no Eligible in their record, so the time of a hold or a dependency counts as waiting",
+            ),
             (np.isnan(floats(runs["max_mem_gb"])), "have no record of their memory, so they ask for none"),
             (
                 ~(floats(runs["time_limit_seconds"]) > 0),
@@ -294,6 +318,10 @@ class SlurmStudy:
                 f"Licences whose number is not known never run out: {listed(sorted(unknown))}. "
                 "Add the output of `scontrol show licenses`."
             )
+        if not machine.knows_partitions and len(machine.partitions) > 1:
+            yield "No node lists its partitions, so every job may use every node."
+        if unusable := machine.unusable_nodes():
+            yield f"These nodes are in no known partition, so no job can use them: {listed(unusable)}."
         if machine.unlisted_gres:
             yield f"No node lists these, so no job waits for them: {listed(sorted(machine.unlisted_gres))}."
         if machine.unmet_constraints:

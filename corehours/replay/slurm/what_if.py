@@ -4,6 +4,7 @@ import copy
 import difflib
 import math
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -21,10 +22,19 @@ from corehours.core.words import counted, listed
 from corehours.replay.slurm.configuration import Association, SlurmConfiguration, Values, license_name
 from corehours.replay.slurm.limits import LIMIT_NAMES
 from corehours.replay.slurm.nodes import NodeKind, SlurmNode, Span, in_slurms_order
-from corehours.replay.slurm.parameters import CHOICES, SCHEDULER_FLAGS, SCHEDULER_NUMBERS, SETTABLE, number
+from corehours.replay.slurm.parameters import (
+    CHOICES,
+    SCHEDULER_FLAGS,
+    SCHEDULER_NUMBERS,
+    SETTABLE,
+    number,
+    words,
+)
 
 _MOST_NODES, _MOST_TRIALS = 100_000, 200
 _LIKE = re.compile(r"(\d{1,6}):(.+)")
+_SEVERAL = re.compile(r"(?i)(.*=|)([-\d:. ]+[KMGT]?(?:,[-\d:. ]+[KMGT]?)+)")
+_QOS_FLAGS = ("DenyOnLimit", "NoReserve", "OverPartQOS", "UsageFactorSafe")
 _NAMES = {
     "qos": ("Priority", "Flags", *(name for name in LIMIT_NAMES if name in slurm_settings.QOS_SETTINGS)),
     "partition": ("LLN", "PriorityJobFactor", "PriorityTier", "QOS"),
@@ -65,12 +75,12 @@ def what_ifs(options: ReplayOptions) -> list[WhatIf]:
         if not equals:
             raise ConfigError(f"--set is {text!r}; write it like PriorityWeightAge=5000")
         # A list of TRES or of flags is one value.
-        is_several = re.fullmatch(r"[-\d:. ]+(,[-\d:. ]+)+", value)
-        if is_several and any(re.fullmatch(r"0\d\d", part) for part in value.split(",")):
+        several = _SEVERAL.fullmatch(value)
+        if several and any(re.fullmatch(r"0\d\d", part) for part in several[2].split(",")):
             raise ConfigError(
                 f"--set {text}: a comma separates the values to try, so write 5000 and not 5,000"
             )
-        values = value.split(",") if is_several else [value]
+        values = [several[1] + part.strip() for part in several[2].split(",")] if several else [value]
         key = name.lower() if "." not in name else name[: name.rindex(".")] + name[name.rindex(".") :].lower()
         settings.setdefault(key, []).extend(f"{name}={value.strip()}" for value in values)
     choices = (
@@ -97,7 +107,8 @@ def _alternatives(texts: Sequence[str]) -> list[str]:
 
 
 def _unknown(what: str, name: str, known: Collection[str]) -> ConfigError:
-    close = difflib.get_close_matches(name, list(known), 1)
+    close = [one for one in sorted(known) if one.lower().endswith((f"/{name.lower()}", f":{name.lower()}"))]
+    close = close or difflib.get_close_matches(name, list(known), 1)
     hint = (
         f"; did you mean {close[0]}?"
         if close
@@ -168,18 +179,38 @@ def _listed_nodes(path: Path, recorded: list[SlurmNode], zone: str) -> list[Slur
     return in_slurms_order(list(nodes.values()))
 
 
+def listing_against_record(path: Path, recorded: list[SlurmNode], period: Span, zone: str) -> str:
+    """Says what was taken from a listing, since an edit of a field that Slurm derives changes nothing."""
+    before = {node.name: kinds[-1] for node in recorded if (kinds := node.kinds_within(period))}
+    after = {node.name: node.kinds_within(period)[-1] for node in _listed_nodes(path, recorded, zone)}
+    changed = defaultdict(list)
+    for name, kind in after.items():
+        if kind != before.get(name):
+            changed["changes" if name in before else "adds", kind].append(name)
+    parts = [f"{verb} {listed(names)} ({kind.describe()})" for (verb, kind), names in changed.items()]
+    if lacking := [name for name in before if name not in after]:
+        parts.append(f"lacks {listed(lacking)}")
+    return (
+        f"The listing {'; '.join(parts) or 'has the same nodes as the record'}. "
+        "A node's size is its CPUEfctv, RealMemory and Gres."
+    )
+
+
 def changed_configuration(
     what_if: WhatIf,
     recorded: SlurmConfiguration,
     known: dict[str, set[str]],
-    associations: Collection[Association],
+    lineages: Collection[Sequence[Association]],
 ) -> SlurmConfiguration:
-    """`known` has the names of each kind of thing that a setting can belong to, and the TRES."""
+    """`known` has the names of each kind of thing that a setting can belong to, and the TRES.
+
+    Each of `lineages` is an association and then the accounts above it.
+    """
     found = copy.deepcopy(recorded)
     for text in what_if.settings:
         path, _, value = text.partition("=")
         try:
-            _set(found, path, value, known, associations)
+            _set(found, path, value, known, lineages)
         except ConfigError as error:
             raise ConfigError(f"--set {text}: {error}") from None
     return found
@@ -190,10 +221,13 @@ def _set(
     path: str,
     value: str,
     known: dict[str, set[str]],
-    associations: Collection[Association],
+    lineages: Collection[Sequence[Association]],
 ) -> None:
     kind, dot, rest = path.partition(".")
     kind = kind.lower()
+    for tres in re.findall(r"([^,=\s\"]+)=", value.lower()) if "tres" in path.lower().split(".")[-1] else ():
+        if tres not in known["tres"]:
+            raise _unknown("TRES", tres, known["tres"])
     if not dot:
         return _set_in_config(found.config, path, value)
     if kind == "license":
@@ -212,15 +246,19 @@ def _set(
         raise _unknown(f"modelled setting of a {'QOS' if kind == 'qos' else kind} called", word, _NAMES[kind])
     if name == "QOS" and value and value not in known["qos"]:
         raise _unknown("QOS", value, known["qos"])
-    for tres in re.findall(r"([^,=\s]+)=", value.lower()) if "TRES" in name else ():
-        if tres not in known["tres"]:
-            raise _unknown("TRES", tres, known["tres"])
+    if name == "LLN" and value.lower() not in ("yes", "no"):
+        raise ConfigError("write LLN=yes or LLN=no")
+    for flag in words(value) if name == "Flags" and value != "-1" else ():
+        if not setting_named(flag, _QOS_FLAGS):
+            raise _unknown("modelled flag called", flag, _QOS_FLAGS)
     if kind in ("qos", "partition"):
         owners = [(found.qos if kind == "qos" else found.partitions).setdefault(owner, {})]
+    elif kind == "account":
+        if name in ("MaxJobs", "Priority"):
+            _drop_inherited(found.associations, name, Association(owner), lineages)
+        owners = [found.associations.setdefault(Association(owner), {})]
     else:
-        own = (
-            [Association(owner)] if kind == "account" else [one for one in associations if one.user == owner]
-        )
+        own = {lineage[0] for lineage in lineages if lineage[0].user == owner}
         owners = [found.associations.setdefault(association, {}) for association in own]
     for values in owners:
         # As in sacctmgr, a limit on one TRES leaves those on others as they are.
@@ -229,12 +267,28 @@ def _set(
     return None
 
 
+def _drop_inherited(
+    listing: dict[Association, Values],
+    name: str,
+    account: Association,
+    lineages: Collection[Sequence[Association]],
+) -> None:
+    """sacctmgr repeats an account's value for all below it, where it would then override the new one."""
+    heirs = []
+    for lineage in (lineage for lineage in lineages if account in lineage[1:]):
+        values = [listing.get(own, {}).get(name) for own in lineage]
+        place = lineage.index(account)
+        inherited = next(filter(None, values[place:]), None)
+        if values[0] and set(filter(None, values[:place])) == {inherited}:
+            heirs.append(lineage[0])
+    for heir in heirs:
+        listing[heir].pop(name, None)
+
+
 def _set_in_config(config: Values, word: str, value: str) -> None:
     parameter = word.lower()
     if name := setting_named(word, SETTABLE):
-        if name in CHOICES and (
-            wrong := [w for w in re.findall(r"[^\s,]+", value) if w.lower() not in CHOICES[name]]
-        ):
+        if name in CHOICES and (wrong := [w for w in words(value) if w.lower() not in CHOICES[name]]):
             raise _unknown(f"{name} called", wrong[0], CHOICES[name])
         config[name] = value
     elif parameter in (*SCHEDULER_NUMBERS, *SCHEDULER_FLAGS):

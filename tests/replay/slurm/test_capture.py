@@ -146,3 +146,12 @@ def test_no_job_runs_into_a_reservation(tmp_path):
         tmp_path, "SELECT mean_wait_seconds, recorded_mean_wait_seconds FROM replay_results"
     )
     assert wait == pytest.approx(recorded, abs=15)
+
+
+def test_a_what_if_that_shuts_jobs_out_does_not_pass_for_a_gain(site, tmp_path):
+    options = ("--remove-nodes", "1,2:ga01", "--repeats", 1, "--chart", tmp_path / "c.html")
+    done = command("replay", "--site", site, *options)
+    (asked,) = (row["jobs"] for row in expected_rows("waits", "base") if row["model_asked"] == "a100")
+    assert f"leave out {asked} jobs that could no longer run" in done.err
+    assert f"remove 2:ga01 ({asked} jobs cannot run)" in done.out
+    assert "against the number of nodes" not in (tmp_path / "c.html").read_text()

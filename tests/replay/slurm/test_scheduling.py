@@ -260,10 +260,91 @@ def test_what_is_missing_or_not_modelled_is_said_after_the_error(tmp_path):
         ({"set": "PriorityWeightAge=high"}, "PriorityWeightAge is 'high'"),
         ({"set": "PriorityWeightAge=5,000"}, "write 5000"),
         ({"set": "qos.norml.MaxJobsPU=1"}, "did you mean normal"),
-        ({"set": "qos.normal.MaxTRESPU=gpu=1"}, "there is no TRES 'gpu'"),
+        ({"set": "qos.normal.MaxTRESPU=gpu=1"}, "there is no TRES 'gpu'; did you mean gres/gpu"),
+        ({"set": "PriorityWeightTRES=gpu=1000"}, "there is no TRES 'gpu'"),
+        ({"set": "qos.normal.Flags=NoReserv"}, "did you mean NoReserve"),
+        ({"set": "partition.p.LLN=maybe"}, "LLN=yes"),
         ({"set": "qos.normal.MaxTRESPU=8"}, "write it like cpu=64"),
     ],
 )
 def test_mistakes_in_a_what_if(tmp_path, options, message):
     with pytest.raises(ConfigError, match=message):
         Replayed(tmp_path, TWO, SMALL, options)
+
+
+def test_minutes_of_running_jobs_are_released_only_at_a_recalculation(tmp_path):
+    jobs = [SlurmJob(0, 600, 1), SlurmJob(10, 300, 1), SlurmJob(190, 10, 1, user="cy")]
+    # The second job needs 5 of the 13 minutes. They are free after 70 s, but Slurm looks every 300 s.
+    config = "PriorityCalcPeriod=00:05:00 BOOT_TIME=2024-01-01T00:00:00"
+    found = Replayed(tmp_path, TWO, jobs, config=config, tree=tree(bio=":GrpTRESRunMins=cpu=13"))
+    assert found.starts() == [0, 300, 190]
+
+
+def test_a_job_whose_kind_of_node_is_down_does_not_close_its_partition(tmp_path):
+    events = f"NodeName|TimeStart|TimeEnd|State\ng|{T0}|{T0 + 500}|DOWN\n"
+    nodes, config = [node("g", gres="gpu:1"), node("n1")], "SchedulerType=sched/builtin"
+    jobs = [SlurmJob(0, more="gres/gpu=1"), SlurmJob(10)]
+    assert Replayed(tmp_path, nodes, jobs, config=config, events=events).starts() == [500, 10]
+    # It does if the partition has too few nodes of any kind.
+    jobs = [SlurmJob(0, cpus=8, nodes=2), SlurmJob(10)]
+    assert Replayed(tmp_path, nodes, jobs, config=config, events=events).starts() == [500, 600]
+
+
+@pytest.mark.parametrize(
+    ("sockets", "selection", "starts", "cpus"),
+    [(2, "CR_Core", [0, 0, 100], 2), (2, "CR_CPU", [0, 0, 100], 1), (4, "CR_Core", [0, 0, 0], 1)],
+)
+def test_two_jobs_never_share_a_core(tmp_path, sockets, selection, starts, cpus):
+    nodes = [node("n1", threads=2, more=f"State=IDLE Sockets={sockets}")]
+    found = Replayed(tmp_path, nodes, [SlurmJob(0, cpus=1)] * 3, config=f"SelectTypeParameters={selection}")
+    assert (found.starts(), found.column("num_cores")) == (starts, [cpus] * 3)
+
+
+def test_weights_of_tres(tmp_path):
+    jobs = [SlurmJob(0), SlurmJob(10, cpus=3), SlurmJob(20, cpus=3, more="license/sim=1"), SlurmJob(30, gb=8)]
+    weights = ("License/sim=1000", "Billing=1000", "Mem=1024000G", "CPU=-1000,Node=5000")
+    options = {"set": [f"PriorityWeightTRES={text}" for text in weights]}
+    found = Replayed(tmp_path, [node("n1")], jobs, options, licenses="LicenseName=sim Total=2 Used=0\n")
+    assert [found.starts(trial).index(100) for trial in range(4)] == [2, 3, 3, 1]
+
+
+def test_a_job_beyond_max_time_holds_nobody_up(tmp_path):
+    jobs = [SlurmJob(0, 600), SlurmJob(10, cpus=8, nodes=2, minutes=61, cancelled=999), SlurmJob(20, 900)]
+    assert Replayed(tmp_path, TWO, jobs, partitions=partition("p", "MaxTime=01:00:00")).starts() == [0, 20]
+
+
+def test_a_change_to_an_account_reaches_those_who_inherit_from_it(tmp_path):
+    rows = ["root|||", "science||root|1", "bio||science|1", "bio|ann||1", "geo||science|2", "geo|cy||1"]
+    listing = "Cluster|Share|Account|User|ParentName|MaxJobs\n" + "".join(f"c|1|{row}\n" for row in rows)
+    jobs = [SlurmJob(0, cpus=1, user=user) for user in ("ann", "ann", "cy", "cy")]
+    found = Replayed(tmp_path, TWO, jobs, {"set": "account.science.MaxJobs=1,5"}, tree=listing)
+    assert (found.starts(0), found.starts(1)) == ([0, 100, 0, 100], [0, 0, 0, 100])
+
+
+def test_several_amounts_of_a_tres_are_tried(tmp_path):
+    found = Replayed(tmp_path, TWO, SMALL, {"set": "qos.normal.MaxTRESPU=mem=1G,2G"})
+    assert (found.starts(0), found.starts(1)) == ([0, 100, 20, 30], [0, 10, 20, 30])
+
+
+def test_a_listing_says_how_it_differs_from_the_record(tmp_path):
+    (listing := tmp_path / "planned.txt").write_text(node("n1", 8) + node("n3", partitions="typo"))
+    remarks = Replayed(tmp_path, TWO, SMALL, {"nodes": str(listing)}).remarks
+    assert "changes n1 (cpu=8,mem=16G in p); adds n3 (cpu=4,mem=16G in typo); lacks n2." in remarks
+    assert "no known partition, so no job can use them: n3." in remarks
+
+
+def test_what_a_record_lacks_and_further_unmodelled_settings_are_said(tmp_path):
+    found = Replayed(
+        tmp_path,
+        TWO,
+        [SlurmJob(0, partition="", qos="")],
+        qos="Name|Flags|MaxJobsAccruePU|UsageFactor\nnormal|Relative|3|1\n",
+        partitions=partition("p", "State=DOWN"),
+    )
+    assert found.starts() == [0]
+    for part in (
+        "State of partition p, Relative of QOS normal, MaxJobsAccrue",
+        "no QOS in",
+        "no partition in",
+    ):
+        assert part in found.remarks

@@ -43,10 +43,9 @@ def _lacks_minutes(s: Simulator, job_number: int, counter_number: int, amount: f
     job, counter = s.jobs[job_number], s.counters[counter_number]
     group, meter = s.groups[job.group], s.meters[counter.meter]
     wanted = amount * job.limit * (group.usage_factor if group.factor_counts_in_advance else 1)
-    promised = max(counter.due - meter.rate * s.now, 0)
-    used = 0.0
-    if counter.kind == MINUTES:
-        used = meter.usage + meter.correction + meter.rate * (s.now - s.recalculated)
+    # A running job's minutes move from promised to used only at a recalculation, and when it ends.
+    promised = max(counter.due - meter.rate * s.recalculated - counter.late, 0)
+    used = meter.usage + meter.correction + counter.late if counter.kind == MINUTES else 0.0
     if not group.usage_factor:
         used = promised = 0.0
     # Slurm compares whole minutes.
@@ -111,6 +110,7 @@ def count_job(s: Simulator, job_number: int, sign: int) -> None:
         if counter.kind != HELD:
             _change_rate(s, counter.meter, amount * group.usage_factor)
             counter.due += amount * group.usage_factor * (job.start + job.limit)
+            counter.late += amount * group.usage_factor * max(job.start - s.recalculated, 0)
         elif counter.node_row == NONE:
             counter.held += amount
         else:
@@ -137,4 +137,7 @@ def recalculate_usage(s: Simulator) -> None:
         meter = meters[number]
         usage = (meter.usage + meter.correction + meter.rate * seconds) * left
         meter.usage, meter.correction = usage if usage > _ROUNDING else 0, 0
+    counters = s.counters
+    for number in range(len(counters)):
+        counters[number].late = 0
     s.recalculated = s.now

@@ -6,7 +6,7 @@ from numba.extending import register_jitable
 from corehours.replay.slurm.simulator.counters import blocking_counter
 from corehours.replay.slurm.simulator.placement import MAIN_LOOP, UNRESERVED, find_nodes
 from corehours.replay.slurm.simulator.running import NO_ROOM, STARTED, try_to_start
-from corehours.replay.slurm.simulator.state import NONE, Simulator
+from corehours.replay.slurm.simulator.state import CPU, MEMORY, NODE, NONE, Simulator
 
 # Slurm's priority has 32 bits. The partition's tier goes above them.
 _TIER = 2**32
@@ -117,12 +117,40 @@ def main_pass(s: Simulator, depth: int) -> bool:
             closes = settings.assoc_limit_stop and not s.counters[counter].is_license
         else:
             result = try_to_start(s, queue[place], MAIN_LOOP)
-            closes = result == NO_ROOM or (result != STARTED and settings.assoc_limit_stop)
+            if result == NO_ROOM:
+                closes = _waits_for_jobs(s, queue[place])
+            else:
+                closes = result != STARTED and settings.assoc_limit_stop
             if result == STARTED:
                 refused_array, has_started = NONE, True
         if closes and may_hold_nodes(s, queue[place]):
             _close(s, partition_number)
     return has_started
+
+
+@register_jitable
+def _waits_for_jobs(s: Simulator, job_number: int) -> bool:
+    """Slurm passes over a job whose own kind of node is down or reserved, if its partition has others."""
+    job = s.jobs[job_number]
+    request, until = s.requests[job.request], s.now + job.limit
+    nodes, members, serves, size, gres = s.nodes, s.members, s.serves, s.size, s.gres
+    open_nodes = total = 0
+    for place in range(s.first_member[request.partition], s.first_member[request.partition + 1]):
+        node = nodes[members[place]]
+        if not node.is_up or node.is_closed or not serves[request.partition, node.kind]:
+            continue
+        open_nodes += 1
+        if not serves[request.pool, node.kind] or node.reserved_from <= until:
+            continue
+        units = min(request.most_per_node, size[CPU, node.kind] // request.cpus)
+        if request.memory:
+            units = min(units, size[MEMORY, node.kind] // request.memory)
+        for entry in range(request.first_gres, request.end_gres):
+            units = min(units, size[gres[entry].tres, node.kind] // gres[entry].amount)
+        total += units
+        if total >= request.units or (units and request.is_exclusive and node.jobs):
+            return True
+    return bool(open_nodes < s.asked[job.request, NODE])
 
 
 @register_jitable

@@ -67,6 +67,10 @@ def measure_out(s: Simulator, job_number: int, node_count: int) -> None:
             # A job that was running at the start has an even share on each node, which may be too much.
             hold[tres] = max(min(hold[tres], free[tres, number]), 0)
             amounts[tres] += hold[tres]
+        s.chosen[place].cpus = hold[CPU]
+        if not request.is_exclusive and not s.settings.charges_whole_cores:
+            s.chosen[place].cpus = min(units * request.cpus, hold[CPU])
+            amounts[CPU] -= hold[CPU] - s.chosen[place].cpus
     set_billing(s, job_number)
 
 
@@ -97,7 +101,7 @@ def start(s: Simulator, job_number: int, node_count: int, time: float) -> None:
         slot = s.nodes[number].jobs
         s.nodes[number].jobs += 1
         allocation = s.allocations[s.allocation_count + place]
-        allocation.job, allocation.node, allocation.cpus = job_number, number, holds[number, slot, CPU]
+        allocation.job, allocation.node, allocation.cpus = job_number, number, s.chosen[place].cpus
         for tres in range(len(free)):
             free[tres, number] -= holds[number, slot, tres]
         running[number, slot].job, running[number, slot].deadline = job_number, time + job.limit
@@ -123,7 +127,7 @@ def finish(s: Simulator, job_number: int) -> None:
                 _swap_with_previous(running, holds, number, slot + 1)
         for tres in range(len(free)):
             free[tres, number] += holds[number, last, tres]
-            amounts[tres] += holds[number, last, tres]
+            amounts[tres] += s.allocations[place].cpus if tres == CPU else holds[number, last, tres]
     count_job(s, job_number, -1)
 
 

@@ -86,6 +86,8 @@ COUNTER = _record(
     held=float,
     # The sum of each running job's amount times its deadline.
     due=float,
+    # The same sum for the time from the last recalculation to the start of each job that began since.
+    late=float,
     meter=np.int64,
     # A limit on nodes counts a shared node once, in this row of `jobs_on_node`.
     node_row=np.int64,
@@ -124,6 +126,8 @@ class SchedulerSettings(NamedTuple):
     # The fraction of usage that is left after one such period.
     decay: float
     safe_limits: bool
+    # If not, a job is charged only for the threads that it asked for, although it blocks whole cores.
+    charges_whole_cores: bool
     default_queue_depth: int
     partition_job_depth: int
     sched_interval: float
