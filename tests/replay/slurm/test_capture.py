@@ -63,6 +63,17 @@ def test_the_waits_are_near_the_real_ones(site, what_if, run, tolerance):
     assert (overall["nodes"], overall["gpus"]) == ((14, 16) if run == "base" else (16, 24))
 
 
+def test_the_first_jobs_for_any_gpu_get_the_nodes_that_slurm_gave(site):
+    rows = query(
+        site,
+        """
+        SELECT j.node_list, r.node_list FROM replay_jobs j JOIN job_runs r USING (run_id)
+        WHERE what_if = 'add 0:ga01, account.vision.GrpTRES=gres/gpu=10' AND j.job_id IN ('17', '26', '47')
+        """,
+    )
+    assert len(rows) == 3 and all(replayed == real for replayed, real in rows)
+
+
 def test_the_limits_that_held_jobs_are_those_that_squeue_named(site):
     rows = replayed("--site", site, "--why")
     # squeue.txt has AssocGrpGRES, QOSMaxGRESPerUser and QOSMaxJobsPerUserLimit.

@@ -300,6 +300,18 @@ def test_two_jobs_never_share_a_core(tmp_path, sockets, selection, starts, cpus)
     assert (found.starts(), found.column("num_cores")) == (starts, [cpus] * 3)
 
 
+def test_a_job_with_gpus_takes_the_first_node_and_not_the_tightest(tmp_path):
+    nodes = [node("n1", 8, gres="gpu:1"), node("n2", 4, gres="gpu:1")]
+    jobs = [SlurmJob(0, cpus=2, more="gres/gpu=1"), SlurmJob(10, cpus=2)]
+    assert Replayed(tmp_path, nodes, jobs).column("node_list") == ["n1", "n2"]
+
+
+def test_the_least_loaded_node_has_the_largest_fraction_free(tmp_path):
+    nodes, jobs = [node("n1", 16), node("n2", 4)], [SlurmJob(10 * n, cpus=2) for n in range(3)]
+    found = Replayed(tmp_path, nodes, jobs, partitions=partition("p", "LLN=YES"))
+    assert found.column("node_list") == ["n1", "n2", "n1"]
+
+
 def test_weights_of_tres(tmp_path):
     jobs = [SlurmJob(0), SlurmJob(10, cpus=3), SlurmJob(20, cpus=3, more="license/sim=1"), SlurmJob(30, gb=8)]
     weights = ("License/sim=1000", "Billing=1000", "Mem=1024000G", "CPU=-1000,Node=5000")

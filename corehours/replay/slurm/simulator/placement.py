@@ -7,6 +7,8 @@ from corehours.replay.slurm.simulator.state import CPU, GPU, MEMORY, NONE, Simul
 
 # Which nodes a search leaves out.
 ANY_NODE, UNRESERVED, MAIN_LOOP, BACKFILL = range(4)
+# Fractions of a node are whole numbers, in parts of this.
+_WHOLE_NODE = 2**32
 
 
 @register_jitable
@@ -56,6 +58,7 @@ def choose_nodes(s: Simulator, request_number: int, count: int, units: int) -> i
     candidates, chosen = s.candidates, s.chosen
     is_serial = s.settings.pack_serial_at_end and request.units * request.cpus == 1
     wants_emptiest = s.partitions[request.partition].prefers_empty_nodes
+    _set_cpus_to_compare(s, request_number, count, wants_emptiest)
     taken = 0
     while units > 0:
         if wants_emptiest or is_serial:
@@ -74,6 +77,28 @@ def choose_nodes(s: Simulator, request_number: int, count: int, units: int) -> i
                 candidates[place].units = 0
                 taken += 1
     return taken
+
+
+@register_jitable
+def _set_cpus_to_compare(s: Simulator, request_number: int, count: int, wants_emptiest: bool) -> None:
+    """LLN goes by the fraction that is free. A job with GRES sees only the cores that it would use."""
+    request, candidates, nodes, kinds, size = (
+        s.requests[request_number],
+        s.candidates,
+        s.nodes,
+        s.kinds,
+        s.size,
+    )
+    if not wants_emptiest and (request.is_exclusive or request.first_gres == request.end_gres):
+        return
+    for place in range(count):
+        candidate = candidates[place]
+        kind = nodes[candidate.node].kind
+        if wants_emptiest:
+            candidate.cpus = candidate.cpus * _WHOLE_NODE // size[CPU, kind]
+        else:
+            threads = kinds[kind].threads
+            candidate.cpus = -(-min(candidate.units, request.units) * request.cpus // threads) * threads
 
 
 @register_jitable
