@@ -50,7 +50,9 @@ def durations(*times: float | None) -> list[str]:
     """Formats seconds that are to be compared, in one unit and with three digits or more."""
     longest = max(filter(None, times), default=0)
     unit, length = ("h", 3600) if longest >= 36_000 else ("min", 60) if longest >= 1000 else ("s", 1)
-    return [UNKNOWN if time is None else f"{amount(round(time / length, 2))} {unit}" for time in times]
+    # Only what is below 1 is rounded here, since rounding twice would turn 45.254 into 45.2.
+    values = (time and round(time / length, 2 if abs(time) < length else 6) for time in times)
+    return [UNKNOWN if value is None else f"{amount(value)} {unit}" for value in values]
 
 
 def counted(number: int, noun: str) -> str:

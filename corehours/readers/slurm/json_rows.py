@@ -38,6 +38,7 @@ _PARTITION = {
     "PriorityJobFactor": "priority/job_factor",
     "PriorityTier": "priority/tier",
     "QoS": "qos/assigned",
+    "State": "partition/state",
 }
 _RESERVATION = {
     "ReservationName": "name",

@@ -171,11 +171,14 @@ def _listed_nodes(path: Path, recorded: list[SlurmNode], zone: str) -> list[Slur
         raise ConfigError(f"{path} is cut short, so it may lack nodes; save the listing again")
     known, nodes = {node.name: node for node in recorded}, {}
     for row in rows.to_pylist():
-        if row["node"] in nodes:
-            raise ConfigError(f"{path}, line {row['source_line']}: the node {row['node']} is listed twice")
-        nodes[row["node"]] = replace(
-            known.get(row["node"], SlurmNode(row["node"], ())), kinds=((-math.inf, NodeKind.of(row)),)
-        )
+        where, kinds = f"{path}, line {row['source_line']}", ((-math.inf, NodeKind.of(row)),)
+        if row["memory_gb"] is None:
+            raise ConfigError(f"{where}: the node {row['node']} needs RealMemory, as a number of MiB")
+        # A planned purchase is easiest to write as one record with a range of names.
+        for name in host_names(row["node"]) or [row["node"]]:
+            if name in nodes:
+                raise ConfigError(f"{where}: the node {name} is listed twice")
+            nodes[name] = replace(known.get(name, SlurmNode(name, ())), kinds=kinds)
     return in_slurms_order(list(nodes.values()))
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from corehours.core.errors import ConfigError
+from corehours.core.words import durations
 from corehours.replay.slurm.requests import feature_test
 from tests.support.replays import T0
 from tests.support.slurm_replay import PROMPT, Replayed, SlurmJob, node, partition, tree
@@ -312,6 +313,10 @@ def test_the_least_loaded_node_has_the_largest_fraction_free(tmp_path):
     assert found.column("node_list") == ["n1", "n2", "n1"]
 
 
+def test_waits_are_rounded_once():
+    assert durations(45.2536, 68.1499, 0.004, None)[:3] == ["45.3 s", "68.1 s", "0 s"]
+
+
 def test_weights_of_tres(tmp_path):
     jobs = [SlurmJob(0), SlurmJob(10, cpus=3), SlurmJob(20, cpus=3, more="license/sim=1"), SlurmJob(30, gb=8)]
     weights = ("License/sim=1000", "Billing=1000", "Mem=1024000G", "CPU=-1000,Node=5000")
@@ -339,10 +344,13 @@ def test_several_amounts_of_a_tres_are_tried(tmp_path):
 
 
 def test_a_listing_says_how_it_differs_from_the_record(tmp_path):
-    (listing := tmp_path / "planned.txt").write_text(node("n1", 8) + node("n3", partitions="typo"))
+    (listing := tmp_path / "planned.txt").write_text(node("n1", 8) + node("n[3-4]", partitions="typo"))
     remarks = Replayed(tmp_path, TWO, SMALL, {"nodes": str(listing)}).remarks
-    assert "changes n1 (cpu=8,mem=16G in p); adds n3 (cpu=4,mem=16G in typo); lacks n2." in remarks
-    assert "no known partition, so no job can use them: n3." in remarks
+    assert "changes n1 (cpu=8,mem=16G in p); adds n3, n4 (cpu=4,mem=16G in typo); lacks n2." in remarks
+    assert "no known partition, so no job can use them: n3, n4." in remarks
+    listing.write_text(node("n1").replace("16384", "lots"))
+    with pytest.raises(ConfigError, match="line 1: the node n1 needs RealMemory"):
+        Replayed(tmp_path, TWO, SMALL, {"nodes": str(listing)})
 
 
 def test_what_a_record_lacks_and_further_unmodelled_settings_are_said(tmp_path):
