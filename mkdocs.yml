@@ -125,6 +125,15 @@ nav:
       - reference/advice.md
       - reference/report.md
       - reference/xdmod.md
+      - reference/portal.md
+      - reference/bi.md
+      - reference/cookbook.md
+      - reference/python.md
+      - reference/dashboards.md
+      - reference/delta.md
+      - reference/own-columns.md
+      - reference/own-views.md
+      - reference/plugins.md
   - How it works:
       - architecture.md
       - glossary.md

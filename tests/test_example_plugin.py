@@ -21,8 +21,8 @@ MARCH = JANUARY + 70 * DAY
 def test_the_manual_shows_the_code_of_the_example():
     package = EXAMPLE / "corehours_tally"
     modules = [(package / f"{name}.py").read_text() for name in ("reader", "steps", "publisher")]
-    assert examples("plugins.md", "python") == modules
-    assert examples("plugins.md", "yaml") == [(package / "schemas/runs_by_state.yaml").read_text()]
+    assert examples("plugins.md", "python") + examples("reference/plugins.md", "python") == modules
+    assert examples("reference/plugins.md", "yaml") == [(package / "schemas/runs_by_state.yaml").read_text()]
     assert examples("plugins.md", "toml")[0] in (EXAMPLE / "pyproject.toml").read_text()
 
 

@@ -1,4 +1,4 @@
-"""All that a plug-in imports from corehours. docs/plugins.md describes it."""
+"""All that a plug-in imports from corehours. docs/reference/plugins.md describes it."""
 
 from corehours.core.amounts import Amount, amounts_text
 from corehours.core.columns import by_distinct, first_known, lines_of, numbers

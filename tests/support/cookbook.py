@@ -1,4 +1,4 @@
-"""The queries of docs/cookbook.md."""
+"""The queries of docs/cookbook.md and docs/reference/cookbook.md."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 
 def cookbook():
     """By number."""
-    text = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    text = (docs / "cookbook.md").read_text() + (docs / "reference" / "cookbook.md").read_text()
     return {
         int(number): sql for number, sql in re.findall(r"### (\d+)\..*?```sql\n(.*?)```", text, re.DOTALL)
     }

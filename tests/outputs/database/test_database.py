@@ -118,8 +118,8 @@ def test_the_cookbook_gives_the_same_answers_in_both(nights, url):
             assert ours, number
             assert in_order(execute(url, sql)) == nearly(in_order(ours)), number
     assert ("2026-01", "physics", 12, 0) in [(*row[:3], row[3] or 0) for row in execute(url, queries[1])]
-    assert execute(url, queries[10])[0] == ("ann", 6, 1)
-    assert ("2026-01", "physics", "USD", 3, None) in execute(url, queries[19])
+    assert execute(url, queries[6])[0] == ("ann", 6, 1)
+    assert ("2026-01", "physics", "USD", 3, None) in execute(url, queries[9])
 
 
 def test_the_layout_is_commented_keyed_private_and_within_our_schema(nights, url):
