@@ -160,7 +160,8 @@ def _check_site(site: Site) -> None:
 
     check_delta_address(site)
     columns, views = own_columns(site), load_views(site)
-    say(f"{site.config_file} is valid, with {counted(len(columns), 'column')} of its own.")
+    own = f", with {counted(len(columns), 'column')} of its own" if columns else ""
+    say(f"{site.config_file} is valid{own}.")
     for column in columns:
         say(f"  {column.field.name}: {column.field.type}")
     for view in views:
