@@ -90,50 +90,55 @@ nav:
       - reference/metrics.md
       - reference/tables.md
       - reference/conventions.md
-      - reference/input-files.md
-      - reference/collectors.md
-      - reference/operations.md
-      - reference/dagster.md
-      - reference/store.md
-      - reference/slurm.md
-      - reference/pbs.md
-      - reference/gridengine.md
-      - reference/schedule.md
-      - reference/lsf.md
-      - reference/htcondor.md
-      - reference/accelerator.md
-      - reference/cleo.md
-      - reference/swf.md
-      - reference/job-csv.md
-      - reference/mappings.md
-      - reference/typed-files.md
-      - reference/replay.md
-      - reference/billing.md
-      - reference/allocations.md
-      - reference/reconcile.md
-      - reference/mail.md
-      - reference/cost.md
-      - reference/prices.md
-      - reference/hcs.md
-      - reference/energy.md
-      - reference/aliases.md
-      - reference/personal-data.md
-      - reference/fairshare.md
-      - reference/reservations.md
-      - reference/resources.md
-      - reference/efficiency.md
-      - reference/advice.md
-      - reference/report.md
-      - reference/xdmod.md
-      - reference/portal.md
-      - reference/bi.md
-      - reference/cookbook.md
-      - reference/python.md
-      - reference/dashboards.md
-      - reference/delta.md
-      - reference/own-columns.md
-      - reference/own-views.md
-      - reference/plugins.md
+      - Input files:
+          - reference/input-files.md
+          - reference/collectors.md
+          - reference/slurm.md
+          - reference/pbs.md
+          - reference/gridengine.md
+          - reference/schedule.md
+          - reference/lsf.md
+          - reference/htcondor.md
+          - reference/accelerator.md
+          - reference/cleo.md
+          - reference/swf.md
+          - reference/job-csv.md
+          - reference/mappings.md
+          - reference/typed-files.md
+      - The cluster:
+          - reference/resources.md
+          - reference/efficiency.md
+          - reference/advice.md
+          - reference/energy.md
+          - reference/reservations.md
+          - reference/fairshare.md
+          - reference/replay.md
+          - reference/report.md
+          - reference/xdmod.md
+      - Money and people:
+          - reference/billing.md
+          - reference/allocations.md
+          - reference/reconcile.md
+          - reference/mail.md
+          - reference/cost.md
+          - reference/prices.md
+          - reference/hcs.md
+          - reference/aliases.md
+          - reference/personal-data.md
+      - Building on the tables:
+          - reference/portal.md
+          - reference/bi.md
+          - reference/cookbook.md
+          - reference/python.md
+          - reference/dashboards.md
+          - reference/delta.md
+          - reference/own-columns.md
+          - reference/own-views.md
+          - reference/plugins.md
+      - Running a site:
+          - reference/operations.md
+          - reference/dagster.md
+          - reference/store.md
   - How it works:
       - architecture.md
       - glossary.md
