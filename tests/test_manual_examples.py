@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from tests.support.files import ROOT
-from tests.support.sites import command
+from tests.support.files import ROOT, examples
+from tests.support.sites import command, query
 
 pytestmark = pytest.mark.deep
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
@@ -99,3 +99,11 @@ def test_the_examples_print_what_the_page_shows(page, demo, tmp_path, monkeypatc
                 if missing := [one for one in shown if one.strip(". ") and not is_shown(one, printed)]:
                     wrong.append("\n".join([f"$ {line}", printed[:4000], "It does not print:", *missing]))
     assert not wrong, "\n\n".join(wrong)
+
+
+@pytest.mark.parametrize(
+    "page", ["schedule", "reference/schedule", "reference/reservations", "reference/resources"]
+)
+def test_the_queries_find_rows(page, demo):
+    (block,) = examples(f"{page}.md", "sql")
+    assert all(query(demo[0], statement) for statement in block.split(";") if statement.strip())

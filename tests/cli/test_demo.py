@@ -1,12 +1,10 @@
 """The demo, from a wheel and outside the checkout."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -88,44 +86,6 @@ def test_what_the_demo_suggests_works(demo, monkeypatch):
     outcomes = [command(*words) for words in suggestions if words[0] != "ui"]
     assert len(outcomes) >= 5
     assert [outcome.err for outcome in outcomes if outcome.code or len(outcome.out.splitlines()) < 2] == []
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "getting-started",
-        "fairshare",
-        "schedule",
-        "reservations",
-        "replay",
-        "cost",
-        "report",
-        "swf",
-        "htcondor",
-        "job-csv",
-    ],
-)
-def test_the_manuals_examples_work_on_the_demo(demo, monkeypatch, page):
-    monkeypatch.chdir(demo[0])
-    monkeypatch.setenv("COREHOURS_SITE", "demo")
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    if page == "getting-started":
-        examples = [(line, "") for line in re.findall(r"\? \| `(corehours [^`]*)`", text)]
-    else:
-        examples = re.findall(r"(?m)^\$ (corehours (?!validate).*)\n([^`]*)", text)
-        typed = "".join(re.findall(r"(?s)```sh\n(.*?)```", text)).splitlines()
-        examples += [(line, "") for line in typed if line.startswith("corehours")]
-    assert examples
-    for line, shown in examples:
-        outcome = command(*shlex.split(line, comments=True)[1:])
-        assert outcome.code == 0, (line, outcome.err)
-        if line.startswith("corehours report"):
-            assert "<html" in Path(outcome.out.strip()).read_text()[:200], line
-        else:
-            assert len(outcome.out.splitlines()) > 1 or "Wrote" in outcome.err, line
-        assert shown.removeprefix("...\n") in outcome.out
-    for sql in re.findall(r"(?s)```sql\n(.*?)```", text):
-        assert all(query(demo[0] / "demo", statement) for statement in sql.split(";") if statement.strip())
 
 
 def test_the_demo_leaves_a_real_site_alone(tmp_path):

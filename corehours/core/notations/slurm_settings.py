@@ -1,5 +1,7 @@
 """The names of the settings by which Slurm orders and limits jobs, and their other spellings."""
 
+from collections.abc import Collection
+
 CONFIG_SETTINGS = (
     *("AccountingStorageEnforce", "AccountingStorageTRES", "FairShareDampeningFactor", "PreemptMode"),
     *("PriorityCalcPeriod", "PriorityDecayHalfLife", "PriorityFavorSmall", "PriorityFlags", "PriorityMaxAge"),
@@ -33,3 +35,16 @@ def setting_named(text: str, names: tuple[str, ...]) -> str | None:
         *(word.removesuffix(short) + long for short, long in _ENDINGS.items() if word.endswith(short)),
     }
     return next((name for name in names if name.lower() in spellings), None)
+
+
+def fair_share_rules(priority_flags: Collection[str], version: str) -> dict[str, str]:
+    """The settings `algorithm` and `billing` of share_settings."""
+    # Fair Tree has been the default since 19.05.
+    is_old = "02" <= version[:2] < "19" and "FAIR_TREE" not in priority_flags
+    is_classic = is_old or "NO_FAIR_TREE" in priority_flags or "DEPTH_OBLIVIOUS" in priority_flags
+    return {
+        "algorithm": "classic" if is_classic else "fair_tree",
+        "billing": next(
+            (flag.lower() for flag in ("MAX_TRES_GRES", "MAX_TRES") if flag in priority_flags), "sum"
+        ),
+    }

@@ -3,7 +3,7 @@
 import re
 
 from corehours.core.errors import InputError
-from corehours.core.notations.slurm_settings import CONFIG_SETTINGS, PARTITION_SETTINGS
+from corehours.core.notations.slurm_settings import CONFIG_SETTINGS, PARTITION_SETTINGS, fair_share_rules
 from corehours.readers.base import is_plausible
 from corehours.readers.keyvalue import blocks, pairs
 from corehours.readers.shares import Output, OutputKind, ShareReader, quantity, seconds, starts_with
@@ -59,11 +59,6 @@ def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
     if "PriorityType" not in fields:
         raise InputError("PriorityType is missing; is the output cut short?", output.lines[-1][0])
     flags = re.split(r"[,\s]+", text("PriorityFlags").upper())
-    # Fair Tree has been the default since 19.05.
-    is_old = "02" <= text("SLURM_VERSION")[:2] < "19"
-    is_classic = bool({"NO_FAIR_TREE", "DEPTH_OBLIVIOUS"} & set(flags)) or (
-        is_old and "FAIR_TREE" not in flags
-    )
     if "DEPTH_OBLIVIOUS" in flags:
         output.warn(
             "corehours does not model DEPTH_OBLIVIOUS, so it shows the classic fair-share factor, "
@@ -72,8 +67,7 @@ def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
         )
     enforced = set(text("AccountingStorageEnforce").lower().split(","))
     values: dict[str, object] = {
-        "algorithm": "classic" if is_classic else "fair_tree",
-        "billing": next((flag.lower() for flag in ("MAX_TRES_GRES", "MAX_TRES") if flag in flags), "sum"),
+        **fair_share_rules(flags, text("SLURM_VERSION")),
         "charges_at_job_end": bool(enforced & {"limits", "safe", "all"}),
     }
     if "AccountingStorageEnforce" in fields and not enforced & _ENFORCING:

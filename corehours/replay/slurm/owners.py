@@ -16,6 +16,7 @@ from corehours.accounting.fairshare.share_state import ShareState
 from corehours.accounting.jobs.scheduler_names import scan_as_scheduled
 from corehours.core.columns import by_distinct, epochs, grouped
 from corehours.core.months import add_months, month_of, months_between
+from corehours.core.notations.slurm_settings import fair_share_rules
 from corehours.core.words import counted
 from corehours.replay.slurm.configuration import ROOT_ASSOCIATION, Association
 from corehours.replay.slurm.parameters import Parameters, tres_amounts
@@ -71,13 +72,8 @@ class Owners:
 
     def rules_under(self, parameters: Parameters) -> SlurmRules:
         """The recorded rules, with the settings that Slurm's configuration or a what-if gives."""
-        config, flags, changes = parameters.configuration.config, parameters.priority_flags, {}
-        if "PriorityFlags" in config:
-            is_classic = flags & {"NO_FAIR_TREE", "DEPTH_OBLIVIOUS"}
-            changes["algorithm"] = "classic" if is_classic else "fair_tree"
-            changes["billing"] = next(
-                (flag.lower() for flag in ("MAX_TRES_GRES", "MAX_TRES") if flag in flags), "sum"
-            )
+        config, version = parameters.configuration.config, parameters.text("SLURM_VERSION")
+        changes = fair_share_rules(parameters.priority_flags, version) if "PriorityFlags" in config else {}
         if "PriorityDecayHalfLife" in config:
             changes["half_life_seconds"] = str(parameters.seconds("PriorityDecayHalfLife"))
         for ours, theirs in (

@@ -41,6 +41,9 @@ class RecordedWork:
     missing_limit: str | float | None
     cluster_zone: str
 
+    def licenses_in_use(self) -> set[str]:
+        return {name.partition("/")[2] for request in self.requests for name, _ in request.licenses}
+
 
 @dataclass(frozen=True)
 class SimulatedRun:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags, floats, grouped
+from corehours.core.columns import floats, grouped
 from corehours.core.errors import ConfigError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.settings.cost import Scenario
@@ -19,6 +19,7 @@ from corehours.replay.figures import Schedule, bounded_slowdown
 from corehours.replay.history import span_of
 from corehours.replay.outcome import Outcome
 from corehours.replay.pricing import priced, unpriced
+from corehours.replay.slurm.assumptions import of_jobs, of_simulation
 from corehours.replay.slurm.configuration import configuration_at
 from corehours.replay.slurm.jobs import SlurmJobs, runs_around
 from corehours.replay.slurm.nodes import node_history
@@ -41,12 +42,6 @@ from corehours.replay.slurm.what_if import (
 
 # Unless `repeats` is given, about this many jobs are simulated for each what-if.
 _JOBS_IN_ALL_REPEATS, _FEWEST_REPEATS, _MOST_REPEATS = 200_000, 2, 40
-_NOT_IN_RECORDS = (
-    "Preemption and users' reactions to other waits are not modelled. Nor is what Slurm's records lack: "
-    "holds, nice values, an array's limit on running tasks, named nodes and a job's other partitions. "
-    "A job with a dependency arrives when it really became eligible. "
-    "The parts of a heterogeneous job start separately."
-)
 
 
 class SlurmStudy:
@@ -117,13 +112,10 @@ class SlurmStudy:
                     ),
                 }
                 - {"jobs"},
-                "license": {*configuration.licenses, *self._licenses_in_use()},
+                "license": {*configuration.licenses, *self._work.licenses_in_use()},
             }
             configuration = changed_configuration(what_if, configuration, known, lineages)
         return Simulation(self._work, nodes, Parameters(configuration))
-
-    def _licenses_in_use(self) -> set[str]:
-        return {name.partition("/")[2] for request in self._work.requests for name, _ in request.licenses}
 
     @cached_property
     def _baseline(self) -> Repeats:
@@ -137,9 +129,9 @@ class SlurmStudy:
         tried = self._baseline
         if what_if.label:
             simulation = self._simulation(what_if)
-            known = set(self._assumptions_of(self._as_recorded))
+            known = set(of_simulation(self._work, self._as_recorded))
             tried = self._repeated(simulation, what_if)
-            tried.notes += [note for note in self._assumptions_of(simulation) if note not in known]
+            tried.notes += [note for note in of_simulation(self._work, simulation) if note not in known]
             if what_if.listing:
                 recorded = self._history.nodes, self._jobs.period, self._files.cluster_zone
                 tried.notes.insert(0, listing_against_record(what_if.listing, *recorded))
@@ -267,67 +259,11 @@ class SlurmStudy:
 
     def assumptions(self) -> Iterator[str]:
         """First the baseline's error, and then what is assumed for every outcome."""
-        outcome, runs, jobs = self.baseline_outcome, self._runs, self._jobs
+        outcome = self.baseline_outcome
         yield from baseline_against_record(outcome.summary(), outcome.by_group("queue"))
-        yield from self._assumptions_of(self._as_recorded)
+        yield from of_simulation(self._work, self._as_recorded)
         yield from self._history.assumptions
-        yield from self._work.owners.assumptions(jobs.measured)
-        requests, used = self._work.requests, self._work.request_of_run[jobs.measured]
-        for is_affected, text in (
-            (
-                flags(runs["requested_resources"].is_null()),
-                "have no ReqTRES, so they ask for what they were given",
-            ),
-            (
-                np.array([request.model_is_assumed for request in requests])[used],
-                "may have asked for any GPU, but ask for the model that they got",
-            ),
-            (flags(runs["queue"].is_null()), "have no partition in their record, so they may use any node"),
-            (
-                flags(runs["qos"].is_null()) & bool(self._configuration.qos),
-                "have no QOS in their record, so they escape its limits and lack its priority",
-            ),
-            (
-                flags(runs["account"].is_null()) & bool(self._configuration.associations),
-                "have no account in their record, so they escape its limits",
-            ),
-            (
-                flags(runs["eligible_time"].is_null()) & flags(runs["submit_time"].is_valid()),
-                "have no Eligible in their record, so the time of a hold or a dependency counts as waiting",
-            ),
-            (np.isnan(floats(runs["max_mem_gb"])), "have no record of their memory, so they ask for none"),
-            (
-                ~(floats(runs["time_limit_seconds"]) > 0),
-                "have no time limit in their record, so they get their partition's, or else their run time",
-            ),
-            (
-                np.isnan(floats(runs["recorded_wait"])),
-                "have no recorded wait, so they arrive at their recorded start",
-            ),
-        ):
-            if is_affected.any():
-                yield f"Some jobs {text}: {int(is_affected.sum()):,}."
-        yield _NOT_IN_RECORDS
-
-    def _assumptions_of(self, simulation: Simulation) -> Iterator[str]:
-        yield from simulation.parameters.assumptions()
-        yield from simulation.slurm_limits.assumptions()
-        machine = simulation.machine
-        if unknown := self._licenses_in_use() - simulation.parameters.configuration.licenses.keys():
-            yield (
-                f"Licences whose number is not known never run out: {listed(sorted(unknown))}. "
-                "Add the output of `scontrol show licenses`."
-            )
-        if not machine.knows_partitions and len(machine.partitions) > 1:
-            yield "No node lists its partitions, so every job may use every node."
-        if unusable := machine.unusable_nodes():
-            yield f"These nodes are in no known partition, so no job can use them: {listed(unusable)}."
-        if machine.unlisted_gres:
-            yield f"No node lists these, so no job waits for them: {listed(sorted(machine.unlisted_gres))}."
-        if machine.unmet_constraints:
-            yield f"No node lists features, so jobs do without {listed(sorted(machine.unmet_constraints))}."
-        if {"gres/shard", "gres/mps"} & set(machine.tres):
-            yield "Shards are counted apart from whole GPUs, although a GPU cannot serve as both at once."
+        yield from of_jobs(self._work, self._configuration)
 
     def remarks(self, outcomes: list[Outcome]) -> Iterator[str]:
         yield from self.assumptions()
