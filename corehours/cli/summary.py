@@ -116,7 +116,7 @@ def _say_what_was_read(workspace: Workspace) -> None:
     facts = [
         f"Read {counted(read.records, 'record')} from {counted(read.files, 'file')}"
         if read.files
-        else "Nothing new"
+        else "Nothing new to read"
     ]
     if read.copies:
         facts.append(f"{counted(read.copies, 'file')} had been read under another name")

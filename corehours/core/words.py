@@ -59,6 +59,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def file_size(count: int) -> str:
+    unit, divisor = ("GB", 1e9) if count >= 1e9 else ("MB", 1e6) if count >= 1e6 else ("kB", 1e3)
+    return f"{count / divisor:,.1f} {unit}"
+
+
 def moment(time: datetime, zone: ZoneInfo) -> str:
     return time.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
 

@@ -8,7 +8,7 @@ from corehours.cli.app import app, local_path
 from corehours.cli.output import say
 from corehours.cli.progress import TerminalProgress
 from corehours.core.site import Site
-from corehours.core.words import counted
+from corehours.core.words import counted, file_size
 
 
 @app.command()
@@ -33,5 +33,5 @@ def backup(
         say(f"{file} is outside the site, so its copy is below {copy.root / OUTSIDE}.")
     for problem in done.problems:
         say(f"Error: {problem}")
-    say(f"Copied {counted(done.files, 'file')} ({done.size / 1e6:,.1f} MB) to {copy.root}.")
+    say(f"Copied {counted(done.files, 'file')} ({file_size(done.size)}) to {copy.root}.")
     raise typer.Exit(1 if done.problems else 0)

@@ -93,8 +93,8 @@ def export_journal(
         say(f"Warning: {problem}")
     if lacking := [row["account"] for row in rows if not row["fund_code"]]:
         say(
-            f"Warning: no fund code is known for {listed(lacking)}; add rows to the file that billing.funds "
-            "names"
+            f"Warning: no fund code is known for {listed(lacking)}. List the codes in a CSV file, "
+            "and name that file in the setting billing.funds"
         )
     if not charges.is_closed:
         say(f"Warning: {charges.month} is not closed, so this is provisional")

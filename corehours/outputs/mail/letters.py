@@ -102,7 +102,7 @@ def _threshold_notice(site: Site, row: Row, today: date, recipient: str) -> Iter
         "threshold",
         recipient,
         _topic(row, row["first_date"]),
-        f"{row['account']} has used {int(row['used_percent'])}% of its allocation of {row['unit']}",
+        f"{row['account']} has used {int(row['used_percent'])}% of its allocation in {row['unit']}",
         paragraphs,
         {"threshold": threshold, "used": float(row["used"]), "budget": budget},
         is_covered_by,

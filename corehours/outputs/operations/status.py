@@ -12,7 +12,7 @@ from corehours.accounting.billing.closed import ClosedMonthDamaged
 from corehours.core.errors import DamagedFile
 from corehours.core.months import describe_months
 from corehours.core.site import Site
-from corehours.core.words import counted, listed
+from corehours.core.words import counted, file_size, listed
 from corehours.engine.applied import has_new_billing, has_new_settings, has_new_views
 from corehours.engine.repair import missing_lists
 from corehours.engine.state import load_holds
@@ -238,10 +238,5 @@ def _archive_lines(site: Site, inputs: list[Input]) -> Iterator[Line]:
     if sizes:
         kinds = sorted(sizes.items(), key=lambda item: -item[1][0])
         stored, plain = (sum(pair[index] for pair in sizes.values()) for index in (0, 1))
-        by_format = ", ".join(f"{kind} {_size(size)}" for kind, (size, _) in kinds)
-        yield Line("ok", None, "archive", f"{_size(stored)} for {_size(plain)} of input: {by_format}")
-
-
-def _size(count: int) -> str:
-    unit, divisor = ("GB", 1e9) if count >= 1e9 else ("MB", 1e6) if count >= 1e6 else ("kB", 1e3)
-    return f"{count / divisor:,.1f} {unit}"
+        by_format = ", ".join(f"{kind} {file_size(size)}" for kind, (size, _) in kinds)
+        yield Line("ok", None, "archive", f"{file_size(stored)} for {file_size(plain)} of input: {by_format}")

@@ -94,7 +94,7 @@ def test_each_threshold_and_each_day_before_expiry_is_sent_once(tmp_path, server
             centre.now = at(change)
         assert night(centre).code == 0
         subjects.append(" ".join(subject for _, subject in server.taken()))
-    used, ends = "lab has used {}% of its allocation of core-hours", "An allocation of lab ends on 2026-12-31"
+    used, ends = "lab has used {}% of its allocation in core-hours", "An allocation of lab ends on 2026-12-31"
     assert subjects == ["", used.format(80), "", used.format(120), "", used.format(102), ends, "", ends, ""]
 
 

@@ -32,7 +32,7 @@ def test_a_backup_copies_only_what_is_new_and_restores_the_site(site, tmp_path):
     copy = tmp_path / "copy"
     assert command("backup", copy, "--site", site).code == 0
     assert (copy / "outside" / tmp_path.relative_to("/") / "elsewhere.csv").exists()
-    assert "Copied 0 files" in command("backup", copy, "--site", site).err
+    assert "Copied 0 files (0.0 kB)" in command("backup", copy, "--site", site).err
     write_jobs(site / "in" / "log", Job(1), Job(2, JANUARY + 40 * DAY), Job(3))
     assert command("close", "2026-01", "--site", site).code == 0
     # The log's new segment, the ledger, and the closed month's three.
