@@ -12,6 +12,7 @@ from typing import Any
 from corehours.accounting.metrics.viewer import EVERYONE, Viewer, ViewerTables
 from corehours.core import words
 from corehours.core.errors import ConfigError
+from corehours.core.executors import in_two_threads
 from corehours.core.months import local_time
 from corehours.core.periods import parse_days
 from corehours.core.site import Site
@@ -50,12 +51,14 @@ def write_report(
             first, end = days or parse_days(None, None)
             return Scope(tables, name, first, end, account, records=cluster_records(everyone, name))
 
+        def pages_of(whole: Scope) -> list[Page]:
+            periods = _periods(whole, is_chosen=days is not None)
+            return [_page(scope, choice, clusters[scope.cluster], modules) for choice, scope in periods]
+
         wanted = [scope_of(name) for name in clusters if cluster in (None, name)]
-        pages = [
-            _page(scope, choice, clusters[scope.cluster], modules)
-            for whole in _with_data(wanted, clusters, is_chosen=days is not None)
-            for choice, scope in _periods(whole, is_chosen=days is not None)
-        ]
+        # Each cluster has a connection of its own.
+        by_cluster = in_two_threads(pages_of, _with_data(wanted, clusters, is_chosen=days is not None))
+        pages = [page for own in by_cluster for page in own]
     write_pages(out, pages, catalogue, account)
 
 
