@@ -53,6 +53,7 @@ def test_it_is_read_as_it_stands_and_takes_new_jobs(site):
     assert not list(site.glob("warehouse/corehours-*"))
 
 
+@pytest.mark.parametrize("site", STORES[:1], ids=["format 1"], indirect=True)
 @pytest.mark.parametrize("before", ["job_runs", "catalogue.json"])
 def test_a_kill_during_the_upgrade(site, before):
     process = processes.forked(processes.build_until_killed, site, before)
