@@ -10,6 +10,7 @@ from typing import TypeGuard
 
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.files import flushing_together
+from corehours.core.memory import release_freed_memory
 from corehours.core.plugins import PluginError
 from corehours.core.progress import SILENT, Progress
 from corehours.core.site import Site
@@ -129,6 +130,7 @@ def _read_all(
             readings[assignment.document] = reading
         if group is not groups[-1]:
             save_readings(site, readings, is_complete=False)
+            release_freed_memory()  # Otherwise the gaps that are left add up over hundreds of large files.
     readings |= drop_unused_rows(records_folder(site), readings)
     if groups or load_readings(site) != (readings, True):
         save_readings(site, readings, is_complete=True)
