@@ -20,6 +20,10 @@ RUN_COLUMNS = (
     *("time_limit_seconds", "resource_request", "exit_status", "exit_signal"),
     *("reservation_id", "source_line"),
 )
+_ORDERING = (
+    *("run_id", "job_id", "task_id", "source_line", "num_cores", "resource_request"),
+    *("submit_time", "eligible_time", "start_time", "finish_time"),
+)
 
 
 def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool = False) -> pa.Table:
@@ -29,8 +33,9 @@ def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool
     The added times are epoch seconds.
     """
     with connect(memory=None) as connection:
-        connection.register("runs", runs)
-        return connection.sql(f"""
+        # Sorting only the columns that decide the order takes a fraction of the memory.
+        connection.register("runs", runs.select(_ORDERING).append_column("place", [np.arange(len(runs))]))
+        added = connection.sql(f"""
             WITH timed AS (
                 SELECT *, epoch_us(start_time) / 1e6 AS recorded_start,
                     coalesce(eligible_time, submit_time) AS ready,
@@ -39,7 +44,7 @@ def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool
                     ) AS earlier_end
                 FROM runs
             )
-            SELECT * EXCLUDE (ready, earlier_end),
+            SELECT place, recorded_start,
                 epoch_us(least(start_time, CASE WHEN ready IS NOT NULL THEN greatest(ready, earlier_end) END))
                     / 1e6 AS arrival,
                 CASE WHEN ready IS NOT NULL THEN recorded_start - arrival END AS recorded_wait,
@@ -51,6 +56,10 @@ def in_order_of_arrival(runs: pa.Table, span: tuple[float, float], by_line: bool
             ORDER BY arrival, {"source_line," if by_line else ""} try_cast(job_id AS BIGINT), job_id, task_id,
                 run_id
         """).to_arrow_table()
+    ordered = runs.take(added["place"])
+    for name in ("recorded_start", "arrival", "recorded_wait", "cores"):
+        ordered = ordered.append_column(name, added[name])
+    return ordered
 
 
 def peak_cores(runs: pa.Table) -> int:

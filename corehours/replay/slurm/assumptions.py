@@ -23,7 +23,7 @@ def of_jobs(work: RecordedWork, configuration: SlurmConfiguration) -> Iterator[s
     requests, used = work.requests, work.request_of_run[work.jobs.measured]
     for is_affected, text in (
         (
-            flags(runs["requested_resources"].is_null()),
+            ~work.jobs.has_request[work.jobs.measured],
             "have no ReqTRES, so they ask for what they were given",
         ),
         (

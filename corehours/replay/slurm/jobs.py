@@ -16,6 +16,12 @@ from corehours.replay.workload import Workload, in_order_of_arrival
 # Files of an earlier release lack these.
 _NEWER_COLUMNS = ("requested_resources", "scheduler_user", "scheduler_account")
 _COLUMNS = (*REPLAYED_COLUMNS, "qos", "resources", "licenses", "node_list", *_NEWER_COLUMNS)
+# To save memory, the measured runs lack the first of these, and the other runs keep only the second.
+_OF_REQUESTS = ("resources", "requested_resources", "licenses", "node_list")
+_SIMULATED = (
+    *("job_id", "task_id", "user_name", "queue", "qos"),
+    *("cores", "num_gpus", "time_limit_seconds", "node_list"),
+)
 # A copy of a job arrives within this fraction of the period, and within an hour, of the original.
 _COPY_SPREAD, _MOST_SPREAD_SECONDS = 0.1, 3600
 
@@ -58,12 +64,17 @@ class SlurmJobs:
         self.arrival = np.where(
             self.has_started, arrival, np.where(np.isnan(epochs(runs["eligible_time"])), np.nan, arrival)
         )
-        self.runs, self.recorded_start, self.finish = runs, start, epochs(runs["finish_time"])
+        self.runs, self.recorded_start, self.finish = (
+            runs.select(_SIMULATED),
+            start,
+            epochs(runs["finish_time"]),
+        )
         self.run = np.where(self.has_started, np.nan_to_num(floats(runs["run_seconds"])), 0)
         in_reservation = flags(pc.is_in(runs["reservation_id"], pa.array(reservation_ids, pa.string())))
         known = np.where(np.isnan(arrival), self.finish, arrival)
         in_period = np.flatnonzero((known >= span[0]) & (known < span[1]))
-        numbered = runs.append_column("row", pa.array(np.arange(len(runs))))
+        self.has_request = flags(runs["requested_resources"].is_valid())
+        numbered = runs.drop_columns(list(_OF_REQUESTS)).append_column("row", [np.arange(len(runs))])
         own = numbered if len(in_period) == len(runs) else numbered.take(in_period)
         self.workload = Workload.select(own, missing_limit or "run_time", in_reservation[in_period], None)
         self.measured = self.workload.runs["row"].to_numpy()

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from corehours.core.columns import floats, grouped
 from corehours.core.errors import ConfigError
+from corehours.core.memory import release_freed_memory
 from corehours.core.progress import SILENT, Progress
 from corehours.core.settings.cost import Scenario
 from corehours.core.settings.fairshare import half_life_seconds
@@ -50,6 +51,7 @@ class SlurmStudy:
         self._trials = what_ifs(options)
         span = span_of(options.first, options.last, files.zone)
         runs = runs_around(files, span)
+        release_freed_memory()
         arrivals = floats(runs["arrival"])
         if not len(arrivals := arrivals[(arrivals >= span[0]) & (arrivals < span[1])]):
             raise ConfigError("no job arrived in that period, so there is nothing to replay")
@@ -81,7 +83,10 @@ class SlurmStudy:
         self._repeats = options.repeats or int(
             np.clip(_JOBS_IN_ALL_REPEATS // len(runs), _FEWEST_REPEATS, _MOST_REPEATS)
         )
+        del runs
+        release_freed_memory()
         self._as_recorded = self._simulation(WhatIf())
+        release_freed_memory()
 
     def outcomes(self, progress: Progress = SILENT) -> list[Outcome]:
         self._progress = progress
