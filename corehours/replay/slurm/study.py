@@ -191,7 +191,10 @@ class SlurmStudy:
 
     def _repeated(self, simulation: Simulation, what_if: WhatIf) -> Repeats:
         seeds = self._progress.track(range(self._repeats), what_if.label or "Baseline", self._repeats)
-        runs = [simulation.run(what_if.added_load, seed) for seed in seeds]
+        runs = []
+        for seed in seeds:
+            runs.append(simulation.run(what_if.added_load, seed))
+            release_freed_memory()
         waits = np.array([self._waits(run) for run in runs])
         # The most typical is nearest to the mean of all in the waits of each partition and of the whole.
         queues = grouped(self._runs.select(["queue"]))[1]
@@ -199,7 +202,10 @@ class SlurmStudy:
         distances = np.c_[sums, sums.sum(axis=1)]
         distances -= distances.mean(axis=0)
         typical = int(np.argmin((distances**2).sum(axis=1)))
-        return self._described(simulation, runs[typical], waits[typical], waits)
+        chosen = runs[typical]
+        runs.clear()
+        release_freed_memory()
+        return self._described(simulation, chosen, waits[typical], waits)
 
     def _described(
         self, simulation: Simulation, run: SimulatedRun, wait: np.ndarray, all_waits: np.ndarray
