@@ -139,6 +139,7 @@ nav:
           - reference/operations.md
           - reference/dagster.md
           - reference/store.md
+          - reference/benchmarks.md
   - How it works:
       - architecture.md
       - glossary.md

@@ -1,4 +1,4 @@
-"""Whatever a release's reference offered is still there. Each release leaves its list in tests/data/names."""
+"""Whatever a release's reference offered is still there. Each lists what it added in tests/data/names."""
 
 import importlib
 import re
