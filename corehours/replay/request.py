@@ -91,7 +91,8 @@ def studies_of(
         parts += records_of(State(site), cluster)
     scenario = scenario_named(site.settings, options.scenario)
     studies = studies_of_cluster(options, parts, own.scheduler, (zone, own.timezone or zone), scenario)
-    has_nodes = own.scheduler == SLURM and any(
+    needs_pointer = own.scheduler == SLURM and not options.uses_slurm
+    has_nodes = needs_pointer and any(
         part.table == "node_records"
         for reading in load_readings(site)[0].values()
         if reading.cluster == cluster

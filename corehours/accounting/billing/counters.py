@@ -18,8 +18,6 @@ from corehours.core.months import local_time
 from corehours.engine.state import State
 from corehours.store.parquet import read_parts
 
-_LONGEST_RESET_PERIOD = 367 * 86400
-
 
 class LimitCounters:
     """It starts from sshare's latest GrpTRESRaw, or else from nothing, and adds the runs since."""
@@ -40,7 +38,7 @@ class LimitCounters:
         self.slurm_name = own.slurm_cluster or (names[0].as_py() if len(names) == 1 else None) or cluster
         half_life = self.rules.number("half_life_seconds")
         self._decay = math.log(2) / half_life if half_life else 0
-        self._since = max(self.resets(now - _LONGEST_RESET_PERIOD, now), default=-math.inf)
+        self._since = self.rules.last_reset(now, self._zone, default=-math.inf)
         self._reported = self._latest_report()
         self._used: dict[str, dict[str | None, float]] = {}
 

@@ -23,7 +23,6 @@ from corehours.replay.slurm.parameters import Parameters, tres_amounts
 from corehours.replay.slurm.source import SlurmFiles
 from corehours.store.parquet import read_parts
 
-_LONGEST_RESET_PERIOD = 367 * 86400
 _USAGE_COLUMNS = (*SlurmRules.run_columns, "account", "user_name", "num_cores", "start_time", "counted_until")
 
 
@@ -109,8 +108,7 @@ class Owners:
 
     @cached_property
     def _last_reset(self) -> float:
-        resets = self.rules.resets(self._start - _LONGEST_RESET_PERIOD, self._start, self._files.cluster_zone)
-        return max(resets, default=0)
+        return self.rules.last_reset(self._start, self._files.cluster_zone, default=0)
 
     @cached_property
     def _report(self) -> tuple[float, dict[str, str]]:

@@ -27,7 +27,6 @@ from corehours.replay.slurm.simulator.state import BILLING, CPU, FIELDS, NODE, N
 _YEAR = 365 * 86400
 # Outages and reservations are followed for this long after the last recorded job.
 _AFTERMATH = 31 * 86400
-_COMPETING = {"max_tres": ("cpu", "mem", "node", "gres"), "max_tres_gres": ("cpu", "mem", "node")}
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,7 @@ class Simulation:
             ):
                 if name in machine.tres and name != "billing":
                     weights[number, machine.tres.index(name)] = float(weight)
-        competing = _COMPETING.get(self._rules.settings["billing"], ())
-        competes = np.array([name.split("/")[0] in competing for name in machine.tres])
+        competes = np.array([self._rules.competes(name) for name in machine.tres])
         machine.asked[:, BILLING] = _billed(machine.asked, weights[machine.requests["partition"]], competes)
         return {"billing_weights": weights, "competes": competes}
 

@@ -19,6 +19,7 @@ from corehours.core.columns import Column, by_distinct, first_known, flags, floa
 from corehours.core.months import day_start, local_time
 from corehours.core.notations.share_paths import ROOT, parent_path
 
+_LONGEST_RESET_PERIOD = 367 * 86400
 _RESET_DAYS: dict[str, Callable[[date], bool]] = {
     "daily": lambda day: True,
     "weekly": lambda day: day.isoweekday() == 7,
@@ -93,11 +94,13 @@ class SlurmRules(Rules):
                 billing[rows] = self._billing(terms)
         return billing
 
-    def _billing(self, terms: dict[str, np.ndarray]) -> np.ndarray:
+    def competes(self, tres: str) -> bool:
+        """Whether it is among the TRES of which only the largest weighted amount is billed."""
         on_nodes = {"max_tres": ("cpu", "mem", "node", "gres"), "max_tres_gres": ("cpu", "mem", "node")}
-        competing = [
-            name for name in terms if name.split("/")[0] in on_nodes.get(self.settings["billing"], ())
-        ]
+        return tres.split("/")[0] in on_nodes.get(self.settings["billing"], ())
+
+    def _billing(self, terms: dict[str, np.ndarray]) -> np.ndarray:
+        competing = list(filter(self.competes, terms))
         added = [term for name, term in terms.items() if name not in competing]
         if competing:
             added.append(np.max([terms[name] for name in competing], axis=0))
@@ -119,6 +122,9 @@ class SlurmRules(Rules):
             days = (first + timedelta(count) for count in range(int((end - start) // 86400) + 2))
             times = [day_start(day, zone) for day in days if _RESET_DAYS[period](day)]
         return [time for time in times if start <= time <= end]
+
+    def last_reset(self, time: float, zone: str, default: float) -> float:
+        return max(self.resets(time - _LONGEST_RESET_PERIOD, time, zone), default=default)
 
     def opening_balances(self, report: Report) -> dict[Payer, list[float]]:
         below: dict[str, float] = defaultdict(float)
