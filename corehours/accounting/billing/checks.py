@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from corehours.accounting.billing.adjustments import NAMES_RUN, job_adjustments, load_adjustments
+from corehours.accounting.billing.lines import Line
 from corehours.accounting.billing.money import shown
-from corehours.accounting.billing.pricing import Line
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.amounts import UNSIZED_GPU_PARTS
 from corehours.core.database import connect

@@ -7,11 +7,19 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours.accounting.billing import pricing
 from corehours.accounting.billing.closed import FrozenFile
 from corehours.accounting.billing.erased import Withheld
+from corehours.accounting.billing.lines import (
+    ITEM_DETAILS,
+    ITEM_KEY,
+    LINE_KEY,
+    Line,
+    job_rows,
+    key_of,
+    lines_of,
+)
 from corehours.accounting.billing.money import hours
-from corehours.accounting.billing.pricing import ChargeInputs, Line
+from corehours.accounting.billing.pricing import ChargeInputs, create_items
 from corehours.accounting.organisation.aliases import present_name
 from corehours.core.database import connect, literal, parquet_scan, with_present_names
 from corehours.core.months import month_span
@@ -34,7 +42,7 @@ def find_corrections(
 ) -> Outputs:
     """`billed_lines` and `billed_jobs` come from this month and the closed months that corrected it."""
     connection = connect(inputs.zone)
-    pricing.create_items(connection, inputs)
+    create_items(connection, inputs)
 
     jobs_of = dict(zip(billed_lines, billed_jobs, strict=True))
 
@@ -51,7 +59,7 @@ def find_corrections(
         scans = (f"SELECT {columns} FROM {table} WHERE {about}" for table in tables)
         return " UNION ALL ".join(scans)
 
-    key, details = ", ".join(pricing.ITEM_KEY), ", ".join(pricing.ITEM_DETAILS)
+    key, details = ", ".join(ITEM_KEY), ", ".join(ITEM_DETAILS)
     items = billed(
         billed_jobs, f"{key}, {details}, resource_seconds, if(kind = 'credit', amount, NULL) AS amount"
     )
@@ -61,12 +69,12 @@ def find_corrections(
     taken_back = f"SELECT {key}, {details}, -resource_seconds, -amount FROM billed_items"
     connection.execute(f"""
         CREATE TEMP TABLE differences AS
-        SELECT {key}, {", ".join(f"max({name}) AS {name}" for name in pricing.ITEM_DETAILS)},
+        SELECT {key}, {", ".join(f"max({name}) AS {name}" for name in ITEM_DETAILS)},
             sum(resource_seconds) AS resource_seconds, sum(amount) AS amount
         FROM (SELECT {key}, {details}, resource_seconds, amount FROM items UNION ALL {taken_back}) AS rows
         GROUP BY {key} HAVING sum(rows.resource_seconds) != 0 OR sum(rows.amount) != 0
     """)
-    line_key = ", ".join(pricing.LINE_KEY)
+    line_key = ", ".join(LINE_KEY)
     changed = connection.execute(f"SELECT DISTINCT {line_key} FROM differences ORDER BY ALL").fetchall()
     if not changed:
         return {}
@@ -76,11 +84,11 @@ def find_corrections(
         before = _with_renamed_lines(connection, before, inputs)
     lines = [
         {**line, "is_correction": True, "corrects_month": inputs.month}
-        for line in _differences(changed, pricing.lines_of(connection, inputs.pseudonyms), before)
+        for line in _differences(changed, lines_of(connection, inputs.pseudonyms), before)
     ]
     return {
         "pending_corrections": pa.Table.from_pylist(lines, arrow_schema("pending_corrections")),
-        "pending_job_corrections": pricing.job_rows(connection, "differences", inputs.month),
+        "pending_job_corrections": job_rows(connection, "differences", inputs.month),
     }
 
 
@@ -111,7 +119,7 @@ def _with_renamed_lines(
         WHERE account IS DISTINCT FROM billed_account OR user_name IS DISTINCT FROM billed_user
     """).fetchall()
     renamed = {member for pair in pairs for member in (pair[:2], pair[2:])}
-    again = pricing.lines_of(connection, inputs.pseudonyms, "billed_items")
+    again = lines_of(connection, inputs.pseudonyms, "billed_items")
     return [
         *(line for line in billed if (line["account"], line["user_name"]) not in renamed),
         *(line for line in again if (line["account"], line["user_name"]) in renamed),
@@ -123,12 +131,12 @@ def _differences(keys: list[tuple], fresh: list[Line], billed: list[Line]) -> li
     sums = {key: [Decimal(0), Decimal(0)] for key in keys}
     for sign, lines in ((1, fresh), (-1, billed)):
         for line in lines:
-            if own := sums.get(pricing.key_of(line)):
+            if own := sums.get(key_of(line)):
                 own[0] += sign * (line["resource_seconds"] or 0)
                 own[1] += sign * (line["amount"] or 0)
     differences = []
     for key, (seconds, amount) in sums.items():
-        line = dict(zip(pricing.LINE_KEY, key, strict=True))
+        line = dict(zip(LINE_KEY, key, strict=True))
         if line["kind"] != "credit":
             line |= {"resource_seconds": seconds, "quantity": hours(seconds)}
         if line["kind"] == "credit" or line["rate"] is not None:

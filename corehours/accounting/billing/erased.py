@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, FrozenFile, revise
+from corehours.accounting.billing.lines import Line, key_of
 from corehours.accounting.billing.money import hours, price
-from corehours.accounting.billing.pricing import Line, key_of
 from corehours.accounting.organisation.pseudonyms import RetentionPseudonyms, renamed
 from corehours.core.columns import by_distinct
 from corehours.core.renaming import Renaming

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from corehours.accounting.billing.layout import job_label
 from corehours.accounting.billing.letterhead import unit_of
+from corehours.accounting.billing.lines import NO_QUANTITY, Line
 from corehours.accounting.billing.money import RULE, shown, shown_totals, totals
 from corehours.accounting.billing.monthly_charges import NO_RATES, account_of
-from corehours.accounting.billing.pricing import NO_QUANTITY, Line
 from corehours.accounting.billing.rates import UNSIZED, RateCard, as_recorded, rates_of_month
 from corehours.accounting.jobs.naming import is_named, no_such_job
 from corehours.accounting.organisation.spellings import Spellings

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corehours.accounting.billing.funds import Split
 from corehours.accounting.billing.letterhead import funds_of
+from corehours.accounting.billing.lines import Line
 from corehours.accounting.billing.money import split_cents, totals
 from corehours.accounting.billing.monthly_charges import (
     Charges,
@@ -18,7 +19,6 @@ from corehours.accounting.billing.monthly_charges import (
     load_monthly_charges,
     require_applied,
 )
-from corehours.accounting.billing.pricing import Line
 from corehours.core.errors import ConfigError
 from corehours.core.months import days_of, describe_months, months_between
 from corehours.core.periods import NamedPeriod

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 
 from corehours.accounting.billing.invoices import PeriodCharges, by_fund, stated_funds
 from corehours.accounting.billing.letterhead import unit_of
+from corehours.accounting.billing.lines import UNKNOWN_AMOUNTS, Line
 from corehours.accounting.billing.money import RULE, shown_totals, totals
 from corehours.accounting.billing.monthly_charges import Statement, account_of
-from corehours.accounting.billing.pricing import UNKNOWN_AMOUNTS, Line
 from corehours.core.months import describe_months, first_day
 
 NUMBERS = ("Quantity", "Rate", "Amount")

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from corehours.accounting.billing.funds import Split, load_funds
+from corehours.accounting.billing.lines import Line
 from corehours.accounting.billing.money import shown
-from corehours.accounting.billing.pricing import Line
 from corehours.accounting.billing.rates import RateCard, as_recorded, describe, rates_of_month
 from corehours.accounting.organisation.names import load_names
 from corehours.accounting.organisation.spellings import Spellings

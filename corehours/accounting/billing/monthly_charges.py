@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed_month
 from corehours.accounting.billing.letterhead import Letterhead, letterhead_of
+from corehours.accounting.billing.lines import Line
 from corehours.accounting.billing.money import totals
-from corehours.accounting.billing.pricing import Line
 from corehours.core.errors import ConfigError, CorehoursError
 from corehours.core.months import describe_months
 from corehours.core.site import Site

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import duckdb
 import pyarrow as pa
 
-from corehours.accounting.billing.pricing import UNKNOWN_AMOUNTS
+from corehours.accounting.billing.lines import UNKNOWN_AMOUNTS
 from corehours.accounting.organisation.tree import Organisation
 from corehours.core.columns import epochs
 from corehours.core.months import days_of, months_between

@@ -14,7 +14,8 @@ from corehours.accounting.billing.budgets import SOURCES, plan_budgets
 from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.accounting.billing.corrections import accounts_billed, find_corrections
 from corehours.accounting.billing.erased import Withheld, erased_letterhead
-from corehours.accounting.billing.pricing import ChargeInputs, create_items, job_rows, lines_of
+from corehours.accounting.billing.lines import job_rows, lines_of
+from corehours.accounting.billing.pricing import ChargeInputs, create_items
 from corehours.accounting.billing.rates import as_recorded, rates_of_month
 from corehours.accounting.billing.tres import billing_inputs, job_billing
 from corehours.accounting.organisation.aliases import load_aliases

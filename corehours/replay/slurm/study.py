@@ -23,23 +23,19 @@ from corehours.replay.pricing import priced, unpriced
 from corehours.replay.slurm.assumptions import of_jobs, of_simulation
 from corehours.replay.slurm.configuration import configuration_at
 from corehours.replay.slurm.jobs import SlurmJobs, runs_around
+from corehours.replay.slurm.node_changes import changed_nodes, listing_against_record
 from corehours.replay.slurm.nodes import node_history
 from corehours.replay.slurm.outcome import FITS_NO_NODE, Repeats, SlurmOutcome, job_names
 from corehours.replay.slurm.owners import Owners
 from corehours.replay.slurm.parameters import Parameters
 from corehours.replay.slurm.requests import requests_of
+from corehours.replay.slurm.setting_changes import changed_configuration
 from corehours.replay.slurm.simulation import RecordedWork, SimulatedRun, Simulation
 from corehours.replay.slurm.simulator.state import CPU, GPU, NODE
 from corehours.replay.slurm.source import SlurmFiles
 from corehours.replay.slurm.trust import baseline_against_record
 from corehours.replay.slurm.waits import WaitsByCause, causes_of
-from corehours.replay.slurm.what_if import (
-    WhatIf,
-    changed_configuration,
-    changed_nodes,
-    listing_against_record,
-    what_ifs,
-)
+from corehours.replay.slurm.what_if import WhatIf, what_ifs
 
 # Unless `repeats` is given, about this many jobs are simulated for each what-if.
 _JOBS_IN_ALL_REPEATS, _FEWEST_REPEATS, _MOST_REPEATS = 200_000, 2, 40
