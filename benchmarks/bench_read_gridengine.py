@@ -5,14 +5,10 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-
-from benchmarks.harness import Result, measure, measure_python
+from benchmarks.harness import Result, measure
+from benchmarks.reading import flat_memory, read_alone, warm_up
 from corehours.accounting.jobs.direct import merge_readings, read_file
-from corehours.readers.driver import file_source, read_batches
-from corehours.readers.registry import readers, recognise
 
-_READ = "import sys, benchmarks.bench_read_gridengine as b; b.read(b.Path(sys.argv[1]))"
 _RUSAGE = ("utime", "stime", "maxrss", "minflt", "majflt", "nswap", "inblock", "oublock", "nvcsw", "nivcsw")
 
 
@@ -65,13 +61,6 @@ def _json(job: int, user: str, start: int, seconds: int, request: str) -> str:
     return json.dumps({**record, **texts, **rest}, separators=(",", ":")) + "\n"
 
 
-def read(path: Path) -> None:
-    source = file_source(path)
-    reader = recognise(source)
-    assert reader is not None
-    assert not any(batch.rejected for batch, _ in read_batches(reader, source))
-
-
 def _plain_loop(path: Path) -> None:
     with path.open() as file:
         for line in file:
@@ -83,23 +72,15 @@ def _plain_loop(path: Path) -> None:
 
 def run(scratch: Path, quick: bool) -> Iterator[Result]:
     count = 10_000 if quick else 500_000
-    # Importing the readers, and pandas at Arrow's first use, is no part of reading.
-    readers()
-    pa.array([0.0], from_pandas=True)
+    warm_up()
     forms = (("accounting", _account, 1), ("reporting", _reports, 5), ("accounting.jsonl", _json, 1))
     for name, form, lines_a_job in forms:
         path = scratch / name
         with path.open("w") as file:
             file.writelines(form(*job) for job in _jobs(count // lines_a_job))
-        ours, baseline = measure(lambda p=path: read(p)), measure(lambda p=path: _plain_loop(p))
+        ours, baseline = measure(lambda p=path: read_alone(p)), measure(lambda p=path: _plain_loop(p))
         yield Result(f"read Grid Engine {name}", ours, count, "Python loop", baseline, "200,000 records/s")
     reading = read_file(scratch / "reporting", validate=False)
     yield Result("join Grid Engine reporting into runs", measure(lambda: merge_readings([reading])), count)
     if not quick:
-        small, large = scratch / "accounting", scratch / "accounting-large"
-        with large.open("wb") as file:
-            file.writelines([small.read_bytes()] * 4)
-        ours, baseline = measure_python(_READ, large), measure_python(_READ, small)
-        yield Result(
-            "Grid Engine accounting, 4 times the size", ours, 4 * count, "1 time", baseline, "equal memory"
-        )
+        yield flat_memory("Grid Engine accounting", scratch / "accounting", count)

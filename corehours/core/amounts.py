@@ -11,6 +11,8 @@ AmountKind = Literal["gpu", "gpu_part", "memory", "license", "probable_license",
 Scope = Literal["job", "slot", "host"]
 # What our tables call the parts of a GPU whose size is unknown.
 UNSIZED_GPU_PARTS = ("mig", "shard", "mps")
+# SQL for the rows of job_resources that hold a GPU or a part of one.
+IS_GPU = f"resource IN {('gpu', *UNSIZED_GPU_PARTS)}"
 
 
 class Amount(NamedTuple):

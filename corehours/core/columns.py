@@ -110,6 +110,11 @@ def floats(column: Column) -> np.ndarray:
     return column.to_numpy(zero_copy_only=False)
 
 
+def floats_of(table: pa.Table, name: str) -> np.ndarray:
+    """`floats` for a column that the table may lack. All its values are then NaN."""
+    return floats(table[name]) if name in table.column_names else np.full(table.num_rows, np.nan)
+
+
 def first_known(*choices: np.ndarray) -> np.ndarray:
     known = choices[0]
     for choice in choices[1:]:

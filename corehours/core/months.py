@@ -9,6 +9,8 @@ from corehours.core.errors import ConfigError
 
 # A range of months is its first and its last. This one has them all.
 ALL_MONTHS = ("0000-00", "9999-99")
+# Stands for a period with no end. Unlike date.max, it leaves room to add days.
+DISTANT_DAY = date(9000, 1, 1)
 
 
 def parse_month(text: str, what: str) -> str:

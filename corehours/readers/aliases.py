@@ -37,8 +37,5 @@ def _row(settings: Settings, row: Row) -> AliasRow:
     cluster = settings.present_names.get(values["cluster"], values["cluster"])
     if cluster and cluster not in settings.clusters:
         raise ValueError(f"there is no cluster {cluster!r}; the site has: {', '.join(settings.clusters)}")
-    start = values["from"].first if values["from"] else date.min
-    end = values["to"].end if values["to"] else date.max
-    if start >= end:
-        raise ValueError(f"from ({texts['from']}) is after to ({texts['to']})")
+    start, end = row.days()
     return AliasRow(kind, cluster, values["old"], values["new"], start, end, row.line)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from corehours.core.errors import ConfigError, InputError
+from corehours.core.notations.word_lists import words
 from corehours.readers.text import read_text
 from corehours.replay.clock import Recurrence, Window
 
@@ -52,7 +53,7 @@ class Config:
     def get(self, name: str, user: str = "", profile: str = "") -> str | None:
         """Looks a setting up for the profile, the user in this queue, the user, the queue and the server."""
         if (name, user, profile) not in self._known:
-            groups = {key[1]: _words(members) for key, members in self.values.items() if key[0] == "groups"}
+            groups = {key[1]: words(members) for key, members in self.values.items() if key[0] == "groups"}
             names = [user, *(f"+{group}" for group, members in groups.items() if user in members)]
             places = [
                 ("profiles", profile),
@@ -78,10 +79,6 @@ class Config:
         return next((self.values[key] for key in keys if key in self.values), None)
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\s,]+", text)
-
-
 def load_config(path: Path | None, queue: str | None = None) -> Config:
     values: dict[tuple[str, ...], str] = {}
     processors: dict[str, list[str]] = defaultdict(list)
@@ -97,7 +94,7 @@ def load_config(path: Path | None, queue: str | None = None) -> Config:
                 key, value = _entry(section, line)
                 values[key] = value
                 if section == "clusters" and key[-1] == "pe":
-                    processors[key[1]] += _words(value)
+                    processors[key[1]] += words(value)
         except ValueError as error:
             raise ConfigError(f"{path}, line {number}: {error}") from None
     queue = queue or values.get(("server", "def_queue")) or "main"
@@ -143,7 +140,7 @@ def _load_windows(path: Path, queue: str) -> tuple[Window, ...]:
             )
         if found[1] in (None, queue) and int(found[2]):
             windows.append(
-                Window(begin, end, tuple(_words(found[7])), bool(int(found[4])), bool(int(found[3])))
+                Window(begin, end, tuple(words(found[7])), bool(int(found[4])), bool(int(found[3])))
             )
     return tuple(windows)
 

@@ -20,7 +20,7 @@ from corehours.accounting.organisation.spellings import Spellings
 from corehours.accounting.organisation.tree import Organisation, load_organisation
 from corehours.core.database import connect, literal, with_present_names
 from corehours.core.errors import CorehoursError
-from corehours.core.months import day_start, local_time
+from corehours.core.months import DISTANT_DAY, day_start, local_time
 from corehours.core.settings.billing import Budget
 from corehours.core.settings.organisation import XdmodFiles
 from corehours.engine.build import is_stale
@@ -49,7 +49,6 @@ SOURCES = (
     "share_trees",
 )
 _SHARE_NODES = "SELECT DISTINCT name FROM share_trees"
-_LAST_DAY = date(9000, 1, 1)
 Row = dict[str, Any]
 
 
@@ -165,7 +164,7 @@ def build_budgets(
             use = _Use(
                 budget, measure, days, lumps, unknown, now, obstacle if is_known else "unknown_account"
             )
-            own = Award("award", budget.account, measure, limit, budget.first, min(budget.last, _LAST_DAY))
+            own = Award("award", budget.account, measure, limit, budget.first, min(budget.last, DISTANT_DAY))
             for allocation in allocations_of(
                 awarded[index - len(budgets) - 1] if is_award else [own], _daily(use, zone)
             ):
@@ -179,14 +178,14 @@ def build_budgets(
 def _covering(rows: Sequence[Award]) -> Budget:
     """A budget under which an account's usage is added up from its first award on."""
     account, measure, cluster = rows[0].key
-    values = {"account": account, "from": rows[0].first, "to": _LAST_DAY, "cluster": cluster, measure: 1}
+    values = {"account": account, "from": rows[0].first, "to": DISTANT_DAY, "cluster": cluster, measure: 1}
     return Budget.model_validate(values)
 
 
 def _daily(use: _Use, zone: str) -> dict[date, float]:
     """A credit counts on the last day of its month, or today if that is still to come."""
     daily = dict(use.by_day)
-    today = _LAST_DAY if use.now is None else local_time(use.now, zone).date()
+    today = DISTANT_DAY if use.now is None else local_time(use.now, zone).date()
     for day, amount in use.lump_sums.items():
         day = min(day, max(today, day.replace(day=1), use.budget.first))
         daily[day] = daily.get(day, 0) + amount
@@ -261,7 +260,7 @@ def budget_status(
     # Transfers can leave an award with nothing.
     percent = float(used / limit * 100) if limit > 0 else 100.0
     start = day_start(budget.first, zone)
-    end = day_start(min(budget.last, _LAST_DAY) + timedelta(days=1), zone)
+    end = day_start(min(budget.last, DISTANT_DAY) + timedelta(days=1), zone)
     burn, run_out = None, None
     if start < now < end:
         today = local_time(now, zone).date()

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.billing.tres import TRES_COLUMNS, TresAmounts, billing_inputs, billing_rows
+from corehours.accounting.fairshare.decay import Smooth
 from corehours.accounting.fairshare.period import Sources, settings_of
 from corehours.accounting.fairshare.rules.slurm import SlurmRules
 from corehours.core.columns import epochs, floats
@@ -36,8 +37,7 @@ class LimitCounters:
             "scheduler_cluster"
         ]
         self.slurm_name = own.slurm_cluster or (names[0].as_py() if len(names) == 1 else None) or cluster
-        half_life = self.rules.number("half_life_seconds")
-        self._decay = math.log(2) / half_life if half_life else 0
+        self._decay = Smooth.halving_in(self.rules.number("half_life_seconds"))
         self._since = self.rules.last_reset(now, self._zone, default=-math.inf)
         self._reported = self._latest_report()
         self._used: dict[str, dict[str | None, float]] = {}
@@ -64,7 +64,7 @@ class LimitCounters:
         if not self._reported:
             return used, "as worked out from the runs"
         match = re.search(rf"(?:^|,){re.escape(tres)}=(\d+)", self._reported.get(account, ""))
-        reported = int(match[1]) * math.exp(-self._decay * (self._now - self._since)) if match else 0
+        reported = int(match[1]) * math.exp(-self._decay.rate * (self._now - self._since)) if match else 0
         return reported + used, f"by sshare at {local_time(self._since, self._state.zone):%Y-%m-%d %H:%M}"
 
     def _used_since(self, tres: str) -> dict[str | None, float]:
@@ -89,10 +89,7 @@ class LimitCounters:
     def _counted_seconds(self, rows: pa.Table) -> np.ndarray:
         start, end = epochs(rows["start_time"]), epochs(rows["end_time"])
         low, high = (np.clip(times, self._since, self._now) for times in (start, end))
-        seconds = high - low
-        if self._decay:
-            older, newer = (np.exp(-self._decay * (self._now - times)) for times in (low, high))
-            seconds = (newer - older) / self._decay
+        _, seconds = self._decay.over(self._since, self._now, low, high)
         running = np.divide(
             floats(rows["run_seconds"]), end - start, out=np.zeros(len(rows)), where=end > start
         )

@@ -3,24 +3,23 @@
 import duckdb
 
 from corehours.accounting.billing.rates import RateCard
-from corehours.core.amounts import UNSIZED_GPU_PARTS
+from corehours.core.amounts import IS_GPU
 from corehours.store.catalogue import Part
 from corehours.store.parquet import attach_parts
 
-_IS_GPU = f"resource IN {('gpu', *UNSIZED_GPU_PARTS)}"
 # Most runs hold whole GPUs of one model throughout, and `num_gpus` and `gpu_model` say all there is to say.
 _MIXED_GPUS = f"""
-    {_IS_GPU} AND run_id IN (
-        SELECT run_id FROM (FROM job_resources WHERE {_IS_GPU})
+    {IS_GPU} AND run_id IN (
+        SELECT run_id FROM (FROM job_resources WHERE {IS_GPU})
         JOIN (SELECT run_id, num_gpus, gpu_model, run_seconds FROM job_runs) USING (run_id)
         WHERE resource != 'gpu' OR amount IS DISTINCT FROM num_gpus OR amount != scheduler_amount
             OR held_seconds < run_seconds
             OR name != lower(scheduler_name) OR name != coalesce(lower(gpu_model), '')
     )
 """
-_NAMED = {"license_hour": "resource = 'license'", "resource_hour": f"NOT ({_IS_GPU} OR resource = 'license')"}
+_NAMED = {"license_hour": "resource = 'license'", "resource_hour": f"NOT ({IS_GPU} OR resource = 'license')"}
 _HOLDS = f"""
-    SELECT run_id, amount AS held, scheduler_amount AS held_units, held_seconds, {_IS_GPU} AS is_gpu,
+    SELECT run_id, amount AS held, scheduler_amount AS held_units, held_seconds, {IS_GPU} AS is_gpu,
         CASE resource WHEN 'gpu' THEN 'gpu_hour' WHEN 'license' THEN 'license_hour.' || name
             ELSE 'resource_hour.' || resource END AS hold,
         if(is_gpu, lower(scheduler_name), NULL) AS gpu_type, if(is_gpu, name, NULL) AS gpu_card

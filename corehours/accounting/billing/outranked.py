@@ -1,7 +1,7 @@
 """Finds prices of zero that were meant to make runs free, but that another entry outranks."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 import duckdb
@@ -9,7 +9,7 @@ import duckdb
 from corehours.accounting.billing.rates import describe
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.core.database import connect
-from corehours.core.months import day_start
+from corehours.core.months import DISTANT_DAY, day_start
 from corehours.core.settings.base import ANY_NAME
 from corehours.core.settings.billing import SELECTORS, SWITCHES, Rate, key_of
 from corehours.core.settings.load import place_of_setting
@@ -18,7 +18,6 @@ from corehours.core.words import counted
 from corehours.store.catalogue import Catalogue
 from corehours.store.parquet import attach_parts
 
-_LAST_DAY = date(9000, 1, 1)
 # A correction takes a charge back under the same entry, so what has been mended adds up to nothing.
 _CHARGED = """
     SELECT rate_entry, count(*) FROM (
@@ -79,7 +78,7 @@ def _charged(
     later = [
         r.first for r in rates if r.selection == zero.selection and term in r.terms and r.first > zero.first
     ]
-    end = min(zero.last, _LAST_DAY) + timedelta(days=1) if zero.last else min(later, default=_LAST_DAY)
+    end = min(zero.last, DISTANT_DAY) + timedelta(days=1) if zero.last else min(later, default=DISTANT_DAY)
     values: dict[str, Any] = {n: value for n, value in zip(SELECTORS, zero.selection, strict=True) if value}
     conditions = " AND ".join(_CONDITIONS[name] for name in values)
     if zero.account:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.cost.rules import PricingRules, is_selected
-from corehours.core import columns
+from corehours.core.columns import by_distinct, first_known, flags, floats_of
 
 STATUSES = ("priced", "never_started", "running", "filtered", "unknown_size", "unfit")
 PRICED, FILTERED, UNFIT = map(STATUSES.index, ("priced", "filtered", "unfit"))
@@ -29,13 +29,6 @@ class Needs:
     time_limit: np.ndarray
 
 
-def floats(runs: pa.Table, name: str) -> np.ndarray:
-    """Returns a column as floats. Nulls, and all rows of a missing column, become NaN."""
-    if name not in runs.column_names:
-        return np.full(runs.num_rows, np.nan)
-    return columns.floats(runs[name])
-
-
 def texts(runs: pa.Table, name: str) -> pa.ChunkedArray:
     if name in runs.column_names:
         return runs[name].cast(pa.string())
@@ -44,7 +37,7 @@ def texts(runs: pa.Table, name: str) -> pa.ChunkedArray:
 
 def by_text(column: pa.ChunkedArray, answer: Callable[[str], int]) -> np.ndarray:
     """Calls `answer` once for each distinct text. Null counts as the empty text."""
-    return columns.by_distinct(column.fill_null(""), answer, pa.int64()).to_numpy()
+    return by_distinct(column.fill_null(""), answer, pa.int64()).to_numpy()
 
 
 def _matching(column: pa.ChunkedArray, patterns: tuple[str, ...], otherwise: bool) -> np.ndarray:
@@ -58,21 +51,21 @@ def rounded_like_hcs(seconds: np.ndarray) -> np.ndarray:
 
 
 def run_seconds(runs: pa.Table) -> np.ndarray:
-    given = floats(runs, "run_seconds")
-    return np.where(np.isnan(given), floats(runs, "finish_time") - floats(runs, "start_time"), given)
+    given = floats_of(runs, "run_seconds")
+    return np.where(np.isnan(given), floats_of(runs, "finish_time") - floats_of(runs, "start_time"), given)
 
 
 def gpus_of(runs: pa.Table) -> np.ndarray:
     """A slice or a shard needs its fraction of a GPU. A MIG slice of unknown size needs a whole one."""
-    return columns.first_known(floats(runs, "gpu_equivalents"), floats(runs, "num_gpus"))
+    return first_known(floats_of(runs, "gpu_equivalents"), floats_of(runs, "num_gpus"))
 
 
 def needs_of(runs: pa.Table, rules: PricingRules) -> Needs:
-    start, finish, seconds = floats(runs, "start_time"), floats(runs, "finish_time"), run_seconds(runs)
-    cores, hosts = floats(runs, "num_cores"), np.fmax(floats(runs, "num_hosts"), 1)
-    asked, gpus = floats(runs, "max_mem_gb"), np.fmax(gpus_of(runs), 0)
-    memory = np.fmax(np.where(np.isnan(asked), floats(runs, "peak_mem_gb"), asked), 0)
-    queue, limit = texts(runs, "queue"), floats(runs, "time_limit_seconds")
+    start, finish, seconds = floats_of(runs, "start_time"), floats_of(runs, "finish_time"), run_seconds(runs)
+    cores, hosts = floats_of(runs, "num_cores"), np.fmax(floats_of(runs, "num_hosts"), 1)
+    asked, gpus = floats_of(runs, "max_mem_gb"), np.fmax(gpus_of(runs), 0)
+    memory = np.fmax(np.where(np.isnan(asked), floats_of(runs, "peak_mem_gb"), asked), 0)
+    queue, limit = texts(runs, "queue"), floats_of(runs, "time_limit_seconds")
     is_wanted = _matching(queue, rules.queues, True)
     if rules.projects:
         project = pc.coalesce(texts(runs, "project"), texts(runs, "account"))
@@ -80,7 +73,7 @@ def needs_of(runs: pa.Table, rules: PricingRules) -> Needs:
     is_sized = (cores >= 0) & (seconds >= 0)
     if rules.match_gpus != "ignore":
         # Many logs never mention GPUs, and their runs count as having none. A model shows that it had some.
-        is_sized &= ~(np.isnan(gpus_of(runs)) & columns.flags(texts(runs, "gpu_model").is_valid()))
+        is_sized &= ~(np.isnan(gpus_of(runs)) & flags(texts(runs, "gpu_model").is_valid()))
     reasons = [np.isnan(start), np.isnan(finish), ~is_wanted, ~is_sized]
     status = np.select(reasons, list(range(1, len(reasons) + 1)), PRICED).astype(np.int8)
     if rules.sizing == "measured":
@@ -101,7 +94,7 @@ def _measured(
     memory: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sizes cores and memory by what was used. Where a measurement is missing or 0, the request is kept."""
-    cpu, peak = floats(runs, "cpu_seconds"), floats(runs, "peak_mem_gb")
+    cpu, peak = floats_of(runs, "cpu_seconds"), floats_of(runs, "peak_mem_gb")
     busy = np.maximum(np.ceil(cpu / np.maximum(seconds, 1) * margin), hosts)
     # The headroom never takes a run past its request, but a run that overran keeps what it used.
     used = np.where(memory > 0, np.maximum(peak, np.minimum(peak * margin, memory)), peak * margin)

@@ -67,9 +67,6 @@ def _membership(row: Row) -> Membership:
             user = values["name"]
         else:
             account, is_either = values["name"], not texts["kind"]
-    start = values["from"].first if values["from"] else date.min
-    end = values["to"].end if values["to"] else date.max
-    if start >= end:
-        raise ValueError(f"from ({texts['from']}) is after to ({texts['to']})")
+    start, end = row.days()
     parent = None if texts["parent"] in NULL_MARKS else texts["parent"]
     return Membership(account, user, parent, start, end, row.line, is_either)

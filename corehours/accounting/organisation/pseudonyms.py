@@ -5,13 +5,14 @@ Fair share and charges need both to come out as before. No table says which belo
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.organisation.aliases import load_aliases
+from corehours.accounting.organisation.spellings import names_in_file
 from corehours.core.columns import Column, by_distinct
 from corehours.core.notations.share_paths import ROOT, child_path
 from corehours.core.settings.site import Settings
@@ -53,17 +54,11 @@ class RetentionPseudonyms:
 NO_PSEUDONYMS = RetentionPseudonyms()
 
 
-# Steps are planned several times in a run, and a file never changes.
-@lru_cache(4096)
-def _names_in(part: Part, column: str = "user_name") -> list[str]:
-    return read_parts(part.table, [part], [column])[column].unique().drop_null().to_pylist()
-
-
 def load_pseudonyms(settings: Settings, erasures: Erasures, runs: Sequence[Part]) -> RetentionPseudonyms:
     """The record of erasures has no names, so those of the runs and the aliases are tried."""
     if not (active := erasures.active()).people:
         return NO_PSEUDONYMS
-    names = {name for part in runs for name in _names_in(part)}
+    names = {name for part in runs for name in names_in_file(part, "user_name")}
     names |= {name for row in load_aliases(settings).rows for name in (row.old, row.new)}
     users = [
         RenamedUser(name, person.pseudonym, person.in_use_since or "")
@@ -73,7 +68,7 @@ def load_pseudonyms(settings: Settings, erasures: Erasures, runs: Sequence[Part]
     named_runs, last = set[str](), max((user.since for user in users), default="")
     logins = {user.login for user in users}
     for part in runs:
-        if (part.month or last) < last and not logins.isdisjoint(_names_in(part)):
+        if (part.month or last) < last and not logins.isdisjoint(names_in_file(part, "user_name")):
             rows = read_parts("job_runs", [part], ["run_id", "user_name"])
             named_runs.update(
                 rows["run_id"].filter(pc.is_in(rows["user_name"], pa.array(logins))).to_pylist()
@@ -87,8 +82,8 @@ def share_pseudonyms(settings: Settings, erasures: Erasures, tables: Catalogue) 
     users = load_pseudonyms(settings, erasures, runs).users
     left = erasures.of(person for person in erasures.as_of().people if not person.covers_new_files)
     if left.people:
-        listed = {name for part in tables.parts("share_trees") for name in _names_in(part, "name")}
-        listed -= {name for part in runs for name in _names_in(part)}
+        listed = {name for part in tables.parts("share_trees") for name in names_in_file(part, "name")}
+        listed -= {name for part in runs for name in names_in_file(part, "user_name")}
         users += tuple(
             RenamedUser(name, own.pseudonym, _NEVER) for name in sorted(listed) for own in left.holders(name)
         )

@@ -19,8 +19,8 @@ def _folded(name: str) -> str:
 
 # Steps are planned several times in a run, and a file never changes.
 @lru_cache(4096)
-def _names_in(part: Part, column: str) -> list[str]:
-    return read_parts("usage_daily", [part], [column])[column].unique().drop_null().to_pylist()
+def names_in_file(part: Part, column: str) -> list[str]:
+    return read_parts(part.table, [part], [column])[column].unique().drop_null().to_pylist()
 
 
 class Spellings:
@@ -34,7 +34,7 @@ class Spellings:
         """By the name without its case, and then by cluster."""
         found: dict[str, dict[str | None, set[str]]] = defaultdict(lambda: defaultdict(set))
         for part in self._usage:
-            for name in _names_in(part, self._column):
+            for name in names_in_file(part, self._column):
                 found[_folded(name)][part.cluster].add(name)
         return found
 

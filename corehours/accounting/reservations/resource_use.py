@@ -7,14 +7,13 @@ import duckdb
 import pyarrow as pa
 
 from corehours.accounting.resources.steps import ResourceInputs
-from corehours.core.amounts import UNSIZED_GPU_PARTS
+from corehours.core.amounts import IS_GPU
 from corehours.schemas.arrow import arrow_schema
 
-_IS_GPU = f"resource IN {('gpu', *UNSIZED_GPU_PARTS)}"
 _SLOTS = f"""
     CREATE TEMP TABLE slots AS
-    SELECT row_number() OVER (ORDER BY place, resource, name) - 1 AS slot, *, {_IS_GPU} AS is_gpu,
-        count(*) FILTER ({_IS_GPU}) OVER (PARTITION BY place) AS gpu_slots
+    SELECT row_number() OVER (ORDER BY place, resource, name) - 1 AS slot, *, {IS_GPU} AS is_gpu,
+        count(*) FILTER ({IS_GPU}) OVER (PARTITION BY place) AS gpu_slots
     FROM (
         SELECT run_id::BIGINT AS place, resource, name,
             sum(amount ORDER BY amount) AS amount, sum(scheduler_amount) AS devices
@@ -39,7 +38,7 @@ RESERVED = """
 # Where a run's GPUs could be any of several that it holds, or are of unknown size, their amount is null.
 USED = f"""
     WITH holds AS (
-        SELECT place, run_id, resource, name, amount, scheduler_name, scheduler_amount, {_IS_GPU} AS is_gpu,
+        SELECT place, run_id, resource, name, amount, scheduler_name, scheduler_amount, {IS_GPU} AS is_gpu,
             "start", least("end", epoch(end_time)) AS "end",
             held_seconds / nullif(epoch(end_time) - epoch(start_time), 0) AS pace
         FROM inside JOIN job_resources USING (run_id)

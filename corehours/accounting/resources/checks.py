@@ -7,7 +7,7 @@ from typing import Any
 
 from corehours.accounting.resources.mig import mig_slice
 from corehours.accounting.resources.names import ResourceNames
-from corehours.core.amounts import Amount, read_amounts
+from corehours.core.amounts import UNSIZED_GPU_PARTS, Amount, read_amounts
 from corehours.core.database import connect
 from corehours.core.settings.resources import BUILT_IN
 from corehours.core.settings.site import Settings
@@ -15,7 +15,6 @@ from corehours.core.words import listed
 from corehours.store.catalogue import Catalogue, Part
 from corehours.store.parquet import attach_parts, read_parts
 
-UNSIZED = ("mig", "shard", "mps")
 _NAMED = 3
 
 
@@ -32,7 +31,7 @@ def unsized_gpu_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]
     rows = _rows(
         f"""
         SELECT cluster, resource, list(DISTINCT name ORDER BY name) FILTER (name IS NOT NULL)
-        FROM job_resources WHERE resource IN {UNSIZED} AND held_seconds > 0 GROUP BY ALL ORDER BY ALL
+        FROM job_resources WHERE resource IN {UNSIZED_GPU_PARTS} AND held_seconds > 0 GROUP BY ALL ORDER BY ALL
         """,
         job_resources=tables.parts("job_resources"),
     )

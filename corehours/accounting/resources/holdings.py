@@ -15,7 +15,7 @@ from corehours.accounting.resources.configuration import Configuration
 from corehours.accounting.resources.mig import mig_slice
 from corehours.accounting.resources.names import CountedAs, ResourceNames
 from corehours.core.amounts import Amount
-from corehours.core.columns import by_distinct, epochs, first_known, flags, floats, grouped, single
+from corehours.core.columns import by_distinct, first_known, flags, floats, floats_of, grouped, single
 from corehours.readers.gpu_names import GPU_LIKE
 from corehours.schemas.arrow import arrow_schema, conform
 
@@ -171,14 +171,7 @@ class Holdings:
 
 
 def _filing_times(runs: pa.Table) -> np.ndarray:
-    return first_known(*(_times(runs, name) for name in ("start_time", "submit_time")))
-
-
-def _times(runs: pa.Table, name: str) -> np.ndarray:
-    """A batch leaves out the columns that are empty."""
-    if name not in runs.column_names:
-        return np.full(runs.num_rows, np.nan)
-    return epochs(runs[name]) if pa.types.is_timestamp(runs[name].type) else floats(runs[name])
+    return first_known(*(floats_of(runs, name) for name in ("start_time", "submit_time")))
 
 
 def _distinct(rows: pa.Table) -> tuple[list[dict], np.ndarray]:
@@ -215,13 +208,15 @@ def _rows(runs: pa.Table, outcomes: list[_Outcome], index: np.ndarray) -> pa.Tab
     lists = pa.array([outcome.held for outcome in outcomes], pa.list_(kind)).take(index)
     held = dict(zip(Held._fields, lists.flatten().flatten(), strict=True))
     runs = runs.take(pc.list_parent_indices(lists))
-    start, end, elapsed = (_times(runs, name) for name in ("start_time", "counted_until", "run_seconds"))
+    start, end, elapsed = (floats_of(runs, name) for name in ("start_time", "counted_until", "run_seconds"))
     limit = floats(held.pop("seconds"))
     is_cut = limit < elapsed
     waited_from = first_known(
-        start - _times(runs, "wait_seconds"), _times(runs, "eligible_time"), _times(runs, "submit_time")
+        start - floats_of(runs, "wait_seconds"),
+        floats_of(runs, "eligible_time"),
+        floats_of(runs, "submit_time"),
     )
-    waited_until = first_known(start, _times(runs, "finish_time"))
+    waited_until = first_known(start, floats_of(runs, "finish_time"))
     return conform(
         "job_resources",
         {

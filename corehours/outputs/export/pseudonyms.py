@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.accounting.organisation.tree import UNMAPPED
-from corehours.accounting.resources.checks import UNSIZED
+from corehours.core.amounts import UNSIZED_GPU_PARTS
 from corehours.core.columns import by_distinct
 from corehours.core.errors import CorehoursError
 from corehours.core.settings.billing import BILLING, RESOURCES
@@ -40,7 +40,7 @@ _PREFIXES = {
     "run_id": "run",
 }
 _PLAIN_NAMES = {"unit": {UNMAPPED}, "resource": {"cores", "gpus", "memory_gb", "slots", *RESOURCES}}
-_PLAIN_NAMES["resource"] |= {*BUILT_IN, *UNSIZED, BILLING}
+_PLAIN_NAMES["resource"] |= {*BUILT_IN, *UNSIZED_GPU_PARTS, BILLING}
 # In these, `name` is a licence or a model, as the row's `resource` says. A site may call a model anything.
 _OF_RESOURCES = {"job_resources", "resource_hourly", "queue_resource_hourly", "resource_daily"}
 _DROPPED = {"source_line"}

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.columns import flags
+from corehours.core.columns import flags, positive
 from corehours.readers import row_checks
 from corehours.readers.base import Batch, Chunk, LineReader
 from corehours.readers.pbs import job_values
@@ -250,7 +250,7 @@ def _torn_lines(
 def _epochs(jobs: Attributes, name: str, lines: np.ndarray, batch: Batch) -> np.ndarray:
     values = jobs.number(name)
     row_checks.warn_unreadable(batch, name, jobs.has(name) & np.isnan(values), lines)
-    return np.where(values > 0, values, np.nan)
+    return positive(values)
 
 
 def _check_zone(batch: Batch, lag: np.ndarray, lines: np.ndarray) -> None:

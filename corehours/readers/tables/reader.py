@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -35,6 +36,14 @@ class Row(NamedTuple):
     # Both have all of the contract's columns. A cell with no value is None in `values`.
     values: dict[str, Any]
     texts: dict[str, str]
+
+    def days(self) -> tuple[date, date]:
+        """The first day of `from`, and the day after `to`. An empty cell leaves that end open."""
+        start = self.values["from"].first if self.values["from"] else date.min
+        end = self.values["to"].end if self.values["to"] else date.max
+        if start >= end:
+            raise ValueError(f"from ({self.texts['from']}) is after to ({self.texts['to']})")
+        return start, end
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from corehours.core.notations.word_lists import words
 from corehours.replay.slurm.configuration import ROOT_ASSOCIATION, Association, Values
-from corehours.replay.slurm.parameters import Parameters, limit, tres_amounts, words
+from corehours.replay.slurm.parameters import Parameters, limit, tres_amounts
 
 _OF_JOBS = ("GrpJobs", "MaxJobs", "MaxJobsPerUser", "MaxJobsPerAccount")
 _OF_TRES = (

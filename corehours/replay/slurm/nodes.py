@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from corehours.core.amounts import read_amounts
 from corehours.core.notations.host_lists import host_names
+from corehours.core.notations.word_lists import words
 from corehours.core.words import listed
 from corehours.replay.slurm.configuration import SlurmConfiguration
-from corehours.replay.slurm.parameters import words
 from corehours.replay.slurm.reservations import ReservedSpan, node_reservations
 from corehours.replay.slurm.source import SlurmFiles
 

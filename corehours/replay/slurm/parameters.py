@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from corehours.core.errors import ConfigError
+from corehours.core.notations.word_lists import words
 from corehours.core.words import listed
 from corehours.readers.slurm.quantities import count, gigabytes
 from corehours.replay.slurm.configuration import SlurmConfiguration
@@ -61,10 +62,6 @@ _UNMODELLED_QOS_FLAGS = ("enforceusagethreshold", "nodecay", "relative")
 _TIME = re.compile(r"(?:(\d{1,6})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
 _HARMLESS_IN_PARTITION = {"MaxCPUsPerNode": "UNLIMITED", "ExclusiveUser": "NO", "State": "UP"}
 _UNSET = ("", "-1", "unlimited", "infinite", "none")
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\s,]+", text)
 
 
 def number(text: str, name: str) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from corehours.core.errors import ConfigError
 from corehours.core.notations import slurm_settings
 from corehours.core.notations.slurm_settings import setting_named
+from corehours.core.notations.word_lists import words
 from corehours.replay.slurm.configuration import Association, SlurmConfiguration, Values, license_name
 from corehours.replay.slurm.limits import LIMIT_NAMES
 from corehours.replay.slurm.parameters import (
@@ -15,7 +16,6 @@ from corehours.replay.slurm.parameters import (
     SCHEDULER_NUMBERS,
     SETTABLE,
     number,
-    words,
 )
 from corehours.replay.slurm.what_if import WhatIf, unknown_name
 

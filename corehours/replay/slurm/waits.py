@@ -90,9 +90,9 @@ class WaitsByCause:
         longest[keys[order] // len(self.causes)] = keys[order] % len(self.causes)
         return list(np.array([*map(str, self.causes), None], object)[longest])
 
-    def in_words(self, most: int = 5) -> str:
+    def in_words(self) -> str:
         hours = np.bincount(self.cause, self.seconds, len(self.causes)) / 3600
-        largest = [number for number in np.argsort(-hours, kind="stable")[:most] if hours[number]]
+        largest = [number for number in np.argsort(-hours, kind="stable")[:5] if hours[number]]
         parts = "; ".join(
             f"{percent(hours[number] / hours.sum())} for {self.causes[number]}" for number in largest
         )

@@ -16,12 +16,13 @@ from corehours.accounting.cost.hcs.plans import Plans, plans_for
 from corehours.accounting.cost.hcs.tallies import JOBS, Bins, Hours, by_hour, by_size
 from corehours.accounting.cost.hcs.workbook import write_workbook
 from corehours.accounting.cost.hcs_config import HcsConfig
-from corehours.accounting.cost.needs import FILTERED, PRICED, STATUSES, UNFIT, floats
+from corehours.accounting.cost.needs import FILTERED, PRICED, STATUSES, UNFIT
 from corehours.accounting.cost.prices.gathering import Gathered
 from corehours.accounting.cost.prices.importing import gather
 from corehours.accounting.cost.prices.table import BUILT_IN, PriceTable, load_prices
 from corehours.accounting.cost.quotes import Quotes, quote
 from corehours.accounting.cost.rules import hcs_rules
+from corehours.core.columns import floats_of
 from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.progress import Progress
 from corehours.core.words import counted
@@ -60,8 +61,8 @@ class Analysis:
 
     def of_jobs(self, runs: pa.Table, output_csv: Path | None = None) -> None:
         fleet = Fleet(hcs_rules(self.config), self.prices)
-        ends_before = floats(runs, "finish_time") < self.window[0]
-        is_outside = ends_before | (floats(runs, "submit_time") > self.window[1])
+        ends_before = floats_of(runs, "finish_time") < self.window[0]
+        is_outside = ends_before | (floats_of(runs, "submit_time") > self.window[1])
         if is_outside.any():
             self.progress.say(f"Left out {counted(is_outside.sum(), 'job')} outside the window.")
             runs = runs.filter(~is_outside)
@@ -94,7 +95,7 @@ class Analysis:
 
     def _account_for(self, runs: pa.Table, quotes: Quotes) -> None:
         needs, left_out = quotes.needs, quotes.status != PRICED
-        core_hours = floats(runs, "num_cores") * needs.seconds / 3600
+        core_hours = floats_of(runs, "num_cores") * needs.seconds / 3600
         self.progress.say(f"Priced {(~left_out).sum():,} of {counted(runs.num_rows, 'job')}.")
         for status in np.unique(quotes.status[left_out]):
             rows = quotes.status == status
@@ -117,10 +118,10 @@ class Analysis:
         is_priced = quotes.status == PRICED
         is_arm = np.array([row.architecture == "arm64" for row in fleet.types])[quotes.type] & is_priced
         families = ", ".join(sorted({fleet.types[kind].family for kind in np.unique(quotes.type[is_arm])}))
-        lacks_memory = (quotes.needs.memory == 0) & np.isnan(floats(runs, "max_mem_gb"))
+        lacks_memory = (quotes.needs.memory == 0) & np.isnan(floats_of(runs, "max_mem_gb"))
         remarks = {
             f"are priced on Arm instances ({families}), which cannot run x86 programs": is_arm,
-            "had GPUs, which these rules ignore": is_priced & (floats(runs, "num_gpus") > 0),
+            "had GPUs, which these rules ignore": is_priced & (floats_of(runs, "num_gpus") > 0),
             "give no memory and are sized by cores alone": is_priced & lacks_memory,
         }
         for remark, rows in remarks.items():
@@ -164,8 +165,8 @@ def _job_ids(runs: pa.Table) -> pa.ChunkedArray:
 
 
 def _priced_jobs(runs: pa.Table, quotes: Quotes, fleet: Fleet) -> pa.Table:
-    needs, eligible = quotes.needs, floats(runs, "eligible_time")
-    waits = needs.start - np.where(np.isnan(eligible), floats(runs, "submit_time"), eligible)
+    needs, eligible = quotes.needs, floats_of(runs, "eligible_time")
+    waits = needs.start - np.where(np.isnan(eligible), floats_of(runs, "submit_time"), eligible)
     kind = np.maximum(quotes.type, 0)
     columns = [
         *(needs.start, _job_ids(runs), quotes.instances.astype(np.int64), needs.seconds / 60, needs.memory),

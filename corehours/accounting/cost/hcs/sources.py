@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
-from corehours.accounting.cost.needs import floats, run_seconds
+from corehours.accounting.cost.needs import run_seconds
 from corehours.accounting.jobs.direct import FileReading, merge_readings, read_file
+from corehours.core.columns import floats_of
 from corehours.core.errors import ConfigError, CorehoursError, InputError
 from corehours.core.files import output_file
 from corehours.core.progress import Progress
@@ -86,9 +87,9 @@ def lsf_files(folder: Path) -> list[Path]:
 
 def with_default_memory(runs: pa.Table, per_host: float, margin: float = 1) -> pa.Table:
     """A job that asked for no memory gets the default, or its peak times the margin if that is more."""
-    asked, peak = floats(runs, "max_mem_gb"), floats(runs, "peak_mem_gb")
+    asked, peak = floats_of(runs, "max_mem_gb"), floats_of(runs, "peak_mem_gb")
     used = peak if margin == 1 else np.round(peak * margin, 3)
-    memory = np.where(asked > 0, asked, np.fmax(used, per_host * np.fmax(floats(runs, "num_hosts"), 1)))
+    memory = np.where(asked > 0, asked, np.fmax(used, per_host * np.fmax(floats_of(runs, "num_hosts"), 1)))
     return runs.set_column(runs.column_names.index("max_mem_gb"), "max_mem_gb", pa.array(memory))
 
 
