@@ -39,8 +39,9 @@ def _nodes(tree: Any) -> Iterator[Node]:
         if "class" in tree:
             yield tree
         tree = list(tree.values())
-    for branch in tree if isinstance(tree, list) else ():
-        yield from _nodes(branch)
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _nodes(branch)
 
 
 class ExpressionChecker:

@@ -78,7 +78,9 @@ def _flags(write: FlagWriter, row: dict[str, Any], reading: ReadingSettings) -> 
 
 def _plan(state: State) -> Iterator[Task]:
     settings = state.settings.advice
-    for name, cluster in state.settings.clusters.items() if settings.enabled else ():
+    if not settings.enabled:
+        return
+    for name, cluster in state.settings.clusters.items():
         parts = [part for part in state.parts("job_runs", name) if "finish_time" in part.bounds]
         ends = {part: part.bounds["finish_time"][1] for part in parts}
         if ends:

@@ -133,11 +133,12 @@ def build_budgets(
     followed = [*budgets, *map(_covering, awarded)]
     meant = [_names_meant(budget.account, tree, accounts) for budget in followed]
     # Slurm's limit on an account holds the accounts below it too, and so does an award.
-    for cluster in slurm_clusters if awarded else ():
-        below = accounts_below([part for part in tables["share_trees"] if part.cluster == cluster])
-        for budget, names in list(zip(followed, meant, strict=True))[len(budgets) :]:
-            if budget.cluster in (None, cluster):
-                names |= below.get(budget.account.lower(), set())
+    if awarded:
+        for cluster in slurm_clusters:
+            below = accounts_below([part for part in tables["share_trees"] if part.cluster == cluster])
+            for budget, names in list(zip(followed, meant, strict=True))[len(budgets) :]:
+                if budget.cluster in (None, cluster):
+                    names |= below.get(budget.account.lower(), set())
     with connect(zone) as connection:
         attach_aliases(connection, aliases)
         for table, parts in tables.items():

@@ -84,9 +84,10 @@ def _joined(lines: list[Line]) -> list[Line]:
     joined: dict[tuple, Line] = {}
     for line in lines:
         first = joined.setdefault((line["corrects_month"], key_of(line)), line)
-        for name in ("resource_seconds", "quantity", "amount") if first is not line else ():
-            if line[name] is not None:
-                first[name] = (first[name] or 0) + line[name]
+        if first is not line:
+            for name in ("resource_seconds", "quantity", "amount"):
+                if line[name] is not None:
+                    first[name] = (first[name] or 0) + line[name]
     return list(joined.values())
 
 
@@ -112,12 +113,13 @@ def _replaced(rows: Any, name: str, values: Any) -> Any:
 
 
 def _without_erased(rows: Any, erasures: Erasures, drops_job_names: bool) -> Any:
-    for name in _NAMING if erasures.people else ():
-        if name in rows.schema.names:
-            # One search of all the values tells whether any must be looked at.
-            texts = "\n".join(pc.unique(rows[name]).drop_null().to_pylist())
-            if found := erasures.found_in(texts.encode()):
-                rows = _replaced(rows, name, by_distinct(rows[name], Renaming(found).of, pa.string()))
+    if erasures.people:
+        for name in _NAMING:
+            if name in rows.schema.names:
+                # One search of all the values tells whether any must be looked at.
+                texts = "\n".join(pc.unique(rows[name]).drop_null().to_pylist())
+                if found := erasures.found_in(texts.encode()):
+                    rows = _replaced(rows, name, by_distinct(rows[name], Renaming(found).of, pa.string()))
     if "job_name" in rows.schema.names and (erasures.people or drops_job_names):
         is_erased = pc.is_in(rows["user_name"], pa.array(erasures.pseudonyms, pa.string()))
         rows = _replaced(

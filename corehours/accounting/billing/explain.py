@@ -98,19 +98,20 @@ def _describe_billing(rows: list[Line], site: Site, zone: ZoneInfo) -> Iterator[
         yield f"  Billing {_plain(first['billing'])}, from its record"
     else:
         yield "  Billing 0: its record has no billing, so Slurm took it as free"
-    for row in rows if first["billing"] else ():
-        if not site.settings.billing.usage_factor:
-            why = "left out by the setting billing.usage_factor"
-        elif row["usage_factor_is_assumed"]:
-            why = f"assumed, since no file gives that of QOS {row['qos']}"
-        else:
-            why = f"that of QOS {row['qos']}" if row["qos"] else "since its record names no QOS"
-        since = f" from {moment(row['start_time'], zone)}" if len(rows) > 1 else ""
-        yield f"  Usage factor {_plain(row['usage_factor'])}{since}, {why}"
-        factors = f"billing {_plain(row['billing'])} x usage factor {_plain(row['usage_factor'])}"
-        if row["run_seconds"] is not None:
-            hours = f"{_plain(row['billing_hours'])} billing-hours"
-            yield f"    {factors} x {_plain(row['run_seconds'])} s / 3,600 = {hours}"
+    if first["billing"]:
+        for row in rows:
+            if not site.settings.billing.usage_factor:
+                why = "left out by the setting billing.usage_factor"
+            elif row["usage_factor_is_assumed"]:
+                why = f"assumed, since no file gives that of QOS {row['qos']}"
+            else:
+                why = f"that of QOS {row['qos']}" if row["qos"] else "since its record names no QOS"
+            since = f" from {moment(row['start_time'], zone)}" if len(rows) > 1 else ""
+            yield f"  Usage factor {_plain(row['usage_factor'])}{since}, {why}"
+            factors = f"billing {_plain(row['billing'])} x usage factor {_plain(row['usage_factor'])}"
+            if row["run_seconds"] is not None:
+                hours = f"{_plain(row['billing_hours'])} billing-hours"
+                yield f"    {factors} x {_plain(row['run_seconds'])} s / 3,600 = {hours}"
 
 
 def _unknown_resources(run: Line, rates: list[Rate], zone: str) -> set[str]:

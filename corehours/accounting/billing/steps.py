@@ -119,10 +119,8 @@ class _Sources:
         inputs = self.inputs(closed.month, closed.letterhead.get("splits_gpus", False))
         accounts = [alias for alias in self.aliases if alias.kind == "account"]
         billed = accounts_billed(closed.files["charges"]) if accounts else set()
-        then, now = (
-            {rate["account"] for rate in closed.letterhead["rates"]},
-            {r.account for r in inputs.rates},
-        )
+        then = {rate["account"] for rate in closed.letterhead["rates"]}
+        now = {r.account for r in inputs.rates}
         as_before = {
             alias.old_name
             for alias in accounts

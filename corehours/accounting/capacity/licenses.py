@@ -71,10 +71,8 @@ def _jobs(held: list[Part], nows: dict[str, float], start: float, end: float) ->
         rows = rows.filter(pc.field("resource") == "license")
         until = first_known(epochs(rows["waited_until"]), numbers_by_distinct(rows["cluster"], nows.get))
         rows = rows.drop_columns("waited_until").append_column("waited_until", pa.array(until, pa.float64()))
-        first, last = (
-            np.fmin(epochs(rows["waited_from"]), epochs(rows["start_time"])),
-            epochs(rows["end_time"]),
-        )
+        first = np.fmin(epochs(rows["waited_from"]), epochs(rows["start_time"]))
+        last = epochs(rows["end_time"])
         found.append(rows.filter((first < end) & (np.fmax(last, until) >= start)))
     return pa.concat_tables(found)
 

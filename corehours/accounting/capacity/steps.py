@@ -105,10 +105,8 @@ def _months(state: State, name: str) -> Iterator[tuple[str, tuple[float, float],
 def _plan_utilization(state: State) -> Iterator[Task]:
     for name in state.settings.clusters:
         reserved = state.parts("reservation_hourly", name)
-        reserved_by_month, usage_by_month = (
-            parts_by_month(reserved),
-            parts_by_month(state.parts("usage_hourly", name)),
-        )
+        reserved_by_month = parts_by_month(reserved)
+        usage_by_month = parts_by_month(state.parts("usage_hourly", name))
         reserved_from = _reservations_known_from(state, name, reserved)
         for month, span, supply in _months(state, name):
             start, end = month_span(month, state.zone)

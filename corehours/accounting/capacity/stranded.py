@@ -77,10 +77,8 @@ def _stranded(
     nodes: dict[str, _GpuNode], runs: pa.Table, start: float, end: float
 ) -> Iterator[tuple[str | None, tuple[np.ndarray, ...]]]:
     """Yields each model with the start, the end and the stranded GPUs of some periods."""
-    began, ended = (
-        np.maximum(epochs(runs["start_time"]), start),
-        np.minimum(epochs(runs["counted_until"]), end),
-    )
+    began = np.maximum(epochs(runs["start_time"]), start)
+    ended = np.minimum(epochs(runs["counted_until"]), end)
     runs = runs.append_column("began", pa.array(began)).append_column("ended", pa.array(ended))
     runs = runs.filter(ended > began)
     with_gpus = [name for name, node in nodes.items() if node.models]

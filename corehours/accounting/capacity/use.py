@@ -61,10 +61,12 @@ def use_by_resource(runs: pa.Table, held: pa.Table, edges: np.ndarray) -> dict[S
     of_runs = Holds(_with_queues(runs), "counted_until", "run_seconds", edges)
     of_others = Holds(_with_queues(held), "end_time", "held_seconds", edges)
     for keys in ([], ["queue"]):
-        for key, column, use in of_runs.by(keys, *resources) if runs.num_rows else ():
-            found[Supplied(resources[column], **key)] = use
-        for key, _, use in of_others.by([*keys, "resource", "name"], "amount") if held.num_rows else ():
-            found[Supplied(**key)] = use
+        if runs.num_rows:
+            for key, column, use in of_runs.by(keys, *resources):
+                found[Supplied(resources[column], **key)] = use
+        if held.num_rows:
+            for key, _, use in of_others.by([*keys, "resource", "name"], "amount"):
+                found[Supplied(**key)] = use
     return found
 
 

@@ -98,9 +98,10 @@ def config_for(path: Path | None, queues: str | None, projects: str | None) -> H
 def _explain(path: Path, node: yaml.Node | None, error: Mapping[str, Any]) -> str:
     keys, line = [part for part in error["loc"] if isinstance(part, str)], 1
     for wanted in keys:
-        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-            if key.value == wanted:
-                node, line = value, key.start_mark.line + 1
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == wanted:
+                    node, line = value, key.start_mark.line + 1
     cause = error["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("Tuple", "List")
     if error["type"] == "extra_forbidden":
         parts = (HcsConfig, InstanceMapping, ConsumptionModel, JobFilters)

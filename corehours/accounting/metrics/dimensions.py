@@ -144,12 +144,13 @@ def site_dimensions(site: Site, catalogue: Catalogue) -> list[Dimension]:
 def find_dimension(name: str, site: Site, catalogue: Catalogue, option: str = "--by") -> Dimension:
     """A site's own column goes before any other of its name."""
     word = name.removeprefix(BUILT_IN).strip().lower().replace("-", "_").replace(" ", "_")
-    for field in () if name.startswith(BUILT_IN) else catalogue.own_fields():
-        # Tables and filters know some built-in dimensions by name, so an own column gets another.
-        own = f"own_{field.name}" if field.name in ("hour", "license", "unit") else field.name
-        if word in (field.name, own):
-            kind = None if field.type == "string" else sql_type(field)
-            return Dimension(own, field.description, identifier(field.name), field.name, sql_type=kind)
+    if not name.startswith(BUILT_IN):
+        for field in catalogue.own_fields():
+            # Tables and filters know some built-in dimensions by name, so an own column gets another.
+            own = f"own_{field.name}" if field.name in ("hour", "license", "unit") else field.name
+            if word in (field.name, own):
+                kind = None if field.type == "string" else sql_type(field)
+                return Dimension(own, field.description, identifier(field.name), field.name, sql_type=kind)
     for dimension in DIMENSIONS:
         if word in (dimension.name, *dimension.aliases):
             return dimension

@@ -115,8 +115,9 @@ class _Asking:
         question = self._question
         for metric in self._metrics.values():
             require_meaning(metric, self._by, self._filters, self._tables.viewer)
-        for found in self._filters if question.checks_values else ():
-            self._check_values(found)
+        if question.checks_values:
+            for found in self._filters:
+                self._check_values(found)
         # Charges are by whole months, but a longer period would lower XDMoD's utilisation.
         is_exact = any(metric.values & OF_CLUSTERS for metric in self._metrics.values())
         recorded = recorded_days(self._tables.catalogue, with_whole_months=not is_exact)

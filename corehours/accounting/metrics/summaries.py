@@ -141,8 +141,9 @@ def split_off(catalogue: Catalogue, summary: str, source: str, low: float, high:
         if all(low <= time < high for name in _BOUNDS for time in part.bounds.get(name, ()))
     }
     by_month: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
-    for part in catalogue.parts(source) if usable else ():
-        by_month[part.cluster, part.month].append(checksum_of(part))
+    if usable:
+        for part in catalogue.parts(source):
+            by_month[part.cluster, part.month].append(checksum_of(part))
     if not (whole := [key for key, files in by_month.items() if usable.keys() >= set(files)]):
         return None
     # The condition on the month alone lets DuckDB pass over the files.

@@ -105,7 +105,9 @@ def _aliases(rows: Sequence[AliasRow], settings: Settings, erasures: Erasures) -
                 # The records have a pseudonym where the file still has an erased name.
                 names = erasures.recorded_as(new)
                 pseudonyms = [name for name in names if name != new]
-                for recorded in erasures.recorded_as(old) if new != old else ():
+                if new == old:
+                    continue
+                for recorded in erasures.recorded_as(old):
                     # An erased person's runs do not pass to the next owner of their login.
                     present = (names if recorded == old else pseudonyms or names)[-1]
                     yield Alias(kind, cluster, recorded, present, epoch(start), epoch(end))

@@ -47,7 +47,9 @@ def sreport_tallies(state: State, report: UsageReport) -> dict[str, Tally]:
             accounts = pc.coalesce(runs["account_string"], runs["account"])
             keys = keys_of(runs.drop_columns("account").append_column("account", accounts), report.columns)
             held = TresAmounts(runs)
-            for resource, tally in tallies.items() if len(runs) else ():
+            if not len(runs):
+                continue
+            for resource, tally in tallies.items():
                 amounts = billing_of(runs, inputs)[0] if resource == "billing" else held.of(resource)
                 _count(tally, runs, keys, amounts, resource == "cpu", report)
     return tallies

@@ -31,7 +31,8 @@ def unsized_gpu_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]
     rows = _rows(
         f"""
         SELECT cluster, resource, list(DISTINCT name ORDER BY name) FILTER (name IS NOT NULL)
-        FROM job_resources WHERE resource IN {UNSIZED_GPU_PARTS} AND held_seconds > 0 GROUP BY ALL ORDER BY ALL
+        FROM job_resources WHERE resource IN {UNSIZED_GPU_PARTS} AND held_seconds > 0
+        GROUP BY ALL ORDER BY ALL
         """,
         job_resources=tables.parts("job_resources"),
     )

@@ -125,11 +125,9 @@ def _send_in_one_connection(
 def _connected(settings: Mail) -> Iterator[smtplib.SMTP]:
     if settings.user and PASSWORD_VARIABLE not in os.environ:
         raise smtplib.SMTPException(f"the variable {PASSWORD_VARIABLE} is not set")
-    host, port, domain = (
-        settings.host or "",
-        settings.port,
-        mail_address(settings.sender or "").rpartition("@")[2],
-    )
+    host = settings.host or ""
+    port = settings.port
+    domain = mail_address(settings.sender or "").rpartition("@")[2]
     if settings.security == "tls":
         context = ssl.create_default_context()
         server: smtplib.SMTP = smtplib.SMTP_SSL(host, port, domain, timeout=_TIMEOUT_SECONDS, context=context)

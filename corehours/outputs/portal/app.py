@@ -146,10 +146,8 @@ def _refusal(error: Exception) -> ResponseReturnValue:
         and (g.visit.is_late or isinstance(error, duckdb.OutOfMemoryException))
     ):
         limit = words.duration(g.visit.settings.portal.query_seconds)
-        code, text = (
-            503,
-            f"This takes more than the portal allows, which is {limit}. Choose a shorter period.",
-        )
+        code = 503
+        text = f"This takes more than the portal allows, which is {limit}. Choose a shorter period."
     elif isinstance(error, CorehoursError):
         # Its message may name files or other people.
         current_app.logger.error("%s", error)

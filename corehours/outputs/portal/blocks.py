@@ -84,14 +84,12 @@ def table_block(title: str, answer: Answer, link: Link | None = None, **more: An
     for name in answer.columns[count:]:
         if not name.endswith((PREVIOUS, CHANGE)):
             metric = next(metrics)
-        titles.append(
-            "Change"
-            if name.endswith(CHANGE)
-            else "Before"
-            if name.endswith(PREVIOUS)
-            else metric_title(metric)
-        )
-        formats.append(_change_text if name.endswith(CHANGE) else partial(metric_text, metric))
+        if name.endswith(CHANGE):
+            titles.append("Change")
+            formats.append(_change_text)
+        else:
+            titles.append("Before" if name.endswith(PREVIOUS) else metric_title(metric))
+            formats.append(partial(metric_text, metric))
     largest = max((row[count] or 0 for row in answer.rows), default=0)
     rows: list[list[Cell]] = []
     for row in answer.rows:

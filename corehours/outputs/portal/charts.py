@@ -74,10 +74,8 @@ def bar_chart(
             start = ends[value > 0] if stacked else 0
             ends[value > 0] += value
             x = slot * (place + 0.5) - whole / 2 + (0 if stacked else index * width)
-            top, height = (
-                100 * (high - max(start, start + value)) / (high - low),
-                100 * abs(value) / (high - low),
-            )
+            top = 100 * (high - max(start, start + value)) / (high - low)
+            height = 100 * abs(value) / (high - low)
             if value:
                 title = f"{labels[place]}, {name}: {words.amount(value)}"
                 drawing.bars.append(

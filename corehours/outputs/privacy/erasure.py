@@ -57,8 +57,8 @@ def plan_erasure(site: Site, name: str, with_account: bool, progress: Progress) 
         if name not in users and not erasures.person(name):
             raise no_such_user(name, [user for user in users if user not in erasures.pseudonyms])
         person = person_named(site, connection, name)
-        for login in person.logins if not with_account else ():
-            if uses := other_uses(connection, login):
+        for login in person.logins:
+            if not with_account and (uses := other_uses(connection, login)):
                 raise ConfigError(
                     f"{login} is also the name of {' and '.join(uses)}, so nothing was changed. Add "
                     "--with-account to rename that too. Your rates, budgets and awards must then name the "

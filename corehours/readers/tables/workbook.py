@@ -117,14 +117,15 @@ def _tables(book: Any, contract: Contract, later_sheets: list[str] | None) -> li
         later_sheets += [table.sheet.title for table in tables[1:]]
         tables = tables[:1]
     # The reader of jobs checks the header too, and knows whether a mapping gives what it lacks.
-    for table in tables if len(tables) > 1 or contract.name != "job_csv" else ():
-        try:
-            table.header.check(table.header_row)
-        except InputError as error:
-            remedy = "; hide the sheet if it is not to be read" if len(tables) > 1 else ""
-            raise InputError(
-                f"in the sheet {table.sheet.title!r} {error.cause}{remedy}", error.line
-            ) from None
+    if len(tables) > 1 or contract.name != "job_csv":
+        for table in tables:
+            try:
+                table.header.check(table.header_row)
+            except InputError as error:
+                remedy = "; hide the sheet if it is not to be read" if len(tables) > 1 else ""
+                raise InputError(
+                    f"in the sheet {table.sheet.title!r} {error.cause}{remedy}", error.line
+                ) from None
     return tables
 
 

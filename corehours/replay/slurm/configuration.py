@@ -67,8 +67,9 @@ def configuration_at(
             owners = found.partitions if section == "partition" else found.qos
             (found.config if section == "config" else owners.setdefault(name, {})).update(values)
             times[section, name] = times[section, ""] = taken
-            for setting, value in values.items() if is_in_period else ():
-                seen[f"{name} {setting}" if name else setting].add(value)
+            if is_in_period:
+                for setting, value in values.items():
+                    seen[f"{name} {setting}" if name else setting].add(value)
         # A QOS that has been deleted must not count as the one with the highest priority.
         for name in [name for name in found.qos if times["qos", name] != times["qos", ""]]:
             if name not in qos_in_use:

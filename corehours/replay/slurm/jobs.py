@@ -64,11 +64,9 @@ class SlurmJobs:
         self.arrival = np.where(
             self.has_started, arrival, np.where(np.isnan(epochs(runs["eligible_time"])), np.nan, arrival)
         )
-        self.runs, self.recorded_start, self.finish = (
-            runs.select(_SIMULATED),
-            start,
-            epochs(runs["finish_time"]),
-        )
+        self.runs = runs.select(_SIMULATED)
+        self.recorded_start = start
+        self.finish = epochs(runs["finish_time"])
         self.run = np.where(self.has_started, np.nan_to_num(floats(runs["run_seconds"])), 0)
         in_reservation = flags(pc.is_in(runs["reservation_id"], pa.array(reservation_ids, pa.string())))
         known = np.where(np.isnan(arrival), self.finish, arrival)
@@ -116,10 +114,8 @@ class SlurmJobs:
             return found.take(np.setdiff1d(np.arange(len(found.row)), picked))
         first, last = self.period
         spread = min(_COPY_SPREAD * (last - first), _MOST_SPREAD_SECONDS)
-        low, high = (
-            np.maximum(found.time[picked] - spread, first),
-            np.minimum(found.time[picked] + spread, last),
-        )
+        low = np.maximum(found.time[picked] - spread, first)
+        high = np.minimum(found.time[picked] + spread, last)
         is_copy = np.ones(len(picked), bool)
         copies = replace(
             found.take(picked),

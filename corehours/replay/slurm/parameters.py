@@ -122,10 +122,8 @@ class Parameters:
         self._scheduler = {name: value for name, _, value in items}
         self.priority_flags = self.flags("PriorityFlags")
         enforced = self.flags("AccountingStorageEnforce")
-        self.has_limits, self.has_safe_limits = (
-            bool(enforced & {"LIMITS", "SAFE", "ALL"}),
-            bool(enforced & {"SAFE", "ALL"}),
-        )
+        self.has_limits = bool(enforced & {"LIMITS", "SAFE", "ALL"})
+        self.has_safe_limits = bool(enforced & {"SAFE", "ALL"})
         selection = " ".join(self.flags("SelectTypeParameters"))
         self.gives_whole_nodes = "linear" in self.text("SelectType")
         self.charges_whole_cores = "CR_CPU" not in selection

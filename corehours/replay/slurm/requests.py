@@ -114,8 +114,9 @@ def _request(row: dict[str, Any], kind: NodeKind | None) -> JobRequest:
 def _gres(text: str | None) -> dict[str, int]:
     amounts: dict[str, int] = {}
     for name, model, amount in gres_items((text or "").lower()):
-        for key in {f"gres/{name}", f"gres/{name}:{model}".removesuffix(":")} if amount else ():
-            amounts[key] = amounts.get(key, 0) + int(amount or 0)
+        if amount:
+            for key in {f"gres/{name}", f"gres/{name}:{model}".removesuffix(":")}:
+                amounts[key] = amounts.get(key, 0) + int(amount)
     return amounts
 
 

@@ -57,9 +57,10 @@ def _set(
 ) -> None:
     kind, dot, rest = path.partition(".")
     kind = kind.lower()
-    for tres in re.findall(r"([^,=\s\"]+)=", value.lower()) if "tres" in path.lower().split(".")[-1] else ():
-        if tres not in known["tres"]:
-            raise unknown_name("TRES", tres, known["tres"])
+    if "tres" in path.lower().split(".")[-1]:
+        for tres in re.findall(r"([^,=\s\"]+)=", value.lower()):
+            if tres not in known["tres"]:
+                raise unknown_name("TRES", tres, known["tres"])
     if not dot:
         return _set_in_config(found.config, path, value)
     if kind == "license":
@@ -82,9 +83,10 @@ def _set(
         raise unknown_name("QOS", value, known["qos"])
     if name == "LLN" and value.lower() not in ("yes", "no"):
         raise ConfigError("write LLN=yes or LLN=no")
-    for flag in words(value) if name == "Flags" and value != "-1" else ():
-        if not setting_named(flag, _QOS_FLAGS):
-            raise unknown_name("modelled flag called", flag, _QOS_FLAGS)
+    if name == "Flags" and value != "-1":
+        for flag in words(value):
+            if not setting_named(flag, _QOS_FLAGS):
+                raise unknown_name("modelled flag called", flag, _QOS_FLAGS)
     if kind in ("qos", "partition"):
         owners = [(found.qos if kind == "qos" else found.partitions).setdefault(owner, {})]
     elif kind == "account":

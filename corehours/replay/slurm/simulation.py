@@ -61,6 +61,12 @@ def _billed(amounts: np.ndarray, weights: np.ndarray, competes: np.ndarray) -> n
     return np.asarray(np.floor(np.round(billing, 6)))
 
 
+def _kind_of_counter(limit: Limit) -> int:
+    if "RunMins" in limit.name:
+        return state.RUN_MINUTES
+    return state.MINUTES if "Mins" in limit.name else state.HELD
+
+
 class Simulation:
     def __init__(self, work: RecordedWork, nodes: Sequence[SlurmNode], parameters: Parameters) -> None:
         self._work, self.parameters, jobs = work, parameters, work.jobs
@@ -162,7 +168,9 @@ class Simulation:
             qos, (partition, licenses) = row["qos"], by_number[row["kind"]]
             associations = work.owners.associations(row["payer"])
             own = limits.of_job(associations, qos, partition)
-            own |= {Limit("", name, pools[name[8:]]): True for name in licenses if name[8:] in pools}
+            for tres in licenses:
+                if (pool := tres.partition("/")[2]) in pools:
+                    own[Limit("", tres, pools[pool])] = True
             first = len(entries)
             # Slurm tests the numbers of jobs first.
             for limit in sorted(own, key=lambda limit: limit.tres != "jobs"):
@@ -179,13 +187,7 @@ class Simulation:
     def _counters(self) -> dict[str, np.ndarray]:
         usage, rows, node_rows = list(self._work.owners.usage), [], 0
         for limit in self.counters:
-            kind = (
-                state.RUN_MINUTES
-                if "RunMins" in limit.name
-                else state.MINUTES
-                if "Mins" in limit.name
-                else state.HELD
-            )
+            kind = _kind_of_counter(limit)
             meter = node_row = NONE
             if kind != state.HELD:
                 meter = len(usage)

@@ -87,6 +87,7 @@ class SlurmStudy:
     def outcomes(self, progress: Progress = SILENT) -> list[Outcome]:
         self._progress = progress
         # A mistake in the last what-if should not show only after the others have run.
+        # These simulations are not kept, since each holds a row for every job.
         for what_if in self._trials[1:]:
             self._simulation(what_if)
         return [self._outcome(what_if) for what_if in self._trials]
@@ -206,12 +207,10 @@ class SlurmStudy:
     def _described(
         self, simulation: Simulation, run: SimulatedRun, wait: np.ndarray, all_waits: np.ndarray
     ) -> Repeats:
-        machine, count, places, own = (
-            simulation.machine,
-            len(self._runs),
-            self._places(run),
-            run.arrivals.is_measured,
-        )
+        machine = simulation.machine
+        count = len(self._runs)
+        places = self._places(run)
+        own = run.arrivals.is_measured
         has_started = np.isfinite(run.start)
         allocations = run.allocations[own[run.allocations["job"]]]
         of_allocation = places[allocations["job"]]
@@ -232,10 +231,8 @@ class SlurmStudy:
         in_order = allocations["node"][np.lexsort((allocations["node"], of_allocation))]
         names = pa.array([node.name for node in machine.nodes]).take(in_order)
         lists = pa.ListArray.from_arrays(offsets, names, mask=pa.array(np.isnan(wait)))
-        causes, log = (
-            causes_of(machine.tres, list(simulation.counters)),
-            run.waits[has_started[run.waits["job"]]],
-        )
+        causes = causes_of(machine.tres, list(simulation.counters))
+        log = run.waits[has_started[run.waits["job"]]]
         fits = simulation.fits[self._jobs.measured]
         notes = [*self._unfit(np.flatnonzero(~fits))]
         for cause in np.unique(run.last_cause[own & ~has_started])[:10]:

@@ -42,8 +42,9 @@ def baseline_against_record(overall: dict[str, Any], by_queue: list[dict[str, An
             "The assumptions below say what the model lacks."
         )
     yield f"The baseline's mean wait is {_against_record(overall)}."
-    for row in sorted(queues, key=lambda row: -row["jobs"])[:_MOST_PARTITIONS] if len(queues) > 1 else ():
-        yield f"  {name(row['group_value'])}, {counted(row['jobs'], 'job')}: {_against_record(row)}."
+    if len(queues) > 1:
+        for row in sorted(queues, key=lambda row: -row["jobs"])[:_MOST_PARTITIONS]:
+            yield f"  {name(row['group_value'])}, {counted(row['jobs'], 'job')}: {_against_record(row)}."
     if overall["lowest_mean_wait_seconds"] is not None:
         yield (
             f"The ranges are those of {overall['repeats']} replays with slightly different arrival times. "

@@ -127,7 +127,9 @@ class CostStudy:
     def _fixed_by_day(self) -> Iterator[tuple[date, float]]:
         """A month that is partly in the period pays that part of the fixed items."""
         monthly = sum(self.scenario.fixed_monthly.values())
-        for low, high in self.spans if monthly else ():
+        if not monthly:
+            return
+        for low, high in self.spans:
             for month in months_between(month_of(low, self.zone), month_of(high - 1e-3, self.zone)):
                 edges = day_edges(month, self.zone)
                 seconds = np.diff(np.clip(edges, low, high))
@@ -171,11 +173,11 @@ class CostStudy:
         by, times = list(dimensions), [name for name, one in dimensions.items() if one.is_time]
         rows, others = self._sums(by, _MEASURES), [name for name in by if name not in times]
         fixed: dict[tuple[Any, ...], float] = defaultdict(float)
-        for day, cost in self._fixed_by_day() if self.is_priced else ():
-            namers = (dimensions[name].of_day for name in times)
-            fixed[
-                tuple(label(day, lambda: self.site.settings.fiscal_year_start) for label in namers if label)
-            ] += cost
+        if self.is_priced:
+            for day, cost in self._fixed_by_day():
+                namers = (dimensions[name].of_day for name in times)
+                own = (label(day, lambda: self.site.settings.fiscal_year_start) for label in namers if label)
+                fixed[tuple(own)] += cost
         for labels, cost in fixed.items():
             key: Row = dict.fromkeys(by) | dict(zip(times, labels, strict=True))
             if others:

@@ -138,9 +138,10 @@ def details_of(run_id: str) -> JobDetails:
     details = job_details(own.tables(catalogue=catalogue), run_id, None)
     if details is None or [run["run_id"] for run in details.records["job_runs"]] != [run_id]:
         abort(404)
-    for records in () if own.identity.is_staff else details.records.values():
-        for record in records:
-            record.update({name: None for name in FOR_STAFF if name in record})
+    if not own.identity.is_staff:
+        for records in details.records.values():
+            for record in records:
+                record.update({name: None for name in FOR_STAFF if name in record})
     return details
 
 

@@ -151,7 +151,7 @@ def reservations() -> ResponseReturnValue:
     page.blocks = [
         Block(
             "Timeline",
-            ["Each track runs from the first day to the last."] * bool(rows),
+            ["Each track runs from the first day to the last."] if rows else [],
             columns=columns,
             rows=rows,
             empty=empty,
