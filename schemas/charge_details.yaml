@@ -1,20 +1,23 @@
 kind: view
 description: >
-  The charges by run, which add up exactly to the statements. To cut them by any column of job_runs, add
-  LEFT JOIN job_runs USING (run_id).
+  The charges for each run. They add up exactly to the statements. To group them by a column of job_runs, add LEFT JOIN
+  job_runs USING (run_id) to your query.
 fields:
   - {from: charges, names: [cluster, month, account, user_name]}
   - name: charged_for
     type: string
     description: >
-      `run`, also for a refund, move or correction of one; `idle_reservation` or `credit`, which belong to no run;
-      or `rounding`, which is what rounding the statement's lines to two places adds.
+      What the charge is for. `run` is a run, including its refunds, moves and corrections. `idle_reservation` and
+      `credit` belong to no run. `rounding` is the difference that comes from rounding the statement's lines to two
+      decimal places.
   - name: run_id
     type: string
-    description: The run, as in job_runs. Null unless it is charged for a run.
+    description: The identifier of the run, as in job_runs. It is null if the charge is not for a run.
   - name: amount
     type: decimal
-    description: The sum of its rows in job_charges, or the rounding. Null for usage that is not charged.
+    description: >
+      The amount in the row's currency. It is the sum of the matching rows in job_charges, or the rounding difference.
+      It is null for usage that is not charged.
   - {from: charges, names: [currency]}
 primaryKey: [cluster, month, account, user_name, charged_for, run_id, currency]
 # Without the cast, DuckDB would give the union two places and so round every run.

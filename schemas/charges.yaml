@@ -1,59 +1,66 @@
 description: >
-  The lines of the statements: one row for each month, account, user, resource and rate. The rows of a closed month
-  never change. Empty on a site with no rates.
+  The lines of the statements. There is one row for each month, account, user, resource and rate. The rows of a closed
+  month never change. The table is empty if the site has no rates.
 primaryKey: [month, corrects_month, cluster, account, user_name, kind, resource, rate, currency, note]
 fields:
   - name: cluster
     type: string
-    description: The cluster's name in corehours.toml. Null for a credit that names none.
+    description: The name of the cluster in corehours.toml. It is null for a credit that names no cluster.
   - name: month
     type: string
-    description: The month of the statement that it stands on, as YYYY-MM in the site's zone.
+    description: The month of the statement on which the charge appears, as YYYY-MM in the site's time zone.
     constraints: {required: true}
   - {from: job_runs, names: [account]}
   - name: user_name
     type: string
-    description: Who ran the jobs, or owns the reservation.
+    description: The user who ran the jobs, or who owns the reservation. It is null for a credit.
   - name: kind
     type: string
     description: >
-      `usage`, `idle_reservation`, or one of the adjustments `refund`, `move` and `credit`. A refund or move leaves
-      the usage as it is and adds a row that takes it back.
+      The kind of charge. It is `usage`, `idle_reservation`, or one of the adjustments `refund`, `move` and `credit`. A
+      refund or a move does not change the row of usage. It adds a negative row that cancels the charge.
     constraints: {required: true}
   - name: resource
     type: string
     description: >
-      What is priced: `core_hour`, `gpu_hour`, `memory_gb_hour`, `node_hour`, `billing`,
-      `license_hour.FEATURE` or `resource_hour.NAME`. Null for a credit.
+      The resource that is charged for. It is `core_hour`, `gpu_hour`, `memory_gb_hour`, `node_hour`, `billing`,
+      `license_hour.FEATURE` or `resource_hour.NAME`. It is null for a credit.
   - name: quantity
     type: decimal
     unit: h
-    description: resource_seconds in hours, to six places. Null for a credit, and where the records do not give it.
+    description: >
+      The quantity in hours of the resource, such as core-hours. It is resource_seconds divided by 3600, to six decimal
+      places. It is null for a credit, and if the records give no quantity.
   - name: rate
     type: decimal
     scale: 8
-    description: The price of one such hour. Null for a credit, and for usage that is not charged, where note says why.
+    description: >
+      The price of one unit of the resource for one hour, in the row's currency. It is null for a credit. It is also
+      null for usage that is not charged, and the column note then says why.
     constraints: {minimum: 0}
   - name: amount
     type: decimal
     scale: 2
     description: >
-      resource_seconds / 3600 times rate, rounded to two places, halves away from zero. For a correction, that
-      figure for the corrected month less what was billed. Null for usage that is not charged.
+      The amount charged, in the row's currency. It is resource_seconds / 3600 times rate, rounded to two decimal
+      places, with halves rounded away from zero. For a correction, it is the newly calculated amount of the closed
+      month minus what was billed. It is negative for a credit, and null for usage that is not charged.
   - name: currency
     type: string
-    description: The currency or service unit of rate and amount.
+    description: The currency or service unit in which the charge is given.
   - name: is_correction
     type: boolean
-    description: True where it makes up for a change in a closed month.
+    description: True if the row corrects a charge in a closed month.
     constraints: {required: true}
   - name: corrects_month
     type: string
-    description: That closed month.
+    description: The closed month that this row corrects, as YYYY-MM. It is null if the row is not a correction.
   - name: note
     type: string
-    description: Why the usage is not charged, or the reason for an adjustment.
+    description: The reason why the usage is not charged, or the reason for an adjustment. It is null in other rows.
   - name: resource_seconds
     type: decimal
     scale: 3
-    description: Cores, GPUs, GiB, hosts, licences or other units times seconds. The exact sum of its rows in job_charges.
+    description: >
+      The number of cores, GPUs, GiB, hosts, licences or other units, times the seconds for which they were held. It is
+      the exact sum of the matching rows in job_charges. It is null for a credit, and if the records give no quantity.

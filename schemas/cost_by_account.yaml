@@ -1,26 +1,32 @@
 kind: view
 description: >
-  What each account's runs would cost in the cloud, by scenario and the month of their start. These are estimates in
-  the currency of the scenario's price table, before commitments and fixed items.
+  What the runs of each account would cost in the cloud, by scenario and by the month in which they started. The costs
+  are estimates in the currency of the scenario's price table. They leave out commitments and fixed costs.
 primaryKey: [cluster, month, scenario, account]
 fields:
   - {from: job_costs, names: [cluster, month, scenario, account]}
   - name: priced_runs
     type: integer
-    description: Runs that have a price.
+    description: The number of runs that have a cloud price.
   - name: unpriced_runs
     type: integer
-    description: Runs that started and have no price. job_costs.status says why.
+    description: The number of runs that started but have no cloud price. The column status of job_costs says why.
   - name: instance_hours
     type: number
     unit: h
-    description: Billed instance time.
+    description: >
+      The estimated time that the cloud would bill for the priced runs, in instance-hours. It is null if no run is
+      priced.
   - name: cost
     type: number
-    description: The cost of the priced runs. Null if there is none.
+    description: >
+      The estimated cloud cost of the priced runs, in the currency of the scenario's price table. It is null if no run
+      is priced.
   - name: spot_cost
     type: number
-    description: The part of it that is on spot instances.
+    description: >
+      The part of the estimated cloud cost that is for spot instances, in the currency of the scenario's price table. It
+      is null if no run is priced.
 sql: |
   SELECT cluster, month, scenario, account, count(cost) AS priced_runs, count(*) - count(cost) AS unpriced_runs,
     sum(instance_hours) AS instance_hours, sum(cost) AS cost,

@@ -1,6 +1,6 @@
 description: >
-  Estimated cloud cost by hour, before commitments and fixed items. A run's cost is spread evenly over run_seconds
-  from its start. Where a month begins within a UTC hour, that hour has a row in each month.
+  The estimated cloud cost in each hour, without commitments and fixed costs. The cost of a run is spread evenly over
+  its run_seconds, beginning at its start. If a month begins within a UTC hour, that hour has a row in both months.
 primaryKey: [cluster, month, scenario, hour, family, purchase]
 fields:
   - {from: job_costs, names: [cluster, month, scenario]}
@@ -9,13 +9,13 @@ fields:
   - name: instance_hours
     type: number
     unit: h
-    description: Billed instance time.
+    description: The estimated time that the cloud would bill in this hour, in instance-hours.
     constraints: {required: true, minimum: 0}
   - name: cost
     type: number
-    description: Its cost, in the currency of the scenario's price table.
+    description: The estimated cost of the instances in this hour, in the currency of the scenario's price table.
     constraints: {required: true, minimum: 0}
   - name: core_hours
     type: number
     unit: core-hours
-    description: What the priced runs behind this row used on the cluster.
+    description: The core-hours that the priced runs of this row used on the cluster in this hour.

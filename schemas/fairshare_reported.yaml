@@ -1,6 +1,7 @@
 description: >
-  The scheduler's own figures (sshare, sge_share_mon, pbsfs) beside those rebuilt from the jobs for the same moment.
-  The rebuilt ones are null where the logs do not cover that moment, or our tree lacks the node.
+  The fair-share figures that the scheduler reported (sshare, sge_share_mon or pbsfs), beside those that corehours
+  calculated from the jobs for the same time. The calculated figures are null if the logs do not cover that time, or if
+  the share tree in corehours lacks the node.
 primaryKey: [cluster, time, path]
 fields:
   - {from: job_runs, names: [cluster, month]}
@@ -8,27 +9,32 @@ fields:
   - {from: share_trees, names: [path]}
   - name: reported_shares
     type: number
-    description: The node's shares, as reported.
+    description: The node's number of shares, as the scheduler reported it.
   - name: reported_entitled_share
     type: number
-    description: Its entitlement as a fraction of the cluster. Null under Fair Tree, which reports none.
+    description: >
+      The fraction of the cluster that the node is entitled to, as the scheduler reported it. It is null under Slurm's
+      Fair Tree, which does not report it.
   - name: reported_usage
     type: number
-    description: Its usage, as reported.
+    description: The node's usage, as the scheduler reported it and in the scheduler's unit.
     constraints: {required: true, minimum: 0}
   - name: reported_actual_share
     type: number
-    description: The reported usage divided by that of the root. Null if the report lacks the root.
+    description: >
+      The reported usage of the node divided by the reported usage of the root. It is null if the report lacks the root.
   - name: reported_factor
     type: number
-    description: Slurm's FairShare.
+    description: The node's fair-share factor, as the scheduler reported it. For Slurm, this is FairShare.
   - {from: fairshare_daily, names: [shares, entitled_share]}
   - name: usage
     type: number
-    description: Its usage, as in fairshare_daily.
+    description: >
+      The usage of the node and its children after decay, as corehours calculated it from the jobs. It has the same unit
+      as reported_usage. It is null if the logs do not cover this time, or if the share tree lacks the node.
   - {from: fairshare_daily, names: [actual_share, factor]}
   - name: is_opening_balance
     type: boolean
     description: >
-      True if the report showed usage that the logs lack, and later figures start from it.
-      The rebuilt figures beside it are those from before that.
+      True if this report showed usage that the logs lack, so that later figures start from the report. The calculated
+      figures in this row do not include that usage yet.

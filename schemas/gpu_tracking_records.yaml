@@ -1,11 +1,13 @@
 kind: record
-description: Whether, at one moment, Slurm's job records would show the GPUs of one node, or any GPUs at all.
+description: >
+  Whether Slurm's job records would show GPUs at a given time. A row is about one node, or about the whole cluster.
 fields:
   - {from: node_records, names: [time, time_is_estimate]}
   - name: node
     type: string
-    description: A node that has GPUs. Null where the configuration speaks for the whole cluster.
+    description: >
+      The name of a node that has GPUs. It is null if the row is about the configuration of the whole cluster.
   - name: untracked
     type: string
-    description: What AccountingStorageTRES lacks, such as gres/gpu. Null if it lacks nothing.
+    description: The TRES that AccountingStorageTRES lacks, such as gres/gpu. It is null if nothing is missing.
   - {from: job_runs, names: [source_line]}

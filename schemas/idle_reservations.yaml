@@ -1,6 +1,5 @@
 kind: view
-description: >
-  What each reservation held and left idle, by month.
+description: The resources that each reservation held and left idle, by month.
 primaryKey: [cluster, month, reservation_id, generation]
 fields:
   - {from: reservation_hourly, names: [cluster, month, reservation_id, generation]}
@@ -8,19 +7,27 @@ fields:
   - {from: reservation_hourly, names: [reserved_core_hours, used_core_hours, idle_core_hours, idle_gpu_hours]}
   - name: idle_share
     type: number
-    description: The idle fraction of the reserved core-hours that job records cover.
+    description: >
+      The fraction of the reserved core-hours that were idle, from 0 to 1. It counts only the hours that job records
+      cover, and is null if they cover none.
   - name: reserved_license_hours
     type: number
     unit: licence h
-    description: The licences that it held, of all features, times the hours. Null if it held none.
+    description: >
+      The licence-hours that the reservation held, for all features together. It is null if the reservation held no
+      licences.
   - name: used_license_hours
     type: number
     unit: licence h
-    description: What its jobs held of those. reservation_resource_hourly has each feature.
+    description: >
+      The reserved licence-hours that the reservation's jobs used. The table reservation_resource_hourly has them for
+      each feature. It is null if the reservation held no licences, or if their use is unknown.
   - name: idle_license_hours
     type: number
     unit: licence h
-    description: What they left idle.
+    description: >
+      The reserved licence-hours that no job used. It is null if the reservation held no licences, or if their use is
+      unknown.
 sql: |
   WITH hours AS (
     SELECT cluster, month, reservation_id, generation,

@@ -1,56 +1,71 @@
 kind: view
 description: >
-  How much each finished run used of the cores, memory, GPUs and time that it was given. Null means not measured, and 0
-  means measured as none.
+  How much of its allocated cores, memory, GPUs and time each finished run used. A null means that the use was not
+  measured. A 0 means that it was measured and nothing was used.
 primaryKey: [run_id]
 fields:
   - {from: job_runs, names: [cluster, month, run_id, job_id, task_id, account, user_name, queue, state, run_seconds, time_limit_seconds]}
   - name: core_hours
     type: number
     unit: core h
-    description: Cores times elapsed time.
+    description: The run's allocated cores multiplied by its elapsed time, in core-hours.
   - name: cpu_efficiency
     type: number
     description: >
-      CPU time divided by core time. Above 1 where a run used more cores than it was given. Null where the CPU time
-      cannot be true: it would need more than twice the run's cores, and also more than 64 cores on each of its
-      hosts.
+      The run's CPU time divided by its allocated core time. It is above 1 if the run used more cores than it was
+      allocated. It is null if CPU time was not measured or is impossible. CPU time counts as impossible if it needs
+      more than twice the run's cores, and also more than 64 cores on each of its hosts.
   - name: wasted_core_hours
     type: number
     unit: core h
-    description: Core time minus CPU time, and never below 0.
+    description: >
+      The run's allocated core time minus its CPU time, in core-hours. It is never below 0. It is null if the CPU time
+      is unknown.
   - name: memory_gb_hours
     type: number
     unit: GiB h
-    description: Memory allocated times elapsed time.
+    description: The run's allocated memory multiplied by its elapsed time, in GiB-hours.
   - name: memory_efficiency
     type: number
-    description: Peak memory divided by allocated memory. A run on several hosts has it only from Slurm or Jobstats.
+    description: >
+      The run's peak memory divided by its allocated memory. It is null if either is unknown. For a run on several
+      hosts, it is known only from Slurm or Jobstats.
   - name: wasted_memory_gb_hours
     type: number
     unit: GiB h
-    description: Memory allocated above that peak, times elapsed time.
+    description: >
+      The memory that the run was allocated above its peak, multiplied by its elapsed time, in GiB-hours. It is null if
+      memory_efficiency is null.
   - name: time_limit_efficiency
     type: number
-    description: Elapsed time divided by the time limit.
+    description: The run's elapsed time divided by its time limit. It is null if the run has no known limit.
   - name: cpu_source
     type: string
-    description: Where cpu_efficiency came from, which is `jobstats` or the scheduler's `accounting`.
+    description: >
+      Where cpu_efficiency came from. It is `jobstats` for Jobstats, or `accounting` for the scheduler's records. It is
+      null if cpu_efficiency is null.
   - name: memory_source
     type: string
-    description: Where memory_efficiency came from. An `estimate` is Slurm's MaxRSS times NTasks, which may be too high.
+    description: >
+      Where memory_efficiency came from. It is `jobstats` for Jobstats, or `accounting` for the scheduler's records. It
+      is `estimate` for Slurm's MaxRSS times NTasks, which may be too high. It is null if memory_efficiency is null.
   - name: gpu_hours
     type: number
     unit: GPU h
-    description: GPUs times elapsed time.
+    description: >
+      The run's allocated GPUs multiplied by its elapsed time, in GPU-hours. A MIG slice or a shard counts as its
+      fraction of a GPU.
   - {from: job_runs, names: [gpu_efficiency, gpu_memory_efficiency]}
   - name: gpu_source
     type: string
-    description: Where gpu_efficiency and gpu_memory_efficiency came from, which is `jobstats` or `accounting`.
+    description: >
+      Where gpu_efficiency and gpu_memory_efficiency came from. It is `jobstats` for Jobstats, or `accounting` for the
+      scheduler's records. It is null if neither was measured.
   - name: wasted_gpu_hours
     type: number
     unit: GPU h
-    description: The part of gpu_hours in which the GPUs did no work.
+    description: >
+      The part of the run's GPU-hours in which the GPUs did no work. It is null if GPU utilisation was not measured.
   - {from: job_runs, names: [gpu_peak_utilization]}
 sql: |
   WITH accounted AS (

@@ -1,295 +1,360 @@
 description: >
-  One row for each run of a job or array task, and one with no start_time for a job that never started.
-  Filed under the month of its start, else of its submission.
+  One row for each run of a job or array task. A requeued job has several runs. A job that never started has one row
+  with a null start_time. The row has the month in which the run started, or the month of submission if it never
+  started.
 primaryKey: [run_id]
 orderings:
   - {earlier: start_time, later: finish_time, within_days: 1826}
 fields:
   - name: cluster
     type: string
-    description: The cluster's name in corehours.toml.
+    description: The name of the cluster in corehours.toml.
   - name: month
     type: string
-    description: The month that the row is filed under, as YYYY-MM in the site's zone.
+    description: The month that the row belongs to, as YYYY-MM in the site's time zone.
   - name: run_id
     type: string
-    description: A hash of cluster, job_id, task_id, submit_time, any scheduler_server and, outside Slurm, start_time. Stable across rebuilds.
+    description: >
+      The identifier of the run, which stays the same when the tables are rebuilt. It is a hash of the cluster, job_id,
+      task_id, submit_time and any scheduler_server in job_runs. For schedulers other than Slurm, the hash also includes
+      start_time.
   - name: job_id
     type: string
-    description: The job's number or name, without task or server. A part of a heterogeneous Slurm job reads 30+1.
+    description: >
+      The job's number or name, without the array index or the server's name. A component of a heterogeneous Slurm job
+      is written like 30+1.
     constraints: {required: true}
   - name: task_id
     type: integer
-    description: The array index. Null for a plain job and for a range of tasks.
+    description: >
+      The index of the array task. It is null if the job is not an array, or if the row stands for a range of tasks.
   - name: task_range
     type: string
-    description: The tasks that this row stands for, such as 2-6, where they never started.
+    description: >
+      The range of array tasks that this row stands for, such as 2-6. Only tasks that never started are combined in this
+      way. It is null in other rows.
   - name: user_name
     type: string
-    description: Who submitted it.
+    description: The user who submitted the job.
   - name: account
     type: string
-    description: Who pays. Slurm's account, HTCondor's accounting group, elsewhere the project, unless the cluster sets account_field.
+    description: >
+      The account that pays for the usage. It is the account in Slurm, the accounting group in HTCondor, and the project
+      in other schedulers. The cluster's setting account_field can choose another field.
   - name: queue
     type: string
-    description: The queue or partition.
+    description: The name of the queue or partition.
   - name: job_name
     type: string
-    description: The name that its user gave it.
+    description: The name that the user gave the job.
   - name: state
     type: string
-    description: How it ended, or its present state, in the same words for all schedulers.
+    description: >
+      How the run ended, or its current state if it has not ended. The values are the same for all schedulers.
     constraints: {required: true, enum: [pending, running, suspended, completed, failed, cancelled, timeout, node_fail, preempted, requeued, resized, out_of_memory, unknown]}
   - name: scheduler_state
     type: string
-    description: The scheduler's own word or code for the state.
+    description: The state of the run in the scheduler's own word or code.
   - name: submit_time
     type: datetime
-    description: When it was submitted. Some schedulers reset this at a requeue.
+    description: The time at which the job was submitted. Some schedulers reset it when the job is requeued.
     essential: true
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: eligible_time
     type: datetime
-    description: When it became free to run.
+    description: >
+      The time at which the job became eligible to run, for example after a hold or a dependency ended. It is null if
+      the record does not give it.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: start_time
     type: datetime
-    description: When it started. Null if it never did.
+    description: The time at which the run started. It is null if the job never started.
     essential: true
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: finish_time
     type: datetime
-    description: When it ended or was withdrawn. Null while it waits or runs.
+    description: >
+      The time at which the run ended, or at which a waiting job was cancelled. It is null while the job is waiting or
+      running.
     essential: true
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: counted_until
     type: datetime
-    description: The end of its usage. That is finish_time, or for a running job the end of its last reported elapsed time.
+    description: >
+      The time up to which the run's usage is counted. For a finished run, it is finish_time. For a running job, it is
+      the end of the last elapsed time that was reported. It is null if the job never started.
   - name: time_is_ambiguous
     type: boolean
-    description: True where a local time fell in a repeated hour and the record did not settle which.
+    description: >
+      True if one of the run's local times is in the hour that repeats when the clocks go back, and the record does not
+      show which of the two hours is meant.
   - name: run_seconds
     type: number
     unit: s
-    description: Elapsed time, without suspension where the scheduler leaves that out. Null if it never started.
+    description: >
+      The elapsed time of the run, in seconds. It leaves out suspended time if the scheduler does. It is null if the job
+      never started.
     essential: true
     constraints: {minimum: 0, maximum: 157766400}
   - name: wait_seconds
     type: number
     unit: s
-    description: Time from eligible_time, else submit_time, to the start, unless the record gives its own figure.
+    description: >
+      How long the job waited for this run, in seconds. If the record gives no wait, it is the time from eligible_time
+      to start_time, or from submit_time if eligible_time is unknown. It is null if the job never started.
   - name: suspended_seconds
     type: number
     unit: s
-    description: Time spent suspended.
+    description: How long the run was suspended, in seconds.
     constraints: {minimum: 0, maximum: 157766400}
   - name: time_limit_seconds
     type: number
     unit: s
-    description: The limit on its run time. Null if none or unknown.
+    description: >
+      The limit on the job's run time, in seconds. It is null if the job has no limit or the limit is unknown.
   - name: num_cores
     type: integer
     unit: cores
-    description: Cores or slots allocated over all hosts. For a job that never started, those requested.
+    description: >
+      The number of cores or slots allocated to the run on all its hosts together. For a job that never started, it is
+      the number requested.
     essential: true
     constraints: {minimum: 0, maximum: 50000000}
   - name: num_hosts
     type: integer
     unit: hosts
-    description: Hosts allocated.
+    description: The number of hosts allocated to the run.
     essential: true
     constraints: {minimum: 0, maximum: 1000000}
   - name: num_gpus
     type: number
     unit: GPUs
-    description: GPUs allocated over all hosts. Null where the source cannot say.
+    description: >
+      The number of GPUs allocated to the run on all its hosts together. A MIG slice counts as 1. It is null if the
+      records do not give the number.
     constraints: {minimum: 0, maximum: 1000000}
   - name: gpu_model
     type: string
-    description: The model of those GPUs, or several joined by commas. Where the record names none, that of the run's nodes.
+    description: >
+      The model of the run's GPUs. Several models are separated by commas. If the record names no model, corehours takes
+      it from the run's nodes.
   - name: max_mem_gb
     type: number
     unit: GiB
-    description: Memory allocated over all hosts, not peak use.
+    description: >
+      The memory allocated to the run on all its hosts together, in GiB. This is not the peak use, which is in
+      peak_mem_gb.
     constraints: {minimum: 0, maximum: 100000000}
   - name: peak_mem_gb
     type: number
     unit: GiB
-    description: Peak memory as measured. For Slurm, the largest step's sum over its tasks; the file has a warning where it cannot give that.
+    description: >
+      The measured peak memory of the run, in GiB. For Slurm, it is the sum over the tasks of the largest step, and the
+      input file gets a warning if it does not give that sum. It is null if memory was not measured.
   - name: cpu_seconds
     type: number
     unit: s
-    description: CPU time as the scheduler accounts it. Null if not measured.
+    description: The CPU time that the scheduler recorded for the run, in seconds. It is null if it was not measured.
     constraints: {minimum: 0}
   - name: mem_gb_seconds
     type: number
     unit: GiB s
-    description: Memory use over time as the scheduler accounts it.
+    description: The run's memory use multiplied by time, as the scheduler recorded it, in GiB-seconds.
   - name: io_gb
     type: number
     unit: GiB
-    description: Data transferred as the scheduler accounts it.
+    description: The amount of data that the run transferred, as the scheduler recorded it, in GiB.
   - name: exit_status
     type: integer
-    description: The job's return code.
+    description: The job's exit code.
   - name: exit_signal
     type: integer
-    description: The signal that ended it.
+    description: The number of the signal that ended the run.
   - name: reservation_id
     type: string
-    description: The reservation that it ran in, as the scheduler prints it.
+    description: The ID of the reservation that the job ran in, as the scheduler prints it.
   - name: reservation_name
     type: string
-    description: That reservation's name.
+    description: The name of the reservation that the job ran in.
   - name: group_name
     type: string
-    description: Its user's Unix group.
+    description: The Unix group of the job's user.
   - name: project
     type: string
-    description: Its project. For Slurm, the WCKey.
+    description: The job's project. For Slurm, it is the WCKey.
   - name: department
     type: string
-    description: Its Grid Engine department or LSF share account.
+    description: The job's department in Grid Engine, or its share account in LSF.
   - name: account_string
     type: string
-    description: The account that its user named with -A; in Slurm, the account that it ran under.
+    description: >
+      The account that the user named with the option -A. For Slurm, it is the account that the job ran under.
   - name: qos
     type: string
-    description: Its quality of service or service class.
+    description: The job's quality of service (QOS) or service class.
   - name: node_list
     type: string
-    description: Its hosts, joined by commas. Ranges such as cn[01-04] stay folded.
+    description: The hosts of the run, separated by commas. Ranges such as cn[01-04] are not expanded.
   - name: resource_request
     type: string
-    description: What it asked for, such as LSF's effective request or Slurm's constraints.
+    description: >
+      The job's resource request in the scheduler's own words, such as LSF's effective resource requirement or Slurm's
+      constraints.
   - name: resources
     type: string
-    description: Named quantities that it held or used, as name=value joined by commas, such as Slurm's AllocTRES.
+    description: >
+      The resources that the run held or used, as name=value pairs separated by commas. For Slurm, this is AllocTRES.
   - name: licenses
     type: string
-    description: Licences that it held, as name=count joined by commas.
+    description: The licences that the run held, as name=count pairs separated by commas.
   - name: requeue_time
     type: string
-    description: The job CSV's requeue_time as it was written. Kept, not used.
+    description: >
+      The column requeue_time of a job CSV, exactly as it was written. corehours keeps it but does not use it.
   - name: ru_utime
     type: number
     unit: s
-    description: User CPU time.
+    description: The CPU time that the run spent in user mode, in seconds.
   - name: ru_stime
     type: number
     unit: s
-    description: System CPU time.
+    description: The CPU time that the run spent in system mode, in seconds.
   - name: ru_maxrss
     type: number
-    description: Peak resident size, in the unit of whoever wrote the file.
+    description: The run's peak resident set size (RSS). It is not converted, so its unit is that of the input file.
   - name: ru_majflt
     type: number
-    description: Page faults.
+    description: The number of the run's major page faults.
   - name: ru_minflt
     type: number
-    description: Page reclaims.
+    description: The number of the run's minor page faults (page reclaims).
   - name: ru_nswap
     type: number
-    description: Times swapped out.
+    description: The number of times that the run was swapped out.
   - name: ru_inblock
     type: number
-    description: Block reads.
+    description: The number of the run's block input operations.
   - name: ru_oublock
     type: number
-    description: Block writes.
+    description: The number of the run's block output operations.
   - name: ru_msgsnd
     type: number
-    description: IPC messages sent.
+    description: The number of IPC messages that the run sent.
   - name: ru_msgrcv
     type: number
-    description: IPC messages received.
+    description: The number of IPC messages that the run received.
   - name: gpu_equivalents
     type: number
     unit: GPUs
-    description: GPUs, with each MIG slice and shard as its fraction of one. Null if their number or a fraction is unknown.
+    description: >
+      The number of GPUs that the run held, where a MIG slice or a shard counts as its fraction of a GPU. It is null if
+      the number of GPUs or one of the fractions is unknown.
     constraints: {minimum: 0}
   - name: source_file
     type: string
-    description: The file that the record came from.
+    description: The input file that the record came from.
   - name: source_line
     type: integer
-    description: The line on which the record begins, from 1.
+    description: The line of the input file on which the record begins. The first line is 1.
   - name: application
     type: string
-    description: Its LSF application profile, from bsub -app.
+    description: The job's LSF application profile, from bsub -app.
   - name: job_group
     type: string
-    description: Its LSF job group, from bsub -g.
+    description: The job's LSF job group, from bsub -g.
   - name: license_project
     type: string
-    description: Its LSF License Scheduler project, from bsub -Lp.
+    description: The job's project in LSF License Scheduler, from bsub -Lp.
   - name: num_tasks
     type: integer
-    description: The most tasks that any of its Slurm steps had, PBS's mpiprocs, or a parallel HTCondor job's slots.
+    description: >
+      The number of the run's parallel tasks. For Slurm, it is the most tasks that any step had. For PBS, it is
+      mpiprocs. For a parallel HTCondor job, it is the number of slots.
   - name: steps_out_of_memory
     type: integer
-    description: How many of its Slurm steps were killed for lack of memory, whatever its own state. Null if none is known.
+    description: >
+      The number of the run's Slurm steps that were killed for lack of memory, whatever the state of the job itself. It
+      is null if no such step is known.
   - name: peak_mem_basis
     type: string
     description: >
-      How Slurm's peak_mem_gb was found: `total` over a step's tasks, an `estimate` from MaxRSS times NTasks, or that of
-      `one_task` where there may be many.
+      How peak_mem_gb was found for a Slurm run. `total` is the sum over the tasks of a step. `estimate` is MaxRSS times
+      NTasks. `one_task` is the memory of one task, although the run may have had many.
   - name: jobstats_cpu_efficiency
     type: number
-    description: CPU time divided by core time, from Jobstats.
+    description: >
+      The run's CPU time divided by its allocated core time, as Jobstats measured it. It is null if Jobstats gave no
+      figure.
     constraints: {minimum: 0}
   - name: jobstats_memory_efficiency
     type: number
-    description: Peak memory divided by allocated memory on all hosts, from Jobstats.
+    description: >
+      The run's peak memory divided by its allocated memory on all hosts, as Jobstats measured it. It is null if
+      Jobstats gave no figure.
     constraints: {minimum: 0}
   - name: host_peak_mem_gb
     type: number
     unit: GiB
-    description: The peak memory of its fullest host, by Jobstats.
+    description: >
+      The run's peak memory on the host where it used the most, in GiB, as Jobstats measured it. It is null if Jobstats
+      gave no figure.
   - name: gpu_efficiency
     type: number
-    description: The mean utilisation of its measured GPUs over the run, from 0 to 1. Null if none was measured.
+    description: The mean utilisation of the run's measured GPUs, from 0 to 1. It is null if no GPU was measured.
     constraints: {minimum: 0, maximum: 1}
   - name: gpu_memory_efficiency
     type: number
-    description: Peak memory divided by the total memory of its measured GPUs, from 0 to 1.
+    description: >
+      The peak memory of the run's measured GPUs divided by their total memory, from 0 to 1. It is null if GPU memory
+      was not measured.
     constraints: {minimum: 0, maximum: 1}
   - name: gpu_source
     type: string
     description: >
-      It is `jobstats` if gpu_efficiency and gpu_memory_efficiency come from Jobstats, and null if they are in the
-      scheduler's record.
+      Where gpu_efficiency and gpu_memory_efficiency came from. It is `jobstats` for Jobstats. It is null if they came
+      from the scheduler's record.
   - name: gpu_peak_utilization
     type: number
     description: >
-      The highest sample of its GPUs' utilisation, from 0 to 1, by Slurm's gres/gpuutil. One busy moment gives 1, so
-      it does not measure efficiency. 0 means that no GPU was seen working.
+      The highest sample of the utilisation of the run's GPUs, from 0 to 1. It comes from Slurm's gres/gpuutil. One busy
+      moment is enough to give 1, so it does not measure efficiency. 0 means that no GPU was seen working.
   - name: gpu_peak_mem_gb
     type: number
     unit: GiB
-    description: The peak memory of its GPUs, added up.
+    description: The peak memory of all the run's GPUs together, in GiB.
   - name: metered_kwh
     type: number
     unit: kWh
-    description: The energy in its record, which may include other jobs on its nodes. Use job_energy for the run's own.
+    description: >
+      The energy in the scheduler's record of the run, in kWh. It may include other jobs on the same nodes, so use the
+      table job_energy for the run's own energy. It is null if energy was not measured.
     constraints: {minimum: 0}
   - name: energy_meter
     type: string
-    description: "What that energy covers: its whole `nodes`, its `gpus`, or the `job` and nothing else."
+    description: >
+      What the measurement in metered_kwh covers. It is `nodes` for the run's whole nodes, `gpus` for its GPUs only, or
+      `job` for this job alone.
   - name: scheduler_account
     type: string
-    description: The account as the scheduler wrote it. It differs from account only where the file of aliases renames it.
+    description: >
+      The account as the scheduler wrote it. It differs from the column account only if the file of aliases renames the
+      account.
   - name: scheduler_user
     type: string
-    description: The user as the scheduler wrote it. It differs from user_name only where the file of aliases renames it.
+    description: >
+      The user as the scheduler wrote it. It differs from user_name only if the file of aliases renames the user.
   - name: requested_resources
     type: string
-    description: What it asked for, in the form of `resources`. It is Slurm's ReqTRES or HTCondor's request, else null.
+    description: >
+      The resources that the job requested, as name=value pairs separated by commas. It is Slurm's ReqTRES or HTCondor's
+      request. It is null for other schedulers.
   - name: scheduler_server
     type: string
-    description: The HTCondor schedd that numbered the job. A pool may have several, and each counts its own jobs.
+    description: >
+      The HTCondor schedd that gave the job its number. A pool may have several schedds, and each one numbers its own
+      jobs.
   - name: usage_is_estimate
     type: boolean
     description: >
-      True where the run's length or size is an estimate, as for an earlier run of an HTCondor job that has no epoch ad,
-      or a resized LSF job whose JOB_RESIZE records are missing. Null for other schedulers.
+      True if the run's length or size is an estimate. Examples are an earlier run of an HTCondor job that has no epoch
+      ad, and a resized LSF job whose JOB_RESIZE records are missing. It is null for other schedulers.

@@ -1,26 +1,30 @@
 kind: view
 description: >
-  Licences that runs held, where the records name them, by the month of the runs' start. A licence counts for the
-  whole of a run, whenever it was checked out, unless the job asked for a shorter hold. Names are spelt as the
-  scheduler spells them; resource_daily has them under the names in your settings.
+  The licences that runs held according to their records, by the month in which the runs started. A licence counts for
+  the whole run, no matter when it was checked out, unless the job requested it for a shorter time. The names are spelt
+  as the scheduler spells them. The table resource_daily uses the names from your settings instead.
 primaryKey: [cluster, month, license, account, user_name]
 fields:
   - {from: job_runs, names: [cluster, month]}
   - name: license
     type: string
-    description: The licence's name.
+    description: The name of the licence, as the scheduler spells it.
   - {from: job_runs, names: [account, user_name]}
   - name: runs
     type: integer
-    description: Runs that held it.
+    description: The number of runs that held the licence.
   - name: license_hours
     type: number
     unit: licence h
-    description: The number held times the time for which they were held. A name with no number counts as 1.
+    description: >
+      The number of licences held, multiplied by the hours for which they were held. A licence that is listed without a
+      number counts as 1.
   - name: wait_hours
     type: number
     unit: h
-    description: How long those runs waited in all, for this or any other reason.
+    description: >
+      The total time that the runs with this licence waited before they started, in hours. It counts waiting for any
+      reason.
 sql: |
   WITH held AS (
     SELECT cluster, month, run_id, account, user_name, run_seconds, wait_seconds, trim(listed.item) AS item

@@ -1,18 +1,27 @@
 kind: view
 description: >
-  Runs that failed or were started again, and the hours that they took, by the month of their start. Runs that their
-  users cancelled are not among them.
+  The runs that failed or were requeued, and the hours that they used, by the month in which they started. Runs that
+  their users cancelled are not included.
 primaryKey: [cluster, month, account, user_name, queue, state]
 fields:
   - {from: job_runs, names: [cluster, month, account, user_name, queue]}
   - name: outcome
     type: string
-    description: requeued for the states requeued and preempted; failed for failed, timeout, out_of_memory and node_fail.
+    description: >
+      It is `requeued` for runs in the states requeued and preempted. It is `failed` for runs in the states failed,
+      timeout, out_of_memory and node_fail.
   - {from: job_runs, names: [state]}
   - name: runs
     type: integer
-    description: Runs that started and ended so.
-  - {from: usage_daily, names: [core_hours, gpu_hours]}
+    description: The number of runs that started and then ended in this state.
+  - {from: usage_daily, names: [core_hours]}
+  - name: gpu_hours
+    type: number
+    unit: GPU h
+    description: >
+      The allocated GPUs multiplied by the elapsed time, in GPU-hours. Unlike in usage_daily, a MIG slice counts as a
+      whole GPU. It is null if the number of GPUs is unknown for all runs in the row.
+    constraints: {minimum: 0}
 sql: |
   SELECT cluster, month, account, user_name, queue, state,
     CASE WHEN state IN ('requeued', 'preempted') THEN 'requeued' ELSE 'failed' END AS outcome,

@@ -1,12 +1,13 @@
 kind: internal
-description: How many of a document's job records in one month were duplicates or fragments. input_files adds these up.
+description: >
+  How many of a document's job records in one month were duplicates or fragments. The table input_files adds these up.
 fields:
   - name: document
     type: integer
-    description: The document's number in the ledger.
+    description: The number of the document in the archive's ledger.
   - name: duplicate
     type: integer
-    description: Records of a run that another record replaced.
+    description: The number of records that another record of the same run replaced.
   - name: joined
     type: integer
-    description: Fragments that were joined to a run, or belong to none.
+    description: The number of fragments that were joined to a run, or that belong to no run.

@@ -1,13 +1,15 @@
 kind: internal
-description: Runs of one month whose records differ, where nothing tells which record was written later.
+description: >
+  The runs of one month whose records differ, if nothing shows which record was written later. There is one row for each
+  pair of files.
 fields:
   - {from: job_runs, names: [source_file, job_id]}
   - name: other_file
     type: string
-    description: The file of the record that lost. It may be the same file.
+    description: The file of the record that was not chosen. It may be the same file as source_file.
   - name: runs
     type: integer
-    description: How many runs the two files differ in. job_id is one of them.
+    description: The number of runs on which the two files differ. The column job_id names one of them.
   - name: columns
     type: string
-    description: The columns that differ, joined by commas.
+    description: The names of the columns that differ, separated by commas.

@@ -1,13 +1,17 @@
 kind: internal
-description: The GPU models on each node, with a row for each change. Empty if no listing names a model.
+description: The GPU models of each node, with one row for each change. The table is empty if no listing names a model.
 fields:
   - {from: job_runs, names: [cluster]}
   - name: node
     type: string
-    description: The node's name, in lower case and without its domain.
+    description: The name of the node, in lower case and without its domain.
   - name: gpu_models
     type: string
-    description: Its models, joined by commas, where an empty name is an unknown model. Null if it has no GPUs.
+    description: >
+      The node's GPU models, separated by commas. An empty name stands for an unknown model. It is null if the node has
+      no GPUs.
   - name: valid_from
     type: datetime
-    description: When a listing first showed this. Null for the first row, which also holds for earlier times.
+    description: >
+      The time of the first listing that showed this state. It is null in the first row, which also applies to all
+      earlier times.

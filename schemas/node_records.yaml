@@ -4,60 +4,61 @@ monthBy: [time]
 fields:
   - name: time
     type: datetime
-    description: When the snapshot was taken.
+    description: The time at which the snapshot or report was taken.
     constraints: {required: true, minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: time_is_estimate
     type: boolean
-    description: True where that time is the file's modification time.
+    description: >
+      True if the time of the snapshot or report is an estimate, because it was taken from the file's modification time.
   - name: is_partial
     type: boolean
-    description: True if the snapshot breaks off or is damaged, so that what it lacks is not gone.
+    description: True if the snapshot is cut short or damaged. Anything that is missing from it may then still exist.
   - name: node
     type: string
-    description: The node's name.
+    description: The name of the node.
     constraints: {required: true}
   - name: cores
     type: integer
     unit: cores
-    description: Cores or slots, counted as the scheduler counts those of jobs.
+    description: The number of cores or slots, counted as the scheduler counts those of jobs.
     essential: true
     constraints: {minimum: 0, maximum: 1000000}
   - name: gpus
     type: number
     unit: GPUs
-    description: GPUs.
+    description: The number of GPUs of the node.
     constraints: {minimum: 0, maximum: 10000}
   - name: memory_gb
     type: number
     unit: GiB
-    description: Memory.
+    description: The amount of memory, in GiB.
     constraints: {minimum: 0}
   - name: amounts
     type: string
-    description: Its GPUs by model and its other countable resources, as `amounts_text` writes them.
+    description: The GPUs by model and the other countable resources, as `amounts_text` writes them.
   - name: queues
     type: string
     description: >
-      The queues or partitions that it serves, joined by commas, as NAME=SLOTS where a queue has a number of slots on it.
-      Null if the listing does not say.
+      The queues or partitions that the node serves, separated by commas. A queue that has a number of slots on the node
+      is written as NAME=SLOTS. It is null if the listing does not say.
   - name: state
     type: string
-    description: Whether it could take work.
+    description: Whether the node could take work.
     constraints: {required: true, enum: [up, down, drained]}
   - name: scheduler_state
     type: string
-    description: The scheduler's own word for that.
+    description: The state of the node in the scheduler's own word.
   - name: state_time
     type: datetime
-    description: When it was drained or went down, if the listing says.
+    description: The time at which the node was drained or went down. It is null if the listing does not say.
   - name: threads_per_core
     type: integer
-    description: How many of its `cores` are threads of one physical core.
+    description: How many of the node's `cores` are threads of one physical core.
     constraints: {minimum: 1}
   - name: weight
     type: integer
-    description: Slurm prefers nodes of lower weight.
+    description: The node's weight in Slurm, which prefers nodes of lower weight.
   - name: features
     type: string
-    description: The features that jobs can ask for, joined by commas.
+    description: The node's features that jobs can request, separated by commas.
   - {from: job_runs, names: [source_line]}

@@ -1,4 +1,5 @@
-description: How a closed month's recalculated charges differ from what has been billed for it.
+description: >
+  The differences between the newly calculated charges of a closed month and what has been billed for that month.
 kind: internal
 fields:
   - {from: charges}

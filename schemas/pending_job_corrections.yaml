@@ -1,4 +1,4 @@
-description: The detail behind pending_corrections, by run.
+description: The details behind pending_corrections, for each run.
 kind: internal
 fields:
   - {from: job_charges}

@@ -1,18 +1,18 @@
-description: One row for each record that could not be read or that broke its contract.
+description: One row for each input record that could not be read, or that broke a rule for its values.
 fields:
   - name: source_file
     type: string
-    description: The file that holds it.
+    description: The input file that holds the rejected record.
     constraints: {required: true}
   - name: source_line
     type: integer
-    description: The line on which it begins, from 1.
+    description: The line of the input file on which the record begins. The first line is 1.
     constraints: {required: true}
   - name: reason
     type: string
-    description: What is wrong with it.
+    description: The reason why the record was rejected.
     constraints: {required: true}
   - name: text
     type: string
-    description: The record as written, cut at 4,000 characters.
+    description: The record as it is written in the file. It is cut off after 4,000 characters.
     private: true

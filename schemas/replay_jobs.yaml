@@ -1,4 +1,6 @@
-description: Each job's place in each replayed schedule, beside the baseline's and the recorded one.
+description: >
+  One row for each job in each replay. It gives the job's simulated times beside its wait in the baseline replay and its
+  recorded wait. The simulated times are estimates.
 primaryKey: [replay, policy, cores, what_if, run_id]
 orderings:
   - {earlier: start_time, later: finish_time}
@@ -8,43 +10,56 @@ fields:
   - name: num_cores
     type: integer
     unit: cores
-    description: The cores that it held in the replay, or asked for if it never started.
+    description: >
+      The number of cores that the job held in the replay. If it never started there, it is the number that the job
+      requested.
   - name: arrival_time
     type: datetime
-    description: When it entered the queue.
+    description: The time at which the job entered the queue in the replay.
   - name: start_time
     type: datetime
-    description: When it started in the replay. Null if it never did.
+    description: The time at which the job started in the replay. It is null if the job never started there.
   - name: finish_time
     type: datetime
-    description: When it ended in the replay.
+    description: The time at which the job ended in the replay. It is null if the job never started there.
   - name: run_seconds
     type: number
     unit: s
-    description: Its run time, cut to its limit.
+    description: >
+      The job's run time in the replay, in seconds. Policies other than `slurm` cut it to the job's time limit. It is
+      null if the job never started in the replay.
   - name: wait_seconds
     type: number
     unit: s
-    description: From its arrival to that start.
+    description: >
+      The time from the job's arrival to its start in the replay, in seconds. It is null if the job never started there.
     constraints: {minimum: 0}
   - name: bounded_slowdown
     type: number
-    description: max(1, (wait + run) / max(run, 10 s)).
+    description: >
+      The job's bounded slowdown in the replay, which is max(1, (wait + run time) / max(run time, 10 seconds)). It is
+      null if the job never started there.
   - name: baseline_wait_seconds
     type: number
     unit: s
-    description: Its wait in the baseline replay.
+    description: The job's wait in the baseline replay, in seconds.
   - name: recorded_wait_seconds
     type: number
     unit: s
-    description: Its wait as recorded, from the same arrival.
+    description: The job's real wait according to the records, in seconds. It is counted from arrival_time.
   - name: cost
     type: number
-    description: What the scenario charges for it. Null with no scenario, or if it cannot be priced.
+    description: >
+      The estimated cloud cost of the job, in the currency of the scenario's price table. It is null if the replay has
+      no scenario, or if the job cannot be priced.
   - {from: replay_results, names: [what_if]}
   - name: node_list
     type: string
-    description: For the policy slurm, its nodes in the replay, joined by commas. An added node reads like ga01+1.
+    description: >
+      The job's nodes in the replay, separated by commas. A node that a what-if added has a name such as ga01+1. It is
+      null unless the policy is `slurm`.
   - name: waited_for
     type: string
-    description: For the policy slurm, the cause of the longest part of its wait.
+    description: >
+      The cause of the longest part of the job's wait in the replay. It is null unless the policy is `slurm` and the job
+      waited.

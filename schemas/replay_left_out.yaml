@@ -1,15 +1,15 @@
-description: The jobs that a replay could not take, counted by reason.
+description: The number of jobs that each replay left out, for each reason.
 primaryKey: [replay, policy, cores, what_if, reason]
 fields:
   - {from: replay_results, names: [cluster, replay, policy, cores]}
   - name: reason
     type: string
-    description: Why they were left out.
+    description: The reason why the jobs were left out of the replay.
   - name: jobs
     type: integer
-    description: How many.
+    description: The number of jobs that were left out for this reason.
     constraints: {minimum: 0}
   - {from: replay_results, names: [what_if]}
   - name: job_ids
     type: string
-    description: For the jobs that fit no node, their ids, joined by commas.
+    description: The IDs of the jobs that fit on no node, separated by commas. It is null for the other reasons.

@@ -1,5 +1,7 @@
 kind: internal
-description: The distinct allocations of each month's periods. Most occurrences of a reservation share one.
+description: >
+  The different sets of nodes and resources that reservations hold in each month. Most occurrences of a reservation
+  share one such allocation.
 fields:
   - {from: job_runs, names: [month]}
   - name: allocation
@@ -9,5 +11,6 @@ fields:
   - {from: reservation_nodes, names: [node]}
   - name: resource
     type: string
-    description: As in reservation_nodes. Null for a node that is listed without any resource.
+    description: >
+      The reserved resource, named as in reservation_nodes. It is null for a node that is listed without any resource.
   - {from: reservation_nodes, names: [amount]}

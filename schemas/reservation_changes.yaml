@@ -1,27 +1,33 @@
 description: >
-  Each change that snapshots and logs show in a reservation. Its first row is its first state, with no old value.
+  One row for each change to an attribute of a reservation that a snapshot or a log shows. The first row of a
+  reservation gives its first state, and has no old value.
 fields:
   - {from: job_runs, names: [cluster]}
   - name: month
     type: string
-    description: The month of the change, in the site's zone.
+    description: The month of the change, as YYYY-MM in the site's time zone.
     constraints: {required: true}
   - {from: reservations, names: [reservation_id, generation]}
   - name: time
     type: datetime
-    description: When it was logged, or when the first snapshot that shows it was taken.
+    description: The time at which the change was logged, or the time of the first snapshot that shows it.
     constraints: {required: true}
   - name: time_is_estimate
     type: boolean
-    description: True unless a log or history gives the time.
+    description: >
+      True if the time of the change is an estimate. It is false only if a log or a history of reservations gives the
+      time.
     constraints: {required: true}
   - name: attribute
     type: string
-    description: A column of reservations, or `resources.NAME` or `other_attributes.NAME` for a member of those.
+    description: >
+      The attribute that changed. It is a column of the table reservations. For a key inside one of its JSON columns, it
+      is `resources.NAME` or `other_attributes.NAME`.
     constraints: {required: true}
   - name: old_value
     type: string
-    description: The value before, as text, with times in UTC. Null if it was not set.
+    description: >
+      The value of the attribute before the change, as text. Times are in UTC. It is null if the attribute was not set.
   - name: new_value
     type: string
-    description: The value after.
+    description: The value of the attribute after the change, as text. Times are in UTC.

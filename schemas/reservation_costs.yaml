@@ -1,6 +1,6 @@
 description: >
-  What the idle cores and GPUs of each held occurrence would cost in the cloud under each scenario. Every figure
-  is an estimate, in the currency of the scenario's price table.
+  What the idle cores and GPUs of reservations would cost in the cloud. There is one row for each scenario and each
+  occurrence that has begun. Every cost is an estimate, in the currency of the scenario's price table.
 primaryKey: [scenario, cluster, reservation_id, generation, occurrence]
 orderings:
   - {earlier: start_time, later: counted_until}
@@ -8,7 +8,9 @@ fields:
   - {from: job_runs, names: [cluster]}
   - name: month
     type: string
-    description: The month of the occurrence's start. Its hours in later months are in this row too.
+    description: >
+      The month in which the occurrence started, as YYYY-MM. The row also includes the occurrence's hours in later
+      months.
     constraints: {required: true}
   - {from: job_costs, names: [scenario]}
   - from: reservation_occurrences
@@ -17,41 +19,54 @@ fields:
   - name: status
     type: string
     description: >
-      `priced`, `maintenance` (which is never idle), or why `cost` is null. For some of its hours the records
-      lack its cores (`unknown_size`), its jobs (`unknown_use`) or its GPUs (`unknown_gpus`), or it has idle GPUs
-      and the scenario has no instance type with any (`no_gpu_price`). After a backfill of some months, a later one
-      that it runs into may have no rates yet (`month_not_built`).
+      It is `priced`, or `maintenance` (which never counts as idle), or the reason why the cost is null. `unknown_size`,
+      `unknown_use` and `unknown_gpus` mean that for some hours the records lack the reservation's cores, its jobs or
+      its GPUs. `no_gpu_price` means that GPUs were idle and the scenario has no instance type with GPUs.
+      `month_not_built` means that the occurrence reaches into a later month that has no rates yet, which can happen
+      after a Dagster backfill.
     constraints:
       required: true
       enum: [priced, maintenance, unknown_size, unknown_use, unknown_gpus, no_gpu_price, month_not_built]
   - name: core_hours_with_gpus
     type: number
     unit: core-hours
-    description: The part of idle_core_hours that comes with the idle GPUs, and is paid for in their price.
+    description: >
+      The part of idle_core_hours that is not priced separately, because the cloud price of the idle GPUs includes these
+      cores.
     constraints: {required: true, minimum: 0}
   - name: core_hour_rate
     type: number
-    description: The price of each other idle core-hour, averaged over its months. Null if there is none to price.
+    description: >
+      The cloud price of one idle core-hour that is not included in the price of a GPU. It is the average over the
+      months of the occurrence. It is null if there is no such core-hour to price.
     constraints: {minimum: 0}
   - name: core_instance_type
     type: string
-    description: The type that priced cores in months with no priced run without GPUs. Null if runs gave the rate.
+    description: >
+      The instance type that gave the price of cores, in months that had no priced run without GPUs. It is null if the
+      price came from the runs.
   - name: gpu_hour_rate
     type: number
-    description: The price of an idle GPU-hour with its cores, averaged over its months. Null if none was priced.
+    description: >
+      The cloud price of one idle GPU-hour, including the cores that come with the GPU. It is the average over the
+      months of the occurrence. It is null if no GPU-hour was priced.
     constraints: {minimum: 0}
   - name: gpu_instance_type
     type: string
-    description: The type that priced GPUs in months with no priced run with GPUs. Null if runs gave the rate.
+    description: >
+      The instance type that gave the price of GPUs, in months that had no priced run with GPUs. It is null if the price
+      came from the runs.
   - name: cost
     type: number
     description: >
-      idle_gpu_hours at gpu_hour_rate, plus idle_core_hours less core_hours_with_gpus at core_hour_rate. Null
-      unless all its idle time and prices are known.
+      The estimated cloud cost of the idle time, in the currency of the scenario's price table. It is idle_gpu_hours *
+      gpu_hour_rate + (idle_core_hours - core_hours_with_gpus) * core_hour_rate. It is null if any of the idle time or
+      any price is unknown.
     constraints: {minimum: 0}
   - name: known_cost
     type: number
     description: >
-      The same as cost where that is known. Otherwise the cost of the idle time that could be priced, or null
-      if none could. `corehours cost` shows the sum of this column.
+      The estimated cloud cost of the idle time that could be priced, in the currency of the scenario's price table. It
+      equals the column cost if that is known. It is null if nothing could be priced. `corehours cost` shows the sum of
+      this column.
     constraints: {minimum: 0}

@@ -1,5 +1,6 @@
 description: >
-  What each held or planned occurrence has of each node and resource. A change of nodes or size begins new rows.
+  The nodes and resources of each occurrence of a reservation that is held or planned. There is one row for each node
+  and resource. New rows begin when the nodes or the size change.
 primaryKey: [cluster, reservation_id, generation, occurrence, node, resource, start_time]
 orderings:
   - {earlier: start_time, later: end_time}
@@ -7,19 +8,23 @@ fields:
   - {from: reservation_occurrences, names: [cluster, month, reservation_id, generation, occurrence]}
   - name: node
     type: string
-    description: The node or vnode. Null for what belongs to no node, such as licences.
+    description: >
+      The name of the node or PBS vnode. It is null for a resource that belongs to no node, such as a licence.
   - name: resource
     type: string
-    description: "`cores`, `gpus`, `memory_gb` (GiB), or the scheduler's name for another resource."
+    description: >
+      The reserved resource. It is `cores`, `gpus`, `memory_gb` (in GiB), or the scheduler's name for another resource.
     constraints: {required: true}
   - name: amount
     type: number
-    description: How much of it. Null where only the reservation's total is known.
+    description: >
+      The amount of the resource that is reserved on this node. It is null if only the total of the reservation is
+      known.
   - name: start_time
     type: datetime
-    description: From when it is held.
+    description: The start of the period in which the reservation holds these resources.
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: Until when.
+    description: The end of the period in which the reservation holds these resources.
     constraints: {required: true}

@@ -1,6 +1,7 @@
 description: >
-  One row for each time that a reservation was held, is planned or was cancelled. The hours of a held one are
-  the sums of reservation_hourly. A rule is expanded up to 366 days past the cluster's latest record.
+  One row for each occurrence of a reservation, whether it was held, is planned or was cancelled. A recurring
+  reservation has many occurrences, which are listed up to 366 days after the cluster's latest record. The hours of a
+  held occurrence are the sums of its rows in reservation_hourly.
 primaryKey: [cluster, reservation_id, generation, occurrence]
 orderings:
   - {earlier: start_time, later: end_time}
@@ -8,88 +9,110 @@ fields:
   - {from: job_runs, names: [cluster]}
   - name: month
     type: string
-    description: The month of its start; for one still to come, that of the cluster's latest record.
+    description: >
+      The month in which the occurrence starts, as YYYY-MM. For a future occurrence, it is the month of the cluster's
+      latest record.
     constraints: {required: true}
   - {from: reservations, names: [reservation_id, generation, name, kind]}
   - name: occurrence
     type: integer
-    description: Its number within the reservation, in order of start.
+    description: The number of the occurrence within its reservation, in order of start time.
     constraints: {required: true, minimum: 1}
   - name: job_reservation_id
     type: string
     description: >
-      The reservation_id that its jobs have in job_runs. Slurm gives each occurrence a number of its own, which
-      is null here until sacctmgr has shown it.
+      The reservation_id that the jobs of this occurrence have in job_runs. Slurm gives each occurrence its own number,
+      so for Slurm it is null until sacctmgr has shown that number.
   - name: start_time
     type: datetime
-    description: When it began, or its planned start if it has not begun.
+    description: The time at which the occurrence began, or its planned start if it has not begun.
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: When it ended, or its planned end if it has not ended.
+    description: The time at which the occurrence ended, or its planned end if it has not ended.
     constraints: {required: true}
   - name: end_is_estimate
     type: boolean
-    description: True where it vanished between two snapshots, or no record shows that it lasted until then.
+    description: >
+      True if end_time is an estimate. That is so if the reservation disappeared between two snapshots, or if no record
+      shows that it lasted until end_time.
     constraints: {required: true}
   - name: status
     type: string
-    description: "`held` once it has begun, `planned` before that, `cancelled` if it never will."
+    description: >
+      The state of the occurrence. It is `planned` before it begins, `held` once it has begun, and `cancelled` if it
+      will never begin.
     constraints: {required: true, enum: [planned, held, cancelled]}
   - name: basis
     type: string
-    description: What gives its period, `log` (or history), `snapshot`, or only the recurrence `rule`.
+    description: >
+      Where the times of the occurrence came from. It is `log` for a log or a history of reservations, `snapshot` for a
+      snapshot, or `rule` if they follow only from the recurrence rule.
     constraints: {required: true, enum: [log, snapshot, rule]}
   - name: counted_until
     type: datetime
-    description: How far the hours of a held one are counted, which is its end unless it is still running.
+    description: >
+      The time up to which the hours of a held occurrence are counted. It is the end of the occurrence, unless the
+      occurrence is still running.
   - name: num_cores
     type: integer
     unit: cores
-    description: The cores that it held at its start.
+    description: The number of cores that the occurrence held at its start.
     constraints: {minimum: 0}
   - name: num_gpus
     type: number
     unit: GPUs
-    description: The GPUs that it held at its start.
+    description: The number of GPUs that the occurrence held at its start.
     constraints: {minimum: 0}
   - name: reserved_core_hours
     type: number
     unit: core-hours
-    description: Cores held times hours. For a planned occurrence, what it will hold; 0 for a cancelled one.
+    description: >
+      The core-hours that the reservation held. For a planned occurrence, it is what it will hold. For a cancelled one,
+      it is 0. It is null if the number of cores is unknown.
     constraints: {minimum: 0}
   - name: used_core_hours
     type: number
     unit: core-hours
-    description: What the jobs submitted to it used within its period. Null where no job records cover it.
+    description: >
+      The core-hours that the reservation's jobs used during the reserved time. It is null if no job records cover that
+      time.
     constraints: {minimum: 0}
   - name: idle_core_hours
     type: number
     unit: core-hours
-    description: Reserved but not used. 0 for maintenance.
+    description: >
+      The core-hours that were reserved but not used. It is 0 for a maintenance reservation. It is null if the reserved
+      or the used core-hours are unknown.
     constraints: {minimum: 0}
   - name: down_core_hours
     type: number
     unit: core-hours
-    description: Reserved for maintenance and not used.
+    description: The core-hours that were reserved for maintenance and not used.
     constraints: {minimum: 0}
   - name: reserved_gpu_hours
     type: number
     unit: GPU-hours
-    description: As reserved_core_hours, for GPUs.
+    description: >
+      The GPU-hours that the reservation held. For a planned occurrence, it is what it will hold. For a cancelled one,
+      it is 0. It is null if the number of GPUs is unknown.
     constraints: {minimum: 0}
   - name: used_gpu_hours
     type: number
     unit: GPU-hours
-    description: As used_core_hours, for GPUs.
+    description: >
+      The GPU-hours that the reservation's jobs used during the reserved time. It is null if no job records cover that
+      time.
     constraints: {minimum: 0}
   - name: idle_gpu_hours
     type: number
     unit: GPU-hours
-    description: As idle_core_hours, for GPUs.
+    description: >
+      The GPU-hours that were reserved but not used. It is 0 for a maintenance reservation. It is null if the reserved
+      or the used GPU-hours are unknown.
     constraints: {minimum: 0}
   - name: down_gpu_hours
     type: number
     unit: GPU-hours
-    description: As down_core_hours, for GPUs.
+    description: The GPU-hours that were reserved for maintenance and not used.
     constraints: {minimum: 0}

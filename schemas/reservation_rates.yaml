@@ -5,20 +5,22 @@ fields:
   - {from: job_costs, names: [cluster, month, scenario]}
   - name: core_hour_rate
     type: number
-    description: The price of a core for an hour.
+    description: The cloud price of one core for one hour.
     constraints: {required: true, minimum: 0}
   - name: core_instance_type
     type: string
-    description: The type that gave core_hour_rate. Null if the month's runs did.
+    description: The instance type that gave core_hour_rate. It is null if the price came from the month's runs.
   - name: gpu_hour_rate
     type: number
-    description: The price of a GPU and its cores for an hour. 0 if GPUs are ignored, and null if no type has any.
+    description: >
+      The cloud price of one GPU and its cores for one hour. It is 0 if the scenario ignores GPUs, and null if no
+      instance type has GPUs.
     constraints: {minimum: 0}
   - name: cores_per_gpu
     type: number
     unit: cores
-    description: How many cores gpu_hour_rate includes.
+    description: The number of cores that gpu_hour_rate includes.
     constraints: {minimum: 0}
   - name: gpu_instance_type
     type: string
-    description: The type that gave gpu_hour_rate. Null if the month's runs did.
+    description: The instance type that gave gpu_hour_rate. It is null if the price came from the month's runs.

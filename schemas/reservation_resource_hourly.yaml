@@ -1,6 +1,6 @@
 description: >
-  The GPUs by model, licences and resources of your own that each held occurrence reserved and used, by UTC clock hour.
-  Cores are in reservation_hourly.
+  The GPUs of each model, the licences and the site-defined resources that each occurrence of a reservation reserved and
+  used, by UTC hour. Only occurrences that have begun have rows. Cores are in reservation_hourly instead.
 primaryKey: [cluster, month, hour, reservation_id, generation, occurrence, part, resource, name]
 fields:
   - {from: reservation_hourly, names: [cluster, month, hour, date, reservation_id, generation, occurrence, part]}
@@ -8,20 +8,27 @@ fields:
   - name: reserved_hours
     type: number
     unit: h
-    description: The amount that it held, times the hours. A MIG slice counts as its fraction of a GPU.
+    description: >
+      The amount of the resource that the reservation held, multiplied by hours. A MIG slice counts as its fraction of a
+      GPU.
     constraints: {minimum: 0}
   - name: used_hours
     type: number
     unit: h
-    description: What the jobs submitted to it held of that. Null where the records cannot tell.
+    description: >
+      The amount of the resource that the reservation's jobs held, multiplied by hours. It is null if the records do not
+      show it.
     constraints: {minimum: 0}
   - name: idle_hours
     type: number
     unit: h
-    description: Reserved less used, and never negative. It is 0 for maintenance.
+    description: >
+      The hours of the resource that were reserved but not used, which is reserved_hours minus used_hours. It is never
+      negative. It is 0 for a maintenance reservation.
     constraints: {minimum: 0}
   - name: down_hours
     type: number
     unit: h
-    description: For maintenance, reserved less used. Otherwise it is 0.
+    description: >
+      The hours of the resource that were reserved for maintenance and not used. It is 0 for other reservations.
     constraints: {minimum: 0}

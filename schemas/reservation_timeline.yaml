@@ -1,5 +1,5 @@
 kind: internal
 description: >
-  The rows of reservation_occurrences before their hours are counted. Until then, a held occurrence has 0 hours.
+  The rows of reservation_occurrences before their hours are counted. A held occurrence has 0 hours in this table.
 fields:
   - {from: reservation_occurrences}

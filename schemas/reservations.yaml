@@ -1,214 +1,248 @@
-description: One row a reservation, as last seen, with every attribute that its records gave.
+description: >
+  One row for each reservation, in the state in which it was last seen. It has every attribute that the reservation's
+  records gave.
 primaryKey: [cluster, reservation_id, generation]
 fields:
   - {from: job_runs, names: [cluster]}
   - name: reservation_id
     type: string
     description: >
-      The id as the scheduler prints it. Slurm's is its name; `unnamed-...` is known only from a schedule
-      file.
+      The ID of the reservation, as the scheduler prints it. For Slurm, it is the reservation's name. An ID that begins
+      with `unnamed-` is a reservation that is known only from Grid Engine's schedule file.
     constraints: {required: true}
   - name: generation
     type: integer
     description: >
-      It tells apart reservations that had the same id. It is 1 for the first, 2 for the second, and so on.
+      A number that distinguishes reservations with the same ID. It is 1 for the first reservation with that ID, 2 for
+      the second, and so on.
     constraints: {required: true, minimum: 1}
   - name: name
     type: string
-    description: The name that it was given, if any.
+    description: The name of the reservation. It is null if the reservation has no name.
   - name: kind
     type: string
     description: >
-      `one_off`, `standing` (it recurs) or `maintenance` (its time is down time, whether or not it recurs).
+      The kind of reservation. A `one_off` reservation happens once, and a `standing` one recurs. The time of a
+      `maintenance` reservation counts as down time, whether or not it recurs.
     constraints: {enum: [one_off, standing, maintenance]}
   - name: owner
     type: string
-    description: The user who made it.
+    description: The user who made the reservation.
   - name: owner_host
     type: string
-    description: The host that it was made from.
+    description: The host from which the reservation was made.
   - name: state
     type: string
     description: >
-      `requested` (not yet confirmed), `confirmed` (waiting for its next period), `running`, `degraded`
-      (confirmed, but a node is unavailable or under maintenance), `finished`, `deleted` (before it had run
-      out) or `refused`.
+      The state of the reservation. `requested` means that it is not confirmed yet. `confirmed` means that it is waiting
+      for its next period. `degraded` means that it is confirmed, but a node is unavailable or under maintenance.
+      `deleted` means that it was removed before its planned end.
     constraints: {enum: [requested, confirmed, running, degraded, finished, deleted, refused]}
   - name: scheduler_state
     type: string
-    description: The scheduler's own word for its state when a snapshot or log last gave one.
+    description: >
+      The state of the reservation in the scheduler's own word, from the last snapshot or log that gave a state.
   - name: scheduler_substate
     type: string
     description: >
-      PBS's reserve_substate, by name. A running reservation that has lost a node has RESV_DEGRADED here.
+      The name of the reservation's reserve_substate in PBS. For example, a running reservation that has lost a node has
+      RESV_DEGRADED.
   - name: substate_number
     type: integer
-    description: That substate as PBS prints it.
+    description: The reservation's reserve_substate in PBS, as the number that PBS prints.
   - name: start_time
     type: datetime
-    description: The start of its period; if it recurs, of the occurrence that was current or next.
+    description: >
+      The start of the reserved period. For a recurring reservation, it is the start of the current or next occurrence
+      at the time when the reservation was last seen.
     essential: true
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: end_time
     type: datetime
-    description: The planned end of that period. Null if it has none.
+    description: >
+      The planned end of the reserved period that begins at start_time. It is null if the reservation has no end.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: duration_seconds
     type: duration
-    description: The planned length of that period.
+    description: The planned length of the reserved period that begins at start_time, in seconds.
     unit: seconds
     constraints: {minimum: 0}
   - name: recurrence_rule
     type: string
     description: >
-      How it recurs, as an iCalendar rule such as FREQ=WEEKLY;BYDAY=MO;COUNT=4. UNTIL is a wall-clock time.
+      The iCalendar rule by which the reservation recurs, such as FREQ=WEEKLY;BYDAY=MO;COUNT=4. An UNTIL in the rule is
+      a local time.
   - name: recurrence_zone
     type: string
-    description: The time zone whose wall clock the rule follows.
+    description: The time zone in which the recurrence rule is applied.
   - name: occurrence_count
     type: integer
-    description: How many occurrences the scheduler planned in all.
+    description: The total number of occurrences that the scheduler planned for the reservation.
     constraints: {minimum: 0}
   - name: occurrence_index
     type: integer
-    description: Which of them was current or next, from 1, by the scheduler's count.
+    description: >
+      The scheduler's number for the current or next occurrence at the time when the reservation was last seen. The
+      first occurrence is 1.
     constraints: {minimum: 0}
   - name: num_cores
     type: integer
-    description: Cores or slots asked for, else those granted, counted as the scheduler counts those of jobs.
+    description: >
+      The number of cores or slots that the reservation requested, or the number granted if the request is unknown. They
+      are counted as the scheduler counts the cores of jobs.
     unit: cores
     constraints: {minimum: 0, maximum: 100000000}
   - name: num_gpus
     type: number
-    description: GPUs asked for.
+    description: The number of GPUs that the reservation requested.
     unit: GPUs
     constraints: {minimum: 0, maximum: 10000000}
   - name: num_hosts
     type: integer
-    description: Nodes asked for, else those granted. PBS counts chunks here.
+    description: >
+      The number of nodes that the reservation requested, or the number granted if the request is unknown. For PBS, it
+      is the number of chunks.
     constraints: {minimum: 0}
   - name: memory_gb
     type: number
-    description: Memory asked for.
+    description: The memory that the reservation requested, in GiB.
     unit: GiB
     constraints: {minimum: 0}
   - name: resources
     type: string
     description: >
-      Everything asked for, as a JSON object in the scheduler's words: Resource_List, TRES or resource_list.
+      All the resources that the reservation requested, as a JSON object with the scheduler's own names. They come from
+      Resource_List, TRES or resource_list.
   - name: nodes
     type: string
-    description: Its nodes as the scheduler prints them. reservation_nodes has them one by one.
+    description: >
+      The nodes of the reservation, as the scheduler prints them. The table reservation_nodes lists them one by one.
   - name: exclusive
     type: string
     description: >
-      `node` or `host` where it blocks all of each of its nodes, or of their hosts, whatever it asked for.
+      It is `node` if the reservation blocks its whole nodes, and `host` if it blocks their whole hosts, however little
+      it requested.
     constraints: {enum: [node, host]}
   - name: queue
     type: string
-    description: Its own queue in PBS, its partition in Slurm.
+    description: The reservation's own queue in PBS, or its partition in Slurm.
   - name: server
     type: string
-    description: The server that holds it.
+    description: The scheduler's server that holds the reservation.
   - name: account
     type: string
-    description: The account that it was made under.
+    description: The account under which the reservation was made.
   - name: group_name
     type: string
-    description: The Unix group that it was made under.
+    description: The Unix group under which the reservation was made.
   - name: flags
     type: string
-    description: Slurm's flags, separated by commas.
+    description: The reservation's flags in Slurm, separated by commas.
   - name: access_method
     type: string
     description: >
-      How the access lists are read. `most_specific`: they are sorted and the first match decides, as in PBS.
-      `membership`: an entry with `-` denies, any other allows, and a list of denials alone allows everyone
-      else, as in Slurm and Grid Engine. Null where the record does not give the lists.
+      How the reservation's access lists are applied. With `most_specific` (PBS), the entries are sorted and the first
+      match decides. With `membership` (Slurm and Grid Engine), an entry with `-` denies access and any other entry
+      allows it, and a list that has only denials allows everyone else. It is null if the record does not give the
+      lists.
     constraints: {enum: [most_specific, membership]}
   - name: authorized_users
     type: string
-    description: Users who may submit to it, separated by commas. A leading `-` denies.
+    description: >
+      The users who may submit jobs to the reservation, separated by commas. An entry that begins with `-` denies
+      access.
   - name: authorized_groups
     type: string
-    description: Unix groups that may submit to it, separated by commas. A leading `-` denies.
+    description: >
+      The Unix groups that may submit jobs to the reservation, separated by commas. An entry that begins with `-` denies
+      access.
   - name: authorized_hosts
     type: string
-    description: Hosts from which jobs may be submitted to it, separated by commas. A leading `-` denies.
+    description: >
+      The hosts from which jobs may be submitted to the reservation, separated by commas. An entry that begins with `-`
+      denies access.
   - name: authorized_accounts
     type: string
-    description: Accounts that may submit to it, separated by commas. A leading `-` denies.
+    description: >
+      The accounts that may submit jobs to the reservation, separated by commas. An entry that begins with `-` denies
+      access.
   - name: mail_points
     type: string
     description: >
-      When mail is sent: `a` ended early, `b` begins, `c` confirmed, `e` ends, `n` never. PBS's default is
-      `ac`.
+      Letters that say when the scheduler sends mail about the reservation. It sends mail when the reservation ends
+      early (`a`), begins (`b`), is confirmed (`c`) or ends (`e`). `n` means never. The default in PBS is `ac`.
   - name: mail_users
     type: string
-    description: Who gets that mail. PBS's default is the owner.
+    description: The users who get mail about the reservation. The default in PBS is the owner.
   - name: interactive_seconds
     type: duration
     description: >
-      How long pbs_rsub waited for confirmation. Negative: it was to be dropped if not confirmed by then.
+      How long pbs_rsub waited for the reservation to be confirmed, in seconds. A negative value means that PBS was to
+      delete the reservation if it was not confirmed in that time.
     unit: seconds
   - name: delete_idle_seconds
     type: duration
-    description: It is given up after standing idle for this long.
+    description: How long the reservation may be idle before the scheduler deletes it, in seconds.
     unit: seconds
     constraints: {minimum: 0}
   - name: retry_time
     type: datetime
-    description: When a degraded reservation will next be confirmed again.
+    description: The time at which the scheduler will next try to confirm a degraded reservation again.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: from_job
     type: string
-    description: The job that it was made from, or that was to be moved into it.
+    description: The job from which the reservation was made, or the job that was to be moved into the reservation.
   - name: priority
     type: integer
-    description: The Priority of old PBS servers.
+    description: The reservation's attribute Priority on old PBS servers.
   - name: user_list
     type: string
     description: >
-      The User_List of old PBS servers: the names to run under, by host.
+      The reservation's attribute User_List on old PBS servers. It gives the user name to run under on each host.
   - name: group_list
     type: string
     description: >
-      The group_list of old PBS servers: the groups to run under, by host.
+      The reservation's attribute group_list on old PBS servers. It gives the group to run under on each host.
   - name: hash_name
     type: string
-    description: >
-      The hashname of old PBS servers: the base name of its file.
+    description: The reservation's attribute hashname on old PBS servers. It is the base name of the reservation's file.
   - name: reservation_type
     type: string
-    description: The reserve_type of old PBS servers.
+    description: The reservation's attribute reserve_type on old PBS servers.
   - name: variables
     type: string
-    description: The PBS_ variables of PBS's Variable_List. The rest of a user's environment is not kept.
+    description: >
+      The variables in the reservation's Variable_List in PBS whose names begin with PBS_. corehours does not keep the
+      rest of the user's environment.
   - name: other_attributes
     type: string
-    description: Every attribute that has no column, as a JSON object in the scheduler's words.
+    description: >
+      All attributes of the reservation that have no column of their own, as a JSON object with the scheduler's own
+      names.
   - name: created_time
     type: datetime
     description: >
-      When it was submitted. It tells apart reservations that had the same id, so records give it wherever they
-      can.
+      The time at which the reservation was submitted. corehours uses it to distinguish reservations with the same ID,
+      so a reader gives it whenever the record has it.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: modified_time
     type: datetime
-    description: When the scheduler last changed it.
+    description: The time at which the scheduler last changed the reservation.
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2200-01-01T00:00:00Z}
   - name: removed_by
     type: string
-    description: Who removed it, where a log says.
+    description: The user who removed the reservation. It is null unless a log names that user.
   - name: removed_time
     type: datetime
-    description: When it ran out or was deleted. Null while it exists.
+    description: The time at which the reservation expired or was deleted. It is null while the reservation exists.
   - name: removed_time_is_estimate
     type: boolean
-    description: True where it vanished between two snapshots, or is only presumed to have run out.
+    description: >
+      True if removed_time is an estimate. That is so if the reservation disappeared between two snapshots, or if
+      corehours only assumes that it expired.
   - name: first_seen
     type: datetime
-    description: The time of the first record of it.
+    description: The time of the first record of the reservation.
   - name: last_seen
     type: datetime
-    description: The time of the last.
+    description: The time of the last record of the reservation.

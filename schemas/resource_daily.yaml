@@ -1,5 +1,6 @@
 description: >
-  The use of GPUs, licences and resources of your own by day, account, user and queue. Cores are in usage_daily.
+  The use of GPUs, licences and site-defined resources, by day, account, user and queue. Cores are in usage_daily
+  instead.
 primaryKey: [cluster, date, resource, name, account, user_name, queue]
 fields:
   - {from: usage_daily, names: [cluster, month, date]}
@@ -7,17 +8,24 @@ fields:
   - name: used_hours
     type: number
     unit: h
-    description: The amount that the runs held, times their elapsed time.
+    description: >
+      The amount of the resource that the runs held, multiplied by the hours for which they held it on this day.
     constraints: {minimum: 0}
   - name: peak_used
     type: number
-    description: The most that this row's runs held at one moment. Peaks cannot be added up.
+    description: >
+      The largest amount of the resource that the runs of this row held at the same time. Take the maximum of this
+      column, and never its sum.
     constraints: {minimum: 0}
   - name: account_peak_used
     type: number
-    description: The most that the whole account held at one moment of the day. Take its maximum, never its sum.
+    description: >
+      The largest amount of the resource that the whole account held at the same time on this day. Take the maximum of
+      this column, and never its sum.
     constraints: {minimum: 0}
   - name: user_peak_used
     type: number
-    description: The most that the user held at one moment of the day, under any account. Take its maximum, never its sum.
+    description: >
+      The largest amount of the resource that the user held at the same time on this day, under all accounts. Take the
+      maximum of this column, and never its sum.
     constraints: {minimum: 0}

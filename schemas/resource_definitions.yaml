@@ -1,15 +1,17 @@
 kind: internal
-description: What the scheduler's configuration says of each resource, with a row for each change.
+description: How the scheduler's configuration defines each resource, with one row for each change.
 fields:
   - {from: job_runs, names: [cluster]}
   - name: word
     type: string
-    description: The resource's name or shortcut, in lower case.
+    description: The name or the shortcut of the resource, in lower case.
   - name: name
     type: string
-    description: Its full name. Null if no listing defines it.
+    description: The full name of the resource. It is null if no listing defines the resource.
   - {from: resource_definition_records, names: [is_consumable, per, is_count]}
   - {from: node_gpus, names: [valid_from]}
   - name: is_pooled
     type: boolean
-    description: True if a pool of the whole cluster supplies it, false if only nodes do, and null if neither is listed.
+    description: >
+      True if a pool of the whole cluster supplies the resource, and false if only nodes supply it. It is null if no
+      listing shows either.

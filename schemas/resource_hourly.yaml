@@ -1,44 +1,54 @@
 description: >
-  What each cluster had and used of each resource, by hour. Cores have the hours of utilization_hourly. Any other
-  resource has a row in those of them in which it had capacity or was used.
+  The capacity and the use of each resource in each cluster, by hour. Cores have a row for every hour that is in
+  utilization_hourly. Any other resource has a row only for those hours in which it had capacity or was used.
 primaryKey: [cluster, month, hour, resource, name]
 fields:
   - {from: usage_hourly, names: [cluster, month, hour]}
   - name: resource
     type: string
     description: >
-      `cpu`, `memory`, `gpu`, `license` or a resource of your own. A part of a GPU whose size is unknown is `mig`,
-      `shard` or `mps`. The amounts of memory are in GiB.
+      The kind of resource. It is `cpu`, `memory`, `gpu`, `license` or the name of a resource that the site defines. A
+      part of a GPU whose size is unknown is `mig`, `shard` or `mps`. Amounts of memory are in GiB.
     constraints: {required: true}
   - {from: job_resources, names: [name]}
   - name: capacity_hours
     type: number
     unit: h
     description: >
-      The amount that there was, times the hours, with what was unavailable. Null if no file or setting gives it, and
-      for a pool of licences that clusters share, which is in license_hourly.
+      The amount of the resource that the cluster had, multiplied by hours. It includes what was unavailable. It is null
+      if no file or setting gives the capacity. It is also null for a licence pool that clusters share, whose capacity
+      is in license_hourly.
     constraints: {minimum: 0}
   - name: capacity_is_estimate
     type: boolean
-    description: True before the first listing, where a listing's time is estimated, and where it showed only what was free.
+    description: >
+      True if capacity_hours is an estimate. That is so before the first listing of the resource, if the time of the
+      listing is an estimate, or if the listing showed only what was free. It is null if the capacity is unknown.
   - name: unavailable_hours
     type: number
     unit: h
-    description: The part on nodes that were down or drained. Null before the first snapshot of nodes or event.
+    description: >
+      The part of capacity_hours that was on down or drained nodes. It is null before the first node snapshot or node
+      event.
     constraints: {minimum: 0}
   - name: used_hours
     type: number
     unit: h
-    description: The amount that runs held, times their elapsed time. Null if runs ran and none of their amounts is known.
+    description: >
+      The amount of the resource that runs held, multiplied by the hours for which they held it. It is null if there
+      were runs and the amount is unknown for all of them.
     constraints: {minimum: 0}
   - name: peak_used
     type: number
-    description: The most that runs held at one moment of the hour. It cannot be added up over rows.
+    description: >
+      The largest amount of the resource that runs held at the same time in this hour. Take the maximum of this column,
+      and never its sum.
     constraints: {minimum: 0}
   - name: stranded_hours
     type: number
     unit: GPU h
     description: >
-      GPUs that were free on nodes whose cores or memory were all taken. Null for other resources, and where the
-      records do not place the hour's runs on nodes well enough to tell.
+      The GPU-hours that were free but could not be used, because all the cores or all the memory of their nodes were
+      allocated. It is null for resources other than GPUs. It is also null if the records do not show well enough what
+      each run held on each node.
     constraints: {minimum: 0}

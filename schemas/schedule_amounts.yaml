@@ -1,7 +1,7 @@
 description: >
-  How much of each resource was in use and reserved, by Grid Engine's schedule file. One row for as long as the
-  amounts stay the same within a month, and none while all are 0. The same slots count at several levels, so choose
-  one level.
+  The amount of each resource that was in use or reserved, according to Grid Engine's schedule file. There is one row
+  for each period within a month in which the amounts stay the same. There is no row while all amounts are 0. The same
+  slots count at several levels, so filter on one level.
 primaryKey: [cluster, level, object, resource, start_time]
 orderings:
   - {earlier: start_time, later: end_time}
@@ -9,23 +9,29 @@ fields:
   - {from: job_runs, names: [cluster, month]}
   - name: level
     type: string
-    description: As in schedule_spans, and C for a cluster queue, which is the sum of its instances.
+    description: >
+      The level at which the resource is counted. Q is a queue instance, H a host, G global, P a parallel environment
+      and L a resource quota. C is a cluster queue, which is the sum of its queue instances.
     constraints: {required: true, enum: [C, Q, H, G, P, L]}
   - {from: schedule_spans, names: [object, resource]}
   - name: start_time
     type: datetime
-    description: When these amounts began to hold.
+    description: The start of the period in which the resource had these amounts.
     constraints: {required: true}
   - name: end_time
     type: datetime
-    description: When they stopped holding.
+    description: The end of the period in which the resource had these amounts.
     constraints: {required: true}
   - name: in_use
     type: number
-    description: Held by starting, running and suspended jobs. Memory is in bytes.
+    description: The amount of the resource that starting, running and suspended jobs held. Memory is in bytes.
   - name: reserved
     type: number
-    description: Promised to waiting jobs, each for its own later time, so it can exceed what there is.
+    description: >
+      The amount of the resource that was reserved for waiting jobs. Each job has its own planned start, so the total
+      can exceed the capacity. Memory is in bytes.
   - name: advance_reserved
     type: number
-    description: Held by advance reservations whose period has begun. At levels C and Q their jobs are also in_use.
+    description: >
+      The amount of the resource that was held by advance reservations that had begun. At the levels C and Q, the jobs
+      in those reservations also count in in_use. Memory is in bytes.

@@ -1,19 +1,19 @@
 kind: internal
-description: The ranges of runs in the schedule files that make up each month, in order.
+description: The ranges of scheduling runs in the schedule files that make up each month, in order.
 fields:
   - {from: job_runs, names: [month]}
   - name: document
     type: integer
-    description: The file's number in the ledger.
+    description: The number of the file in the archive's ledger.
   - name: first
     type: integer
-    description: The number of the range's first run in that file.
+    description: The number that the first scheduling run of the range has in its file.
   - name: last
     type: integer
-    description: The number of its last run.
+    description: The number that the last scheduling run of the range has in its file.
   - name: offset
     type: integer
-    description: Adding this to those numbers gives the serial numbers of schedule_timeline.
+    description: The number to add to the columns first and last to get the serial numbers in schedule_timeline.
   - name: is_edge
     type: boolean
-    description: True for a file's first or last run, which may continue in another file.
+    description: True for the first or last scheduling run of a file, which may continue in another file.

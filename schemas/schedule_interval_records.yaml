@@ -1,23 +1,29 @@
 kind: record
-description: One scheduling run in one of Grid Engine's schedule files, not yet dated.
+description: One scheduling run in one of Grid Engine's schedule files, before its time is worked out.
 fields:
   - name: number
     type: integer
-    description: How many markers the file has up to here. 0 stands for the lines before the first.
+    description: >
+      The number of the scheduling run in its file, which is the number of markers before it. 0 stands for the lines
+      before the first marker.
   - {from: schedule_intervals, names: [entries]}
   - name: checksum
     type: integer
-    description: A checksum of its lines, which shows where files overlap.
+    description: A checksum of the lines of the scheduling run. It shows where files overlap.
   - name: starting_time
     type: datetime
-    description: The start of its STARTING lines, which is its own time.
+    description: The start time in the STARTING lines of the scheduling run, which is also the time of that run.
   - name: latest_start
     type: datetime
-    description: The latest start among its new lines of running jobs. The run took place after that.
+    description: >
+      The latest start time among the new lines of running jobs. The scheduling run took place after this time.
   - name: earliest_end
     type: datetime
-    description: The earliest planned end among those lines. The run took place before that.
+    description: >
+      The earliest planned end among the new lines of running jobs. The scheduling run took place before this time.
   - name: saved_time
     type: datetime
-    description: On a file's last row, the time in the file's path, else its modification time.
+    description: >
+      The time in the file's path, or the file's modification time if the path has none. Only the last row of a file has
+      it.
   - {from: job_runs, names: [source_line]}

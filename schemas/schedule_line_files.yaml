@@ -1,5 +1,6 @@
 kind: internal
-description: The files of schedule_line_records that hold each month's lines. The month depends on no others.
+description: >
+  The Parquet files of schedule_line_records that hold the lines of each month. A month depends on no other files.
 fields:
   - {from: job_runs, names: [month]}
   - name: file

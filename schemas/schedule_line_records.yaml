@@ -1,13 +1,15 @@
 kind: record
 description: >
-  A line by which a scheduling run differs from the one before it in the same file. A file's first and last
-  runs may go on in other files, so all their lines are given.
+  One line in which a scheduling run differs from the run before it in the same file. The first and last scheduling runs
+  of a file may continue in other files, so all their lines are given.
 fields:
   - {from: schedule_interval_records, names: [number]}
   - name: text
     type: string
-    description: The line.
+    description: The text of the line in the schedule file.
   - name: copies
     type: integer
-    description: How many times it counts from now on; 0 if it has gone. Null in a file's first and last runs.
+    description: >
+      How many times the line counts from this scheduling run on. It is 0 if the line has gone. It is null in the first
+      and last scheduling runs of a file.
   - {from: job_runs, names: [source_line]}

@@ -5,4 +5,4 @@ fields:
   - {from: dump_records, names: [scheduler_cluster]}
   - name: example_file
     type: string
-    description: The first, in alphabetical order, of the files that have this name.
+    description: The first file, in alphabetical order, that has this name for the cluster.

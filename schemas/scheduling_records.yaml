@@ -1,7 +1,8 @@
 kind: record
 description: >
-  What Slurm's listings say of how jobs are ordered and limited: its configuration, or one partition, QOS or association.
-  An association with nothing set has no row, except the root account, which shows the settings that the listing covers.
+  Slurm's settings for the order and the limits of jobs. A row is the configuration, or one partition, QOS or
+  association. An association with no settings has no row. The root account is an exception, because its row shows which
+  settings the listing covers.
 fields:
   - {from: share_node_records, names: [time, time_is_estimate, is_partial]}
   - name: section
@@ -10,9 +11,12 @@ fields:
     constraints: {required: true, enum: [config, partition, qos, association]}
   - name: name
     type: string
-    description: The partition or QOS. For an association, the partition that it is for, if any.
+    description: >
+      The name of the partition or QOS. For an association, it is the partition to which the association is limited, if
+      there is one.
   - {from: job_runs, names: [account, user_name]}
   - name: settings
     type: string
-    description: A JSON object of Slurm's names and values. A value that is listed but not set is empty.
+    description: >
+      The settings as a JSON object with Slurm's names and values. A value that is listed but not set is an empty text.
   - {from: job_runs, names: [source_line]}

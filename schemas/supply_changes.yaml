@@ -1,4 +1,5 @@
 kind: internal
-description: What the listings other than snapshots of nodes say of each node, pool and queue, with a row for each change.
+description: >
+  What listings say about each node, pool and queue, with one row for each change. Snapshots of nodes are not included.
 fields:
   - {from: listing_changes, except: [month]}

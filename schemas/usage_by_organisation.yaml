@@ -1,7 +1,8 @@
 kind: view
 description: >
-  Usage by month at every level of the organisation, by where each account or user stood on each day. Every level
-  adds up to all usage, so choose one level. What has no place is under (unmapped).
+  The usage by month at every level of the organisation. Each day's usage counts for the unit that the account or user
+  belonged to on that day. Every level adds up to the whole usage, so filter on one level. Usage that has no place in
+  the organisation is under (unmapped).
 primaryKey: [cluster, month, level, path]
 fields:
   - {from: usage_daily, names: [cluster, month]}

@@ -1,6 +1,6 @@
 description: >
-  One row for each lifetime of a Grid Engine user object. Deleting a user erases their usage, and their next
-  submission creates them again.
+  One row for each period in which a Grid Engine user object existed. When Grid Engine deletes a user, it erases their
+  fair-share usage. Their next job submission creates the user again.
 primaryKey: [cluster, user_name, created_time]
 orderings:
   - {earlier: created_time, later: deleted_time}
@@ -8,28 +8,36 @@ fields:
   - {from: job_runs, names: [cluster]}
   - name: user_name
     type: string
-    description: The user.
+    description: The name of the Grid Engine user.
     constraints: {required: true}
   - name: is_automatic
     type: boolean
-    description: True for a user that a submission created, unless it has since turned permanent. Null if nothing says.
+    description: >
+      True if a job submission created the user object, and it has not been made permanent since. It is null if no
+      record shows this.
   - name: created_time
     type: datetime
-    description: The first submission or sighting of this lifetime. Null for a permanent user who was there from the start.
+    description: >
+      The time of the user's first job submission or first snapshot in this period. It is null for a permanent user who
+      existed from the start.
   - name: deleted_time
     type: datetime
-    description: When it was deleted, to within the master's one-minute timer. Null if it still exists.
+    description: >
+      The time at which Grid Engine deleted the user object. It can be off by a minute, because the master checks once a
+      minute. It is null if the user still exists.
   - name: oticket
     type: number
-    description: Its override tickets.
+    description: The number of override tickets that the user has.
     constraints: {minimum: 0}
   - name: fshare
     type: number
-    description: Its functional shares.
+    description: The number of functional shares that the user has.
     constraints: {minimum: 0}
   - name: default_project
     type: string
-    description: The project of its jobs that name none.
+    description: The project of the user's jobs that name no project.
   - name: is_estimate
     type: boolean
-    description: True where no `qconf -suser` snapshot shows this lifetime, so that it is simulated from the jobs and settings.
+    description: >
+      True if no snapshot of `qconf -suser` shows this period. corehours then estimates the period from the jobs and the
+      settings.

@@ -1,46 +1,52 @@
 kind: view
 description: >
-  How long runs waited, by the month of their start, queue and size. Percentiles are interpolated, and cannot be
-  added or averaged across rows.
+  How long runs waited, by queue, job size and the month in which they started. The percentiles are interpolated. Do not
+  add or average them across rows.
 primaryKey: [cluster, month, queue, job_size]
 fields:
   - {from: job_runs, names: [cluster, month, queue]}
   - name: job_size
     type: string
-    description: The cores that the runs had, one of 1, 2-8, 9-64, 65-512, 513+ and unknown.
+    description: The range of the number of cores that the runs had. It is 1, 2-8, 9-64, 65-512, 513+ or unknown.
   - name: min_cores
     type: integer
-    description: The lower end of job_size, to sort by.
+    description: >
+      The smallest number of cores in the range job_size. Use it to sort the rows by size. It is null if the size is
+      unknown.
   - name: runs
     type: integer
-    description: Runs that started.
+    description: The number of runs that started.
   - name: submit_p50_seconds
     type: number
     unit: s
-    description: The median wait from submission to start.
+    description: The median wait from submission to start, in seconds.
   - name: submit_p90_seconds
     type: number
     unit: s
-    description: The 90th percentile of the wait from submission to start.
+    description: The 90th percentile of the wait from submission to start, in seconds.
   - name: submit_p99_seconds
     type: number
     unit: s
-    description: The 99th percentile of the wait from submission to start.
+    description: The 99th percentile of the wait from submission to start, in seconds.
   - name: eligible_runs
     type: integer
-    description: Those whose eligible_time is known. The eligible percentiles are null if there is none.
+    description: The number of runs for which the records say when they became eligible to run.
   - name: eligible_p50_seconds
     type: number
     unit: s
-    description: The median wait from eligible_time to start.
+    description: The median wait from becoming eligible to start, in seconds. It is null if no run has an eligible_time.
   - name: eligible_p90_seconds
     type: number
     unit: s
-    description: The 90th percentile of the wait from eligible_time to start.
+    description: >
+      The 90th percentile of the wait from becoming eligible to start, in seconds. It is null if no run has an
+      eligible_time.
   - name: eligible_p99_seconds
     type: number
     unit: s
-    description: The 99th percentile of the wait from eligible_time to start.
+    description: >
+      The 99th percentile of the wait from becoming eligible to start, in seconds. It is null if no run has an
+      eligible_time.
 sql: |
   WITH waits AS (
     SELECT cluster, month, queue,

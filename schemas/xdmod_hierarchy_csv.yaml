@@ -1,7 +1,13 @@
 kind: input
-description: XDMoD's hierarchy.csv, which the setting `organisation.hierarchy` names. It has no header.
+description: XDMoD's file hierarchy.csv, which you give in the setting `organisation.hierarchy`. It has no header.
 primaryKey: [unit_key]
 fields:
-  - {name: unit_key, type: string, description: The unit's short key., requiredColumn: true, constraints: {required: true}}
-  - {name: unit_name, type: string, description: The name that is shown.}
-  - {name: parent_key, type: string, description: The key of the unit above. Empty at the top.}
+  - name: unit_key
+    type: string
+    description: The short key that identifies the unit.
+    requiredColumn: true
+    constraints: {required: true}
+  - {name: unit_name, type: string, description: The name that corehours shows for the unit.}
+  - name: parent_key
+    type: string
+    description: The key of the unit directly above this one. It is empty for the top level.

@@ -69,7 +69,7 @@ def _setting(name: str, field: FieldInfo) -> tuple[str, str, str]:
         default = f"`{field.default}`"
     meaning = field.description or ""
     if choices := ", ".join(f"`{choice}`" for choice in _choices(field.annotation)):
-        meaning += f" One of {choices}."
+        meaning += f" The values are {choices}."
     return f"`{field.alias or name}`", default, meaning
 
 
@@ -92,7 +92,7 @@ def _contract(contract: Contract) -> Iterator[str]:
             f"`{field.name}`",
             field.type,
             field.unit or "",
-            field.description + (f" One of {', '.join(field.enum)}." if field.enum else ""),
+            field.description + (f" The values are {', '.join(field.enum)}." if field.enum else ""),
         )
         for field in contract.fields
     )
