@@ -45,7 +45,7 @@ def _has_line(head: str, pattern: re.Pattern[str]) -> bool:
 class GridEngineAccounting(LineReader):
     format = "gridengine_accounting"
     scheduler = "gridengine"
-    version = 3
+    version = 4
 
     @classmethod
     def recognises(cls, head: str) -> bool:

@@ -66,7 +66,7 @@ def _is_report(line: str) -> bool:
 class JsonAccounting(LineReader):
     format = "gridengine_accounting_json"
     scheduler = "gridengine"
-    version = 3
+    version = 4
 
     @classmethod
     def recognises(cls, head: str) -> bool:

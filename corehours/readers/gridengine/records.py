@@ -109,7 +109,9 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     )
     memory = numbers(asked.pop("memory_gb"))
     peak = np.where(values["maxvmem"] > 0, values["maxvmem"] / GIB, np.nan)
-    on_one_host = (slots == 1) | flags(environment.is_null()) | _matches(environment, _ONE_HOST)
+    # The names openmpi and ompi begin like openmp and omp.
+    is_threaded = _matches(environment, _ONE_HOST) & ~_matches(environment, "(?i)mpi")
+    on_one_host = (slots == 1) | flags(environment.is_null()) | is_threaded
     at_time_limit = wallclock >= numbers(asked["time_limit_seconds"]) - 1
     events = {
         "task": is_task,

@@ -154,6 +154,13 @@ def test_tasks_whose_master_has_not_ended_keep_their_cpu(rows_for):
     )
 
 
+def test_an_mpi_environment_is_not_taken_for_one_host(rows_for):
+    hosts = {"openmp": 1, "smp8": 1, "omp_16": 1, "openmpi": None, "ompi": None, "smp_mpi": None}
+    lines = (account(job_number=n, granted_pe=name, slots=64) for n, name in enumerate(hosts, 1))
+    rows = sorted(rows_for(*lines), key=lambda row: row["job_id"])
+    assert [row["num_hosts"] for row in rows] == list(hosts.values())
+
+
 def test_trap_task_lines_with_submit_time_zero_go_to_their_own_run(rows_for):
     later = T + 200 * 86400
     rows = rows_for(
