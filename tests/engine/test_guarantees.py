@@ -1,6 +1,7 @@
-"""Guarantees 1, 2, 3 and 5, on two seeded examples in the quick tier and on many more in the deep."""
+"""Guarantees 1, 2, 3 and 5 on seeded examples, and 7 on one run. test_crashes.py has guarantee 4."""
 
 import gzip
+import socket
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -9,8 +10,9 @@ import pytest
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 
+from corehours.cli.instance import open_instance
 from tests.support.jobs import DAY, HOUR, JANUARY, Job, core_hours_by_day, csv_text
-from tests.support.sites import build, contents, csv_site, one, query
+from tests.support.sites import build, command, contents, csv_site, one, query
 
 zones = st.sampled_from(["America/New_York", "Asia/Kolkata", "UTC", "Australia/Lord_Howe"])
 # Around the end of March: a month's end and a clock change in several zones.
@@ -140,3 +142,21 @@ def test_guarantee(holds, examples):
 def test_jobs_across_the_end_of_a_month_and_a_clock_change():
     night_by_night_equals_one_full_run(AWKWARD, "America/New_York", 0.5)
     sums_agree(AWKWARD, "Asia/Kolkata")
+
+
+@pytest.mark.deep
+def test_a_run_uses_no_network_and_has_telemetry_off(tmp_path, monkeypatch):
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("no network")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    site = csv_site(tmp_path, "UTC")
+    (site / "in" / "a.csv").write_text(csv_text(AWKWARD[-1:]))
+    assert command("run", "--site", site, keeps_runs=True).code == 0
+    assert attempts == []
+    with open_instance(site / "warehouse" / "dagster") as instance:
+        assert not instance.telemetry_enabled
