@@ -27,17 +27,20 @@ class MetricDefinition:
 
 # Which runs count in a period, by family.
 COUNTS = {
-    "usage": "The part of each run that lies in the period. A running job counts as far as its last record.",
-    "started": "The runs that started in the period, each as a whole. A job that is requeued has several.",
-    "efficiency": "The finished runs that started in the period, each as a whole.",
-    "submitted": "The jobs that were submitted in the period, whether or not they ran.",
-    "new_users": "Each user on the first day on which the records have any usage of theirs.",
-    "xdmod": "As in XDMoD: finished jobs that ran at any moment of the period, without requeued attempts.",
-    "energy": "The part of each run that lies in the period.",
-    "charges": "What the statements say, spread over the time of the work. Corrections, credits and rounding "
-    "count on the last day of their statement's month.",
-    "cloud": "The part of each run that lies in the period, under one scenario. All figures are estimates.",
-    "capacity": "The hours of the period that the records cover.",
+    "usage": "Only the part of each run that lies in the period counts. A running job counts up to its last "
+    "record.",
+    "started": "Each run that started in the period counts as a whole. A requeued job has several runs.",
+    "efficiency": "Each finished run that started in the period counts as a whole.",
+    "submitted": "Each job that was submitted in the period counts, whether or not it ran.",
+    "new_users": "Each user counts once, on the day of their first usage in the records.",
+    "xdmod": "As in XDMoD, finished jobs count if they ran at any time in the period. Runs that were "
+    "requeued do not count.",
+    "energy": "Only the part of each run that lies in the period counts.",
+    "charges": "The charges on the statements are spread over the time in which the jobs ran. Corrections, "
+    "credits and rounding count on the last day of their statement's month.",
+    "cloud": "Only the part of each run that lies in the period counts, under one cloud scenario. All "
+    "figures are estimates.",
+    "capacity": "Only the hours of the period that the records cover count.",
 }
 COUNTS |= dict.fromkeys(("gpus", "licenses"), COUNTS["usage"])
 COUNTS |= dict.fromkeys(("gpu_capacity", "license_pools"), COUNTS["capacity"])
@@ -55,10 +58,10 @@ def _distinct(name: str, title: str, family: str, value: str, meaning: str) -> M
     return MetricDefinition(name, title, "", family, f"count(DISTINCT {value})", meaning, is_count=True)
 
 
-def _wait(name: str, title: str, sql: str) -> MetricDefinition:
+def _wait(name: str, title: str, sql: str, figure: str) -> MetricDefinition:
     meaning = (
-        "A wait counts from when the job was free to run, or from its submission where that is unknown. "
-        "XDMoD always counts from submission."
+        f"The {figure} of the runs' waits. A wait begins when the job becomes eligible to run, or at "
+        "submission if that time is unknown. XDMoD always counts from submission."
     )
     return MetricDefinition(name, title, "h", "started", sql, meaning, sql.startswith("fsum"))
 
@@ -73,7 +76,8 @@ def _efficiency(kind: str, title: str, held: str, wasted: str, unit: str) -> tup
             "fraction",
             "efficiency",
             f"fsum({hours} * {ratio}) / nullif({measured}, 0)",
-            f"What runs used over the {unit} that they held, for the runs where that was measured.",
+            f"The fraction of their allocated {unit} that the runs used. It counts only runs whose use was "
+            "measured, and is null if there are none.",
         ),
         MetricDefinition(
             wasted,
@@ -81,17 +85,25 @@ def _efficiency(kind: str, title: str, held: str, wasted: str, unit: str) -> tup
             unit,
             "efficiency",
             f"fsum({{{wasted}}})",
-            "What runs held and did not use, where that was measured.",
+            f"The {unit} that the runs were allocated and did not use. It counts only runs whose use was "
+            "measured, and is null if there are none.",
             True,
         ),
-        _total(f"finished_{held}", f"Finished {unit}", unit, "efficiency", hours, "What these runs held."),
+        _total(
+            f"finished_{held}",
+            f"Finished {unit}",
+            unit,
+            "efficiency",
+            hours,
+            f"The {unit} that were allocated to finished runs.",
+        ),
         MetricDefinition(
             f"measured_{held}",
             f"Measured {unit}",
             unit,
             "efficiency",
             f"coalesce({measured}, 0)",
-            f"The part of `finished_{held}` whose use was measured.",
+            f"The {unit} of the finished runs whose use was measured.",
             True,
             True,
         ),
@@ -103,13 +115,11 @@ def _ratio(name: str, title: str, unit: str, part: str, whole: str, meaning: str
     return MetricDefinition(name, title, unit, "xdmod", f"coalesce({part} / nullif({whole}, 0), 0)", meaning)
 
 
-def _percent_used(name: str, title: str, family: str) -> MetricDefinition:
+def _percent_used(name: str, title: str, family: str, meaning: str) -> MetricDefinition:
     known = "FILTER ({capacity_hours} IS NOT NULL)"
     available = f"fsum({{capacity_hours}} - coalesce({{unavailable_hours}}, 0)) {known}"
     sql = f"100 * fsum({{used_hours}}) {known} / nullif({available}, 0)"
-    return MetricDefinition(
-        name, title, "%", family, sql, "Use over what was available and not down or drained."
-    )
+    return MetricDefinition(name, title, "%", family, sql, meaning)
 
 
 def _of_capacity(name: str, title: str, family: str, value: str, meaning: str) -> MetricDefinition:
@@ -122,16 +132,27 @@ _WAITED = "fsum({q}) FILTER ({has_started})"
 _CORES = "sum({c}) FILTER ({is_running})"
 _XDMOD = (
     _count(
-        "job_count", "Jobs ended", "xdmod", "count(*) FILTER ({has_ended})", "Jobs that ended in the period."
+        "job_count",
+        "Jobs ended",
+        "xdmod",
+        "count(*) FILTER ({has_ended})",
+        "The number of jobs that ended in the period.",
     ),
-    _count("started_job_count", "Jobs started", "xdmod", _STARTED, "Unlike `runs`, it lacks running jobs."),
+    _count(
+        "started_job_count",
+        "Jobs started",
+        "xdmod",
+        _STARTED,
+        "The number of finished jobs that started in the period. Unlike `runs`, it leaves out jobs that "
+        "are still running.",
+    ),
     MetricDefinition(
         "running_job_count",
         "Jobs running",
         "",
         "xdmod",
         _RUNNING,
-        "Jobs that ran at any moment.",
+        "The number of finished jobs that ran at any time in the period.",
         is_count=True,
     ),
     _count(
@@ -139,12 +160,29 @@ _XDMOD = (
         "Jobs submitted",
         "submitted",
         "sum({jobs})",
-        "XDMoD gives fewer, since it misses jobs that never ran or that started on a later day.",
+        "The number of jobs that were submitted. XDMoD gives a lower number, because it misses jobs that "
+        "never ran or that started on a later day.",
     ),
-    _distinct("active_person_count", "Users with jobs", "xdmod", "{user}", "The users of those jobs."),
-    _distinct("active_pi_count", "PIs with jobs", "xdmod", "{account}", "The accounts of those jobs."),
     _distinct(
-        "active_resource_count", "Clusters with jobs", "xdmod", "{cluster}", "The clusters of those jobs."
+        "active_person_count",
+        "Users with jobs",
+        "xdmod",
+        "{user}",
+        "The number of users whose jobs ran in the period.",
+    ),
+    _distinct(
+        "active_pi_count",
+        "PIs with jobs",
+        "xdmod",
+        "{account}",
+        "The number of accounts whose jobs ran in the period.",
+    ),
+    _distinct(
+        "active_resource_count",
+        "Clusters with jobs",
+        "xdmod",
+        "{cluster}",
+        "The number of clusters on which jobs ran in the period.",
     ),
     *(
         metric
@@ -153,21 +191,30 @@ _XDMOD = (
                 "cpu",
                 "CPU hours",
                 "{c} * {t}",
-                "Cores times wall time. Unlike `core_hours`, suspension counts.",
+                "The allocated cores multiplied by the wall time. Unlike `core_hours`, it includes "
+                "suspended time.",
             ),
             (
                 "gpu",
                 "GPU hours",
                 "{g} * {t}",
-                "GPUs times wall time. Unlike `gpu_hours`, a slice counts as one.",
+                "The allocated GPUs multiplied by the wall time. Unlike `gpu_hours`, it counts a MIG slice "
+                "as a whole GPU.",
             ),
             (
                 "node",
                 "Node hours",
                 "{n} * {t}",
-                "Hosts times wall time. Unlike `node_hours`, suspension counts.",
+                "The allocated hosts multiplied by the wall time. Unlike `node_hours`, it includes "
+                "suspended time.",
             ),
-            ("wallduration", "Wall hours", "{t}", "End less start. Unlike `run_hours`, suspension counts."),
+            (
+                "wallduration",
+                "Wall hours",
+                "{t}",
+                "The total time from the start to the end of the jobs. Unlike `run_hours`, it includes "
+                "suspended time.",
+            ),
         )
         for metric in (
             _total(f"total_{name}_hours", f"{title}: total", "h", "xdmod", f"{value} / 3600", meaning),
@@ -177,7 +224,7 @@ _XDMOD = (
                 "h",
                 f"fsum({value}) / 3600",
                 _RUNNING,
-                f"`total_{name}_hours` over `running_job_count`.",
+                f"The mean for one job, which is `total_{name}_hours` divided by `running_job_count`.",
             ),
         )
     ),
@@ -187,22 +234,44 @@ _XDMOD = (
         "h",
         "xdmod",
         "if({has_started}, {q}, 0) / 3600",
-        "Start less submission, for jobs that started in the period. Unlike `wait_hours`, holds count.",
+        "The total time from submission to start, for the jobs that started in the period. Unlike "
+        "`wait_hours`, it includes the time for which a job was held.",
     ),
-    _ratio("avg_waitduration_hours", "Wait hours: per job", "h", f"{_WAITED} / 3600", _STARTED, "Its mean."),
-    _ratio("avg_processors", "Job size: per job", "cores", _CORES, _RUNNING, "The mean number of cores."),
+    _ratio(
+        "avg_waitduration_hours",
+        "Wait hours: per job",
+        "h",
+        f"{_WAITED} / 3600",
+        _STARTED,
+        "The mean time from submission to start, for the jobs that started in the period.",
+    ),
+    _ratio(
+        "avg_processors", "Job size: per job", "cores", _CORES, _RUNNING, "The mean number of cores of a job."
+    ),
     _ratio(
         "avg_gpus",
         "GPU count: per job",
         "GPUs",
         "sum({g}) FILTER ({is_running})",
         _RUNNING,
-        "The mean over all jobs.",
+        "The mean number of GPUs of a job. Jobs without GPUs count too.",
     ),
     MetricDefinition(
-        "min_processors", "Job size: min", "cores", "xdmod", "min(nullif({c}, 0))", "The fewest cores."
+        "min_processors",
+        "Job size: min",
+        "cores",
+        "xdmod",
+        "min(nullif({c}, 0))",
+        "The smallest number of cores that any job had.",
     ),
-    MetricDefinition("max_processors", "Job size: max", "cores", "xdmod", "max({c})", "The most cores."),
+    MetricDefinition(
+        "max_processors",
+        "Job size: max",
+        "cores",
+        "xdmod",
+        "max({c})",
+        "The largest number of cores that any job had.",
+    ),
     *(
         _ratio(
             f"avg_job_size_weighted_by_{name}_hours",
@@ -210,7 +279,7 @@ _XDMOD = (
             "cores",
             f"fsum({{c}} * {weight} * {{t}})",
             f"fsum({weight} * {{t}})",
-            f"The mean number of cores, weighted by `total_{name}_hours`.",
+            f"The mean number of cores of a job, where each job is weighted by its `total_{name}_hours`.",
         )
         for name, weight in (("cpu", "{c}"), ("gpu", "{g}"))
     ),
@@ -220,7 +289,8 @@ _XDMOD = (
         "%",
         "xdmod",
         f"100 * {_CORES} / nullif({_RUNNING}, 0) / nullif({{cores_of_clusters}}, 0)",
-        "`avg_processors` as a part of the cores of the clusters on which the group ran.",
+        "The mean number of cores of a job, as a percentage of all the cores of the clusters on which the "
+        "group's jobs ran.",
     ),
     _ratio(
         "expansion_factor",
@@ -228,7 +298,7 @@ _XDMOD = (
         "",
         "fsum({n} * {t} * ({w} + {q}) / nullif({w}, 0))",
         "fsum({n} * {t}) FILTER ({q} IS NOT NULL)",
-        "Wait and wall time over wall time, weighted by node time.",
+        "The mean of (wait + wall time) / wall time, where each job is weighted by its node-hours.",
     ),
     MetricDefinition(
         "utilization",
@@ -236,37 +306,86 @@ _XDMOD = (
         "%",
         "xdmod",
         "100 * fsum({c} * {t}) / nullif({core_seconds_of_clusters}, 0)",
-        "`total_cpu_hours` as a part of all that the clusters on which the group ran could give in the "
-        "period. Unlike `core_percent_used`, hours that the records do not cover count as idle.",
+        "`total_cpu_hours` as a percentage of the capacity of the clusters on which the group's jobs ran. "
+        "Unlike `core_percent_used`, it counts hours that the records do not cover as idle.",
     ),
 )
 WAIT_PERCENTILES = {50: "median", 90: "90th percentile", 95: "95th percentile", 99: "99th percentile"}
-_ELAPSED = "times elapsed time, without suspension."
+_ELAPSED = "multiplied by the elapsed time, without suspended time."
 _KNOWN = "FILTER ({capacity} IS NOT NULL)"
 _OURS = (
-    _total("core_hours", "Core-hours", "core-hours", "usage", "{core_hours}", f"Cores {_ELAPSED}"),
     _total(
-        "gpu_hours", "GPU-hours", "GPU-hours", "gpus", "{hours}", f"GPUs {_ELAPSED} A slice is a fraction."
+        "core_hours", "Core-hours", "core-hours", "usage", "{core_hours}", f"The allocated cores {_ELAPSED}"
     ),
-    _total("node_hours", "Node-hours", "node-hours", "usage", "{node_hours}", f"Hosts {_ELAPSED}"),
     _total(
-        "memory_gb_hours", "Memory-hours", "GiB-hours", "usage", "{memory_gb_hours}", f"Memory {_ELAPSED}"
+        "gpu_hours",
+        "GPU-hours",
+        "GPU-hours",
+        "gpus",
+        "{hours}",
+        f"The allocated GPUs {_ELAPSED} A MIG slice or a shard counts as its fraction of a GPU.",
     ),
-    _total("license_hours", "Licence-hours", "licence-hours", "licenses", "{hours}", f"Licences {_ELAPSED}"),
-    _total("run_hours", "Run time", "h", "usage", "{run_hours}", "Elapsed time, without suspension."),
-    _distinct("active_users", "Active users", "usage", "{user}", "Users who used anything."),
-    _distinct("active_accounts", "Active accounts", "usage", "{account}", "Accounts that used anything."),
+    _total(
+        "node_hours", "Node-hours", "node-hours", "usage", "{node_hours}", f"The allocated hosts {_ELAPSED}"
+    ),
+    _total(
+        "memory_gb_hours",
+        "Memory-hours",
+        "GiB-hours",
+        "usage",
+        "{memory_gb_hours}",
+        f"The allocated memory {_ELAPSED}",
+    ),
+    _total(
+        "license_hours",
+        "Licence-hours",
+        "licence-hours",
+        "licenses",
+        "{hours}",
+        f"The licences that runs held {_ELAPSED}",
+    ),
+    _total(
+        "run_hours",
+        "Run time",
+        "h",
+        "usage",
+        "{run_hours}",
+        "The total elapsed time of the runs, without suspended time.",
+    ),
+    _distinct("active_users", "Active users", "usage", "{user}", "The number of users who had any usage."),
+    _distinct(
+        "active_accounts",
+        "Active accounts",
+        "usage",
+        "{account}",
+        "The number of accounts that had any usage.",
+    ),
     _count(
-        "new_users", "New users", "new_users", "count(*)", "At the start of the records, everyone is new."
+        "new_users",
+        "New users",
+        "new_users",
+        "count(*)",
+        "The number of users who had their first usage. At the start of the records, every user counts "
+        "as new.",
     ),
-    _count("runs", "Runs started", "started", "count(*)", "Each task of an array is a run."),
     _count(
-        "runs_with_wait", "Runs with a known wait", "started", "count({wait})", "The runs behind the waits."
+        "runs",
+        "Runs started",
+        "started",
+        "count(*)",
+        "The number of runs that started. Each task of an array counts as a run.",
     ),
-    _wait("wait_hours", "Wait: total", "fsum({wait})"),
-    _wait("wait_mean_hours", "Wait: mean", "avg({wait})"),
+    _count(
+        "runs_with_wait",
+        "Runs with a known wait",
+        "started",
+        "count({wait})",
+        "The number of runs whose wait is known. The metrics of waits cover these runs.",
+    ),
+    _wait("wait_hours", "Wait: total", "fsum({wait})", "sum"),
+    _wait("wait_mean_hours", "Wait: mean", "avg({wait})", "mean"),
     *(
-        _wait(f"wait_p{percent}_hours", f"Wait: {title}", f"quantile_cont({{wait}}, {percent / 100})")
+        _wait(f"wait_p{percent}_hours", f"Wait: {title}", f"quantile_cont({{wait}}, {percent / 100})", title)
         for percent, title in WAIT_PERCENTILES.items()
     ),
     _total(
@@ -275,7 +394,7 @@ _OURS = (
         "core-hours",
         "started",
         "{lost}",
-        "What runs held that failed, ran out of time or memory, or were requeued or preempted.",
+        "The core-hours of runs that failed, ran out of time or memory, or were requeued or preempted.",
     ),
     *_efficiency("cpu", "CPU", "core_hours", "wasted_core_hours", "core-hours"),
     *_efficiency("gpu", "GPU", "gpu_hours", "wasted_gpu_hours", "GPU-hours"),
@@ -286,7 +405,7 @@ _OURS = (
         "GPU-hours",
         "efficiency",
         "if({gpu_peak_utilization} = 0, {gpu_hours}, 0)",
-        "What runs held that were sampled and never seen using a GPU.",
+        "The GPU-hours of runs whose GPUs were sampled and were never seen working.",
     ),
     MetricDefinition(
         "time_limit_efficiency",
@@ -294,14 +413,32 @@ _OURS = (
         "fraction",
         "efficiency",
         "fsum({run_seconds}) FILTER ({time_limit_seconds} > 0) / nullif(fsum({time_limit_seconds}), 0)",
-        "Elapsed time over the time limit, for runs that had one.",
+        "The total elapsed time divided by the total of the time limits, for the runs that had a limit.",
     ),
-    _total("energy_kwh", "Energy", "kWh", "energy", "{energy_kwh}", "Measured or estimated, times the PUE."),
     _total(
-        "estimated_kwh", "Estimated energy", "kWh", "energy", "{estimated_kwh}", "The part that is estimated."
+        "energy_kwh",
+        "Energy",
+        "kWh",
+        "energy",
+        "{energy_kwh}",
+        "The measured or estimated energy of the runs, multiplied by the PUE (power usage effectiveness).",
+    ),
+    _total(
+        "estimated_kwh",
+        "Estimated energy",
+        "kWh",
+        "energy",
+        "{estimated_kwh}",
+        "The part of `energy_kwh` that is an estimate.",
     ),
     MetricDefinition(
-        "co2e_kg", "Carbon", "kg", "energy", "fsum({co2e_kg})", "CO2e, where the intensity is known.", True
+        "co2e_kg",
+        "Carbon",
+        "kg",
+        "energy",
+        "fsum({co2e_kg})",
+        "The emissions in CO2 equivalent. It leaves out runs whose carbon intensity is unknown.",
+        True,
     ),
     _total(
         "kwh_without_carbon",
@@ -309,7 +446,7 @@ _OURS = (
         "kWh",
         "energy",
         "{kwh_without_carbon}",
-        "The energy that `co2e_kg` leaves out.",
+        "The energy that `co2e_kg` leaves out because its carbon intensity is unknown.",
     ),
     MetricDefinition(
         "charges",
@@ -317,7 +454,8 @@ _OURS = (
         "currency",
         "charges",
         "if(min({currency}) = max({currency}), round(fsum({amount}), 6), NULL)",
-        "After refunds, moves and credits. It is null for a group that was charged in two currencies.",
+        "The amount charged, after refunds, moves and credits. It is null for a group that was charged in "
+        "more than one currency.",
         True,
         True,
     ),
@@ -327,7 +465,8 @@ _OURS = (
         "currency",
         "cloud",
         "fsum({cost})",
-        "The instances alone, before commitments and fixed items, in the currency of the scenario's prices.",
+        "The estimated cost of the cloud instances, in the currency of the scenario's prices. It leaves "
+        "out commitments and fixed costs.",
         True,
     ),
     MetricDefinition(
@@ -336,7 +475,8 @@ _OURS = (
         "currency",
         "cloud",
         "fsum({cost_alone})",
-        "What it would be if no runs shared an instance.",
+        "The estimated cloud cost if no runs shared an instance. It is null unless the scenario uses "
+        "packing.",
         True,
     ),
     MetricDefinition(
@@ -345,19 +485,31 @@ _OURS = (
         "h",
         "cloud",
         "fsum({instance_hours})",
-        "What is paid for.",
+        "The hours of cloud instances that would be billed.",
         True,
     ),
-    _count("cloud_runs", "Runs in the cloud", "cloud", "count(*) FILTER ({is_new})", "Priced or not."),
+    _count(
+        "cloud_runs",
+        "Runs in the cloud",
+        "cloud",
+        "count(*) FILTER ({is_new})",
+        "The number of runs, whether or not they have a cloud price.",
+    ),
     _total(
-        "cloud_core_hours", "Core-hours in the cloud", "core-hours", "cloud", "{core_hours}", "Priced or not."
+        "cloud_core_hours",
+        "Core-hours in the cloud",
+        "core-hours",
+        "cloud",
+        "{core_hours}",
+        "The core-hours of all runs, whether or not they have a cloud price.",
     ),
     _count(
         "cloud_unpriced_runs",
         "Runs with no price",
         "cloud",
         "count(*) FILTER ({is_new} AND {cost} IS NULL)",
-        "The runs that `cloud_cost` leaves out, among them those that never started.",
+        "The number of runs that have no cloud price, so that `cloud_cost` leaves them out. It includes "
+        "jobs that never started.",
     ),
     _total(
         "cloud_unpriced_core_hours",
@@ -365,7 +517,7 @@ _OURS = (
         "core-hours",
         "cloud",
         "if({cost} IS NULL, coalesce({core_hours}, 0), 0)",
-        "What those runs held.",
+        "The core-hours of the runs that have no cloud price.",
     ),
     MetricDefinition(
         "core_percent_used",
@@ -373,43 +525,78 @@ _OURS = (
         "%",
         "capacity",
         f"100 * fsum({{used}}) {_KNOWN} / nullif(fsum({{capacity}}), 0)",
-        "Core-hours over capacity, which includes cores that were down or drained.",
+        "The allocated core-hours as a percentage of the capacity. The capacity includes cores that were "
+        "down or drained.",
     ),
-    _of_capacity("capacity_core_hours", "Capacity", "capacity", "{capacity}", "Cores times hours."),
+    _of_capacity(
+        "capacity_core_hours",
+        "Capacity",
+        "capacity",
+        "{capacity}",
+        "The core-hours of all the cluster's cores, including those that were down or drained.",
+    ),
     _of_capacity(
         "estimated_capacity_core_hours",
         "Estimated capacity",
         "capacity",
         "{capacity} * {capacity_is_estimate}::INT",
-        "The part of it that is taken from a later listing of the nodes.",
+        "The part of `capacity_core_hours` that is an estimate, for example because it comes from a later "
+        "listing of the nodes.",
     ),
     _of_capacity(
-        "down_core_hours", "Down or drained", "capacity", "{down} + {drained}", "Cores times hours."
+        "down_core_hours",
+        "Down or drained",
+        "capacity",
+        "{down} + {drained}",
+        "The core-hours of nodes that were down or drained.",
     ),
     _of_capacity(
-        "reserved_idle_core_hours", "Reserved and idle", "capacity", "{reserved_idle}", "Cores times hours."
+        "reserved_idle_core_hours",
+        "Reserved and idle",
+        "capacity",
+        "{reserved_idle}",
+        "The core-hours that reservations held and did not use.",
     ),
     _distinct(
-        "covered_hours", "Hours covered", "capacity", "{hour}", "The clock hours that the records cover."
+        "covered_hours",
+        "Hours covered",
+        "capacity",
+        "{hour}",
+        "The number of clock hours that the records cover.",
     ),
     _distinct(
         "capacity_known_hours",
         "Hours of known capacity",
         "capacity",
         "if({capacity} IS NULL, NULL, {hour})",
-        "Those of them for which the capacity is known.",
+        "The number of clock hours that the records cover and for which the capacity is known.",
     ),
-    _percent_used("gpu_percent_used", "GPUs used", "gpu_capacity"),
+    _percent_used(
+        "gpu_percent_used",
+        "GPUs used",
+        "gpu_capacity",
+        "The allocated GPU-hours as a percentage of those available. GPUs that were down or drained do "
+        "not count as available.",
+    ),
     _of_capacity(
-        "gpu_capacity_hours", "GPU capacity", "gpu_capacity", "{capacity_hours}", "GPUs times hours."
+        "gpu_capacity_hours",
+        "GPU capacity",
+        "gpu_capacity",
+        "{capacity_hours}",
+        "The GPU-hours of all the cluster's GPUs, including those that were down or drained.",
     ),
-    _percent_used("license_percent_used", "Licences used", "license_pools"),
+    _percent_used(
+        "license_percent_used",
+        "Licences used",
+        "license_pools",
+        "The licence-hours that jobs held, as a percentage of the licence-hours of the pools.",
+    ),
     _of_capacity(
         "license_hours_at_limit",
         "Hours at the limit",
         "license_pools",
         "{hours_at_limit}",
-        "The time for which jobs held a whole pool.",
+        "The time during which jobs held all the licences of a pool.",
     ),
 )
 METRICS = {metric.name: metric for metric in (*_OURS, *_XDMOD)}

@@ -71,60 +71,85 @@ def _fiscal_year(day: date, start: Callable[[], int]) -> str:
 
 
 DIMENSIONS = (
-    Dimension("cluster", "The cluster.", "cluster", aliases=("resource",)),
-    Dimension("account", "Who pays. XDMoD calls it the PI.", "account", aliases=("pi",)),
+    Dimension("cluster", "The name of the cluster.", "cluster", aliases=("resource",)),
     Dimension(
-        "user", "Who submitted the job.", "user_name", "user_name", ("user_name", "person", "username")
+        "account", "The account that pays for the job. XDMoD calls it the PI.", "account", aliases=("pi",)
+    ),
+    Dimension(
+        "user",
+        "The user who submitted the job.",
+        "user_name",
+        "user_name",
+        ("user_name", "person", "username"),
     ),
     Dimension("queue", "The queue or partition.", "queue", aliases=("partition",)),
-    Dimension("qos", "The quality of service.", "qos"),
-    Dimension("project", "The project, or Slurm's WCKey.", "project"),
+    Dimension("qos", "The job's quality of service (QOS).", "qos"),
+    Dimension("project", "The job's project. For Slurm, it is the WCKey.", "project"),
     Dimension("group", "The user's Unix group.", "group_name", aliases=("group_name",)),
-    Dimension("state", "How the run ended, or how it stands.", "state"),
+    Dimension("state", "How the run ended, or its current state if it has not ended.", "state"),
     Dimension(
         "gpu_model",
-        "The model of the run's GPUs, or several joined by commas. `gpu_hours` and the GPUs' capacity are "
-        "split by card instead.",
+        "The model of the run's GPUs. Several models are separated by commas. For `gpu_hours` and the "
+        "capacity of GPUs, each model is counted separately instead.",
         "lower(gpu_model)",
     ),
-    Dimension("application", "LSF's application profile.", "application"),
-    Dimension("job_group", "LSF's job group.", "job_group"),
-    Dimension("license_project", "LSF's License Scheduler project.", "license_project"),
-    Dimension("scheduler_department", "Grid Engine's department, or LSF's share account.", "department"),
-    _buckets("jobsize", "The run's cores, in XDMoD's buckets.", "num_cores", _SIZES),
-    _buckets("gpucount", "The run's GPUs, in XDMoD's buckets.", "num_gpus", _GPUS),
+    Dimension("application", "The job's application profile in LSF.", "application"),
+    Dimension("job_group", "The job's job group in LSF.", "job_group"),
+    Dimension("license_project", "The job's project in LSF License Scheduler.", "license_project"),
+    Dimension(
+        "scheduler_department",
+        "The job's department in Grid Engine, or its share account in LSF.",
+        "department",
+    ),
+    _buckets("jobsize", "The run's number of cores, in XDMoD's buckets.", "num_cores", _SIZES),
+    _buckets("gpucount", "The run's number of GPUs, in XDMoD's buckets.", "num_gpus", _GPUS),
     _buckets("jobwalltime", "The whole run's time from start to end, in XDMoD's buckets.", WALL, _DURATIONS),
     _buckets("jobwaittime", "The run's time from submission to start, in XDMoD's buckets.", WAIT, _DURATIONS),
     Dimension("nodecount", "The run's number of hosts.", "num_hosts", is_ordered=True),
     Dimension(
         "unit",
-        "The unit of the organisation directly above the account or user, on the day of the work. As a "
-        "filter, it takes a unit of any level.",
+        "The unit of the organisation that was directly above the account or user on the day of the usage. "
+        "In a filter, you can give a unit of any level.",
         level=PARENT,
     ),
-    Dimension("license", "The licence feature, for the metrics of licences.", aliases=("licence",)),
-    Dimension("scenario", "The cloud scenario, for cloud cost. Default: the site's first."),
-    Dimension("family", "The family of cloud instances, for cloud cost."),
-    Dimension("instance_type", "The type of cloud instance, for cloud cost."),
-    Dimension("purchase", "Whether the instance is on demand or spot, for cloud cost."),
-    Dimension("status", "Whether the run has a price in the cloud, or why not, for cloud cost."),
+    Dimension(
+        "license", "The licence feature. It applies only to the metrics of licences.", aliases=("licence",)
+    ),
+    Dimension(
+        "scenario",
+        "The cloud scenario. It applies only to cloud cost. The default is the site's first scenario.",
+    ),
+    Dimension("family", "The family of the cloud instance type. It applies only to cloud cost."),
+    Dimension("instance_type", "The cloud instance type. It applies only to cloud cost."),
+    Dimension("purchase", "Whether the instance is on-demand or spot. It applies only to cloud cost."),
+    Dimension(
+        "status", "Whether the run has a cloud price, or why it has none. It applies only to cloud cost."
+    ),
     Dimension(
         "hour",
-        "The clock hour. Only totals by cluster, account and queue are kept by hour.",
+        "The clock hour. Hourly totals exist only by cluster, account and queue.",
         sql_type="TIMESTAMPTZ",
     ),
-    Dimension("day", "The day, in the site's zone.", None, "date", ("date",), of_day=lambda day, _: day),
+    Dimension("day", "The day, in the site's time zone.", None, "date", ("date",), of_day=lambda day, _: day),
     Dimension("week", "The Monday on which the week begins.", of_day=lambda d, _: d - timedelta(d.weekday())),
     Dimension("month", "The month, such as 2026-03.", of_day=lambda day, _: f"{day:%Y-%m}"),
-    Dimension("quarter", "Such as 2026-Q1.", of_day=lambda day, _: f"{day.year}-Q{(day.month + 2) // 3}"),
+    Dimension(
+        "quarter",
+        "The calendar quarter, such as 2026-Q1.",
+        of_day=lambda day, _: f"{day.year}-Q{(day.month + 2) // 3}",
+    ),
     Dimension("year", "The calendar year.", of_day=lambda day, _: str(day.year)),
-    Dimension("fiscal_year", "Such as FY2026, by the setting `fiscal_year_start`.", of_day=_fiscal_year),
+    Dimension(
+        "fiscal_year",
+        "The fiscal year, such as FY2026. The setting `fiscal_year_start` says when it begins.",
+        of_day=_fiscal_year,
+    ),
 )
 XDMOD_LEVELS = ("nsfdirectorate", "parentscience", "fieldofscience")
 
 
 def _level(name: str, level: int) -> Dimension:
-    return Dimension(name, f"Level {level} of the organisation, from the top.", level=level)
+    return Dimension(name, f"The unit at level {level} of the organisation. The top level is 1.", level=level)
 
 
 def site_dimensions(site: Site, catalogue: Catalogue) -> list[Dimension]:

@@ -9,11 +9,12 @@ from corehours.core.settings.base import Section
 
 class Advice(Section):
     enabled: bool = True
-    """Whether to work out what recurring work should ask for."""
+    """Whether corehours works out advice on what recurring jobs should request."""
     days: int = Field(default=90, ge=1, le=36_500)
-    """How far back from a cluster's latest run to look."""
+    """How many days of runs the advice is based on, counted back from the cluster's latest run."""
     least_runs: int = Field(default=10, ge=3)
-    """The fewest runs on which to give advice. With a lower number, more jobs that follow the advice will
-    be killed at a limit."""
+    """The smallest number of runs on which corehours gives advice. With a lower number, more of the jobs that
+    follow the advice will be killed at a limit."""
     flags_of: Literal["slurm", "pbs", "gridengine", "lsf", "htcondor"] | None = None
-    """The scheduler whose flags to print for a cluster that is read from a job CSV or a trace."""
+    """The scheduler in whose options the advice is written, for a cluster that is read from a job CSV or a
+    trace."""

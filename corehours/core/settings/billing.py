@@ -57,45 +57,48 @@ def _check_order(first: date, last: date | None) -> None:
 
 class Rate(Section):
     first: Day = Field(alias="from")
-    """The first day on which this entry applies, in the site's zone."""
+    """The first day on which this entry applies, in the site's time zone."""
     last: Day | None = Field(default=None, alias="to")
-    """The last day on which this entry applies. Default: each price holds until a later entry replaces it."""
+    """The last day on which this entry applies. Without it, each price applies until a later entry replaces
+    it."""
     cluster: Name | None = None
-    """Only for this cluster."""
+    """The cluster to which this entry is limited."""
     queue: Name | None = None
-    """Only for this queue or partition."""
+    """The queue or partition to which this entry is limited."""
     qos: Name | None = None
-    """Only for this QOS."""
+    """The QOS to which this entry is limited."""
     gpu_model: Name | None = None
-    """Only for this model of GPU, in any letter case. With a MIG slice's own type, `gpu_hour` is the price
-    of one such slice."""
+    """The GPU model to which this entry is limited, in upper or lower case. If you give the type of a MIG
+    slice, `gpu_hour` is the price of one such slice."""
     account: Name | None = None
-    """Only for this account."""
+    """The account to which this entry is limited."""
     core_hour: Price | None = None
-    """The price of one core for an hour."""
+    """The price of one core for one hour."""
     gpu_hour: Price | None = None
-    """The price of one GPU for an hour. A MIG slice or a shard pays its fraction."""
+    """The price of one GPU for one hour. A MIG slice or a shard costs its fraction of this price."""
     memory_gb_hour: Price | None = None
-    """The price of one GiB of allocated memory for an hour."""
+    """The price of one GiB of allocated memory for one hour."""
     node_hour: Price | None = None
-    """The price of one host for an hour. Jobs that share a host each pay it."""
+    """The price of one host for one hour. If jobs share a host, each of them pays the full price."""
     billing_hour: Price | None = None
-    """The price of one unit of Slurm's `billing` TRES for an hour, after the QOS's usage factor."""
+    """The price of one unit of Slurm's `billing` TRES for one hour. The billing is first multiplied by the
+    usage factor of the job's QOS."""
     license_hour: Prices | None = None
-    """The price of one licence for an hour: a number for every feature, or a table such as
-    `{vcs = 2.5, "*" = 1}`, where `"*"` stands for the other features."""
+    """The price of one licence for one hour. Give one number for all features, or a table such as `{vcs =
+    2.5, "*" = 1}`, where `"*"` stands for all other features."""
     resource_hour: Prices | None = None
-    """The price of one unit for an hour, for your own resources and for parts of a GPU whose size is unknown,
-    such as `{scratch_gb = 0.001, shard = 0.1}`."""
+    """The price of one unit for one hour, as a table such as `{scratch_gb = 0.001, shard = 0.1}`. It is for
+    your own resources, and for parts of a GPU whose size is unknown."""
     charge_node_failures: bool | None = None
-    """Whether runs lost to a node failure are charged. If no entry sets it, they are charged."""
+    """Whether runs that were ended by a node failure are charged. If no entry sets this, they are charged."""
     charge_preempted: bool | None = None
-    """Whether preempted runs are charged. If no entry sets it, they are charged."""
+    """Whether preempted runs are charged. If no entry sets this, they are charged."""
     charge_idle_reservations: bool | None = None
-    """Whether a reservation's idle cores and GPUs are charged to its account. If no entry sets it, they
-    are not charged."""
+    """Whether the idle cores and GPUs of a reservation are charged to its account. If no entry sets this,
+    they are not charged."""
     free: bool | None = None
-    """With true, the runs that meet this entry's conditions pay nothing, whatever other entries price."""
+    """If this is true, the runs that meet this entry's conditions are free, even if other entries give them a
+    price."""
 
     @property
     def selection(self) -> tuple[str | None, ...]:
@@ -124,29 +127,33 @@ class Rate(Section):
 
 class Budget(Section):
     account: Name
-    """An account, or a unit of the organisation with all that is under it."""
+    """The account that has the budget. You can also give a unit of the organisation, which includes
+    everything under it."""
     first: Day = Field(alias="from")
-    """The first day of its period."""
+    """The first day of the budget's period."""
     last: Day = Field(alias="to")
-    """The last day of its period."""
+    """The last day of the budget's period."""
     cluster: str | None = None
-    """Only what is used on this cluster counts."""
+    """The cluster to which the budget is limited. By default, all clusters count."""
     amount: Allowance | None = None
-    """A limit on charges, in the site's currency."""
+    """The limit on charges, in the site's currency."""
     core_hours: Allowance | None = None
-    """A limit on core-hours."""
+    """The limit on core-hours."""
     gpu_hours: Allowance | None = None
-    """A limit on GPU-hours. A MIG slice or a shard counts as its fraction of a GPU."""
+    """The limit on GPU-hours. A MIG slice or a shard counts as its fraction of a GPU."""
     license_hours: Allowance | None = None
-    """A limit on licence-hours."""
+    """The limit on licence-hours."""
     billing_hours: Allowance | None = None
-    """A limit on hours of Slurm's `billing` TRES, counted as `billing_hour` counts them."""
+    """The limit on hours of Slurm's `billing` TRES. They are counted in the same way as for the price
+    `billing_hour`."""
     license: Annotated[Name, AfterValidator(str.lower)] | None = None
-    """The one feature that `license_hours` is about. Default: all features together."""
+    """The licence feature that `license_hours` limits. By default, all features count together."""
     warn_at_percent: float = Field(default=90, gt=0, le=100)
-    """A run warns once this much is used, or if the budget is likely to run out within its period."""
+    """`corehours run` warns when this percentage of the budget is used. It also warns if the budget is likely
+    to run out within its period."""
     contact: Addresses = ()
-    """The mail address, or a list of them, that gets its notices and the account's statements."""
+    """The mail address that gets the budget's notices and the account's statements. You can also give a list
+    of addresses."""
 
     @property
     def limits(self) -> dict[str, Decimal]:
@@ -167,28 +174,30 @@ class Budget(Section):
 
 class Billing(Section):
     currency: str = Field(default="USD", min_length=1, max_length=20)
-    """What the rates are in: a currency's ISO code, or a name for service units such as `SU`."""
+    """The currency of the rates. Give an ISO code, or a name for service units such as `SU`."""
     issuer: str | None = None
-    """The centre's name, for the head of statements and the FOCUS export."""
+    """The name of your centre. It appears at the top of statements and in the FOCUS export."""
     adjustments: SitePath | None = None
-    """A CSV of refunds, moves and credits."""
+    """The path of a CSV file of refunds, moves and credits."""
     reservation_accounts: dict[str, str] = {}
-    """The account that pays for a reservation's idle time, by its name or ID, or by `CLUSTER/NAME`."""
+    """The account that pays for the idle time of each reservation. A key is the reservation's name or ID, or
+    `CLUSTER/NAME`."""
     usage_factor: bool = True
-    """Whether billing-hours are multiplied by the usage factor of the run's QOS. `sreport` leaves it out."""
+    """Whether billing-hours are multiplied by the usage factor of the run's QOS. Slurm's `sreport` does not
+    apply that factor."""
     awards: SitePath | None = None
-    """A CSV or Excel file of allocations: awards, top-ups and transfers."""
+    """The path of a CSV or Excel file of awards, top-ups and transfers."""
     funds: SitePath | None = None
-    """A CSV or Excel file that splits accounts over fund codes by percentage."""
+    """The path of a CSV or Excel file that says what percentage of an account's charges each fund pays."""
 
 
 class BillingSettings(Section):
     rates: tuple[Rate, ...] = ()
-    """Dated prices for chargeback. With none, nothing is charged."""
+    """The prices that are charged, each with its dates. Without any rates, nothing is charged."""
     budgets: tuple[Budget, ...] = ()
-    """Limits by account and period."""
+    """Limits on what an account may spend or use in a period."""
     billing: Billing = Billing()
-    """The currency, the issuer of statements, adjustments, awards and fund codes."""
+    """The currency, the issuer of statements, and the files of adjustments, awards and funds."""
 
     @property
     def prices_billing(self) -> bool:

@@ -11,9 +11,10 @@ from corehours.core.settings.base import Section
 
 class ComputedColumn(Section):
     expression: str
-    """An expression over one run, in DuckDB's SQL. It may use the columns above it."""
+    """An expression in DuckDB's SQL that gives the column's value for one run. It may use your columns that
+    are defined before this one."""
     description: str | None = None
-    """What the column means. Default: the expression."""
+    """What the column means. By default, the expression is used as the description."""
 
 
 def _long_form(value: Any) -> Any:

@@ -35,80 +35,93 @@ class Pricing(Section):
     model_config = ConfigDict(allow_inf_nan=False)
 
     queues: Patterns = ()
-    """Price only these queues: regular expressions, matched at the start of the name. The first match
-    decides, a leading `-` excludes, and a queue that matches none is excluded. Default: all."""
+    """Regular expressions for the queues whose runs are priced. Each is matched at the start of the queue's
+    name, and the first match decides. A leading `-` excludes the queue. A queue that matches no expression is
+    excluded too. By default, all queues are priced."""
     projects: Patterns = ()
-    """Price only these projects, written like `queues`. A run with no project is matched by its account."""
+    """Regular expressions for the projects whose runs are priced, written as for `queues`. If a run has no
+    project, its account is matched instead."""
     instance_types: tuple[str, ...] = ()
-    """Use only types whose names start with one of these. Default: all."""
+    """Only instance types whose names begin with one of these texts are used. By default, all types are
+    used."""
     exclude_instance_types: tuple[str, ...] = ("t1.", "t2.", "t3.", "t3a.", "t4g.", "Standard_B")
-    """Never use types whose names start with one of these. Default: the burstable ones."""
+    """Instance types whose names begin with one of these texts are never used. By default, the burstable
+    types are excluded."""
     architecture: Literal["x86_64", "arm64", "any"] = "x86_64"
-    """The processors that the jobs can run on."""
+    """The processor architecture that the jobs can run on."""
     min_clock_ghz: NonNegativeFloat = 0
-    """Use only types whose clock is known to reach this."""
+    """Only instance types whose clock speed is known to be at least this many GHz are used. 0 turns this
+    off."""
     hyperthreading: bool = False
-    """Whether a job's core is a vCPU. Otherwise it is a physical core."""
+    """If this is true, one core of a job needs one vCPU. Otherwise it needs one physical core."""
     system_memory: Share = 0.05
-    """The share of an instance's memory that is kept for the system."""
+    """The fraction of an instance's memory that is kept for the operating system."""
     match_gpus: Literal["model", "count", "ignore"] = "model"
-    """`model` gives a run as many GPUs as it had, and of its model if a chosen type has that. `count` takes
-    any model. `ignore` prices GPU runs as if they had none."""
+    """How GPUs are matched to instance types. With `model`, a run gets as many GPUs as it had, and the same
+    model if an allowed type has it. With `count`, it gets that many GPUs of any model. With `ignore`, it is
+    priced as if it had no GPUs."""
     gpu_models: dict[str, str] = {}
-    """The cloud's GPU models to use in place of yours, such as `{v100 = "A10G"}`. The key `"*"` stands for
-    a model that the records do not name or the price table lacks."""
+    """The cloud's GPU model to use for each of your models, such as `{v100 = "A10G"}`. The key `"*"` stands
+    for any model that the records do not name or that the price table lacks."""
     spread_wide_jobs: bool = True
-    """Spread a run that fits no instance over several. Otherwise it is left unpriced."""
+    """Whether a run that is too large for any one instance is spread over several. Otherwise such a run gets
+    no price."""
     fast_network: bool = True
-    """Put a multi-host run on one instance, or on several with a fast network. It has no effect with a price
-    table that lacks the column `fast_network`."""
+    """Whether a run on several hosts needs either one large instance, or several instances with a fast
+    network. It has no effect if the price table lacks the column `fast_network`."""
     sizing: Literal["request", "measured"] = "request"
-    """Size instances by what a run was given, or by the CPU time and peak memory that it used."""
+    """How the size of an instance is chosen. `request` uses what the run was allocated. `measured` uses the
+    run's CPU time and peak memory."""
     headroom: NonNegativeFloat = 0.2
-    """With measured sizing, the share that is added to what a run used."""
+    """The fraction that is added to a run's measured use if `sizing` is `measured`."""
     speed_factor: PositiveFloat = 1
-    """How many times faster a run is in the cloud."""
+    """How many times faster a job runs in the cloud than on your cluster."""
     family_speed_factors: dict[str, PositiveFloat] = {}
-    """Speed factors for single families, such as `{c7a = 1.3}`. They replace `speed_factor`."""
+    """The speed factors of particular instance families, such as `{c7a = 1.3}`. They replace `speed_factor`
+    for those families."""
     boot_seconds: NonNegativeFloat = 120
-    """Time billed before an instance can start its first job."""
+    """The seconds that are billed before an instance can start its first job."""
     idle_seconds: NonNegativeFloat = 240
-    """Time billed after an instance's last job."""
+    """The seconds that are billed after an instance's last job has ended."""
     minimum_seconds: NonNegativeFloat = 60
-    """The least time that an instance is billed for."""
+    """The smallest number of seconds that an instance is billed for."""
     disk_per_instance_hour: NonNegativeFloat = 0
-    """The price of an instance's disk for an hour."""
+    """The price of one instance's disk for one hour."""
     spot_time_limit_minutes: NonNegativeFloat = 60
-    """A run may use spot if its time limit is at most this. 0 turns that off."""
+    """A run may use spot instances if its time limit is at most this many minutes. 0 turns this rule off."""
     spot_queues: Patterns = ()
-    """A run may also use spot if it is in one of these queues, written like `queues`."""
+    """Regular expressions for the queues whose runs may also use spot instances, written as for `queues`."""
     spot_interruptions_per_hour: NonNegativeFloat = 0.01
-    """How often a spot instance is taken away. The run then starts again on demand."""
+    """How many times per hour a spot instance is interrupted, on average. The run then starts again on an
+    on-demand instance."""
     discount: Share = 0
-    """A negotiated discount on every instance price, such as 0.15."""
+    """Your negotiated discount on all instance prices, as a fraction such as 0.15."""
     packing: bool = False
-    """Let runs share instances and take over idle ones."""
+    """Whether runs may share instances and reuse idle ones."""
     packing_min_cores: PositiveInt = 1
-    """With packing, launch instances of at least this many cores, so that there is room to share."""
+    """With `packing`, each new instance has at least this many cores, so that other runs can share it."""
 
 
 class Scenario(Pricing):
     prices: SitePath | None = None
-    """A price table. Default: the built-in list."""
+    """The path of a price table. By default, the built-in prices are used."""
     hcs_config: SitePath | None = None
-    """Price exactly as HPC Cost Simulator does with this config.yml. Any other setting that the scenario
-    names is applied on top."""
+    """The path of a config.yml of HPC Cost Simulator. Runs are then priced exactly as that program prices
+    them. Any other setting of the scenario is applied on top of it."""
     fixed_monthly: dict[str, NonNegativeFloat] = {}
-    """Items that cost the same each month, such as `{storage = 2400, head_node = 280}`."""
+    """Costs that are the same in each month, such as `{storage = 2400, head_node = 280}`."""
     commitment_years: Literal[1, 3] | None = None
-    """The term of savings plans and reserved instances. Default: that in `hcs_config`, else 1."""
+    """The term of savings plans and reserved instances, in years. The default is the term in `hcs_config`, or
+    1 without that file."""
     commitment_payment: Literal["all_upfront", "partial_upfront", "no_upfront"] | None = None
-    """How they are paid. Default: as in `hcs_config`, else `all_upfront`."""
+    """How savings plans and reserved instances are paid for. The default is the choice in `hcs_config`, or
+    `all_upfront` without that file."""
     on_premises_core_hour: NonNegativeFloat | None = None
-    """What one of your own cores costs for an hour, busy or not, with power, space and staff."""
+    """What one of your own cores costs for one hour, whether or not it is busy. Include power, space and
+    staff."""
     on_premises_gpu_hour: Prices | None = None
-    """What one of your own GPUs costs for an hour, busy or not: a number for every model, or a table such as
-    `{h100 = 1.8, "*" = 0.6}`, where `"*"` stands for the other models."""
+    """What one of your own GPUs costs for one hour, whether or not it is busy. Give one number for all
+    models, or a table such as `{h100 = 1.8, "*" = 0.6}`, where `"*"` stands for all other models."""
     license_hour: Prices | None = None
-    """What a licence costs for an hour, wherever the job runs: a number, or a table by feature like that of
-    `on_premises_gpu_hour`. It is shown beside the totals."""
+    """What one licence costs for one hour, wherever the job runs. Give one number for all features, or a
+    table such as `{vcs = 2.5, "*" = 1}`. This cost is shown beside the totals, and is not part of them."""

@@ -15,29 +15,32 @@ Grams = Annotated[float, Field(ge=0, le=3000)]
 
 class Energy(Section):
     enabled: bool = True
-    """Whether to build the tables of energy."""
+    """Whether corehours builds the tables of energy and carbon."""
     pue: float = Field(default=1, ge=1, le=10)
-    """The energy of the whole building divided by that of its computers. The default is the least value
-    that ISO/IEC 30134-2 allows, and leaves cooling out. Green Algorithms suggests 1.67 where the PUE is
-    unknown."""
+    """The power usage effectiveness, which is the energy of the whole building divided by the energy of its
+    computers. The default leaves out cooling, and is the lowest value that ISO/IEC 30134-2 allows. Green
+    Algorithms suggests 1.67 if the PUE is unknown."""
     core_watts: WattsByName = {}
-    """What a busy core draws: its chip's TDP divided by the number of its cores. A number, or a table by
-    queue in which `"*"` stands for the rest. Default: 10, from the template of Green Algorithms for HPC."""
+    """The power of one busy core in watts, which is the processor's TDP divided by its number of cores. Give
+    one number, or a table by queue in which `"*"` stands for all other queues. The default is 10, from the
+    template of Green Algorithms for HPC."""
     gpu_watts: WattsByName = {}
-    """A GPU's TDP. A number, or a table by model like that of `core_watts`. Default: 250, from the same
-    template."""
+    """The power (TDP) of one GPU, in watts. Give one number, or a table by GPU model in which `"*"` stands
+    for all other models. The default is 250, from the template of Green Algorithms for HPC."""
     memory_watts_per_gb: Watts = 0.3725
-    """What a GiB of allocated memory draws. The default is from Green Algorithms (Lannelongue, Grealey and
-    Inouye, 2021)."""
+    """The power of one GiB of allocated memory, in watts. The default is from Green Algorithms (Lannelongue,
+    Grealey and Inouye, 2021)."""
     meter_covers: Literal["nodes", "processors", "gpus"] = "nodes"
-    """What the nodes' meters see: for Slurm's AcctGatherEnergyType `rapl` the processors and memory, and for
-    `gpu` the GPUs. The rest is estimated."""
+    """What the energy meters of the nodes measure. Use `processors` if Slurm's AcctGatherEnergyType is
+    `rapl`, which measures the processors and the memory. Use `gpus` if that type is `gpu`. corehours
+    estimates the rest."""
     intensity: Grams | SitePath | None = None
-    """Grams of CO2e for each kWh, or the path of an hourly or half-hourly CSV of them."""
+    """The carbon intensity of the electricity, in grams of CO2 equivalent per kWh. Give one number, or the
+    path of a CSV file with a value for each hour or half-hour."""
     intensity_kind: Literal["life_cycle", "direct"] = "life_cycle"
-    """Which column to use if that file has both the life-cycle and the direct intensity."""
+    """Which column to use if the file in `intensity` has both the life-cycle and the direct intensity."""
     intensity_timezone: Zone = "UTC"
-    """The zone of that file's times, where they have no offset."""
+    """The time zone of the times in the file in `intensity`. It applies to times that have no offset."""
 
     @field_validator("intensity", mode="plain")
     @classmethod

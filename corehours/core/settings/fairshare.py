@@ -51,17 +51,18 @@ class FairShare(Section):
     """Shares and decay, for what the scheduler's own files do not say."""
 
     shares: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e15)]], AfterValidator(_by_path)] = {}
-    """Shares by path, such as `{physics = 60, "physics/ann" = 2}`. If the scheduler gives no share tree,
-    they make up the tree. Otherwise they replace the shares of the nodes that they name. Default: equal
-    shares by account and user."""
+    """The shares of each path in the share tree, such as `{physics = 60, "physics/ann" = 2}`. If the
+    scheduler gives no share tree, these paths are the tree. Otherwise they replace the shares of the nodes
+    that they name. By default, accounts have equal shares, and so do the users of an account."""
     half_life: HalfLife | None = None
-    """The time in which past usage loses half its weight, such as "7d" or "36h", or "none" for no decay.
-    Default: the scheduler's, else 7 days."""
+    """The time in which past usage loses half its weight, such as "7d" or "36h". Write "none" for no decay.
+    The default is the scheduler's half-life, or 7 days if that is unknown."""
     decay_times: tuple[AwareDatetime, ...] = ()
-    """Slurm and PBS: instants at which the scheduler is known to have decayed usage. From each one to the
-    next, decay is assumed to repeat at the scheduler's usual interval. Default: Slurm's BOOT_TIME; for
-    PBS, a fit to `pbsfs`."""
+    """Times at which Slurm or PBS is known to have decayed usage. Between these times, corehours assumes that
+    decay repeats at the scheduler's usual interval. By default, it uses BOOT_TIME for Slurm, and estimates
+    the time from `pbsfs` for PBS."""
     opening_balance: bool = True
-    """Whether to start from the scheduler's own figures where they show usage from before the logs begin."""
+    """Whether to start from the scheduler's own figures if they show usage from before the logs begin."""
     drift_tolerance: float = Field(default=0.05, gt=0, le=1)
-    """A run warns when a node's actual_share is further than this from the scheduler's latest figure."""
+    """`corehours run` warns if a node's actual_share differs from the scheduler's latest figure by more than
+    this. It is a fraction of the cluster's usage."""

@@ -48,31 +48,35 @@ Addresses = Annotated[tuple[Annotated[str, AfterValidator(mail_address)], ...], 
 
 class Mail(Section):
     sender: Annotated[str, AfterValidator(_sender)] | None = None
-    """The From address, such as `Research Computing <hpc@example.org>`."""
+    """The From address of the messages, such as `Research Computing <hpc@example.org>`."""
     host: str | None = Field(default=None, pattern=r"^[\w.:-]+$")
-    """The SMTP server. Without it, nothing is sent."""
+    """The host name of the SMTP server. Without it, no mail is sent."""
     port: int = Field(default=25, gt=0, lt=65536)
-    """The server's port."""
+    """The port of the SMTP server."""
     security: Literal["none", "starttls", "tls"] = "none"
-    """How the connection is encrypted. The server's certificate is checked."""
+    """How the connection to the SMTP server is encrypted. corehours checks the server's certificate."""
     user: str | None = None
-    """The name to log in with. The password comes from the variable COREHOURS_SMTP_PASSWORD."""
+    """The user name for the SMTP server. The password comes from the environment variable
+    COREHOURS_SMTP_PASSWORD."""
     dry_run: bool = False
-    """With true, each run writes what it would send into the site's folder `outbox`, and sends nothing."""
+    """If this is true, `corehours run` sends no mail, and writes the messages into the site's folder `outbox`
+    instead."""
     thresholds: tuple[Annotated[float, Field(gt=0)], ...] = (75, 90, 100)
-    """A contact gets a notice when this many percent of an allocation are used. Default: 75, 90 and 100."""
+    """The contacts of an allocation get a notice when its usage reaches each of these percentages. The
+    default is 75, 90 and 100."""
     expiry_days: tuple[PositiveInt, ...] = (30, 7)
-    """A contact gets a notice this many days before an allocation ends. Default: 30 and 7."""
+    """The contacts of an allocation get a notice this many days before it ends. The default is 30 and 7."""
     statements: bool = True
-    """Whether an account's contact gets its statement when a month is closed."""
+    """Whether the contacts of an account get its statement when a month is closed."""
     contacts: dict[str, Addresses] = {}
-    """Contacts by account, besides those in budgets and awards."""
+    """The mail addresses for each account, in addition to the contacts in budgets and awards."""
     advice: bool = False
-    """Whether wasteful users get advice on what to ask for, at most once a month."""
+    """Whether users who request much more than they use get advice by mail, at most once a month."""
     advice_core_hours: NonNegativeFloat = 1000
-    """A user gets advice only if it would have saved this many core-hours."""
+    """A user gets advice by mail only if it would have saved at least this many core-hours."""
     user_address: Annotated[str, AfterValidator(_pattern)] | None = None
-    """The address of any user, such as `{user}@example.org`."""
+    """The pattern of users' mail addresses, such as `{user}@example.org`. It is used for users who have no
+    address in the file of names."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -9,9 +9,11 @@ from corehours.core.settings.base import Section, SitePath
 
 class XdmodFiles(Section):
     hierarchy: SitePath
-    """XDMoD's hierarchy.csv as it is: key, name and the parent's key, with no header."""
+    """The path of XDMoD's hierarchy.csv, unchanged. It has no header, and its columns are the unit's key, its
+    name and its parent's key."""
     groups: SitePath
-    """XDMoD's group-to-hierarchy.csv as it is: the account and its unit's key, with no header."""
+    """The path of XDMoD's group-to-hierarchy.csv, unchanged. It has no header, and its columns are the
+    account and its unit's key."""
 
 
 def _form(value: Any) -> str:

@@ -15,36 +15,40 @@ _URL = r"^https?://[^\s/?#]+(/[^\s?#]*)?$"
 
 class Oidc(Section):
     issuer: str = Field(pattern=_URL)
-    """The provider's issuer, under which `/.well-known/openid-configuration` lies."""
+    """The issuer URL of the identity provider. The portal reads `/.well-known/openid-configuration` under
+    this URL."""
     client_id: str
-    """The portal's client ID. Its secret comes from the variable COREHOURS_OIDC_SECRET."""
+    """The portal's client ID. The client secret comes from the environment variable COREHOURS_OIDC_SECRET."""
     user_claim: str
-    """The claim that holds the user's name on the cluster. Choose one that users cannot edit."""
+    """The claim that holds the user's login on the cluster. Choose a claim that users cannot edit."""
     scopes: str = "openid profile email"
-    """The scopes to ask for."""
+    """The scopes that the portal requests from the identity provider."""
 
 
 class Portal(Section):
     title: str | None = None
-    """The name at the top of each page. Default: `billing.issuer`."""
+    """The title at the top of each page. The default is `billing.issuer`."""
     url: str | None = Field(default=None, pattern=_URL)
-    """The address at which people reach it. OIDC needs it, and its path is the default for `prefix`."""
+    """The URL at which people reach the portal. Login with OpenID Connect needs it. Its path is the default
+    for `prefix`."""
     prefix: str | None = Field(default=None, pattern=r"^(/[\w.~-]+)*/?$")
-    """The path under which a proxy serves it, such as `/usage`."""
+    """The path under which a proxy serves the portal, such as `/usage`."""
     user_header: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$")
-    """The header in which your proxy names the user, such as `X-Forwarded-User`."""
+    """The HTTP header in which your proxy gives the name of the logged-in user, such as
+    `X-Forwarded-User`."""
     oidc: Oidc | None = None
-    """Login with OpenID Connect."""
+    """The settings for login with OpenID Connect."""
     user_domain: str | None = None
-    """A name or a contact that ends with @ and this domain stands for the user before the @."""
+    """The domain of your users' addresses, such as `example.org`. The portal then treats the login or contact
+    `ann@example.org` as the user `ann`."""
     staff: Users = ()
-    """The users who see everything."""
+    """The users who may see everything."""
     managers: dict[str, Users] = {}
-    """The users who lead each account or unit of the organisation."""
+    """The users who manage each account or unit of the organisation."""
     query_seconds: PositiveFloat = 10
-    """The longest that a page's queries may take."""
+    """The time limit for the queries of one page, in seconds."""
     max_rows: PositiveInt = 100_000
-    """The most rows that one answer may have."""
+    """The largest number of rows that one answer may have."""
 
     @property
     def path_prefix(self) -> str:

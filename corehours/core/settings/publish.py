@@ -13,11 +13,12 @@ DELTA_VARIABLE = "COREHOURS_DELTA_URL"
 
 class Publish(Section):
     url: str | None = Field(default=None, repr=False)
-    """A database that gets a copy of the tables: a SQLAlchemy URL such as `postgresql://bi@db/hpc`, or the
-    path of a SQLite file. The variable COREHOURS_DATABASE_URL overrides it."""
+    """The database that gets a copy of the tables. Give a SQLAlchemy URL such as `postgresql://bi@db/hpc`, or
+    the path of a SQLite file. The environment variable COREHOURS_DATABASE_URL overrides this setting."""
     delta: str | None = Field(default=None, repr=False)
-    """A folder, or `s3://BUCKET/PREFIX`, that gets every table and view as a Delta Lake table. It needs the
-    extra `delta`. The variable COREHOURS_DELTA_URL overrides it."""
+    """A folder, or `s3://BUCKET/PREFIX`, that gets every table and view as a Delta Lake table. corehours must
+    be installed with the extra `delta`. The environment variable COREHOURS_DELTA_URL overrides this
+    setting."""
 
     def effective_url(self, key_prefix: Sequence[str] = ()) -> str | None:
         return _variable(URL_VARIABLE, key_prefix) or self.url

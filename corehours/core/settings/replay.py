@@ -84,11 +84,11 @@ MissingLimit = Annotated[Literal["skip", "run_time"] | float, BeforeValidator(_m
 
 class PlannedReservation(Section):
     start: datetime
-    """When it begins. With no offset, in the site's zone."""
+    """The time at which the reservation begins. A time without an offset is in the site's time zone."""
     end: datetime
-    """When it ends."""
+    """The time at which the reservation ends."""
     cores: Cores
-    """The cores that it takes out."""
+    """The number of cores that the reservation takes away from the jobs."""
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -101,56 +101,69 @@ class PlannedReservation(Section):
 
 class ReplayOptions(Section):
     policy: Annotated[tuple[PolicyName, ...], BeforeValidator(_one_or_many)] = ()
-    """One or several of fcfs, easy, conservative, fairshare, slurm, FILE.py and FILE.py:Class.
-    Default: easy, or slurm where one of its what-ifs is given."""
+    """The policy to replay, or a list of policies. Each is fcfs, easy, conservative, fairshare, slurm,
+    FILE.py or FILE.py:Class. The default is easy, or slurm if you give a setting that only slurm has."""
     cleo_module: Annotated[tuple[SitePath, ...], BeforeValidator(_one_or_many)] = ()
-    """One or several Cleo scheduler modules. They are code, and run with your rights."""
+    """The path of a Cleo scheduler module, or a list of paths. A module is code, and it runs with your
+    permissions."""
     cores: Annotated[tuple[Capacity, ...], BeforeValidator(_one_or_many)] = ()
-    """Capacities, or changes to the recorded one such as "+25%" or "-64". Default: the recorded one."""
+    """The numbers of cores to try. You can also give changes to the recorded number, such as "+25%" or "-64".
+    The default is the recorded number."""
     baseline: PolicyName = "easy"
-    """The policy that stands for the real scheduler. It is replayed on the recorded capacity.
-    The policy slurm is always its own baseline."""
+    """The policy that stands for the real scheduler. It is replayed on the recorded number of cores. The
+    policy slurm is always its own baseline."""
     first: Day | None = Field(None, alias="from")
-    """Only jobs that arrived from this month (YYYY-MM) or day on."""
+    """Only jobs that arrived in this month (YYYY-MM), on this day, or later are replayed."""
     last: Day | None = Field(None, alias="to")
-    """Only jobs that arrived up to this month or day, included."""
+    """Only jobs that arrived in this month (YYYY-MM), on this day, or earlier are replayed."""
     missing_limit: MissingLimit | None = None
-    """For a job with no time limit: `skip` it, assume its `run_time`, or at least this many seconds.
-    Default: skip in an SWF trace that has limits, else run_time."""
+    """What to do with a job that has no time limit. `skip` leaves it out, and `run_time` uses its run time as
+    the limit. A number gives it a limit of at least that many seconds. The default is `skip` for an SWF trace
+    that has limits, and `run_time` otherwise."""
     take_out_reservations: bool = False
-    """Take the cluster's reservations out of the capacity, and leave out the jobs that ran in them."""
+    """Whether to subtract the cluster's reservations from the capacity, and to leave out the jobs that ran in
+    them."""
     reserve: tuple[PlannedReservation, ...] = ()
-    """Further reservations to try, as `{start = ..., end = ..., cores = N}`. The baseline has none."""
+    """Extra reservations to try, each written as `{start = ..., end = ..., cores = N}`. The baseline does not
+    have them."""
     half_life: HalfLife | None = None
-    """How fast the policies fairshare and slurm forget usage, such as "14d" or "none".
-    Default: the cluster's."""
+    """The half-life of past usage under the policies fairshare and slurm, such as "14d" or "none". The
+    default is the cluster's half-life."""
     cleo_config: SitePath | None = None
-    """A file in the syntax of cleo.conf, with users' limits and the [mod] settings of modules and classes."""
+    """The path of a file in the syntax of cleo.conf. It has the users' limits, and the [mod] settings for
+    Cleo modules and Python policies."""
     cleo_queue: str | None = None
-    """The Cleo queue that the replay stands for. Default: that file's def_queue, else main."""
+    """The Cleo queue that the replay stands for. The default is def_queue in `cleo_config`, or main if that
+    is not set."""
     cleo_dialect: Literal["code", "guide"] | None = None
-    """Whether host functions behave as in Cleo's code or as its module guide describes them. Default:
-    guide only for a module that defines do_scedule and no do_schedule."""
+    """Whether the host functions behave as in Cleo's `code` or as its module `guide` describes them. The
+    default is `guide` for a module that defines do_scedule and no do_schedule, and `code` otherwise."""
     cleo_timeout: Annotated[float, Field(gt=0, le=86400)] | None = None
-    """The seconds that one call of a module may take. Default: scheduler_timeout, else 15 (guide: 5)."""
+    """The time limit for one call of a Cleo module, in seconds. The default is scheduler_timeout in
+    `cleo_config`. If that is not set, it is 15, or 5 for the dialect `guide`."""
     cores_per_node: Cores | None = None
-    """How processors are grouped into nodes for modules and classes. Default: as in cleo_config, else 1."""
+    """The number of processors in each node, for Cleo modules and Python policies. By default, the nodes are
+    those in `cleo_config`, or each processor is one node."""
     scenario: str | None = None
-    """The cost scenario that prices the replayed schedule."""
+    """The name of the cloud scenario that prices the replayed jobs."""
     add_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: nodes to add, such as "2:ga01" for two more like ga01. Each value gets a replay of its
-    own."""
+    """The nodes to add under the policy slurm, such as "2:ga01" for two more nodes like ga01. Each value gets
+    its own replay."""
     remove_nodes: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: nodes to take out, such as "ga02", "c[01-04]" or "2:c01". Each value gets a replay of its
-    own."""
+    """The nodes to remove under the policy slurm, such as "ga02", "c[01-04]" or "2:c01". Each value gets its
+    own replay."""
     nodes: Annotated[tuple[SitePath, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: listings of `scontrol show node`, each of which is tried in place of the recorded nodes."""
+    """Files with the output of `scontrol show node`, for the policy slurm. Each file is tried in place of the
+    recorded nodes."""
     changes: Annotated[tuple[str, ...], BeforeValidator(_changes)] = Field((), alias="set")
-    """For slurm: settings to change, such as "PriorityWeightAge=5000" or "qos.high.MaxJobsPerUser=4"."""
+    """The Slurm settings to change under the policy slurm, such as "PriorityWeightAge=5000" or
+    "qos.high.MaxJobsPerUser=4"."""
     load: Annotated[tuple[Load, ...], BeforeValidator(_one_or_many)] = ()
-    """For slurm: more or less work, such as "+20%". Each value gets a replay of its own."""
+    """A change to the amount of work under the policy slurm, such as "+20%". Each value gets its own
+    replay."""
     repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """For slurm: how many replays give the range. Default: 40, or as few as 2 for a long period."""
+    """How many times the policy slurm repeats each replay to find the range of the waits. The default is 40.
+    For a long period it is lower, but at least 2."""
 
     @property
     def uses_slurm(self) -> bool:

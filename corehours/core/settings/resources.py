@@ -22,17 +22,18 @@ def _fraction(value: Any) -> Any:
 
 class Resource(Section):
     kind: Literal["license", "gpu", "other", "ignored"] | None = None
-    """What it is. `other` is a countable resource of your own, and `ignored` is not counted. It may be
-    left out where `gpu_model` or `gpu_fraction` is given."""
+    """The kind of resource. `other` is a countable resource of your own. An `ignored` resource is not
+    counted. You may leave this out if you give `gpu_model` or `gpu_fraction`."""
     other_names: tuple[Name, ...] = ()
-    """Other names that the schedulers use for it, in any letter case. `CLUSTER/NAME` applies to one
-    cluster only."""
+    """Other names that the schedulers use for this resource, in upper or lower case. A name written as
+    `CLUSTER/NAME` applies to one cluster only."""
     size: Quantity | None = None
-    """The size of its pool, which all clusters share. For a dated or local size, use `[[capacity]]`."""
+    """The size of the resource's pool, which all clusters share. Use `[[capacity]]` instead if the size has
+    dates or is for one cluster."""
     gpu_model: Name | None = None
-    """The model of GPU that it is, or is a part of."""
+    """The GPU model that this resource is, or that it is a part of."""
     gpu_fraction: Annotated[float, BeforeValidator(_fraction), Field(gt=0, le=1)] | None = None
-    """How much of a GPU one MIG slice or shard is, such as 0.25 or `"3/7"`."""
+    """The fraction of a GPU that one MIG slice or shard counts as, such as 0.25 or `"3/7"`."""
 
     @property
     def stated_kind(self) -> str | None:
@@ -51,19 +52,22 @@ class Resource(Section):
 
 class Capacity(Section):
     resource: Annotated[Name, AfterValidator(str.lower)]
-    """`cpu`, `memory`, `gpu`, `license`, or the name of a resource of your own."""
+    """The kind of resource. It is `cpu`, `memory`, `gpu`, `license`, or the name of one of your own
+    resources."""
     name: Name | None = None
-    """The GPU model or the licence feature, in any letter case."""
+    """The GPU model or the licence feature, in upper or lower case."""
     amount: Quantity
-    """How many there are. Memory is in GiB. While the entry holds, it replaces what the files say."""
+    """The amount of the resource. Memory is in GiB. While this entry applies, it replaces the amount that the
+    files give."""
     cluster: Name | None = None
-    """The cluster that has them. A licence pool with no cluster is shared by all."""
+    """The cluster that has the resource. A licence pool without a cluster is shared by all clusters."""
     queue: Name | None = None
-    """The queue or partition that can use them. Default: the entry is about the whole cluster."""
+    """The queue or partition that can use the resource. By default, the entry is for the whole cluster."""
     first: Day | None = Field(default=None, alias="from")
-    """The first day on which it holds, in the site's zone. Default: from the beginning."""
+    """The first day on which this entry applies, in the site's time zone. By default, it applies from the
+    beginning."""
     last: Day | None = Field(default=None, alias="to")
-    """The last day on which it holds. Default: until a later entry replaces it."""
+    """The last day on which this entry applies. By default, it applies until a later entry replaces it."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -10,11 +10,11 @@ from corehours.core.settings.base import Section
 
 class Retention(Section):
     text_after_months: int | None = Field(default=None, ge=1, le=1200)
-    """Job names, command lines, paths and mail addresses are dropped from records that are older than this
-    many whole months. That cannot be undone."""
+    """Job names, command lines, paths and mail addresses are removed from records that are older than this
+    many whole months. This cannot be undone."""
     names_after_months: int | None = Field(default=None, ge=1, le=1200)
-    """Records that are older than this many whole months lose their free text, and get a pseudonym for their
-    user. Whoever has had no job for that long is erased. That cannot be undone."""
+    """Records that are older than this many whole months lose their free text, and their user's name is
+    replaced by a pseudonym. A person who has had no job for that long is erased. This cannot be undone."""
 
     @property
     def text_months(self) -> int | None:

@@ -31,9 +31,9 @@ AccountField = Literal["account", "project", "group", "department", "user", "que
 
 class FileEntry(Section):
     path: PathPattern = Field(min_length=1)
-    """A file, folder or glob, absolute or relative to the site's folder."""
+    """A file, a folder or a glob pattern. It may be absolute, or relative to the site's folder."""
     timezone: Zone | None = None
-    """The zone of local times in these files. Default: the cluster's."""
+    """The time zone of the local times in these files. The default is the cluster's time zone."""
 
 
 def _entries(value: Any) -> Any:
@@ -55,30 +55,34 @@ def _known_scheduler(name: str, info: ValidationInfo) -> str:
 
 class Cluster(ReadingSettings):
     scheduler: Annotated[str, AfterValidator(_known_scheduler)]
-    """The scheduler that wrote the files: `slurm`, `pbs`, `gridengine`, `lsf`, `htcondor`, `accelerator`,
-    `cleo`, `csv`, `swf`, or that of a plug-in. A job CSV may be among the files of any."""
+    """The scheduler that wrote the files. It is `slurm`, `pbs`, `gridengine`, `lsf`, `htcondor`,
+    `accelerator`, `cleo`, `csv`, `swf`, or a scheduler from a plug-in. With any scheduler, the files may also
+    include a job CSV."""
     timezone: Zone | None = None
-    """The zone of local times in its files. Default: the site's."""
+    """The time zone of the local times in the cluster's files. The default is the site's time zone."""
     files: Annotated[tuple[FileEntry, ...], BeforeValidator(_entries)]
-    """Files, folders or globs, absolute or relative to the site, or tables `{path = "...", timezone =
-    "..."}`."""
+    """The cluster's input files, folders or glob patterns. They may be absolute, or relative to the site's
+    folder. An entry may also be a table such as `{path = "...", timezone = "..."}`."""
     cores: PositiveInt | None = None
-    """The number of cores in the cluster. It is used where no file gives the capacity."""
+    """The number of cores in the cluster. It is used if no file gives the capacity."""
     account_field: AccountField | None = None
-    """The field that says who pays. Default: Slurm's account, HTCondor's group, elsewhere the project."""
+    """The field of a job that says who pays. The default is the account in Slurm, the accounting group in
+    HTCondor, and the project in other schedulers."""
     fairshare: FairShare = FairShare()
-    """Shares and decay, for what the scheduler's own files do not say."""
+    """Fair-share settings that the scheduler's own files do not give, such as shares and the half-life."""
     energy: Energy = Energy()
-    """Keys of [energy] that differ for this cluster."""
+    """The settings of [energy] that are different for this cluster."""
     former_names: tuple[str, ...] = ()
-    """The names that it had before, oldest first. Their files and closed months count as this cluster's."""
+    """The cluster's earlier names, with the oldest first. The files and closed months of those names count
+    for this cluster."""
     known_stray_dates: tuple[date, ...] = ()
-    """Dates on which a record lies far after all the others. `status` no longer reports those that you
-    list."""
+    """`corehours status` reports a record whose time is far later than all the others. List the date of such
+    a record here to accept it."""
     retired: bool = False
-    """No more files are expected, so their absence is no problem."""
+    """Set this to true if the cluster will send no more files. corehours then does not report their absence
+    as a problem."""
     synthetic: bool = False
-    """Marks the cluster's data as made up."""
+    """Set this to true if the cluster's data is synthetic, which means that it is not from real jobs."""
 
     @model_validator(mode="after")
     def _only_tables_count_every_row(self) -> Self:
@@ -93,47 +97,55 @@ class Cluster(ReadingSettings):
 
 class Settings(BillingSettings):
     timezone: Zone = "UTC"
-    """The zone in which days and months are cut."""
+    """The site's time zone. Days and months begin at midnight in this zone."""
     fiscal_year_start: int = Field(default=1, ge=1, le=12)
-    """The month in which the fiscal year begins, such as 7. It is named after the year in which it ends."""
+    """The number of the month in which the fiscal year begins, such as 7 for July. A fiscal year is named
+    after the year in which it ends."""
     clusters: dict[str, Cluster] = {}
-    """The clusters, by name."""
+    """The site's clusters, by name."""
     columns: dict[str, ColumnEntry] = {}
-    """Your own columns of job_runs, by name. Each is an SQL expression, or a table of the keys below."""
+    """Your own columns of job_runs, by name. Each is an SQL expression, or a table with the keys `expression`
+    and `description`."""
     scenarios: dict[str, Scenario] = {}
-    """Cloud cost scenarios, by name. With none, one named `default` runs on the built-in prices."""
+    """The scenarios for cloud cost, by name. If you define none, there is one named `default` that uses the
+    built-in prices."""
     replays: dict[str, Replay] = {}
-    """Replays of history under another policy or capacity, by name."""
+    """The replays, by name. A replay simulates your recorded jobs under another policy or on other
+    hardware."""
     resources: dict[str, Resource] = {}
-    """Licences, parts of GPUs and countable resources of your own, by name."""
+    """The definitions of licences, parts of GPUs and your own countable resources, by name."""
     capacity: tuple[Capacity, ...] = ()
-    """Dated amounts of GPUs, licences and other resources, where no file gives them."""
+    """The amounts of GPUs, licences and other resources that your clusters have, with dates. Use this if no
+    file gives them."""
     advice: Advice = Advice()
-    """What recurring work should ask for."""
+    """The settings for advice on what recurring jobs should request."""
     energy: Energy = Energy()
-    """The energy and carbon of runs."""
+    """The settings for the energy and the carbon emissions of runs."""
     organisation: OrganisationFiles | None = None
-    """A CSV that places accounts and users in the organisation, with dates, or a table of XDMoD's files."""
+    """The path of a CSV file that places accounts and users in the organisation, with dates. It may also be a
+    table that gives the paths of XDMoD's files."""
     organisation_levels: tuple[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], ...] = ()
-    """What you call its levels, from the top, such as `["faculty", "department"]`. Each is a dimension."""
+    """Your names for the levels of the organisation, from the top down, such as `["faculty", "department"]`.
+    Each name becomes a dimension that you can group by."""
     names: SitePath | None = None
-    """A CSV of display names and mail addresses, or XDMoD's names.csv as it is."""
+    """The path of a CSV file of display names and mail addresses. It may also be XDMoD's names.csv,
+    unchanged."""
     aliases: SitePath | None = None
-    """A CSV that gives the present names of renamed accounts and users."""
+    """The path of a CSV file that gives the current names of renamed accounts and users."""
     retention: Retention = Retention()
-    """When personal data is erased automatically."""
+    """The settings for erasing personal data automatically after some time."""
     publish: Publish = Publish()
-    """A copy of the tables in another database."""
+    """The settings for copying the tables to another database or to Delta Lake."""
     mail: Mail = Mail()
-    """Notices, statements and advice by mail."""
+    """The settings for sending notices, statements and advice by mail."""
     portal: Portal = Portal()
-    """The web portal: who is asking, and who may see what."""
+    """The settings of the web portal, such as how users log in and who may see what."""
     operations: Operations = Operations()
-    """Running unattended."""
+    """The settings for running corehours unattended, such as the schedule and alerts."""
     limits: Limits = Limits()
-    """Limits on input files."""
+    """The limits on the size of input files and records. A file that exceeds one is refused."""
     plugins: dict[str, dict[str, Any]] = {}
-    """The settings of each plug-in, by its name. The plug-in says which it has."""
+    """The settings of each plug-in, by the plug-in's name. Each plug-in defines its own settings."""
 
     @property
     def present_names(self) -> dict[str, str]:
