@@ -56,26 +56,32 @@ def _warn_of_new_settings(context: typer.Context, folder: Path | None) -> Path |
 
 
 LSF_DIMENSIONS = ("application", "job_group", "license_project")
-_SITE_HELP = "The site's folder. Default: COREHOURS_SITE, else the current folder."
+_SITE_HELP = "The site's folder. The default is $COREHOURS_SITE, or else the current folder."
 SiteFolder = Annotated[Path | None, option("DIR", _SITE_HELP, "--site")]
 BuiltSite = Annotated[Path | None, option("DIR", _SITE_HELP, "--site", callback=_warn_of_new_settings)]
-OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the result.")]
-Cluster = Annotated[str | None, cluster("Only this cluster.")]
-OneCluster = Annotated[str | None, cluster("The cluster. Needed if the site has several.")]
-From = Annotated[str | None, option("DATE", "The first month (YYYY-MM) or day (YYYY-MM-DD).", "--from")]
-To = Annotated[str | None, option("DATE", "The last month or day, included.", "--to")]
+OutputFormat = Annotated[Format, typer.Option("--format", help="The format in which the result is printed.")]
+Cluster = Annotated[str | None, cluster("Include only this cluster.")]
+OneCluster = Annotated[str | None, cluster("The name of the cluster. It is needed if the site has several.")]
+From = Annotated[
+    str | None, option("DATE", "The first month (YYYY-MM) or day (YYYY-MM-DD) to include.", "--from")
+]
+To = Annotated[str | None, option("DATE", "The last month or day to include.", "--to")]
 Month = Annotated[
-    str | None, option("MONTH", "One month, in place of --from and --to: YYYY-MM, last or this.", "--month")
+    str | None,
+    option("MONTH", "One month, instead of --from and --to. Write YYYY-MM, `last` or `this`.", "--month"),
 ]
 Quarter = Annotated[
     str | None,
-    option("QUARTER", "A quarter such as 2026-Q1, or a fiscal one such as FY2026-Q1.", "--quarter"),
+    option("QUARTER", "A quarter such as 2026-Q1, or a fiscal quarter such as FY2026-Q1.", "--quarter"),
 ]
 FiscalYear = Annotated[str | None, option("YEAR", "The fiscal year that ends in this year.", "--fiscal-year")]
 At = Annotated[
     str | None,
     option(
-        "TIME", "A time in ISO 8601. With no offset, it is in the site's zone. Default: the latest.", "--at"
+        "TIME",
+        "A time in ISO 8601. Without an offset, it is in the site's time zone. The default is the "
+        "latest time in the records.",
+        "--at",
     ),
 ]
 Out = Annotated[Path, option("FILE", "The file to write.", "--out")]

@@ -12,8 +12,8 @@ _ON_SCREEN = ("cluster", "user_name", "account", "name_pattern", "last_job_id", 
 
 @app.command()
 def advice(
-    user: Annotated[str | None, option("NAME", "Only this user's work.")] = None,
-    account: Annotated[str | None, option("NAME", "Only this account's work.")] = None,
+    user: Annotated[str | None, option("NAME", "Show only the advice for this user's jobs.")] = None,
+    account: Annotated[str | None, option("NAME", "Show only the advice for this account's jobs.")] = None,
     cluster: options.Cluster = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,

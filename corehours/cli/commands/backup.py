@@ -16,7 +16,7 @@ def backup(
     folder: Annotated[
         Path,
         typer.Argument(
-            metavar="DIR", callback=local_path, help="A new folder, or that of an earlier backup."
+            metavar="DIR", callback=local_path, help="A new folder, or the folder of an earlier backup."
         ),
     ],
     site: options.SiteFolder = None,

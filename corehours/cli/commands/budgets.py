@@ -13,7 +13,7 @@ _ON_SCREEN = "account first_date last_date unit budget used remaining daily_burn
 
 @app.command()
 def budgets(
-    account: Annotated[str | None, option("NAME", "Only this account or unit.")] = None,
+    account: Annotated[str | None, option("NAME", "Show only this account or unit.")] = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
@@ -63,9 +63,14 @@ def _why_none(site: Site) -> str:
 def allocations(
     account: Annotated[str | None, option("NAME", "Explain this account's balance line by line.")] = None,
     on: Annotated[
-        str | None, option("DAY", "The balance at the end of this day. Default: the latest in the records.")
+        str | None,
+        option(
+            "DAY", "Show the balance at the end of this day. The default is the latest day in the records."
+        ),
     ] = None,
-    daily: Annotated[bool, typer.Option("--daily", help="List the usage by day, and not by month.")] = False,
+    daily: Annotated[
+        bool, typer.Option("--daily", help="List the usage by day instead of by month.")
+    ] = False,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:

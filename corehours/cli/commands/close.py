@@ -13,10 +13,14 @@ from corehours.core.words import counted
 
 @app.command()
 def close(
-    month: Annotated[str, typer.Argument(metavar="MONTH", help="The month to close: YYYY-MM or last.")],
+    month: Annotated[
+        str, typer.Argument(metavar="MONTH", help="The month to close. Write YYYY-MM or `last`.")
+    ],
     force: Annotated[
         bool,
-        typer.Option("--force", help="Close it even if it has not ended or a check finds a fault in it."),
+        typer.Option(
+            "--force", help="Close the month even if it has not ended or a check finds a fault in it."
+        ),
     ] = False,
     site: options.SiteFolder = None,
 ) -> None:

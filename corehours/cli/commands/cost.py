@@ -37,30 +37,39 @@ def cost(
     scenario: Annotated[
         list[str] | None,
         option(
-            "NAME", "Only this scenario. Repeat it, or use commas.", autocompletion=options.scenario_names
+            "NAME",
+            "Show only this scenario. For several, repeat the option or use commas.",
+            autocompletion=options.scenario_names,
         ),
     ] = None,
     by: Annotated[
         str | None,
         option(
             "LIST",
-            "Dimensions with commas: those of `usage`, and family, instance_type, purchase and status.",
+            "What to group by, separated by commas. Choose from family, instance_type, purchase, status "
+            "and the dimensions of `corehours usage`.",
             autocompletion=options.completing(*_DIMENSIONS),
         ),
     ] = None,
-    show: Annotated[Show | None, typer.Option(help="Another table in place of the summary.")] = None,
+    show: Annotated[Show | None, typer.Option(help="Show this table instead of the summary.")] = None,
     keep_cores: Annotated[
         list[int] | None,
         option(
-            "N", "Show the cost if you keep N cores and the rest runs in the cloud. May be repeated.", min=0
+            "N",
+            "Show the cost if you keep N cores and the rest runs in the cloud. You can repeat this option.",
+            min=0,
         ),
     ] = None,
-    explain: Annotated[str | None, option("JOB", "Show why this job costs what it does.")] = None,
-    xlsx: Annotated[Path | None, option("FILE", "Also write a workbook with charts.")] = None,
+    explain: Annotated[str | None, option("JOB", "Show how the cost of this job is calculated.")] = None,
+    xlsx: Annotated[
+        Path | None, option("FILE", "Also write an Excel workbook with charts to this file.")
+    ] = None,
     month: options.Month = None,
-    first: Annotated[str | None, option("TIME", "The first month or day, or an instant.", "--from")] = None,
+    first: Annotated[
+        str | None, option("TIME", "The first month or day to include, or an exact start time.", "--from")
+    ] = None,
     last: Annotated[
-        str | None, option("TIME", "The last month or day, included, or an instant.", "--to")
+        str | None, option("TIME", "The last month or day to include, or an exact end time.", "--to")
     ] = None,
     cluster: options.Cluster = None,
     site: options.BuiltSite = None,

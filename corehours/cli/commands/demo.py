@@ -27,7 +27,8 @@ _SUGGESTIONS = (
 @app.command()
 def demo(
     folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", callback=local_path, help="Where to put the site.")
+        Path,
+        typer.Argument(metavar="[DIR]", callback=local_path, help="The folder in which the site is created."),
     ] = Path("demo"),
     output: options.OutputFormat = Format.table,
 ) -> None:

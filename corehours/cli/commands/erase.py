@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @app.command()
 def erase(
     user: Annotated[str, typer.Argument(metavar="USER", help="The login of the person to erase.")],
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
     closed_months: Annotated[
         bool, typer.Option("--closed-months", help="Also change the statements of closed months.")
     ] = False,

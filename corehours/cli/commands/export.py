@@ -15,7 +15,9 @@ from corehours.core.words import counted
 export = typer.Typer(help="Write jobs or tables to a file for another tool.", no_args_is_help=True)
 app.add_typer(export, name="export")
 
-TableOut = Annotated[Path, option("FILE", "The file to write: .csv, .parquet or .xlsx.", "--out")]
+TableOut = Annotated[
+    Path, option("FILE", "The file to write. Its name must end in .csv, .parquet or .xlsx.", "--out")
+]
 
 
 @export.command("focus")
@@ -23,19 +25,20 @@ TableOut = Annotated[Path, option("FILE", "The file to write: .csv, .parquet or 
 def export_focus(
     out: options.Out,
     month: options.Month = None,
-    first: Annotated[str | None, option("YYYY-MM", "The first month.", "--from")] = None,
-    last: Annotated[str | None, option("YYYY-MM", "The last month.", "--to")] = None,
+    first: Annotated[str | None, option("YYYY-MM", "The first month to include.", "--from")] = None,
+    last: Annotated[str | None, option("YYYY-MM", "The last month to include.", "--to")] = None,
     scenario: Annotated[
-        str | None, option("NAME", "This scenario's simulated cloud costs, not the charges.")
+        str | None, option("NAME", "Write this scenario's simulated cloud costs instead of the charges.")
     ] = None,
     unit_value: Annotated[
         str | None, option("PRICE", "What one service unit is worth, such as 0.02USD.")
     ] = None,
     site: options.BuiltSite = None,
 ) -> None:
-    """Write the charges as FOCUS 1.2, for FinOps tools: CSV, or Parquet if FILE ends in .parquet.
+    """Write the charges in the format FOCUS 1.2, for FinOps tools.
 
-    A site that charges nothing gets the simulated cloud costs of its first scenario.
+    The file is CSV, or Parquet if its name ends in .parquet. A site that charges nothing gets the simulated
+    cloud costs of its first scenario.
     """
     from corehours.accounting.billing.focus import UnitValue, charge_rows, simulated_rows, write_focus
     from corehours.accounting.billing.monthly_charges import charged_months
@@ -69,7 +72,7 @@ def export_jobs(
     first: options.From = None,
     last: options.To = None,
     hcs: Annotated[
-        bool, typer.Option("--hcs", help="Write the narrower form that HPC Cost Simulator accepts.")
+        bool, typer.Option("--hcs", help="Write only the columns and runs that HPC Cost Simulator accepts.")
     ] = False,
 ) -> None:
     """Write the runs as a job CSV, with times in UTC.
@@ -186,7 +189,9 @@ def export_query(
 @export.command("person")
 def export_person(
     user: Annotated[str, typer.Argument(metavar="USER", help="The person's login.")],
-    out: Annotated[Path | None, option("FILE", "The ZIP file to write. Default: USER.zip.", "--out")] = None,
+    out: Annotated[
+        Path | None, option("FILE", "The ZIP file to write. The default is USER.zip.", "--out")
+    ] = None,
     site: options.BuiltSite = None,
 ) -> None:
     """Write all that the site holds about one person, as CSV files in a ZIP file."""

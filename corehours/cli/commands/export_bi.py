@@ -11,13 +11,19 @@ from corehours.core.words import counted
 
 Url = Annotated[
     str | None,
-    option("URL", "The copy in PostgreSQL, as the tool reaches it. Default: url under [publish].", "--url"),
+    option(
+        "URL",
+        "The URL at which the BI tool reaches the copy in PostgreSQL. The default is url under [publish].",
+        "--url",
+    ),
 ]
 
 
 @export.command("dbt")
 def export_dbt(
-    out: Annotated[Path, option("DIR", "A dbt project, or the folder for a new one.", "--out")] = Path("dbt"),
+    out: Annotated[
+        Path, option("DIR", "The folder of a dbt project, or the folder for a new project.", "--out")
+    ] = Path("dbt"),
     url: Url = None,
     site: options.BuiltSite = None,
 ) -> None:
@@ -42,7 +48,8 @@ def export_superset(
     out: options.Out = Path("superset.zip"),
     url: Url = None,
     name: Annotated[
-        str, option("NAME", "What Superset calls the connection. Give each site its own.")
+        str,
+        option("NAME", "The name of the database connection in Superset. Give each site a different name."),
     ] = "corehours",
     site: options.BuiltSite = None,
 ) -> None:

@@ -11,13 +11,15 @@ from corehours.core.errors import CorehoursError
 from corehours.core.site import Site
 from corehours.core.words import counted
 
-OptionalOut = Annotated[Path | None, option("FILE", "The file to write. Default: print it.", "--out")]
+OptionalOut = Annotated[
+    Path | None, option("FILE", "The file to write. Without it, the result is printed.", "--out")
+]
 
 
 @export.command("limits")
 def export_limits(
     cluster: options.Cluster = None,
-    account: Annotated[str | None, option("NAME", "Only this account.")] = None,
+    account: Annotated[str | None, option("NAME", "Include only this account.")] = None,
     at: options.At = None,
     out: OptionalOut = None,
     site: options.BuiltSite = None,
@@ -54,7 +56,11 @@ def export_limits(
 @export.command("journal")
 def export_journal(
     month: Annotated[
-        str | None, option("MONTH", "YYYY-MM, last or this. Default: the latest with charges.")
+        str | None,
+        option(
+            "MONTH",
+            "The month, as YYYY-MM, `last` or `this`. The default is the latest month that has charges.",
+        ),
     ] = None,
     quarter: options.Quarter = None,
     fiscal_year: options.FiscalYear = None,
@@ -62,7 +68,7 @@ def export_journal(
         str | None, option("CODE", "Add a row for this fund code that brings the sum to zero.")
     ] = None,
     present_funds: Annotated[
-        bool, typer.Option("--present-funds", help="Use today's fund codes for closed months too.")
+        bool, typer.Option("--present-funds", help="Use the current fund codes, even for closed months.")
     ] = False,
     out: OptionalOut = None,
     site: options.BuiltSite = None,

@@ -16,18 +16,26 @@ def fairshare(
     cluster: options.OneCluster = None,
     at: options.At = None,
     user: Annotated[
-        str | None, option("USER", "Say where this user, or node of the tree, stands and why.", "--explain")
+        str | None,
+        option(
+            "USER", "Explain the fair share of this user, or of this node of the share tree.", "--explain"
+        ),
     ] = None,
     shares: Annotated[
-        list[str] | None, option("NODE=N", "What if this node had these shares? Repeat it, or use commas.")
+        list[str] | None,
+        option(
+            "NODE=N",
+            "Show the result if this node had N shares. For several nodes, repeat the option or use commas.",
+        ),
     ] = None,
     half_life: Annotated[
-        str | None, option("DURATION", "What if usage halved in this time: 14d, 36h or none?")
+        str | None,
+        option("DURATION", "Show the result with this half-life of usage, such as 14d, 36h or none."),
     ] = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Show the share tree at any instant, explain a user's standing, or try other shares."""
+    """Show the share tree at any time, explain a user's fair share, or try other shares."""
     import pyarrow as pa
 
     from corehours.accounting.fairshare import history

@@ -15,24 +15,40 @@ from corehours.core.site import Site
 @app.command()
 def forget(
     file: Annotated[
-        Path | None, typer.Argument(help="The file, as `status --files` names it. It need not exist.")
+        Path | None,
+        typer.Argument(
+            help="The file, as `corehours status --files` names it. It does not have to exist any more."
+        ),
     ] = None,
-    purge: Annotated[bool, typer.Option("--purge", help="Also erase its bytes from the archive.")] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also erase the file's content from the archive.")
+    ] = False,
     earlier: Annotated[
-        bool, typer.Option("--earlier", help="Withdraw only its earlier versions, after you corrected it.")
+        bool,
+        typer.Option(
+            "--earlier",
+            help="Withdraw only the file's earlier versions. Use this after you have corrected the file.",
+        ),
     ] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Count a forgotten file again.")] = False,
     lost: Annotated[
         bool,
-        typer.Option("--lost", help="Withdraw every file whose copy in the archive is lost. Name no file."),
+        typer.Option(
+            "--lost",
+            help="Withdraw every file whose copy in the archive is lost. Do not give FILE with this option.",
+        ),
     ] = False,
     plugin: Annotated[
-        str | None, option("NAME", "Withdraw the tables that this plug-in no longer builds. Name no file.")
+        str | None,
+        option(
+            "NAME",
+            "Withdraw the tables that this plug-in no longer builds. Do not give FILE with this option.",
+        ),
     ] = None,
     cluster: options.Cluster = None,
     site: options.SiteFolder = None,
 ) -> None:
-    """Withdraw a file that was read by mistake, and its copies, then rebuild the tables."""
+    """Withdraw a file that was read by mistake and any copies of it, and rebuild the tables."""
     from corehours.cli.summary import run_and_summarise
     from corehours.engine.ingest import forget as ledger
     from corehours.engine.missing_plugins import unbuildable_tables

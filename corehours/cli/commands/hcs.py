@@ -14,10 +14,10 @@ from corehours.core.errors import ConfigError
 JobSource = Literal["csv", "lsf", "slurm", "accelerator", "hourly_stats", "hourly_stats_csv"]
 
 
-_IGNORED = "It has no effect, and is accepted so that scripts for JobAnalyzer.py still run."
+_IGNORED = "These options have no effect. They are accepted so that scripts for JobAnalyzer.py still run."
 _FILTER = (
-    "The queues to price, as regular expressions joined by commas. The first match decides, and a leading "
-    "- excludes."
+    "The queues to price, as regular expressions separated by commas. The first match decides. A leading - "
+    "excludes the queue."
 )
 # For each source: the options of which it needs exactly one, and its other options.
 _OWN_OPTIONS: dict[JobSource, tuple[list[str], list[str]]] = {
@@ -34,59 +34,90 @@ _OWN_OPTIONS: dict[JobSource, tuple[list[str], list[str]]] = {
 @working("Pricing")
 def hcs(
     context: typer.Context,
-    source: Annotated[JobSource, typer.Argument(help="What to read.")],
+    source: Annotated[JobSource, typer.Argument(help="The kind of input to read.")],
     config: Annotated[
         Path | None,
-        option("FILE", "The simulator's settings. Default: config.yml in this folder, else built-in ones."),
+        option(
+            "FILE",
+            "The simulator's settings. The default is config.yml in the current folder, or else the "
+            "built-in settings.",
+        ),
     ] = None,
     prices: Annotated[
         Path | None,
         option(
             "FILE",
-            "A price table or instance_type_info.json. Default: that file in this folder, else the "
-            "built-in list.",
+            "A price table or an instance_type_info.json. The default is instance_type_info.json in the "
+            "current folder, or else the built-in prices.",
         ),
     ] = None,
-    output_dir: Annotated[Path, option("DIR", "Where the files go.")] = Path("output"),
-    output_csv: Annotated[Path | None, option("FILE", "Also write the jobs that were read.")] = None,
+    output_dir: Annotated[Path, option("DIR", "The folder for the output files.")] = Path("output"),
+    output_csv: Annotated[
+        Path | None, option("FILE", "Also write the jobs that were read to this CSV file.")
+    ] = None,
     starttime: Annotated[
         str | None, option("TIME", "The start of the period to price, as YYYY-MM-DDTHH:MM:SS.")
     ] = None,
-    endtime: Annotated[str | None, option("TIME", "The end of that period.")] = None,
-    timezone: Annotated[str, option("ZONE", "The zone of local times in the input and the window.")] = "UTC",
+    endtime: Annotated[
+        str | None, option("TIME", "The end of the period to price, as YYYY-MM-DDTHH:MM:SS.")
+    ] = None,
+    timezone: Annotated[
+        str, option("ZONE", "The time zone of local times in the input, in --starttime and in --endtime.")
+    ] = "UTC",
     queues: Annotated[str | None, option("LIST", _FILTER)] = None,
     projects: Annotated[str | None, option("LIST", "The projects to price, written like --queues.")] = None,
-    input_csv: Annotated[Path | None, option("FILE", "csv: the jobs.")] = None,
-    logfile_dir: Annotated[Path | None, option("DIR", "lsf: the folder with the lsb.acct files.")] = None,
+    input_csv: Annotated[Path | None, option("FILE", "The CSV file of jobs, for the source csv.")] = None,
+    logfile_dir: Annotated[
+        Path | None, option("DIR", "The folder with the lsb.acct files, for the source lsf.")
+    ] = None,
     default_max_mem_gb: Annotated[
-        float | None, option("GB", "lsf: memory for each host of a job that asked for none.", min=0)
+        float | None,
+        option("GB", "The memory to assume on each host if a job requested none, for the source lsf.", min=0),
     ] = None,
     lsf_memory_unit: Annotated[
-        str | None, option("UNIT", "lsf: KB, MB (default), GB or TB in rusage.")
+        str | None,
+        option(
+            "UNIT", "The unit of memory in rusage, for the source lsf. It is KB, MB (the default), GB or TB."
+        ),
     ] = None,
     lsf_memory_scope: Annotated[
         str | None,
         option(
-            "SCOPE", "lsf: whether a request for memory is for the job, each host (default) or each slot."
+            "SCOPE",
+            "Whether a request for memory is for the `job`, each `host` (the default) or each "
+            "`slot`, for the source lsf.",
         ),
     ] = None,
-    sacct_input_file: Annotated[Path | None, option("FILE", "slurm: saved output of sacct.")] = None,
-    sacct_output_file: Annotated[Path | None, option("FILE", "slurm: run sacct and save its output.")] = None,
-    slurm_root: Annotated[Path | None, option("DIR", "slurm: the folder that has bin/sacct.")] = None,
-    sql_input_file: Annotated[Path | None, option("FILE", "accelerator: saved output of the query.")] = None,
-    sql_output_file: Annotated[Path | None, option("FILE", "accelerator: run the query and save it.")] = None,
+    sacct_input_file: Annotated[
+        Path | None, option("FILE", "A file with saved output of sacct, for the source slurm.")
+    ] = None,
+    sacct_output_file: Annotated[
+        Path | None, option("FILE", "Run sacct and save its output in this file, for the source slurm.")
+    ] = None,
+    slurm_root: Annotated[
+        Path | None, option("DIR", "The folder that has bin/sacct, for the source slurm.")
+    ] = None,
+    sql_input_file: Annotated[
+        Path | None, option("FILE", "A file with saved output of the SQL query, for the source accelerator.")
+    ] = None,
+    sql_output_file: Annotated[
+        Path | None,
+        option("FILE", "Run the SQL query and save its output in this file, for the source accelerator."),
+    ] = None,
     default_mem_gb: Annotated[
-        float | None, option("GB", "accelerator: memory for a job that asked for none.", min=0)
+        float | None,
+        option("GB", "The memory to assume if a job requested none, for the source accelerator.", min=0),
     ] = None,
     input_hourly_stats_csv: Annotated[
-        Path | None, option("FILE", "hourly_stats_csv: an earlier result.")
+        Path | None,
+        option("FILE", "The hourly_stats.csv of an earlier analysis, for the source hourly_stats_csv."),
     ] = None,
     acknowledge_config: Annotated[
         bool, typer.Option("--acknowledge-config", "--disable-version-check", help=_IGNORED)
     ] = False,
-    debug: Annotated[bool, typer.Option("--debug", "-d", help="Print the settings in force.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", "-d", help="Print the settings that are used.")] = False,
 ) -> None:
-    """Price jobs as AWS's HPC Cost Simulator does, and write its files. Needs no site."""
+    """Price jobs as AWS's HPC Cost Simulator does, and write its files. It needs no site."""
     _check_options(source, {name for name, value in context.params.items() if value is not None})
 
     from corehours.accounting.cost.hcs import sources

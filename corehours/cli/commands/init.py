@@ -16,11 +16,14 @@ _LISTED = 10
 @app.command()
 def init(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Scheduler files, or folders of them.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="The scheduler's files, or folders that hold them."),
     ],
     site: options.SiteFolder = None,
-    timezone: Annotated[str | None, option("ZONE", "The site's zone, such as America/New_York.")] = None,
-    cluster: Annotated[str | None, option("NAME", "The cluster's name. Default: its scheduler's.")] = None,
+    timezone: Annotated[str | None, option("ZONE", "The site's time zone, such as America/New_York.")] = None,
+    cluster: Annotated[
+        str | None, option("NAME", "The name of the cluster. The default is the name of its scheduler.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing corehours.toml.")] = False,
 ) -> None:
     """Look at your files and write a commented corehours.toml."""

@@ -23,7 +23,8 @@ def job(
 ) -> None:
     """Show all that is known of one job: runs, efficiency, advice, promises, cost and charges.
 
-    As csv or json, these are its rows of several tables, with the table's name in the column `table`.
+    With --format csv or json, it prints the job's rows from several tables. The column `table` says which
+    table each row is from.
     """
     from corehours.outputs.report.job import find_job
     from corehours.outputs.report.job_text import describe_job

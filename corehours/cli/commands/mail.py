@@ -15,20 +15,29 @@ _COLUMNS = ["kind", "recipient", "subject", "state"]
 
 @app.command()
 def mail(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Write .eml files, and send nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Write the messages as .eml files, and send nothing.")
+    ] = False,
     out: Annotated[
-        Path | None, option("FOLDER", "Where a dry run writes. Default: the site's outbox.")
+        Path | None,
+        option("FOLDER", "The folder into which --dry-run writes. The default is the site's folder outbox."),
     ] = None,
     resend: Annotated[
-        bool, typer.Option("--resend", help="Also send what may have gone out before a crash or a restore.")
+        bool,
+        typer.Option(
+            "--resend",
+            help="Also send the messages that may already have been sent before a crash or a restore.",
+        ),
     ] = False,
-    log: Annotated[bool, typer.Option("--log", help="List what has been sent, and send nothing.")] = False,
+    log: Annotated[
+        bool, typer.Option("--log", help="List the messages that have been sent, and send nothing.")
+    ] = False,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Send the notices, statements and advice that are due, as each run does.
+    """Send the notices, statements and advice that are due, as `corehours run` does.
 
-    It exits with 1 if some mail has to wait.
+    It exits with 1 if a message could not be sent and has to wait for the next run.
     """
     from corehours.core.months import local_time
     from corehours.outputs.mail.delivery import WAITING, WRITTEN, send_mail, write_drafts

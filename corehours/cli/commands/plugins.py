@@ -7,7 +7,7 @@ from corehours.cli.output import Format, print_rows, say
 
 @app.command()
 def plugins(output: options.OutputFormat = Format.table) -> None:
-    """List the installed plug-ins. Exits 1 if one fails to load."""
+    """List the installed plug-ins. It exits with 1 if one fails to load."""
     from corehours.outputs.operations.plugins import PluginRow, plugin_rows
 
     rows = plugin_rows()

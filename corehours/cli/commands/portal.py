@@ -13,9 +13,9 @@ _THREADS = 4
 
 @app.command()
 def portal(
-    port: Annotated[int, option("N", "The port.", min=1, max=65535)] = 8050,
+    port: Annotated[int, option("N", "The port to listen on.", min=1, max=65535)] = 8050,
     host: Annotated[str, option("ADDRESS", "The address to listen on.")] = "127.0.0.1",
-    socket: Annotated[Path | None, option("FILE", "Listen on this Unix socket, in place of a port.")] = None,
+    socket: Annotated[Path | None, option("FILE", "Listen on this Unix socket instead of a port.")] = None,
     site: options.SiteFolder = None,
 ) -> None:
     """Serve the web portal, in which users, group leaders and staff find their own answers."""

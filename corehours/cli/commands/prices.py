@@ -19,7 +19,12 @@ prices = typer.Typer(help="List, import and update price tables.", invoke_withou
 app.add_typer(prices, name="prices")
 
 SizesOption = Annotated[
-    Path | None, option("FILE", "A CSV with instance_type, vcpus, memory_gib and any other hardware.")
+    Path | None,
+    option(
+        "FILE",
+        "A CSV file that describes the instance types. It has instance_type, vcpus, memory_gib and any "
+        "other columns about hardware.",
+    ),
 ]
 
 
@@ -37,7 +42,7 @@ def without_command(
 
 @prices.command("list")
 def list_tables(site: options.SiteFolder = None, output: options.OutputFormat = Format.table) -> None:
-    """The price table of each scenario, with its source and date."""
+    """List the price table of each scenario, with its source and date."""
     from corehours.accounting.cost.prices.table import load_prices
     from corehours.accounting.cost.rules import price_file, scenarios_of
     from corehours.core.settings.site import Settings
@@ -54,7 +59,9 @@ def list_tables(site: options.SiteFolder = None, output: options.OutputFormat = 
 
 @prices.command()
 def show(
-    file: Annotated[Path | None, typer.Argument(help="A price table. Default: the built-in list.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="A price table. The default is the built-in table.")
+    ] = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
     """Check a price table and print its instance types."""
@@ -75,13 +82,13 @@ def show(
 @working("Reading the prices")
 def import_files(
     files: Annotated[
-        list[Path], typer.Argument(help="Price files in any of these formats. They are merged.")
+        list[Path], typer.Argument(help="The price files to import. They are merged into one table.")
     ],
     out: options.Out,
-    region: Annotated[str | None, option("CODE", "The region, if there are several.")] = None,
+    region: Annotated[str | None, option("CODE", "The region to import, if the files have several.")] = None,
     sizes: SizesOption = None,
     date: Annotated[
-        datetime | None, option("YYYY-MM-DD", "The day of the prices.", formats=["%Y-%m-%d"])
+        datetime | None, option("YYYY-MM-DD", "The date on which the prices apply.", formats=["%Y-%m-%d"])
     ] = None,
 ) -> None:
     """Make a price table from AWS's price list and savings plans, Azure's retail prices, HPC Cost Simulator's
@@ -103,9 +110,11 @@ def update(
     region: Annotated[str, option("CODE", "The region, such as us-east-1 or eastus.")],
     out: options.Out,
     sizes: SizesOption = None,
-    url: Annotated[str | None, option("ADDRESS", "A mirror of the vendor's address.")] = None,
+    url: Annotated[
+        str | None, option("ADDRESS", "Download from this mirror instead of the vendor's own address.")
+    ] = None,
 ) -> None:
-    """Download the vendor's public prices. The old table stays unless all goes well."""
+    """Download the vendor's public prices. If anything fails, the old table is kept."""
     from corehours.accounting.cost.prices.download import download
     from corehours.accounting.cost.prices.importing import with_sizes
 

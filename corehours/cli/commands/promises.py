@@ -13,7 +13,7 @@ def promises(
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """List the Grid Engine jobs that held a promised start, as qsched does."""
+    """List the waiting jobs for which Grid Engine had planned a start time, as qsched does."""
     from corehours.accounting.schedule.promises import promises_at
     from corehours.core.periods import parse_instant
 

@@ -27,23 +27,30 @@ def reconcile(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...", help="Output of sreport or qacct. Default: what the site has read."
+            metavar="[FILE]...",
+            help="Files with the output of sreport or qacct. By default, the reports that the site has "
+            "read are used.",
         ),
     ] = None,
     jobs: Annotated[bool, typer.Option("--jobs", help="List each difference by cause and job.")] = False,
     cluster: options.Cluster = None,
     month: Annotated[
         str | None,
-        option("MONTH", "The site's reports of this month. Default: those of the last two months."),
+        option("MONTH", "Use the site's reports for this month. The default is the last two months."),
     ] = None,
-    first: Annotated[str | None, option("TIME", "What qacct was given as -b, in ISO 8601.", "--from")] = None,
-    last: Annotated[str | None, option("TIME", "What qacct was given as -e, in ISO 8601.", "--to")] = None,
+    first: Annotated[
+        str | None, option("TIME", "The time that you gave to qacct as -b, in ISO 8601.", "--from")
+    ] = None,
+    last: Annotated[
+        str | None, option("TIME", "The time that you gave to qacct as -e, in ISO 8601.", "--to")
+    ] = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
     """Compare the usage in corehours with the scheduler's own totals, and explain each difference.
 
-    Figures are the resource's amount times seconds. It exits with 1 if something is left unexplained.
+    Each figure is the amount of a resource multiplied by seconds, such as core-seconds. The command exits
+    with 1 if a difference cannot be explained.
     """
     from corehours.accounting.reconciliation.compare import compare, complaints, coverage_note, touches
     from corehours.accounting.reconciliation.reports import collected_reports, given_reports

@@ -23,62 +23,81 @@ Grouping = Literal["queue", "size", "account", "user"]
 def replay(
     context: typer.Context,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Job records in any format that is read.")
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Files of job records, in any format that corehours reads."),
     ] = None,
     cluster: Annotated[
-        str | None, options.cluster("Replay this cluster of the site instead. Needed if it has several.")
+        str | None,
+        options.cluster(
+            "Replay this cluster of the site instead of FILE. It is needed if the site has several clusters."
+        ),
     ] = None,
     policy: Annotated[
         list[str] | None,
         option(
             "P,...",
-            "fcfs, easy (the default), conservative, fairshare, slurm, FILE.py or FILE.py:Class.",
+            "The policies to try. Choose from fcfs, easy (the default), conservative, fairshare, slurm, "
+            "FILE.py and FILE.py:Class.",
             autocompletion=_POLICIES,
         ),
     ] = None,
     cleo_module: Annotated[
-        list[Path] | None, option("FILE", "A Cleo scheduler module. It is code, and runs with your rights.")
+        list[Path] | None,
+        option("FILE", "A Cleo scheduler module. It is code, and it runs with your permissions."),
     ] = None,
     cores: Annotated[
         list[str] | None,
         option(
-            "N,...", "Numbers of cores to try, or changes such as +25% or -64. Default: the recorded number."
+            "N,...",
+            "The numbers of cores to try, or changes such as +25% or -64. The default is the "
+            "recorded number.",
         ),
     ] = None,
     add_nodes: Annotated[
-        list[str] | None, option("N:NODE", "For slurm: N more nodes like NODE. 1,2,4:ga01 tries three sizes.")
+        list[str] | None,
+        option(
+            "N:NODE",
+            "Add N nodes like NODE, under the policy slurm. For example, 1,2,4:ga01 tries three sizes.",
+        ),
     ] = None,
     remove_nodes: Annotated[
-        list[str] | None, option("NODES", "For slurm: without these nodes, such as ga02, c[01-04] or 2:c01.")
+        list[str] | None,
+        option("NODES", "Remove these nodes, under the policy slurm. Examples are ga02, c[01-04] and 2:c01."),
     ] = None,
     nodes: Annotated[
         list[Path] | None,
-        option("FILE", "For slurm: use this output of `scontrol show node` in place of the nodes."),
+        option(
+            "FILE",
+            "Use this output of `scontrol show node` instead of the recorded nodes, under the policy slurm.",
+        ),
     ] = None,
     changes: Annotated[
         list[str] | None,
         option(
             "NAME=VALUE",
-            "For slurm: change a setting, such as PriorityWeightAge=5000 or qos.high.MaxJobsPerUser=4.",
+            "Change a setting, under the policy slurm. Examples are PriorityWeightAge=5000 and "
+            "qos.high.MaxJobsPerUser=4.",
             "--set",
         ),
     ] = None,
     load: Annotated[
-        list[str] | None, option("PERCENT,...", "For slurm: more or less work, such as +20%.")
+        list[str] | None,
+        option("PERCENT,...", "Change the amount of work, such as by +20%, under the policy slurm."),
     ] = None,
     repeats: Annotated[
-        int | None, option("N", "For slurm: how often to repeat each replay, to find the range of its waits.")
+        int | None,
+        option("N", "How many times the policy slurm repeats each replay to find the range of its waits."),
     ] = None,
     why: Annotated[
-        bool, typer.Option("--why", help="For slurm: show the hours of waiting by cause.")
+        bool, typer.Option("--why", help="Show the hours of waiting by cause, under the policy slurm.")
     ] = False,
-    chart: Annotated[Path | None, option("FILE", "Draw the waits as an HTML page.")] = None,
+    chart: Annotated[Path | None, option("FILE", "Write a chart of the waits to this HTML file.")] = None,
     by: Annotated[Grouping | None, typer.Option(help="Show a row for each group of jobs.")] = None,
     baseline: Annotated[
         str | None,
         option(
             "P",
-            "The policy that imitates the real scheduler, for comparison. Default: easy.",
+            "The policy that imitates the real scheduler, for comparison. The default is easy.",
             autocompletion=_POLICIES,
         ),
     ] = None,
@@ -87,42 +106,71 @@ def replay(
     last: options.To = None,
     take_out_reservations: Annotated[
         bool,
-        typer.Option("--take-out-reservations", help="Take the cluster's reservations out of the capacity."),
+        typer.Option(
+            "--take-out-reservations",
+            help="Subtract the cluster's reservations from the capacity, and leave out their jobs.",
+        ),
     ] = False,
     reserve: Annotated[
-        list[str] | None, option("START/END/CORES", "Try a further reservation; times in ISO 8601.")
+        list[str] | None, option("START/END/CORES", "Try an extra reservation. Write the times in ISO 8601.")
     ] = None,
     missing_limit: Annotated[
-        str | None, option("RULE", "For a job with no time limit: skip, run_time or a number of seconds.")
+        str | None,
+        option(
+            "RULE",
+            "What to do with a job that has no time limit. `skip` leaves it out, `run_time` uses its "
+            "run time, and a number gives it at least that many seconds.",
+        ),
     ] = None,
     half_life: Annotated[
         str | None,
         option(
             "DURATION",
-            "For fairshare and slurm: the half-life of usage, such as 14d. Default: the cluster's.",
+            "The half-life of usage under the policies fairshare and slurm, such as 14d. The default is "
+            "the cluster's half-life.",
         ),
     ] = None,
-    scenario: Annotated[str | None, option("NAME", "Price the schedules with this cost scenario.")] = None,
-    cleo_config: Annotated[Path | None, option("FILE", "Users' limits and [mod], as in cleo.conf.")] = None,
-    cleo_queue: Annotated[str | None, option("NAME", "The queue's name in that file. Default: main.")] = None,
+    scenario: Annotated[
+        str | None, option("NAME", "Price the replayed jobs with this cloud scenario.")
+    ] = None,
+    cleo_config: Annotated[
+        Path | None,
+        option("FILE", "A file with the users' limits and the [mod] settings, in the syntax of cleo.conf."),
+    ] = None,
+    cleo_queue: Annotated[
+        str | None,
+        option(
+            "NAME",
+            "The name of the queue in --cleo-config. The default is that file's def_queue, or else main.",
+        ),
+    ] = None,
     cleo_dialect: Annotated[
-        str | None, option("code|guide", "Follow Cleo's code, or its module guide, where they differ.")
+        str | None,
+        option("code|guide", "Whether to follow Cleo's code or its module guide where they differ."),
     ] = None,
     cleo_timeout: Annotated[
-        float | None, option("SECONDS", "The longest that one call of a module may take.")
+        float | None, option("SECONDS", "The time limit for one call of a Cleo module.")
     ] = None,
-    cores_per_node: Annotated[int | None, option("N", "The size of the nodes that a module sees.")] = None,
-    log: Annotated[Path | None, option("FILE", "Write what modules and classes log to this file.")] = None,
-    jobs_out: Annotated[Path | None, option("FILE", "Write each job's start and wait as CSV.")] = None,
-    timezone: Annotated[str | None, option("ZONE", "The zone of local times in FILE. Default: UTC.")] = None,
+    cores_per_node: Annotated[
+        int | None, option("N", "The number of cores in each node, for Cleo modules and Python policies.")
+    ] = None,
+    log: Annotated[
+        Path | None, option("FILE", "Write the log of Cleo modules and Python policies to this file.")
+    ] = None,
+    jobs_out: Annotated[
+        Path | None, option("FILE", "Write each job's start and wait to this CSV file.")
+    ] = None,
+    timezone: Annotated[
+        str | None, option("ZONE", "The time zone of local times in FILE. The default is UTC.")
+    ] = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
     """Replay recorded jobs under another policy, on other nodes or with other limits.
 
-    Each policy and capacity, or each what-if, gives one row. Its figures stand beside the recorded ones and
-    those of a replayed baseline: judge a change against the baseline, and the model by its distance from
-    the record.
+    Each policy and capacity, or each what-if, gives one row. The row also has the recorded figures, and
+    those of a baseline replay. To judge a change, compare it with the baseline. To judge the simulation,
+    compare the baseline with the recorded figures.
     """
     from corehours.core.periods import parse_zone, period_ends
     from corehours.replay.outcome import Outcome

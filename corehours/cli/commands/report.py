@@ -18,19 +18,26 @@ def report(
     first: options.From = None,
     last: options.To = None,
     account: Annotated[
-        str | None, option("NAME", "A group's own page, with nobody else's names in it.")
+        str | None,
+        option("NAME", "Write the report for this account alone. It names nobody outside the account."),
     ] = None,
     year: Annotated[
         int | None,
-        option("YEAR", "The annual report: all clusters, beside the year before.", min=1971, max=2999),
+        option(
+            "YEAR",
+            "Write the annual report for this year. It covers all clusters, and compares them with the "
+            "year before.",
+            min=1971,
+            max=2999,
+        ),
     ] = None,
     fiscal_year: options.FiscalYear = None,
     unit: Annotated[
-        str | None, option("NAME", "Narrow the annual report to a unit of the organisation.")
+        str | None, option("NAME", "Limit the annual report to this unit of the organisation.")
     ] = None,
-    sections: Annotated[str | None, option("LIST", "Only these sections, with commas.")] = None,
+    sections: Annotated[str | None, option("LIST", "Write only these sections, separated by commas.")] = None,
     out: Annotated[
-        Path | None, option("FILE", "The file to write. Default: in the site's folder report.")
+        Path | None, option("FILE", "The file to write. By default, it goes into the site's folder `report`.")
     ] = None,
 ) -> None:
     """Write the report, one HTML file that works offline, and print its path."""

@@ -21,7 +21,7 @@ _COLLECT = "docs/reservations.md says what to collect."
 ReservationKind = Literal["one_off", "standing", "maintenance"]
 
 
-KindOption = Annotated[ReservationKind | None, typer.Option(help="Only reservations of this kind.")]
+KindOption = Annotated[ReservationKind | None, typer.Option(help="Show only reservations of this kind.")]
 
 
 @app.command()
@@ -29,7 +29,8 @@ KindOption = Annotated[ReservationKind | None, typer.Option(help="Only reservati
 def reservations(
     kind: KindOption = None,
     resources: Annotated[
-        bool, typer.Option("--resources", help="A row for each GPU model, licence and resource of your own.")
+        bool,
+        typer.Option("--resources", help="Show a row for each GPU model, licence and resource of your own."),
     ] = False,
     month: options.Month = None,
     first: options.From = None,
@@ -74,18 +75,25 @@ def reservations(
 @app.command()
 def access(
     cluster: options.OneCluster = None,
-    user: Annotated[str | None, option("NAME", "Who submits. Default: show the access lists.")] = None,
-    host: Annotated[str | None, option("NAME", "The full name of the host submitted from.")] = None,
-    groups: Annotated[str | None, option("A,B", "All the user's Unix groups.")] = None,
+    user: Annotated[
+        str | None,
+        option("NAME", "The user who would submit the job. Without it, the access lists are shown."),
+    ] = None,
+    host: Annotated[
+        str | None, option("NAME", "The full name of the host from which the job is submitted.")
+    ] = None,
+    groups: Annotated[str | None, option("A,B", "All the user's Unix groups, separated by commas.")] = None,
     account: Annotated[str | None, option("NAME", "The job's Slurm account.")] = None,
     qos: Annotated[str | None, option("NAME", "The job's Slurm QOS.")] = None,
     partition: Annotated[str | None, option("NAME", "The job's Slurm partition.")] = None,
-    reservation: Annotated[str | None, option("ID", "Only the one with this id or name.")] = None,
+    reservation: Annotated[
+        str | None, option("ID", "Show only the reservation with this ID or name.")
+    ] = None,
     kind: KindOption = None,
     site: options.BuiltSite = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Show who may use each reservation, or whether one user may and by which rule."""
+    """Show who may use each reservation, or which rule allows or denies one user."""
     from corehours.accounting.reservations.access import Applicant, decide
     from corehours.accounting.reservations.summary import access_lists, parent_accounts
 

@@ -15,11 +15,15 @@ def run(
     site: options.SiteFolder = None,
     first: Annotated[str | None, option("YYYY-MM", "The first month to build.", "--from")] = None,
     last: Annotated[str | None, option("YYYY-MM", "The last month to build.", "--to")] = None,
-    full: Annotated[bool, typer.Option("--full", help="Read the whole archive again and rebuild.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Read the whole archive again, and rebuild all tables.")
+    ] = False,
     workers: Annotated[
         int, option("N", "The number of processes that read files and build months.", min=1)
     ] = 1,
-    dask: Annotated[str | None, option("ADDRESS", "Use this Dask scheduler's workers instead.")] = None,
+    dask: Annotated[
+        str | None, option("ADDRESS", "Use the workers of this Dask scheduler instead of local processes.")
+    ] = None,
 ) -> None:
     """Read what is new and rebuild the months that changed."""
     from corehours.core.periods import parse_months

@@ -20,26 +20,43 @@ Form = Literal["table", "text", "html", "csv", "json", "xlsx"]
 @app.command()
 @working("Drawing up")
 def statement(
-    account: Annotated[str | None, option("NAME", "The account. Default: an overview of all.")] = None,
-    unit: Annotated[str | None, option("NAME", "A unit of the organisation, with all under it.")] = None,
+    account: Annotated[
+        str | None, option("NAME", "The account. Without it, you get an overview of all accounts.")
+    ] = None,
+    unit: Annotated[
+        str | None, option("NAME", "A unit of the organisation. Its statement includes everything under it.")
+    ] = None,
     month: Annotated[
-        str | None, option("MONTH", "YYYY-MM, last or this. Default: the latest with charges.")
+        str | None,
+        option(
+            "MONTH",
+            "The month, as YYYY-MM, `last` or `this`. The default is the latest month that has charges.",
+        ),
     ] = None,
     quarter: options.Quarter = None,
     fiscal_year: options.FiscalYear = None,
     jobs: Annotated[bool, typer.Option("--jobs", help="List each job too.")] = False,
     every: Annotated[
-        bool, typer.Option("--all", help="Write one for each account and unit into the folder --out.")
+        bool,
+        typer.Option(
+            "--all", help="Write a statement for each account and unit into the folder that --out names."
+        ),
     ] = False,
-    out: Annotated[Path | None, option("PATH", "The file or folder to write. Default: print it.")] = None,
+    out: Annotated[
+        Path | None, option("PATH", "The file or folder to write. Without it, the statement is printed.")
+    ] = None,
     form: Annotated[
         Form | None,
         typer.Option(
-            "--format", help="The format. Default: by the ending of --out, html with --all, else text."
+            "--format",
+            help="The format of the statement. By default, the ending of --out decides. Otherwise it is "
+            "html with --all, and text without.",
         ),
     ] = None,
-    explain: Annotated[str | None, option("JOB", "Show how this job's charges arose, in all months.")] = None,
-    cluster: Annotated[str | None, option("NAME", "The cluster of that job.")] = None,
+    explain: Annotated[
+        str | None, option("JOB", "Show how this job's charges were calculated, in all months.")
+    ] = None,
+    cluster: Annotated[str | None, option("NAME", "The cluster of the job in --explain.")] = None,
     site: options.SiteFolder = None,
 ) -> None:
     """Show or write an account's statement for a month, quarter or year, by user."""

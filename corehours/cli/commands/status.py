@@ -12,11 +12,13 @@ from corehours.core.site import Site
 @app.command()
 @working("Checking")
 def status(
-    files: Annotated[bool, typer.Option("--files", help="List every file instead.")] = False,
+    files: Annotated[
+        bool, typer.Option("--files", help="List every input file instead of the summary.")
+    ] = False,
     site: options.SiteFolder = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Show what was read and refused, gaps and stale months. Exits 1 if there is a problem."""
+    """Show the files that were read or refused, gaps and stale months. It exits with 1 on a problem."""
     from corehours.outputs.operations.status import FILE_COLUMNS, Line, file_rows, status_lines
 
     place = Site.locate(site)

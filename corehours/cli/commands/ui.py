@@ -10,7 +10,7 @@ from corehours.core.site import Site
 
 @app.command()
 def ui(
-    port: Annotated[int, option("N", "The port, on 127.0.0.1.", min=1, max=65535)] = 3000,
+    port: Annotated[int, option("N", "The port to listen on, at 127.0.0.1.", min=1, max=65535)] = 3000,
     site: options.SiteFolder = None,
 ) -> None:
     """Start Dagster's UI and its daemon, which runs the nightly schedule. Ctrl-C stops them."""

@@ -29,30 +29,43 @@ def usage(
         str | None,
         option(
             "LIST",
-            "Dimensions such as account, user, queue, unit, jobsize or month, with commas; `none` gives one "
-            "row. With --resource also name. Default: account, or name with --resource.",
+            "What to group by, separated by commas. Examples are account, user, queue, unit, jobsize and "
+            "month. `none` gives one row. The default is account. With --resource, you can also group by "
+            "name, which is then the default.",
             autocompletion=options.completing(*_DIMENSIONS, *_NAMES),
         ),
     ] = None,
     metrics: Annotated[
         str | None,
-        option("LIST", "Metrics from docs/reference/metrics.md. Default: core_hours,gpu_hours,node_hours."),
+        option(
+            "LIST",
+            "The metrics to show, from docs/reference/metrics.md. The default is "
+            "core_hours,gpu_hours,node_hours.",
+        ),
     ] = None,
     where: Annotated[
-        list[str] | None, option("NAME=LIST", "Only these values, as in queue=gpu,debug. May be repeated.")
+        list[str] | None,
+        option("NAME=LIST", "Include only these values, as in queue=gpu,debug. You can repeat this option."),
     ] = None,
-    top: Annotated[int | None, option("N", "Only the N groups with the most of the first metric.")] = None,
+    top: Annotated[
+        int | None, option("N", "Show only the N groups with the highest value of the first metric.")
+    ] = None,
     compare: Annotated[
         Literal["previous", "year"] | None,
-        option("previous|year", "Add the figures of the period before, or of a year before."),
+        option(
+            "previous|year", "Add the figures of the previous period, or of the same period one year earlier."
+        ),
     ] = None,
-    out: Annotated[Path | None, option("FILE", "Write .csv, .xlsx or .parquet, or a chart as .html.")] = None,
+    out: Annotated[
+        Path | None,
+        option("FILE", "Write the result to a .csv, .xlsx or .parquet file, or a chart to an .html file."),
+    ] = None,
     resource: Annotated[
         str | None,
         option(
             "NAME",
-            "Show how full a resource was: gpu, license, memory, cpu, one of your own, a GPU model or a "
-            "licence feature.",
+            "Show how much of a resource was in use. Give gpu, license, memory, cpu, one of your own "
+            "resources, a GPU model or a licence feature.",
             "--resource",
             autocompletion=options.completing("gpu", "license", "memory", "cpu"),
         ),

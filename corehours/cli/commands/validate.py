@@ -18,26 +18,37 @@ _ROWS = 5
 def validate(
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="FILE", help="A table of jobs as CSV, Parquet or .xlsx, or a plug-in's file."),
+        typer.Argument(
+            metavar="FILE", help="A table of jobs as CSV, Parquet or .xlsx, or a file that a plug-in reads."
+        ),
     ] = None,
     timezone: Annotated[
         str | None,
         option(
-            "ZONE", "The zone of times that have no offset. Default: UTC, or that of the mapping's cluster."
+            "ZONE",
+            "The time zone of times that have no offset. The default is UTC, or the time zone of "
+            "the cluster whose column mapping is used.",
         ),
     ] = None,
     date_order: Annotated[
         Literal["dmy", "mdy"] | None,
-        option("dmy|mdy", "Whether 03/04/2026 is day or month first, if the file leaves it open."),
+        option(
+            "dmy|mdy", "Whether 03/04/2026 has the day or the month first, if the file does not show this."
+        ),
     ] = None,
     decimal_mark: Annotated[
-        Literal[".", ","] | None, option(".|,", "The decimal mark, if numbers such as 1,234 leave it open.")
+        Literal[".", ","] | None,
+        option(".|,", "The decimal mark, if numbers such as 1,234 can be read in two ways."),
     ] = None,
     site: Annotated[
         Path | None, option("DIR", "Check this site's settings too, and use its `columns` and keep_columns.")
     ] = None,
     cluster: Annotated[
-        str | None, option("NAME", "Read FILE with this cluster's mapping. Default: the one that lists it.")
+        str | None,
+        option(
+            "NAME",
+            "Read FILE with this cluster's column mapping. The default is the cluster that lists the file.",
+        ),
     ] = None,
     rows: Annotated[
         int | None,
@@ -53,7 +64,8 @@ def validate(
 
     It lists the first few rows that are rejected for each reason, and counts the rest; --format csv lists
     them all. Each kind of warning is listed once, with its first line. With a column mapping, it also shows
-    the first rows. It exits with 1 if the file is refused or a row is rejected. Warnings alone give 0.
+    the first rows. It exits with 1 if the file is refused or a row is rejected. Warnings alone give
+    the exit code 0.
 
     Without FILE, it checks the site's settings, own columns, mappings and views, and exits with 2 if one is
     wrong. It does the same if FILE is one of the site's views.

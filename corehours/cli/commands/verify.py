@@ -14,12 +14,12 @@ from corehours.core.words import counted
 @app.command()
 def verify(
     data_docs: Annotated[
-        Path | None, option("DIR", "Also write Great Expectations' Data Docs there.")
+        Path | None, option("DIR", "Also write Great Expectations' Data Docs into this folder.")
     ] = None,
     site: options.SiteFolder = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Check the archive and the tables against their checksums, and name what to rebuild."""
+    """Check the archive and the tables against their checksums, and say what must be rebuilt."""
     from corehours.outputs.operations import verify as checks
     from corehours.store.lock import writing
 
