@@ -38,7 +38,9 @@ fields:
       that nothing more is used.
   - name: note
     type: string
-    description: A remark on the change, such as the note from the file of awards or the other account of a transfer.
+    description: >
+      A remark on the change, such as the note from the file of awards or the other account of a transfer. It is null if
+      there is no remark.
   - name: source_line
     type: integer
     description: >

@@ -9,7 +9,7 @@ fields:
   - {from: share_trees, names: [path]}
   - name: reported_shares
     type: number
-    description: The node's number of shares, as the scheduler reported it.
+    description: The node's number of shares, as the scheduler reported it. It is null if the report gives none.
   - name: reported_entitled_share
     type: number
     description: >
@@ -25,7 +25,9 @@ fields:
       The reported usage of the node divided by the reported usage of the root. It is null if the report lacks the root.
   - name: reported_factor
     type: number
-    description: The node's fair-share factor, as the scheduler reported it. For Slurm, this is FairShare.
+    description: >
+      The node's fair-share factor, as the scheduler reported it. For Slurm, this is FairShare. It is null if the report
+      gives none.
   - {from: fairshare_daily, names: [shares, entitled_share]}
   - name: usage
     type: number

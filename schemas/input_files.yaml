@@ -58,4 +58,4 @@ fields:
     description: The time at which corehours first archived the file.
   - name: latest_time
     type: datetime
-    description: The latest time that the file's records cover.
+    description: The latest time that the file's records cover. It is null if no such time is known.

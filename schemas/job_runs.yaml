@@ -35,29 +35,32 @@ fields:
       way. It is null in other rows.
   - name: user_name
     type: string
-    description: The user who submitted the job.
+    description: The user who submitted the job. It is null if the record names none.
   - name: account
     type: string
     description: >
       The account that pays for the usage. It is the account in Slurm, the accounting group in HTCondor, and the project
-      in other schedulers. The cluster's setting account_field can choose another field.
+      in other schedulers. The cluster's setting account_field can choose another field. It is null if the record names
+      none.
   - name: queue
     type: string
-    description: The name of the queue or partition.
+    description: The name of the queue or partition. It is null if the record names none.
   - name: job_name
     type: string
-    description: The name that the user gave the job.
+    description: The name that the user gave the job. It is null if the record does not give it.
   - name: state
     type: string
     description: >
-      How the run ended, or its current state if it has not ended. The values are the same for all schedulers.
+      How the run ended, or its current state if it has not ended. The same words are used for all schedulers.
     constraints: {required: true, enum: [pending, running, suspended, completed, failed, cancelled, timeout, node_fail, preempted, requeued, resized, out_of_memory, unknown]}
   - name: scheduler_state
     type: string
-    description: The state of the run in the scheduler's own word or code.
+    description: The state of the run in the scheduler's own word or code. It is null if the record does not give it.
   - name: submit_time
     type: datetime
-    description: The time at which the job was submitted. Some schedulers reset it when the job is requeued.
+    description: >
+      The time at which the job was submitted. Some schedulers reset it when the job is requeued. It is null if the
+      record does not give it.
     essential: true
     constraints: {minimum: 1980-01-01T00:00:00Z, maximum: 2060-01-01T00:00:00Z}
   - name: eligible_time
@@ -105,7 +108,7 @@ fields:
   - name: suspended_seconds
     type: number
     unit: s
-    description: How long the run was suspended, in seconds.
+    description: How long the run was suspended, in seconds. It is null if the record does not give it.
     constraints: {minimum: 0, maximum: 157766400}
   - name: time_limit_seconds
     type: number
@@ -117,13 +120,13 @@ fields:
     unit: cores
     description: >
       The number of cores or slots allocated to the run on all its hosts together. For a job that never started, it is
-      the number requested.
+      the number requested. It is null if the record does not give it.
     essential: true
     constraints: {minimum: 0, maximum: 50000000}
   - name: num_hosts
     type: integer
     unit: hosts
-    description: The number of hosts allocated to the run.
+    description: The number of hosts allocated to the run. It is null if the record does not give it.
     essential: true
     constraints: {minimum: 0, maximum: 1000000}
   - name: num_gpus
@@ -137,13 +140,13 @@ fields:
     type: string
     description: >
       The model of the run's GPUs. Several models are separated by commas. If the record names no model, corehours takes
-      it from the run's nodes.
+      it from the run's nodes. It is null if the run had no GPUs or the model is unknown.
   - name: max_mem_gb
     type: number
     unit: GiB
     description: >
       The memory allocated to the run on all its hosts together, in GiB. This is not the peak use, which is in
-      peak_mem_gb.
+      peak_mem_gb. It is null if the record does not give it.
     constraints: {minimum: 0, maximum: 100000000}
   - name: peak_mem_gb
     type: number
@@ -159,54 +162,65 @@ fields:
   - name: mem_gb_seconds
     type: number
     unit: GiB s
-    description: The run's memory use multiplied by time, as the scheduler recorded it, in GiB-seconds.
+    description: >
+      The run's memory use multiplied by time, as the scheduler recorded it, in GiB-seconds. It is null if the record
+      does not give it.
   - name: io_gb
     type: number
     unit: GiB
-    description: The amount of data that the run transferred, as the scheduler recorded it, in GiB.
+    description: >
+      The amount of data that the run transferred, as the scheduler recorded it, in GiB. It is null if the record does
+      not give it.
   - name: exit_status
     type: integer
-    description: The job's exit code.
+    description: The job's exit code. It is null if the record does not give it.
   - name: exit_signal
     type: integer
-    description: The number of the signal that ended the run.
+    description: The number of the signal that ended the run. It is null if the record names none.
   - name: reservation_id
     type: string
-    description: The ID of the reservation that the job ran in, as the scheduler prints it.
+    description: >
+      The ID of the reservation that the job ran in, as the scheduler prints it. It is null if the record names none.
   - name: reservation_name
     type: string
-    description: The name of the reservation that the job ran in.
+    description: The name of the reservation that the job ran in. It is null if the record names none.
   - name: group_name
     type: string
-    description: The Unix group of the job's user.
+    description: The Unix group of the job's user. It is null if the record does not give it.
   - name: project
     type: string
-    description: The job's project. For Slurm, it is the WCKey.
+    description: The job's project. For Slurm, it is the WCKey. It is null if the record does not give it.
   - name: department
     type: string
-    description: The job's department in Grid Engine, or its share account in LSF.
+    description: >
+      The job's department in Grid Engine, or its share account in LSF. It is null if the record does not give it.
   - name: account_string
     type: string
     description: >
-      The account that the user named with the option -A. For Slurm, it is the account that the job ran under.
+      The account that the user named with the option -A. For Slurm, it is the account that the job ran under. It is
+      null if the record does not give it.
   - name: qos
     type: string
-    description: The job's quality of service (QOS) or service class.
+    description: The job's quality of service (QOS) or service class. It is null if the record does not give it.
   - name: node_list
     type: string
-    description: The hosts of the run, separated by commas. Ranges such as cn[01-04] are not expanded.
+    description: >
+      The hosts of the run, separated by commas. Ranges such as cn[01-04] are not expanded. It is null if the record
+      does not give it.
   - name: resource_request
     type: string
     description: >
       The job's resource request in the scheduler's own words, such as LSF's effective resource requirement or Slurm's
-      constraints.
+      constraints. It is null if the record does not give it.
   - name: resources
     type: string
     description: >
-      The resources that the run held or used, as name=value pairs separated by commas. For Slurm, this is AllocTRES.
+      The resources that the run held or used, as name=value pairs separated by commas. For Slurm, this is AllocTRES. It
+      is null if the record does not give it.
   - name: licenses
     type: string
-    description: The licences that the run held, as name=count pairs separated by commas.
+    description: >
+      The licences that the run held, as name=count pairs separated by commas. It is null if the record names none.
   - name: requeue_time
     type: string
     description: >
@@ -214,35 +228,37 @@ fields:
   - name: ru_utime
     type: number
     unit: s
-    description: The CPU time that the run spent in user mode, in seconds.
+    description: The CPU time that the run spent in user mode, in seconds. It is null if the record does not give it.
   - name: ru_stime
     type: number
     unit: s
-    description: The CPU time that the run spent in system mode, in seconds.
+    description: The CPU time that the run spent in system mode, in seconds. It is null if the record does not give it.
   - name: ru_maxrss
     type: number
-    description: The run's peak resident set size (RSS). It is not converted, so its unit is that of the input file.
+    description: >
+      The run's peak resident set size (RSS). It is not converted, so its unit is that of the input file. It is null if
+      the record does not give it.
   - name: ru_majflt
     type: number
-    description: The number of the run's major page faults.
+    description: The number of the run's major page faults. It is null if the record does not give it.
   - name: ru_minflt
     type: number
-    description: The number of the run's minor page faults (page reclaims).
+    description: The number of the run's minor page faults (page reclaims). It is null if the record does not give it.
   - name: ru_nswap
     type: number
-    description: The number of times that the run was swapped out.
+    description: The number of times that the run was swapped out. It is null if the record does not give it.
   - name: ru_inblock
     type: number
-    description: The number of the run's block input operations.
+    description: The number of the run's block input operations. It is null if the record does not give it.
   - name: ru_oublock
     type: number
-    description: The number of the run's block output operations.
+    description: The number of the run's block output operations. It is null if the record does not give it.
   - name: ru_msgsnd
     type: number
-    description: The number of IPC messages that the run sent.
+    description: The number of IPC messages that the run sent. It is null if the record does not give it.
   - name: ru_msgrcv
     type: number
-    description: The number of IPC messages that the run received.
+    description: The number of IPC messages that the run received. It is null if the record does not give it.
   - name: gpu_equivalents
     type: number
     unit: GPUs
@@ -258,18 +274,18 @@ fields:
     description: The line of the input file on which the record begins. The first line is 1.
   - name: application
     type: string
-    description: The job's LSF application profile, from bsub -app.
+    description: The job's LSF application profile, from bsub -app. It is null if the record does not give it.
   - name: job_group
     type: string
-    description: The job's LSF job group, from bsub -g.
+    description: The job's LSF job group, from bsub -g. It is null if the record does not give it.
   - name: license_project
     type: string
-    description: The job's project in LSF License Scheduler, from bsub -Lp.
+    description: The job's project in LSF License Scheduler, from bsub -Lp. It is null if the record does not give it.
   - name: num_tasks
     type: integer
     description: >
       The number of the run's parallel tasks. For Slurm, it is the most tasks that any step had. For PBS, it is
-      mpiprocs. For a parallel HTCondor job, it is the number of slots.
+      mpiprocs. For a parallel HTCondor job, it is the number of slots. It is null if the record does not give it.
   - name: steps_out_of_memory
     type: integer
     description: >
@@ -278,8 +294,9 @@ fields:
   - name: peak_mem_basis
     type: string
     description: >
-      How peak_mem_gb was found for a Slurm run. `total` is the sum over the tasks of a step. `estimate` is MaxRSS times
-      NTasks. `one_task` is the memory of one task, although the run may have had many.
+      How peak_mem_gb was found. `total` is the sum over the tasks of a Slurm step. `estimate` is Slurm's MaxRSS times
+      NTasks. `one_task` is the memory of one task, although the run may have had many. It is null unless the run is a
+      measured Slurm run or an HTCondor job on several slots.
   - name: jobstats_cpu_efficiency
     type: number
     description: >
@@ -317,11 +334,12 @@ fields:
     type: number
     description: >
       The highest sample of the utilisation of the run's GPUs, from 0 to 1. It comes from Slurm's gres/gpuutil. One busy
-      moment is enough to give 1, so it does not measure efficiency. 0 means that no GPU was seen working.
+      moment is enough to give 1, so it does not measure efficiency. 0 means that no GPU was seen working. It is null if
+      the GPUs were not sampled.
   - name: gpu_peak_mem_gb
     type: number
     unit: GiB
-    description: The peak memory of all the run's GPUs together, in GiB.
+    description: The peak memory of all the run's GPUs together, in GiB. It is null if GPU memory was not measured.
   - name: metered_kwh
     type: number
     unit: kWh
@@ -333,16 +351,17 @@ fields:
     type: string
     description: >
       What the measurement in metered_kwh covers. It is `nodes` for the run's whole nodes, `gpus` for its GPUs only, or
-      `job` for this job alone.
+      `job` for this job alone. It is null if energy was not measured.
   - name: scheduler_account
     type: string
     description: >
       The account as the scheduler wrote it. It differs from the column account only if the file of aliases renames the
-      account.
+      account. It is null if the record names none.
   - name: scheduler_user
     type: string
     description: >
-      The user as the scheduler wrote it. It differs from user_name only if the file of aliases renames the user.
+      The user as the scheduler wrote it. It differs from user_name only if the file of aliases renames the user. It is
+      null if the record names none.
   - name: requested_resources
     type: string
     description: >
@@ -352,7 +371,7 @@ fields:
     type: string
     description: >
       The HTCondor schedd that gave the job its number. A pool may have several schedds, and each one numbers its own
-      jobs.
+      jobs. It is null for other schedulers.
   - name: usage_is_estimate
     type: boolean
     description: >

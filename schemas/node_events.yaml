@@ -16,7 +16,8 @@ fields:
     constraints: {required: true, enum: [down, drained, powered_down, future, registered]}
   - name: scheduler_state
     type: string
-    description: The state of the node in the scheduler's own word.
+    description: >
+      The state of the node in the scheduler's own word. It is null if the row gives the size of the whole cluster.
   - name: start_time
     type: datetime
     description: The time at which the event began.

@@ -19,6 +19,6 @@ fields:
     unit: h
     description: >
       The part of capacity_hours that was on down or drained nodes. A node that is in several queues counts in each, so
-      never add this column up over queues.
+      never add this column up over queues. It is null if the queue's nodes or their states are unknown.
     constraints: {minimum: 0}
   - {from: resource_hourly, names: [used_hours, peak_used]}

@@ -7,7 +7,7 @@ fields:
   - name: name_pattern
     type: string
     description: >
-      The name of the jobs, with # in place of each number.
+      The name of the jobs, with # in place of each number. It is null if the jobs have no name.
   - {from: job_runs, names: [num_cores, num_hosts, num_gpus, gpu_model, max_mem_gb, time_limit_seconds]}
   - name: runs
     type: integer

@@ -30,4 +30,6 @@ fields:
       The value of the attribute before the change, as text. Times are in UTC. It is null if the attribute was not set.
   - name: new_value
     type: string
-    description: The value of the attribute after the change, as text. Times are in UTC.
+    description: >
+      The value of the attribute after the change, as text. Times are in UTC. It is null if the attribute is no longer
+      set.

@@ -53,7 +53,7 @@ fields:
     type: datetime
     description: >
       The time up to which the hours of a held occurrence are counted. It is the end of the occurrence, unless the
-      occurrence is still running.
+      occurrence is still running. It is null for a planned or cancelled occurrence.
   - name: num_cores
     type: integer
     unit: cores
@@ -75,20 +75,20 @@ fields:
     type: number
     unit: core-hours
     description: >
-      The core-hours that the reservation's jobs used during the reserved time. It is null if no job records cover that
-      time.
+      The core-hours that the reservation's jobs used during the reserved time. It is null for a planned occurrence, and
+      if no job records cover that time.
     constraints: {minimum: 0}
   - name: idle_core_hours
     type: number
     unit: core-hours
     description: >
-      The core-hours that were reserved but not used. It is 0 for a maintenance reservation. It is null if the reserved
-      or the used core-hours are unknown.
+      The core-hours that were reserved but not used. It is 0 for maintenance that has begun. It is null for a planned
+      occurrence, and if the reserved or the used core-hours are unknown.
     constraints: {minimum: 0}
   - name: down_core_hours
     type: number
     unit: core-hours
-    description: The core-hours that were reserved for maintenance and not used.
+    description: The core-hours that were reserved for maintenance and not used. It is null for a planned occurrence.
     constraints: {minimum: 0}
   - name: reserved_gpu_hours
     type: number
@@ -101,18 +101,18 @@ fields:
     type: number
     unit: GPU-hours
     description: >
-      The GPU-hours that the reservation's jobs used during the reserved time. It is null if no job records cover that
-      time.
+      The GPU-hours that the reservation's jobs used during the reserved time. It is null for a planned occurrence, and
+      if no job records cover that time.
     constraints: {minimum: 0}
   - name: idle_gpu_hours
     type: number
     unit: GPU-hours
     description: >
-      The GPU-hours that were reserved but not used. It is 0 for a maintenance reservation. It is null if the reserved
-      or the used GPU-hours are unknown.
+      The GPU-hours that were reserved but not used. It is 0 for maintenance that has begun. It is null for a planned
+      occurrence, and if the reserved or the used GPU-hours are unknown.
     constraints: {minimum: 0}
   - name: down_gpu_hours
     type: number
     unit: GPU-hours
-    description: The GPU-hours that were reserved for maintenance and not used.
+    description: The GPU-hours that were reserved for maintenance and not used. It is null for a planned occurrence.
     constraints: {minimum: 0}

@@ -42,7 +42,7 @@ fields:
     type: number
     description: >
       The largest amount of the resource that runs held at the same time in this hour. Take the maximum of this column,
-      and never its sum.
+      and never its sum. It is null if the use is unknown.
     constraints: {minimum: 0}
   - name: stranded_hours
     type: number

@@ -41,4 +41,4 @@ fields:
     type: boolean
     description: >
       True if the time of the snapshot that first showed this state is an estimate, because only the file's modification
-      time was known.
+      time was known. It is null if the row does not come from a snapshot.

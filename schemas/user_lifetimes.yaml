@@ -35,7 +35,7 @@ fields:
     constraints: {minimum: 0}
   - name: default_project
     type: string
-    description: The project of the user's jobs that name no project.
+    description: The project of the user's jobs that name no project. It is null if no such project is known.
   - name: is_estimate
     type: boolean
     description: >
