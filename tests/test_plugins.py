@@ -1,10 +1,8 @@
-"""Plug-ins that work, fail and vanish. Each is a folder on the path, with the files that pip would leave."""
+"""Plug-ins that work, fail and vanish."""
 
 import importlib
-import shutil
 import sqlite3
 import sys
-import tomllib
 from contextlib import closing
 
 import pytest
@@ -22,55 +20,14 @@ from corehours.outputs.operations.status import status_lines
 from corehours.pipelines import build_definitions
 from corehours.schemas import contracts
 from corehours.schemas.checks import OTHER_ASSETS
-from tests.support.files import ROOT
 from tests.support.jobs import JANUARY, Job, write_jobs
+from tests.support.packages import EXAMPLE, Packages
 from tests.support.site_views import write_views
 from tests.support.sites import build, command, csv_site, make_site, one_cluster, query
 
-EXAMPLE = ROOT / "examples" / "tally"
 LINE = f"TALLY 7 ann {JANUARY} {JANUARY + 3600} 4 completed\n"
 TALLY_CLUSTER = '[clusters.t]\nscheduler = "tally"\nfiles = "tally.log"\n'
 CONTRACT = "schemas/runs_by_state.yaml"
-REMEMBERING = ("core.plugins", "schemas.files", "schemas.checks", "engine.ingest.archive", "assets.graph")
-REGISTRIES = ("readers.registry", "engine.registry", "outputs.registry")
-
-
-class Packages:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def install(self, *edits, package="corehours_tally"):
-        """The example, with each edit as a file, its old text and its new text."""
-        shutil.copytree(EXAMPLE / "corehours_tally", self.folder / package, dirs_exist_ok=True)
-        about = self.folder / f"{package}-1.0.dist-info"
-        about.mkdir(exist_ok=True)
-        (about / "METADATA").write_text(f"Name: {package.replace('_', '-')}\nVersion: 1.0\n")
-        groups = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
-        entries = "".join(f"[{group}]\ntally = {names['tally']}\n" for group, names in groups.items())
-        (about / "entry_points.txt").write_text(entries.replace("corehours_tally", package))
-        for name, old, new in edits:
-            path = (about if name == "entry_points.txt" else self.folder / package) / name
-            text = path.read_text() if old else ""
-            assert old in text
-            path.write_text(text.replace(old, new))
-        self.start_anew()
-
-    def uninstall(self):
-        for path in self.folder.iterdir():
-            shutil.rmtree(path)
-        self.start_anew()
-
-    def start_anew(self):
-        """As in a new process."""
-        for name in [name for name in sys.modules if name.startswith("corehours_")]:
-            del sys.modules[name]
-        for name in (*REMEMBERING, *REGISTRIES):
-            module = importlib.import_module(f"corehours.{name}")
-            for value in vars(module).values():
-                # Reading all of our own contracts again would take longer than most of these tests.
-                if hasattr(value, "cache_clear") and value.__module__ == module.__name__:
-                    value.cache_clear()
-        importlib.invalidate_caches()
 
 
 @pytest.fixture

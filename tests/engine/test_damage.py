@@ -14,7 +14,7 @@ from corehours.readers.csv.conversion import Conversion
 from corehours.readers.csv.reader import JobCsvReader
 from tests.support.damage import cut, flip_a_bit
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
-from tests.support.sites import build, command, contents, csv_site, query
+from tests.support.sites import build, command, contents, csv_site, query, try_to_build
 
 pytestmark = pytest.mark.deep
 
@@ -39,13 +39,6 @@ def template(tmp_path_factory):
 @pytest.fixture
 def site(template, tmp_path):
     return shutil.copytree(template[0], tmp_path / "site")
-
-
-def night(site):
-    with open_workspace(Site(site)) as workspace:
-        workspace.ingest()
-        workspace.update()
-    return workspace
 
 
 def put_older_archive_back(site):
@@ -151,7 +144,7 @@ def test_any_other_loss_of_published_runs_holds_their_month_back(site):
     for name in ("warehouse/ledger.json", "warehouse/readings.json", "in/z.csv"):
         (site / name).unlink()
     write_jobs(site / "in" / "new.csv", Job(5, JANUARY + 41 * DAY))
-    (hold,) = night(site).state.holds
+    (hold,) = try_to_build(site).state.holds
     assert hold.month == "2026-01" and "2 published runs of c" in hold.reason and "in/z.csv" in hold.reason
     assert query(site, RUNS) == [*EVERY_RUN, ("5", "in/new.csv")] and "in/z.csv" in problems(site)[0]
     with open_workspace(Site(site)):
@@ -163,10 +156,10 @@ def test_any_other_loss_of_published_runs_holds_their_month_back(site):
 def test_a_reader_that_drops_records_is_caught_unless_its_version_says_so(site, monkeypatch):
     monkeypatch.setattr(Conversion, "add", lambda *_, **__: None)
     shutil.rmtree(site / "warehouse" / "records")
-    assert [hold.month for hold in night(site).state.holds] == ["2026-01", "2026-02"]
+    assert [hold.month for hold in try_to_build(site).state.holds] == ["2026-01", "2026-02"]
     assert query(site, RUNS) == EVERY_RUN
     monkeypatch.setattr(JobCsvReader, "version", JobCsvReader.version + 1)
-    assert night(site).state.holds == []
+    assert try_to_build(site).state.holds == []
 
 
 @pytest.mark.parametrize(

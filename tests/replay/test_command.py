@@ -9,6 +9,7 @@ from corehours.replay.steps import troubles
 from tests.support.files import DEMO_CAPTURES, ROOT
 from tests.support.reading import runs
 from tests.support.replays import needs_perl
+from tests.support.rows import pick
 from tests.support.sites import build, command, make_site, one_cluster, query, records
 from tests.support.traces import swf_line
 
@@ -44,10 +45,6 @@ def trace(tmp_path):
 
 def replay(*arguments):
     return command("replay", *arguments, "--format", "json")
-
-
-def pick(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
 
 
 def test_one_row_a_run_beside_baseline_and_record(trace):

@@ -41,6 +41,10 @@ def at(text):
     return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(ZONE)).timestamp()
 
 
+def rate(*lines, first="2026-01-01"):
+    return "\n".join(["[[rates]]", f"from = {first}", *lines, ""])
+
+
 def run(job, start="2026-01-10", hours=10, **columns):
     start = at(start) if isinstance(start, str) else start
     end = start + round(hours * 3600)

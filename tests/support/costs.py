@@ -1,7 +1,5 @@
 """A small price table and runs for cost tests that are worked out on paper."""
 
-import csv
-
 from corehours.accounting.cost.pricing import price_runs
 from corehours.core.settings.cost import Scenario
 from corehours.schemas.arrow import conform
@@ -42,8 +40,3 @@ def priced(folder, *runs, **settings):
 def hcs_files(region):
     """The configuration and the price table behind the simulator's answers."""
     return shared(f"captures/hcs/config-{region}.yml"), shared(HCS_PRICES[region])
-
-
-def csv_rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))

@@ -9,6 +9,8 @@ from corehours.readers.registry import recognise
 from corehours.readers.torn import TORN
 from tests.support.reading import outcome, read_in_chunks, read_on_two_nights
 
+ZONE = "America/New_York"
+
 _JUNK = [
     *(b"", b"", b" ", b"\n", b"\t", b'"', b"'", b";", b"=", b":", b"+", b"*", b"/", b"\\", b"-", b".", b","),
     *(b"{", b"}", b"[", b"]", b"(", b"0", b"-1", b"9" * 25, b"1e308", b"nan", b"\xff", b"\xc2\xb2", b"\x01"),
@@ -48,14 +50,14 @@ def torn_records(batches):
     return sum(reason == TORN for _, reason, _ in rejected) + len(others) - len(set(others))
 
 
-def check_damage(path, scratch, count_records=None, rounds=25, timezone="America/New_York"):
+def check_damage(path, scratch, count_records=None, rounds=25):
     """`count_records` counts a file's records from its bytes, where that can be done without parsing."""
     original, reader = b"".join(file_source(path).open_at(0)), recognise(file_source(path))
     damaged, readings = scratch / "damaged", []
     for seed in range(rounds):
         data = mutated(original, seed, 1 + len(original) // (60, 400, 3000)[seed % 3], spare_start=False)
         damaged.write_bytes(data + b"\n")
-        source = file_source(damaged, timezone)
+        source = file_source(damaged, ZONE)
         batches = [batch for batch, _ in read_batches(reader, source)]
         accounted = sum(batch.kept + batch.skipped.total() + len(batch.rejected) for batch in batches)
         if count_records:
@@ -76,10 +78,10 @@ def lines_in(data):
     return sum(bool(line) and not line.startswith(b"#") for line in stripped)
 
 
-def check_cuts(path, scratch, timezone="America/New_York"):
+def check_cuts(path, scratch):
     size = path.stat().st_size
-    whole = read_in_chunks(path, size + 1, timezone)
+    whole = read_in_chunks(path, size + 1, ZONE)
     assert whole[0]
-    assert read_in_chunks(path, size // 11, timezone) == whole
+    assert read_in_chunks(path, size // 11, ZONE) == whole
     for cut in (size // 7, size // 2, size - 9):
-        assert read_on_two_nights(path, cut, scratch, timezone) == whole
+        assert read_on_two_nights(path, cut, scratch, ZONE) == whole

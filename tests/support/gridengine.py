@@ -37,10 +37,8 @@ def account(start=T + 10, seconds=100, **values):
     return ":".join(str(fields[name]) for name in FIELDS)
 
 
-def job_log(time, event, job=7, task=0, actor="master", submit=T):
-    return (
-        f"{time}:job_log:{time}:{event}:{job}:{task}:NONE:r:{actor}:head:0:1024:{submit}:sim:ann:lab:::sge:"
-    )
+def job_log(time, event, job=7, task=0, submit=T):
+    return f"{time}:job_log:{time}:{event}:{job}:{task}:NONE:r:master:head:0:1024:{submit}:sim:ann:lab:::sge:"
 
 
 def written(path, *lines):

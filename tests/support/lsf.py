@@ -35,11 +35,11 @@ def resize(until, hosts, change, since=10, job=7, start=10, index=0, allocated=N
     )
 
 
-def reservation(logged, window, duration, slots, name="ann#0", options=1, created=-3600, user="ann"):
+def reservation(logged, window, duration, slots, name="ann#0", options=1, user="ann"):
     """`window` is a text, or a period in seconds after T."""
     window = window if isinstance(window, str) else f"{T + window[0]}-{T + window[1]}"
     hosts = " ".join(f'"{host}" {count}' for host, count in slots.items())
     return (
-        f'"EVENT_ADRSV_FINISH" "10.1" {T + logged} {T + created} {options} 501 "{name}" "{user}" '
+        f'"EVENT_ADRSV_FINISH" "10.1" {T + logged} {T - 3600} {options} 501 "{name}" "{user}" '
         f'"{window}" "bea" {duration} {len(slots)} {hosts}\n'
     )

@@ -2,10 +2,8 @@
 
 import csv
 import os
-import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 from tests.support.jobs import DAY, JANUARY, iso
@@ -39,8 +37,8 @@ user_domain = "example.org"
 """
 
 
-def portal_site(folder, login=PROXY):
-    make_site(folder, CONFIG + login)
+def portal_site(folder):
+    make_site(folder, CONFIG + PROXY)
     with (folder / "jobs.csv").open("w", newline="") as file:
         rows = csv.writer(file)
         file.write(COLUMNS)
@@ -72,10 +70,8 @@ def headers_of(user):
     return {"X-User": user, "X-Proxy-Secret": SECRET} if user else {}
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def get(app, address, user="stina"):
+    return app.test_client().get(address, headers=headers_of(user))
 
 
 @contextmanager
@@ -92,10 +88,3 @@ def serving(site, *options):
         finally:
             # A test of `corehours ui` in this process leaves SIGTERM ignored, and children inherit that.
             server.kill()
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 30
-    while not path.exists():
-        assert time.monotonic() < deadline, path
-        time.sleep(0.05)

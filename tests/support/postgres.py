@@ -49,8 +49,8 @@ class Server:
         """Every process quits at once, and the next start has to recover."""
         self._run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate", check=False)
 
-    def url(self, database, user="admin", password=PASSWORD):
-        return f"postgresql://{user}:{password}@127.0.0.1:{self.port}/{database}"
+    def url(self, database):
+        return f"postgresql://admin:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"

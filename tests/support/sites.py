@@ -27,12 +27,17 @@ def one_cluster(scheduler, *files, timezone="UTC", more=""):
     return f'timezone = "{timezone}"\n[clusters.c]\nscheduler = "{scheduler}"\nfiles = {listed}\n{more}\n'
 
 
-def build(folder, **options):
-    """What the assets do, without Dagster."""
+def try_to_build(folder, **options):
+    """What the assets do, without Dagster. Months may be held back."""
     with open_workspace(Site.locate(folder), RunOptions(**options)) as workspace:
         workspace.ingest()
         workspace.update()
-        assert not workspace.waiting.months and not workspace.waiting.whole_steps, workspace.state.holds
+    return workspace
+
+
+def build(folder, **options):
+    workspace = try_to_build(folder, **options)
+    assert not workspace.waiting.months and not workspace.waiting.whole_steps, workspace.state.holds
     return workspace
 
 

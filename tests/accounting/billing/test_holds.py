@@ -10,7 +10,7 @@ from corehours.accounting.billing.monthly_charges import MonthlyCharges
 from corehours.accounting.billing.rates import NO_SIZE
 from corehours.core.errors import ConfigError
 from corehours.store.catalogue import load_published
-from tests.support.billing import RATE, Centre, hold, run
+from tests.support.billing import RATE, Centre, hold, rate, run
 
 SLICE = {
     "num_gpus": 2,
@@ -20,10 +20,6 @@ SLICE = {
 }
 SHARDS = {"num_gpus": None, "holds": [hold("shard", "a40", 3, "shard")]}
 BUDGET = '[[budgets]]\naccount = "lab"\nfrom = 2026-01-01\nto = 2026-12-31\n'
-
-
-def rate(*lines, first="2026-01-01"):
-    return "\n".join(["[[rates]]", f"from = {first}", *lines, ""])
 
 
 def lines(centre, month="2026-01"):

@@ -8,16 +8,12 @@ from corehours.accounting.billing.money import price
 from corehours.core.errors import ConfigError
 from corehours.core.settings.load import load_settings
 from corehours.store.catalogue import load_published
-from tests.support.billing import RATE, Centre, at, run
+from tests.support.billing import RATE, Centre, at, rate, run
 from tests.support.sites import make_site, one_cluster
 
 
 def settings(tmp_path, text):
     return load_settings(make_site(tmp_path, one_cluster("csv", "in", more=text)) / "corehours.toml")
-
-
-def rate(*lines, first="2026-01-01"):
-    return "\n".join(["[[rates]]", f"from = {first}", *lines, ""])
 
 
 @pytest.mark.parametrize(

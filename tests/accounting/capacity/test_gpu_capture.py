@@ -1,19 +1,13 @@
 """GPUs on a real Slurm, against the answers worked out from its dump and against its own sreport."""
 
-import csv
-
 import pytest
 
 from tests.support.files import shared
+from tests.support.larch import expected_rows
 from tests.support.sites import build, make_site, one, one_cluster, query
 
 CAPTURE = "captures/slurm-gpu"
 NOON = "2026-12-15 12:00:00+01"
-
-
-def expected(name, run):
-    with shared(f"{CAPTURE}/expected/{name}.csv").open() as file:
-        return [row for row in csv.DictReader(file) if row["run"] == run]
 
 
 @pytest.fixture(scope="module", params=["base", pytest.param("more", marks=pytest.mark.deep)])
@@ -26,7 +20,7 @@ def larch(request, tmp_path_factory):
 
 def test_gpu_seconds_by_model_and_partition(larch):
     run, site = larch
-    rows = expected("gpu_seconds", run)
+    rows = expected_rows("gpu_seconds", run)
     assert len(rows) == 9
     for row in rows:
         whole = row["partition"] == "all"
@@ -39,7 +33,7 @@ def test_gpu_seconds_by_model_and_partition(larch):
 
 def test_capacity_net_of_the_outage(larch):
     run, site = larch
-    rows = [row for row in expected("gpu_capacity", run) if row["window"] == "sreport"]
+    rows = [row for row in expected_rows("gpu_capacity", run) if row["window"] == "sreport"]
     assert len(rows) == 3
     for row in rows:
         sql = f"""

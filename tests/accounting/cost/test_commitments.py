@@ -9,8 +9,9 @@ from corehours.accounting.cost.commitments import Commitments, Offers, cheapest,
 from corehours.accounting.cost.hcs.files import read_hourly_stats
 from corehours.accounting.cost.own_machines import GpuLoad, Load
 from corehours.accounting.cost.prices.table import load_prices
-from tests.support.costs import csv_rows, hcs_files
+from tests.support.costs import hcs_files
 from tests.support.files import shared
+from tests.support.rows import csv_rows
 
 
 def small_case(seed, hours, families):

@@ -6,11 +6,9 @@ from dataclasses import replace
 import pytest
 
 from corehours.core.errors import ConfigError
-from corehours.core.site import Site
-from corehours.engine.workspace import open_workspace
 from corehours.schemas import contract
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
-from tests.support.sites import build, command, contents, csv_site, query
+from tests.support.sites import build, command, contents, csv_site, query, try_to_build
 
 pytestmark = pytest.mark.deep
 
@@ -32,13 +30,6 @@ def expect(site, table, *entries):
     )
 
 
-def night(site):
-    with open_workspace(Site(site)) as workspace:
-        workspace.ingest()
-        workspace.update()
-    return workspace
-
-
 def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     expect(site, "job_runs", SMALL_JOBS | {"severity": "critical"})
     build(site)
@@ -57,7 +48,7 @@ def test_a_critical_rule_holds_its_month_back_and_the_others_go_on(site):
     status = command("status", "--site", site)
     assert status.code == 1 and "2026-01 is held back" in status.out
     (site / "expectations" / "job_runs.json").unlink()
-    assert night(site).state.holds == [] and command("status", "--site", site).code == 0
+    assert try_to_build(site).state.holds == [] and command("status", "--site", site).code == 0
     assert query(site, "SELECT sum(core_hours) FROM usage_daily") == [(6 + 64 * 48,)]
 
 
@@ -70,7 +61,7 @@ def test_a_rule_on_a_later_table_holds_the_month_in_all_tables(site):
         {"type": "expect_column_sum_to_be_between", "kwargs": {"column": "amount", "max_value": 9.5}},
     )
     write_jobs(site / "in" / "b.csv", Job(3, cores=8))
-    (hold,) = night(site).state.holds
+    (hold,) = try_to_build(site).state.holds
     assert hold.month == "2026-01" and "the value is 10" in hold.reason
     assert contents(site) == before
 
@@ -79,7 +70,9 @@ def test_a_table_without_months_is_held_by_itself(site):
     build(site)
     expect(site, "input_files", {"type": "expect_table_row_count_to_equal", "kwargs": {"value": 1}})
     write_jobs(site / "in" / "b.csv", Job(3))
-    assert [str(hold).partition(":")[0] for hold in night(site).state.holds] == ["input_files is held back"]
+    assert [str(hold).partition(":")[0] for hold in try_to_build(site).state.holds] == [
+        "input_files is held back"
+    ]
     assert query(site, "SELECT count(*) FROM input_files") == [(1,)] and query(site, RUNS)[0] == (
         "2026-01",
         2,
@@ -104,7 +97,7 @@ def test_a_changed_contract_is_checked_against_the_months_that_exist(site, monke
     monkeypatch.setattr(
         "corehours.engine.validation.tables.contract", lambda name: changed.get(name, contract(name))
     )
-    assert [hold.month for hold in night(site).state.holds] == ["2026-01", "2026-02"]
+    assert [hold.month for hold in try_to_build(site).state.holds] == ["2026-01", "2026-02"]
 
 
 def test_a_rule_that_cannot_be_evaluated_does_not_pass(site):
@@ -113,7 +106,7 @@ def test_a_rule_that_cannot_be_evaluated_does_not_pass(site):
         "job_runs",
         {"type": "expect_column_mean_to_be_between", "kwargs": {"column": "user_name", "max_value": 1}},
     )
-    assert "it could not be evaluated" in night(site).state.holds[0].reason
+    assert "it could not be evaluated" in try_to_build(site).state.holds[0].reason
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import csv
 import shutil
 from datetime import datetime
 
@@ -9,6 +8,7 @@ import pytest
 from corehours.core import table_files as files
 from corehours.schemas import published_contracts, view_contracts
 from tests.support.questions import AWKWARD, DROP, FORMULA, RATES, SCRIPT, captured_clusters, questions_site
+from tests.support.rows import csv_rows
 from tests.support.sites import build, command, query, records
 
 
@@ -25,11 +25,6 @@ def export(site, out, *arguments):
     return out
 
 
-def read_csv(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def test_parquet_holds_the_table_exactly(site, tmp_path):
     out = export(site, tmp_path / "a.parquet", "table", "job_runs", "--cluster", "c", "--from", "2026-02")
     assert pq.read_table(out).to_pylist() == records(
@@ -39,7 +34,7 @@ def test_parquet_holds_the_table_exactly(site, tmp_path):
 
 def test_names_stay_text_in_csv_and_excel(site, tmp_path):
     arguments = "table", "job_runs", "--cluster", "c"
-    rows = {row["job_id"]: row for row in read_csv(export(site, tmp_path / "a.csv", *arguments))}
+    rows = {row["job_id"]: row for row in csv_rows(export(site, tmp_path / "a.csv", *arguments))}
     assert [rows[job]["job_name"] for job in "2345"] == [AWKWARD, f"'{FORMULA}", DROP, SCRIPT]
     assert (rows["3"]["start_time"], rows["3"]["cpu_seconds"]) == ("2026-01-21T00:00:00Z", "")
     header, *cells = openpyxl.load_workbook(export(site, tmp_path / "a.xlsx", *arguments)).active
@@ -53,7 +48,7 @@ def test_names_stay_text_in_csv_and_excel(site, tmp_path):
 def test_a_query_with_every_kind_of_value(site, tmp_path):
     sql = """SELECT -1 AS "=a,b", 1.50 AS price, [1, 2] AS list, 9007199254740993 AS big, NULL AS nothing,
         true AS flag, DATE '2026-03-01' AS day, '<r><f>x</r>' AS markup, '{=1+1}' AS braces"""
-    (row,) = read_csv(export(site, tmp_path / "a.csv", "query", sql))
+    (row,) = csv_rows(export(site, tmp_path / "a.csv", "query", sql))
     assert next(iter(row)) == "'=a,b"
     assert list(row.values())[:7] == ["-1", "1.50", "[1, 2]", "9007199254740993", "", "true", "2026-03-01"]
     _, row = openpyxl.load_workbook(export(site, tmp_path / "a.xlsx", "query", sql)).active.values
@@ -85,7 +80,7 @@ def test_no_name_or_path_is_left_in_any_pseudonymised_table(site, tmp_path):
     secrets = {name for name in secrets if len(name) > 3} | {"birch", "science", "tapeout", "vcs"}
     for table in {*published_contracts(), *view_contracts()}:
         if table.name not in ("rejected_records", "display_names"):
-            rows = read_csv(export(site, tmp_path / "a.csv", "table", table.name, "--pseudonymise"))
+            rows = csv_rows(export(site, tmp_path / "a.csv", "table", table.name, "--pseudonymise"))
             assert len(rows) == query(site, f"SELECT count(*) FROM {table.name}")[0][0]
             own_words = {word for field in table.fields for word in field.enum or ()} | {"requeued", "failed"}
             text = " ".join({cell for row in rows for cell in row.values()} - own_words)
@@ -95,7 +90,7 @@ def test_no_name_or_path_is_left_in_any_pseudonymised_table(site, tmp_path):
 def test_pseudonyms_join_across_tables_and_rest_on_the_sites_key(site, tmp_path):
     def column(folder, table, name):
         out = export(folder, tmp_path / "a.csv", "table", table, "--cluster", "c", "--pseudonymise")
-        return [row[name] for row in read_csv(out)]
+        return [row[name] for row in csv_rows(out)]
 
     users = set(column(site, "job_runs", "user_name"))
     assert len(users) == 4 and users == set(column(site, "usage_daily", "user_name"))

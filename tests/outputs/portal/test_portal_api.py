@@ -7,12 +7,8 @@ import pytest
 
 from corehours.core.errors import ConfigError
 from corehours.outputs.portal.app import create_app
-from tests.support.portal import headers_of
+from tests.support.portal import get
 from tests.support.sites import build, command
-
-
-def get(app, address, user="stina"):
-    return app.test_client().get(address, headers=headers_of(user))
 
 
 def test_usage_is_what_the_command_gives(site, app):

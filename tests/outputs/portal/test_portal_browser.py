@@ -13,7 +13,8 @@ from werkzeug.serving import make_server
 
 from tests.support.browser import browser_page
 from tests.support.files import ROOT, program
-from tests.support.portal import HOSTILE, PROXY, free_port, serving, wait_for
+from tests.support.portal import HOSTILE, PROXY, serving
+from tests.support.processes import free_port, wait_until
 
 pytestmark = pytest.mark.deep
 
@@ -130,7 +131,7 @@ def test_the_example_proxy(site, tmp_path):
     nginx = [program("/usr/sbin/nginx"), "-e", tmp_path / "errors", "-c", tmp_path / "nginx.conf"]
     with serving(own, "--socket", socket), subprocess.Popen(nginx) as proxy:
         try:
-            wait_for(tmp_path / "pid")
+            wait_until((tmp_path / "pid").exists, "the proxy", 30)
             url, forged = (
                 f"http://127.0.0.1:{port}/usage",
                 {"X-Forwarded-User": "stina", "X_Forwarded_User": "stina"},

@@ -8,12 +8,8 @@ import pytest
 
 from corehours.outputs.portal.app import create_app
 from corehours.outputs.portal.pages.personal import own_branches
-from tests.support.portal import COLUMNS, SECRET, headers_of, portal_site
+from tests.support.portal import COLUMNS, SECRET, get, headers_of, portal_site
 from tests.support.sites import build
-
-
-def get(app, address, user="stina"):
-    return app.test_client().get(address, headers=headers_of(user))
 
 
 def words_of(app, address, user="stina"):

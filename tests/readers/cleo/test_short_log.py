@@ -6,6 +6,7 @@ import pytest
 
 from corehours.readers.cleo.short_log import CleoShortLogReader
 from tests.support.reading import read, read_in_chunks, read_on_two_nights, runs
+from tests.support.rows import pick
 from tests.support.traces import check_mutations
 
 TASK = "regular-1275652500-17"
@@ -33,10 +34,6 @@ def log(folder, entries, name="log", day="Fri Jun  4"):
 
 def at(hour, minute=0):
     return datetime(2010, 6, 4, hour, minute, tzinfo=UTC)
-
-
-def pick(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
 
 
 def test_a_task_counts_once_with_its_extra_processors(tmp_path):

@@ -5,9 +5,10 @@ import openpyxl
 import pytest
 from pytest import approx
 
-from tests.support.costs import PRICES, csv_rows, hcs_files
+from tests.support.costs import PRICES, hcs_files
 from tests.support.files import shared
 from tests.support.formulas import Calculator
+from tests.support.rows import csv_rows
 from tests.support.sites import command
 
 CAPTURES = {

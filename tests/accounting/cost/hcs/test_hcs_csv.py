@@ -1,15 +1,9 @@
-import csv
-
 import pytest
 
 from corehours.accounting.cost.hcs.job_csv import write_hcs_csv
 from tests.support.files import shared
 from tests.support.job_csv import csv_of, job_runs, saved
-
-
-def rows_of(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
+from tests.support.rows import csv_rows
 
 
 @pytest.mark.parametrize("name", ["lsf-87/parsed.csv", "accelerator/parsed.csv", "synthetic/jobs.csv"])
@@ -32,7 +26,7 @@ def test_what_the_simulator_would_lose_or_misprice_is_changed_and_counted(tmp_pa
         {"submit_time": "2026-03-14T10:00:05", "finish_time": "2026-03-16T12:00:00.25+00:00", "task_id": 2},
     )
     outcome = write_hcs_csv(job_runs(saved(tmp_path, source)), tmp_path / "out.csv")
-    rows = {row["job_id"]: row for row in rows_of(tmp_path / "out.csv")}
+    rows = {row["job_id"]: row for row in csv_rows(tmp_path / "out.csv")}
     assert list(outcome.left_out.values()) == [1, 1, 1]
     assert {what.split()[0]: count for what, count in outcome.changed.items()} == {
         "job_id": 2, "task_id": 1, "num_hosts": 1, "max_mem_gb": 1, "times": 1, "submit_time": 1

@@ -8,6 +8,7 @@ from pytest import approx
 
 from tests.support.costs import PRICES
 from tests.support.files import DEMO_CAPTURES
+from tests.support.rows import pick
 from tests.support.sites import build, command, make_site, one_cluster, query
 
 # On c.small at 1 an hour, over the month's end: job 1 for 48 h and job 3 for 1 h.
@@ -44,10 +45,6 @@ def cost(site, *options):
     return command("cost", "--site", site, "--format", "json", *options).json
 
 
-def picked(rows, *names):
-    return [tuple(row[name] for name in names) for row in rows]
-
-
 def changed_copy(site, folder, old, new):
     config = shutil.copytree(site, folder / "copy") / "corehours.toml"
     config.write_text(config.read_text().replace(old, new))
@@ -72,7 +69,7 @@ def test_scenarios_side_by_side(site):
     }
     assert {name: plain[name] for name in expected} == approx(expected)
     # Job 3 shares job 1's instance. Storage costs 30 a day in March and 31 in April.
-    assert picked([packed], "total_cost", "cost_without_packing", "peak_cores") == [
+    assert pick([packed], "total_cost", "cost_without_packing", "peak_cores") == [
         approx((96 + 61, 97 + 61, 10))
     ]
 
@@ -100,7 +97,7 @@ def test_a_run_reaches_into_the_next_month(site):
     by_month = "SELECT month, sum(cost) FROM cost_hourly WHERE scenario = 'plain' GROUP BY ALL ORDER BY ALL"
     expected = [("2025-03", approx(72.5)), ("2025-04", approx(24.5))]
     assert query(site, by_month) == expected
-    assert picked(cost(site, "--scenario", "plain", "--by", "month"), "month", "cost") == expected
+    assert pick(cost(site, "--scenario", "plain", "--by", "month"), "month", "cost") == expected
 
 
 def test_packed_instances_cost_what_their_runs_do(site):
@@ -115,7 +112,7 @@ def test_packed_instances_cost_what_their_runs_do(site):
 def test_a_window_is_clipped_to_the_second(site):
     window = "--from", "2025-03-31T17:30:00", "--to", "2025-04-01T00:15:36"
     rows = cost(site, "--scenario", "plain", "--by", "user", *window)
-    assert picked(rows, "user_name", "runs", "cost") == [("ann", 1, approx(6.76)), ("bob", 2, approx(2.76))]
+    assert pick(rows, "user_name", "runs", "cost") == [("ann", 1, approx(6.76)), ("bob", 2, approx(2.76))]
     assert cost(site, "--from", "2025-04", "--to", "2025-04-01")[0]["total_cost"] == approx(24.5)
 
 
@@ -123,7 +120,7 @@ def test_commitments(site):
     plan, total = cost(site, "--scenario", "plain", "--show", "commitments")
     assert (plan["plan"], plan["family"], total["plan"]) == ("reserved_instances", "c", "total")
     names = "hourly_commitment", "coverage", "utilization", "break_even_utilization", "break_even_months"
-    assert picked([plan], *names, "cost_over_term") == [approx((0.5, 48 / 97, 1, 0.5, 18, 0.5 * 3 * 8760))]
+    assert pick([plan], *names, "cost_over_term") == [approx((0.5, 48 / 97, 1, 0.5, 18, 0.5 * 3 * 8760))]
     said = command("cost", "--site", site, "--scenario", "plain", "--show", "commitments").err
     assert "an hour, which is 13,140 over the term. That covers 49%" in said
     # One c.small, which has 4 vCPUs.
@@ -132,7 +129,7 @@ def test_commitments(site):
 
 def test_peaks_for_quota_requests(site):
     rows = cost(site, "--show", "peaks", "--from", "2025-03-31T20:00")
-    assert picked(rows, "scenario", "family", "peak_instances", "peak_vcpus") == [
+    assert pick(rows, "scenario", "family", "peak_instances", "peak_vcpus") == [
         ("plain", None, 2, 8),
         ("plain", "c", 2, 8),
         ("packed", None, 1, 4),
@@ -143,7 +140,7 @@ def test_peaks_for_quota_requests(site):
 def test_own_machines(site):
     rows = cost(site, "--scenario", "plain", "--keep-cores", 2)
     # With one core kept, 8 of 9 cores go out for 12 h at 5 an hour, and 0.5 of 1.5 for 2 h at 1.5.
-    assert picked(rows, "cores", "note", "total_cost") == [
+    assert pick(rows, "cores", "note", "total_cost") == [
         (0, "all in the cloud", approx(97)),
         (1, "cheapest", approx(19.2 + 60 * 8 / 9 + 1)),
         (2, None, approx(38.4 + 60 * 7 / 9)),
@@ -153,7 +150,7 @@ def test_own_machines(site):
 
 
 def test_explain(site):
-    steps = dict(picked(cost(site, "--scenario", "plain", "--explain", 2), "step", "detail"))
+    steps = dict(pick(cost(site, "--scenario", "plain", "--explain", 2), "step", "detail"))
     assert "1 x c.large (8 cores, 16 GiB) at 4; 1 x r.large" in steps["on demand"]
     assert steps["cost"] == "12.0000 x 4 = 48.0000 USD"
     assert "none of the scenario's instance types" in command("cost", "--site", site, "--explain", 4).out
