@@ -13,6 +13,7 @@ from corehours.assets.names import Names
 from corehours.assets.specs import INPUTS_GROUP, code_version, table_spec
 from corehours.core.words import counted
 from corehours.engine.ingest.inventory import INVENTORY
+from corehours.engine.repeats import without_repeats
 from corehours.engine.validation.rules import rules_of
 from corehours.engine.workspace import Workspace
 from corehours.readers.registry import readers
@@ -61,7 +62,8 @@ def read_files(names: Names) -> dg.AssetsDefinition:
     def read(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
         workspace, selected = names.workspace(context), {key.path[-1] for key in context.selected_asset_keys}
         if selected:
-            if warnings := workspace.ingest().warnings:
+            # The log has its own memory, so that `corehours run` still prints what only the log has shown.
+            if warnings := without_repeats(workspace.site, workspace.ingest().warnings, "files, in the log"):
                 context.log.warning("\n".join(warnings))
             for step in INVENTORY:
                 workspace.build(step)

@@ -13,6 +13,7 @@ from corehours.assets.names import Names
 from corehours.core.errors import CorehoursError
 from corehours.core.months import describe_months
 from corehours.core.words import counted
+from corehours.engine.repeats import without_repeats
 from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.sent import forget_copy, note_sending, note_sent
 from corehours.outputs.publisher import Publisher
@@ -154,7 +155,7 @@ def _send(publisher: Publisher, workspace: Workspace, names: Names) -> dict[str,
         return {"sent": f"nothing: no {lacking}"}
     published = note_sending(workspace.site, publisher.name)
     sent = publisher.publish(workspace.site, target, workspace.options.full)
-    for note in sent.notes:
+    for note in without_repeats(workspace.site, sent.notes, f"the publisher {publisher.name}"):
         workspace.progress.say(note)
     if not sent.is_complete:
         return None

@@ -15,7 +15,7 @@ class _LoggedProgress(Progress):
 
     def say(self, message: str) -> None:
         if self._log:
-            self._log.info(message)
+            self._log.log("WARNING" if message.startswith("Warning: ") else "INFO", message)
 
 
 def workspace_resource(site: Site) -> dg.ResourceDefinition:

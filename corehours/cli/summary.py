@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from corehours.cli.display import direct_messages
 from corehours.cli.output import say
 from corehours.cli.progress import working
-from corehours.cli.repeats import without_repeats
 from corehours.cli.trouble import system_trouble
 from corehours.core.errors import CorehoursError
 from corehours.core.months import describe_months
 from corehours.core.site import Site
 from corehours.core.words import counted
+from corehours.engine.repeats import without_repeats
 from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.failures import note_failure, note_success
 from corehours.outputs.operations.plugins import PLUGINS_CHECK
@@ -76,9 +76,7 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     ]
     # Only so many are listed, so the checks take turns, and one with much to say cannot hide the others.
     warnings = dict.fromkeys(line for _, line in sorted(lines))
-    due = without_repeats(
-        workspace.site, [line for line in warnings if line not in errors], "printed_checks.json"
-    )
+    due = without_repeats(workspace.site, [line for line in warnings if line not in errors], "checks")
     _say_each("Warning", due, where="the asset checks in `corehours ui`")
     _say_each("Error", errors, where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)
@@ -100,7 +98,7 @@ def _say_what_was_read(workspace: Workspace) -> None:
         f"{path} is not in a format that corehours reads, so it was skipped." for path in read.newly_ignored
     ]
     _say_each("Note", skipped, where=all_files)
-    _say_each("Warning", without_repeats(workspace.site, read.warnings), where=all_files)
+    _say_each("Warning", without_repeats(workspace.site, read.warnings, "files"), where=all_files)
     _say_each(
         "Rejected",
         _rejections(workspace, list(read.with_rejections)),

@@ -133,7 +133,7 @@ class Batch:
     def warn(self, message: str, line: int, count: int = 1) -> None:
         """Equal messages are counted together, so keep changing values out of them.
 
-        Say what to do. A message that ends in "no action is needed" is printed only once.
+        Say what to do. A message that ends in "no action is needed" is shown only once.
         """
         if count:
             seen, first = self.warnings.get(message, (0, int(line)))

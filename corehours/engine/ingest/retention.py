@@ -1,7 +1,7 @@
 """Applies [retention] to the archive, once the night's files have been read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,15 @@ from corehours.engine.ingest.erase import delete_replaced, edits_of, keeps_its_f
 from corehours.engine.ingest.mappings import files_keeping_names
 from corehours.engine.ingest.old_lines import ALL_LINES, OldLines
 from corehours.engine.ingest.retained_users import RetainedUsers, retained_users
+from corehours.engine.repeats import without_repeats
 from corehours.readers.erasing import Chosen
 from corehours.store.archive import archive_folder, has_segments
 from corehours.store.erasures import NOBODY, Erasures, load_erasures, save_erasures
 from corehours.store.json_files import read_json, write_json
 from corehours.store.ledger import Document, Ledger, open_ledger
 from corehours.store.readings import Reading, load_readings
+
+_MAY_STAY = "If it may stay, no action is needed"
 
 
 def apply_retention(site: Site, progress: Progress) -> bool:
@@ -42,6 +45,8 @@ def apply_retention(site: Site, progress: Progress) -> bool:
         if site.retention_mark.exists():
             delete_replaced(site, ledger)
     work.save_notes()
+    for warning in without_repeats(site, work.warnings, "retention"):
+        progress.say(f"Warning: {warning}.")
     return work.has_edited
 
 
@@ -52,6 +57,7 @@ class _RetentionWork:
     readings: dict[int, Reading]
     progress: Progress
     has_edited: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def _notes(self) -> dict[str, dict[str, Any]]:
@@ -78,15 +84,14 @@ class _RetentionWork:
             site, list(self.readings.values()), erasures, month_span(month, site.zone())[0]
         )
         if users is None:
-            self.progress.say(
-                "Warning: retention cannot remove any names while the aliases file has mistakes. "
-                "Correct that file."
+            self.warnings.append(
+                "retention cannot remove any names while the aliases file has mistakes. Correct that file"
             )
             return False
         if users.namesakes:
-            self.progress.say(
-                f"Warning: retention leaves the name of {listed(users.namesakes)}, since an account, a "
-                "queue or a QOS has it too. `corehours erase USER` says what you can do."
+            self.warnings.append(
+                f"retention leaves the name of {listed(users.namesakes)}, since an account, a queue or a QOS "
+                f"has it too. `corehours erase USER --with-account` removes it everywhere. {_MAY_STAY}"
             )
         users = self._without_unspelt(users, erasures)
         # Someone who was erased as a leaver may be back, whatever else has their name by now.
@@ -109,9 +114,9 @@ class _RetentionWork:
 
     def _warn_of(self, stay: set[str]) -> None:
         if stay:
-            self.progress.say(
-                f"Warning: retention cannot erase {listed(sorted(stay))} by itself; `corehours erase USER` "
-                "says why."
+            self.warnings.append(
+                f"retention cannot erase {listed(sorted(stay))} by itself. `corehours erase USER` says why, "
+                f"and what you can do. {_MAY_STAY}"
             )
 
     def _erase_leavers(self, users: RetainedUsers, erasures: Erasures) -> Erasures:
@@ -169,9 +174,10 @@ class _RetentionWork:
             done[_key(document)] = note
             if note["stay"]:
                 kept = f"the name {listed(note['stay'])}" if any(note["stay"]) else "its free text"
-                self.progress.say(
-                    f"Warning: {document.path} keeps {kept} on old records, because removing that would "
-                    "change the file's figures."
+                self.warnings.append(
+                    f"{document.path} keeps {kept} on old records, because removing that would change the "
+                    "file's figures. `corehours forget --purge` removes the file and all its jobs. "
+                    f"{_MAY_STAY}"
                 )
         if changed:
             self.progress.say(f"Retention: removed old {what} from {counted(changed, 'archived file')}.")

@@ -85,7 +85,7 @@ def send_mail(site: Site, resend: bool = False) -> Delivery:
     if doubtful := delivery.count(UNCONFIRMED):
         delivery.warnings.append(
             f"{counted(doubtful, 'message')} may have been sent before a crash or a restore, and will not be "
-            "sent again unless you use `corehours mail --resend`"
+            "sent again unless you use `corehours mail --resend`. If that mail arrived, no action is needed"
         )
     return delivery
 

@@ -1,4 +1,4 @@
-"""Keeps a warning that needs no action from being printed each night."""
+"""Keeps a warning that needs no action from being shown each night, on a terminal or in Dagster's log."""
 
 import re
 from collections.abc import Sequence
@@ -13,19 +13,20 @@ _ALWAYS, _PERHAPS = ". No action is needed", " no action is needed"
 _OF_A_LINE = re.compile(r"(.*?), line \d+(?: \(and [\d,]+ more\))?: (.*)", re.DOTALL)
 
 
-def without_repeats(site: Site, warnings: Sequence[str], memory: str = "printed_warnings.json") -> list[str]:
-    """Leaves out the warnings that need no action and were printed before, and remembers the others.
+def without_repeats(site: Site, warnings: Sequence[str], source: str) -> list[str]:
+    """Leaves out the warnings that need no action and were shown before, and remembers the others.
 
-    One about a line is printed once for the site or, if it has a condition, once for each file. Any other
-    is printed again only after a run without it. Each list of a run's warnings needs its own `memory`.
+    One about a line is shown once for the site or, if it has a condition, once for each file. Any other is
+    shown again only after a run without it. So `warnings` must be all that this run has from `source`.
+    The caller holds the site's lock.
     """
-    path = site.warehouse / memory
+    path = site.warehouse / "printed_warnings.json"
     try:
-        stored = read_json(path)
+        sources = read_json(path).get("sources", {})
     except DamagedFile:
         path.unlink()
-        stored = {}
-    before = {kind: set(stored.get(kind, ())) for kind in ("ever", "last_run")}
+        sources = {}
+    before = {kind: set(sources.get(source, {}).get(kind, ())) for kind in ("ever", "last_run")}
     now = {"ever": set(before["ever"]), "last_run": set[str]()}
     wanted = []
     for warning in warnings:
@@ -37,7 +38,8 @@ def without_repeats(site: Site, warnings: Sequence[str], memory: str = "printed_
                 continue
         wanted.append(warning)
     if now != before:
-        write_json(path, {kind: sorted(keys) for kind, keys in now.items()})
+        sources[source] = {kind: sorted(keys) for kind, keys in now.items()}
+        write_json(path, {"sources": sources})
     return wanted
 
 
