@@ -225,7 +225,7 @@ def _stale_months(names: Names, workspace: Workspace) -> dict[str, Any]:
         "check_name": STALE_MONTHS,
         "passed": not waiting,
         "severity": dg.AssetCheckSeverity.WARN,
-        "description": f"Stale: {describe_months(waiting)}" if waiting else None,
+        "description": f"Stale: {describe_months(waiting)}; `corehours run` builds them" if waiting else None,
         "metadata": {month: f"waits for {', '.join(steps)}" for month, steps in waiting.items()},
     }
 

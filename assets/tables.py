@@ -85,4 +85,6 @@ def _obstacles(workspace: Workspace, tables: set[str], months: list[str]) -> lis
     late += [step for step in waiting.whole_steps if any(step_of(table).name == step for table in tables)]
     if not late:
         return []
-    return [str(hold) for hold in workspace.state.holds] or [f"these are still stale: {', '.join(late)}"]
+    return [str(hold) for hold in workspace.state.holds] or [
+        f"these are still stale: {', '.join(late)}; `corehours run` builds them"
+    ]

@@ -169,7 +169,7 @@ def _parsed(name: str, text: str, named: Callable[[str], Contract]) -> Contract:
         other = named(entry["from"])
         names = entry.get("names") or [n for n in other.names if n not in entry.get("except", ())]
         if unknown := [borrowed for borrowed in names if borrowed not in other.names]:
-            raise CorehoursError(f"{other.name} has no field {unknown[0]}")
+            raise CorehoursError(f"{other.name} has no field {unknown[0]}; check the name")
         fields += [other.field(borrowed) for borrowed in names]
     return Contract(
         name=name,

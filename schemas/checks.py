@@ -26,9 +26,9 @@ def contracts_of(plugin: Plugin) -> dict[str, Contract]:
     for name, path in files_of(plugin).items():
         try:
             if own_file(name) or name in (*OTHER_ASSETS, *OWN[PUBLISHERS]):
-                raise PluginError(f"the name {name} is in corehours too")
+                raise PluginError(f"the name {name} is in corehours too; give the contract another name")
             if others := [other for file, other in plugin_files(name).items() if file != path]:
-                raise PluginError(f"the name {name} is in {others[0]} too")
+                raise PluginError(f"the name {name} is in {others[0]} too; give one of them another name")
             found[name] = contract(name)
             _check(found[name])
         except Exception as error:
@@ -58,7 +58,7 @@ def _check(found: Contract) -> None:
         if not _NAME.fullmatch(name):
             raise PluginError(f"the name {name!r} must be of small letters, digits and _")
         if found.names.count(name) > 1:
-            raise PluginError(f"it has two fields named {name}")
+            raise PluginError(f"it has two fields named {name}; rename or remove one")
     needed = [
         *found.primary_key,
         *found.month_by,

@@ -35,4 +35,4 @@ def own_file(name: str) -> Path | None:
 def contract_text(name: str) -> str:
     if path := own_file(name) or next(iter(plugin_files(name)), None):
         return path.read_text(encoding="utf-8")
-    raise PluginError(f"there is no contract {name}, in corehours or in an installed plug-in")
+    raise PluginError(f"there is no contract {name}, in corehours or in an installed plug-in; check the name")

@@ -92,6 +92,7 @@ def problems(site):
 def test_a_faulty_entry_point_is_named_and_the_others_load(packages, kind, edit, cause):
     packages.install(edit)
     assert list(failures()) == [kind] and cause in failures()[kind]
+    assert "Repair or uninstall the plug-in" in command("plugins").err
 
 
 @pytest.mark.parametrize(

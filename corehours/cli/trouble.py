@@ -1,6 +1,14 @@
 """Turns a failure of the system into a one-line message, even if a library has wrapped the error."""
 
+import errno
 import os
+
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "; free some space, and try again",
+    errno.EDQUOT: "; free some space or raise the quota, and try again",
+    errno.EACCES: "; check its owner and permissions",
+    errno.EROFS: "; mount it for writing, and try again",
+}
 
 
 def causes(error: BaseException | None) -> list[BaseException]:
@@ -20,7 +28,8 @@ def system_trouble(error: BaseException) -> str | None:
 def _describe(error: BaseException) -> str | None:
     if isinstance(error, OSError):
         cause = os.strerror(error.errno) if error.errno else str(error)
-        return f"{error.filename}: {cause}" if error.filename else cause
+        remedy = _REMEDIES.get(error.errno, "")
+        return f"{error.filename}: {cause}{remedy}" if error.filename else cause + remedy
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryException":
         return f"out of memory or temporary space; free some, or use fewer --workers. {error}"
     # These are matched by name, because importing DuckDB or SQLite here would slow every command.

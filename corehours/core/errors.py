@@ -36,6 +36,11 @@ def limit_error(cause: str, setting: str, line: int | None = None) -> InputError
     return InputError(f"{cause}; if that is right, raise {setting} under [limits] in corehours.toml", line)
 
 
+def with_remedy(cause: str, remedy: str) -> str:
+    """Adds a general remedy, unless the cause goes on to give its own after a semicolon or a full stop."""
+    return cause if "; " in cause or ". " in cause else f"{cause}; {remedy}"
+
+
 class IngestNeeded(CorehoursError):
     """Tables cannot be built until the site's files have been read."""
 

@@ -62,6 +62,8 @@ def _dask_executor(address: str) -> Iterator[Executor]:
     try:
         client = Client(address, timeout=_DASK_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise CorehoursError(f"no Dask scheduler answers at {address}: {error}") from None
+        raise CorehoursError(
+            f"no Dask scheduler answers at {address}: {error}; start one, or leave out --dask"
+        ) from None
     with client:
         yield client.get_executor(pure=False)

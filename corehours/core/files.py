@@ -145,7 +145,9 @@ def output_file(path: Path, ending: str | None = None) -> Iterator[BinaryIO]:
         cause = (
             "part of its path is a file" if isinstance(error, FileExistsError) else error.strerror or error
         )
-        raise CorehoursError(f"{path} cannot be written: {cause}") from None
+        raise CorehoursError(
+            f"{path} cannot be written: {cause}; check the folder, its permissions and its free space"
+        ) from None
 
 
 @contextmanager

@@ -33,6 +33,10 @@ OWN = {
         "mail": "corehours.outputs.mail.publisher:MailPublisher",
     },
 }
+LOAD_REMEDY = (
+    "Repair or uninstall the plug-in. docs/reference/plugins.md says what a plug-in must provide, and "
+    "COREHOURS_DEBUG=1 shows the traceback of an error in its code"
+)
 Value = TypeVar("Value")
 
 
@@ -60,7 +64,7 @@ class LoadFailure(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        return f"{self.plugin} ({self.plugin.group}) failed to load: {self.cause}"
+        return f"{self.plugin} ({self.plugin.group}) failed to load: {self.cause}. {LOAD_REMEDY}"
 
 
 @dataclass
@@ -114,7 +118,7 @@ def load(
         for plugin, other in [*((each, first) for each in others), *((first, each) for each in others)]:
             if plugin in loaded.working and (plugin.package or not other.package):
                 where = "it twice" if other == plugin else f"{other} too"
-                loaded.refuse(plugin, f"{name} is in {where}")
+                loaded.refuse(plugin, f"{name} is in {where}; each name may be used only once")
     return loaded
 
 
@@ -136,5 +140,7 @@ def running(plugin: Plugin | None, what: str, *expected: type[Exception]) -> Ite
             error, (DamagedFile, IngestNeeded, BrokenExecutor, MemoryError, PluginError, *expected)
         ):
             raise
-        kind = ConfigError if isinstance(error, ConfigError) else PluginError
-        raise kind(f"{what} of {plugin} failed: {cause_of(error)}") from error
+        message = f"{what} of {plugin} failed: {cause_of(error)}"
+        if not isinstance(error, CorehoursError):
+            message += ". Report this to its authors, with the traceback that COREHOURS_DEBUG=1 shows"
+        raise (ConfigError if isinstance(error, ConfigError) else PluginError)(message) from error

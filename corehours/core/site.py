@@ -27,7 +27,10 @@ class Site:
         """Uses the given folder, or else the one in COREHOURS_SITE, or else the current one."""
         folder = folder or os.environ.get(SITE_VARIABLE) or "."
         if is_url(folder):
-            raise ConfigError(f"a site is a folder on this machine, but --site or {SITE_VARIABLE} is a URL")
+            raise ConfigError(
+                f"a site is a folder on this machine, but --site or {SITE_VARIABLE} is a URL; give the "
+                "folder's path"
+            )
         root = Path(folder).expanduser().resolve()
         return cls(root.parent if root.name == "corehours.toml" else root)
 

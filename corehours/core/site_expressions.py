@@ -72,7 +72,7 @@ class ExpressionChecker:
 
     def _parse(self, expression: str) -> Node:
         if not expression.strip():
-            raise WrongExpression("the expression is empty")
+            raise WrongExpression("the expression is empty; write one, or remove the setting")
         ((text,),) = self._connection.execute(
             "SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [f"SELECT {expression}"]
         ).fetchall()

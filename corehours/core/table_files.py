@@ -30,7 +30,9 @@ def writer_for(path: Path) -> Writer:
         try:
             return writers[path.suffix.lower()](schema, batches, path)
         except pa.ArrowException as error:
-            raise CorehoursError(f"{path} cannot be written: {error}") from None
+            raise CorehoursError(
+                f"{path} cannot be written: {error}; check the folder, its permissions and its free space"
+            ) from None
 
     return write
 

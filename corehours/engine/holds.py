@@ -13,7 +13,8 @@ def unmet_critical_rules(step: Step, state: State, validations: Validations) -> 
         for result in validations.results(state.parts(table)):
             for unmet in result.unmet:
                 if unmet.is_critical:
-                    yield Hold(step.name, table, result.month, unmet.describe(table))
+                    reason = f"{unmet.describe(table)}. Correct the input files or the rule, and run again"
+                    yield Hold(step.name, table, result.month, reason)
 
 
 def hold_back(state: State, holds: list[Hold]) -> None:

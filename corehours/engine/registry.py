@@ -18,21 +18,28 @@ Steps = tuple[Step, ...]
 def _check(plugin: Plugin, value: Any) -> Steps:
     found = tuple(value) if isinstance(value, list | tuple) else (value,)
     if not all(isinstance(step, Step) for step in found):
-        raise PluginError(f"{plugin.target} is neither a Step nor a tuple of them")
+        raise PluginError(
+            f"{plugin.target} is neither a Step nor a tuple of them; point the entry point at one"
+        )
     for step in found:
         for name in ("tables", "upstream", "records"):
             if not isinstance(getattr(step, name), tuple):
                 raise PluginError(f'`{name}` of the step {step.name} must be a tuple, such as ("job_runs",)')
         for name in step.records:
             if not (own_file(name) or plugin_files(name)) or contract(name).kind != "record":
-                raise PluginError(f"the step {step.name} reads {name}, which is no contract of kind record")
+                raise PluginError(
+                    f"the step {step.name} reads {name}, which is no contract of kind record; correct its "
+                    "`records`"
+                )
     if plugin.package:
         own = contracts_of(plugin)
         for table in (table for step in found for table in step.tables):
             if table not in own and own_file(table):
-                raise PluginError(f"the table {table} is in corehours too")
+                raise PluginError(f"the table {table} is in corehours too; give yours another name")
             if table not in own or own[table].kind not in ("table", "internal"):
-                raise PluginError(f"its package has no schemas/{table}.yaml of kind table or internal")
+                raise PluginError(
+                    f"its package has no schemas/{table}.yaml of kind table or internal; add that contract"
+                )
     return found
 
 
@@ -57,14 +64,15 @@ def _misfits(plugins: dict[Plugin, Steps]) -> dict[Plugin, str]:
     owners = {step: plugin for plugin, found in plugins.items() for step in found}
     makers = {table: step for step in owners for table in step.tables}
     unknown = {
-        plugin: f"the step {step.name} reads the table {table}, which no step builds"
+        plugin: f"the step {step.name} reads the table {table}, which no step builds; correct its "
+        "`upstream`, or install the plug-in that builds that table"
         for step, plugin in owners.items()
         for table in step.upstream
         if table not in makers
     }
     # These two are built by the engine itself.
     taken = {
-        plugin: f"the step {step.name} is in corehours too"
+        plugin: f"the step {step.name} is in corehours too; give yours another name"
         for step, plugin in owners.items()
         if step.name in ("input_files", "rejected_records")
     }
@@ -74,7 +82,10 @@ def _misfits(plugins: dict[Plugin, Steps]) -> dict[Plugin, str]:
         TopologicalSorter({table: step.upstream for table, step in makers.items()}).prepare()
     except CycleError as error:
         cycle = error.args[1]
-        return {owners[makers[table]]: f"its tables are in a cycle: {' -> '.join(cycle)}" for table in cycle}
+        return {
+            owners[makers[table]]: f"its tables are in a cycle: {' -> '.join(cycle)}; correct `upstream`"
+            for table in cycle
+        }
     return {}
 
 

@@ -13,7 +13,7 @@ from corehours.schemas.files import own_file, plugin_files
 
 def _check(plugin: Plugin, value: Any) -> Publisher:
     if not isinstance(value, type) or not issubclass(value, Publisher):
-        raise PluginError(f"{plugin.target} is not a subclass of Publisher")
+        raise PluginError(f"{plugin.target} is not a subclass of Publisher; point the entry point at one")
     publisher, name = value(), plugin.name.replace("-", "_")
     if getattr(publisher, "name", None) != name:
         raise PluginError(f'{value.__name__} must set name = "{name}", like its entry point')
@@ -22,7 +22,7 @@ def _check(plugin: Plugin, value: Any) -> Publisher:
     if not re.fullmatch(r"[\w.-]{1,50}", publisher.kind, re.ASCII):
         raise PluginError(f"Dagster takes only one short word for `kind`, not {publisher.kind!r}")
     if own_file(name) or plugin_files(name) or name in OTHER_ASSETS:
-        raise PluginError(f"a table or another asset has the name {name} too")
+        raise PluginError(f"a table or another asset has the name {name} too; rename the publisher")
     return publisher
 
 

@@ -32,12 +32,19 @@ def readers_in(entry: Entry) -> list[type[Reader]]:
 
 def _check(plugin: Plugin, entry: Any) -> Entry:
     if not isinstance(entry, Scheduler | type):
-        raise PluginError(f"{plugin.target} is neither a Scheduler nor a reader's class")
+        raise PluginError(
+            f"{plugin.target} is neither a Scheduler nor a reader's class; point the entry point at one"
+        )
     for reader in readers_in(entry):
         if not isinstance(reader, type) or not issubclass(reader, LineReader | DocumentReader | Commands):
-            raise PluginError(f"{reader!r} is a subclass of neither LineReader nor DocumentReader")
+            raise PluginError(
+                f"{reader!r} is a subclass of neither LineReader nor DocumentReader; derive it from one"
+            )
         if inspect.isabstract(reader):
-            raise PluginError(f"{reader.__name__} lacks {' and '.join(sorted(reader.__abstractmethods__))}")
+            raise PluginError(
+                f"{reader.__name__} lacks {' and '.join(sorted(reader.__abstractmethods__))}; add what is "
+                "missing"
+            )
         if not all(isinstance(getattr(reader, name, None), str) for name in ("format", "scheduler")):
             raise PluginError(f"{reader.__name__} must set `format` and `scheduler`")
         if isinstance(entry, Scheduler) and reader.scheduler != plugin.name:
@@ -93,7 +100,13 @@ def scheduler_named(name: str) -> Scheduler:
     if found := schedulers().get(name):
         return found
     failures = (str(failure) for failure in reader_plugins().failures if failure.plugin.name == name)
-    raise PluginError(next(failures, f"no installed plug-in has the scheduler {name}"))
+    raise PluginError(
+        next(
+            failures,
+            f"no installed plug-in has the scheduler {name}; install it, or correct `scheduler` in "
+            "corehours.toml",
+        )
+    )
 
 
 def traits_of(scheduler: str) -> Traits:

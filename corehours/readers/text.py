@@ -38,7 +38,9 @@ def file_blocks(path: Path, limits: Limits) -> Iterator[bytes]:
                 yield block
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, OSError) and error.errno:
-            raise InputError(f"cannot be read: {error.strerror}") from None
+            raise InputError(
+                f"cannot be read: {error.strerror}; check its path and its permissions"
+            ) from None
         raise InputError(f"the compressed data is damaged or cut short ({error}); copy it again") from None
 
 

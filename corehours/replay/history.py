@@ -116,5 +116,8 @@ def readings_of(files: Sequence[Path], zone: str, progress: Progress) -> list[Fi
                 f"{reading.path}, line {line}: {message}" + (f" ({count:,} times)" if count > 1 else "")
             )
     if not any(reading.table().num_rows for reading in readings):
-        raise InputError("it holds no job records", file=", ".join(map(str, files)))
+        raise InputError(
+            "it holds no job records; give a file of accounting records or a job CSV",
+            file=", ".join(map(str, files)),
+        )
     return readings

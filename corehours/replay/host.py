@@ -210,7 +210,7 @@ class Host(Machine):
                 if changes[job] > _MOST_PRIORITY_EVENTS:
                     raise CorehoursError(
                         f"{self.name} loops for ever: it answers each `priority` event of job {job.id} "
-                        "with another change of priority"
+                        "with another change of priority; correct the policy"
                     )
             self.policy.event(name, job)
 

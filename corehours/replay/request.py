@@ -51,7 +51,7 @@ def options_from(given: Mapping[str, Any]) -> ReplayOptions:
     classes = filter(None, map(policy_file, (*settled.policy, settled.baseline)))
     for file in (*(file for file, _ in classes), *settled.cleo_module, *settled.nodes):
         if not file.is_file():
-            raise ConfigError(f"{file}: there is no such file")
+            raise ConfigError(f"{file}: there is no such file; check the path")
     return settled
 
 
@@ -125,7 +125,10 @@ def log_writer(path: Path | None) -> Iterator[Callable[[float, str], None] | Non
     try:
         file = path.open("w", encoding="utf-8")
     except OSError as error:
-        raise CorehoursError(f"{path} cannot be written: {error.strerror}") from None
+        raise CorehoursError(
+            f"{path} cannot be written: {error.strerror}; check the folder, its permissions and its free "
+            "space"
+        ) from None
 
     def write(time: float, text: str) -> None:
         file.write(f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ} {printable(text.rstrip())}\n")

@@ -52,7 +52,11 @@ def write_database_file(site: Site, catalogue: Catalogue) -> list[str]:
     if not causes:
         _delete(kept)
         return warnings
-    return [*warnings, f"the earlier {target.name} is kept as {site.short_path(kept)}: {'; '.join(causes)}"]
+    return [
+        *warnings,
+        f"the earlier {target.name} is kept as {site.short_path(kept)}: {'; '.join(causes)}. Take what you "
+        "need from it, and delete it",
+    ]
 
 
 def can_be_opened(site: Site, catalogue: Catalogue) -> bool:

@@ -160,7 +160,8 @@ def open_ledger(site: Site) -> Iterator[Ledger]:
     except (DatabaseError, sqlite3.Error) as error:
         raise CorehoursError(
             f"{path}: the ledger, which lists the archived files, cannot be used: "
-            f"{getattr(error, 'orig', error)}"
+            f"{getattr(error, 'orig', error)}. Check the disk's free space and the file's permissions, and "
+            "then use `corehours verify`"
         ) from None
     finally:
         engine.dispose()

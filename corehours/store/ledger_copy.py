@@ -166,7 +166,10 @@ def recover_ledger(site: Site) -> str | None:
         return None
     if ledger is None:
         _write_ledger(path, copy)
-        return f"{site.short_path(path)} was missing or damaged, and was recovered from its copy"
+        return (
+            f"{site.short_path(path)} was missing or damaged, and was recovered from its copy. If this "
+            "happens again, check the disk"
+        )
     if ledger.checksum == copy.checksum:
         return None
     is_older = ledger.store in (copy.store, None) and ledger.changes < copy.changes
@@ -175,13 +178,14 @@ def recover_ledger(site: Site) -> str | None:
         _write_ledger(path, main.with_documents(lacking, max(ledger.changes, copy.changes) + 1))
         return (
             f"{site.short_path(path)} and the rest of the warehouse listed different files, so the two lists "
-            "were joined"
+            "were joined. Check the result with `corehours status --files`"
         )
     if not is_older:
         return None
     _write_ledger(path, copy)
     return (
-        f"{site.short_path(path)} was older than the rest of the warehouse, and was recovered from its copy"
+        f"{site.short_path(path)} was older than the rest of the warehouse, and was recovered from its "
+        "copy. Check the result with `corehours status --files`"
     )
 
 

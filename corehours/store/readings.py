@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from corehours.core.errors import with_remedy
 from corehours.core.site import Site
 from corehours.store.archive import LOST, LOST_REMEDY
 from corehours.store.catalogue import Part
 from corehours.store.json_files import read_converted, read_json, write_json
+
+_CORRECT_IT = "correct the file or collect it again, or take it out of the cluster's files"
+_REPLACE_IT = "add a corrected copy under another name, and withdraw this file with `corehours forget`"
 
 
 @dataclass
@@ -118,11 +122,9 @@ class Input:
     def cause(self) -> str | None:
         if self.is_lost:
             return f"{LOST}. Its records still count, but cannot be read again. {LOST_REMEDY}"
-        return (
-            f"{self.message}. What was read before that still counts."
-            if self.is_partly_read
-            else self.message
-        )
+        if self.message and self.is_partly_read:
+            return f"{with_remedy(self.message, _REPLACE_IT)}. What was read before that still counts."
+        return self.message and with_remedy(self.message, _CORRECT_IT)
 
 
 def load_inputs(site: Site) -> list[Input]:

@@ -50,7 +50,9 @@ def test_execute_all_validates_the_published_rows_and_builds_nothing(site):
         ("2026-03", 1, "none"),
     ]
     assert ("no two rows have the same run_id", "the contract") in rows_of(runs.metadata["expectations"])
-    assert checks["warehouse", "no_month_is_stale"].description == "Stale: 2026-03"
+    assert (
+        checks["warehouse", "no_month_is_stale"].description == "Stale: 2026-03; `corehours run` builds them"
+    )
 
 
 @pytest.mark.deep

@@ -84,7 +84,7 @@ def _award(row: Row, settings: Settings, doubts: list[InputError]) -> Award:
     if action == "award" and not last:
         raise ValueError("an award needs its last day in `to`")
     if last and last < first:
-        raise ValueError(f"to ({last}) is before from ({first})")
+        raise ValueError(f"to ({last}) is before from ({first}); correct one of the dates")
     if (action == "transfer") != bool(cells["to_account"]):
         raise ValueError("to_account must be filled for a transfer, and empty for any other action")
     if cells["to_account"].casefold() == cells["account"].casefold():

@@ -88,7 +88,10 @@ def _names_never_held(settings: Settings, tables: Catalogue) -> Iterator[str]:
     for entry, rate in enumerate(settings.rates, 1):
         for name in rate.license_hour or ():
             if name == ANY_NAME and not licences:
-                yield (f"rates[{entry}]: no job has held a licence, so license_hour charges nothing")
+                yield (
+                    f"rates[{entry}]: no job has held a licence, so license_hour charges nothing; check "
+                    "that the scheduler records licences"
+                )
             elif name not in (ANY_NAME, *licences):
                 yield f"rates[{entry}]: no job has held the licence {name!r}{_hint(name, licences)}"
         for name in sorted(set(rate.resource_hour or ()) - resources):
@@ -110,7 +113,7 @@ def _held(tables: Catalogue) -> list[Line]:
 
 def _hint(value: str, known: set[str]) -> str:
     close = difflib.get_close_matches(value.lower(), sorted(known), 1)
-    return f"; did you mean {close[0]}?" if close else ""
+    return f"; did you mean {close[0]}?" if close else "; check its spelling"
 
 
 def _accounts(tables: Catalogue) -> set[str]:
@@ -147,7 +150,10 @@ def budget_warnings(rows: Iterable[Line], erasures: Erasures = NOBODY) -> Iterat
             )
             verb = "ran out" if row["status"] == "exhausted" else "is likely to run out"
             outlook = f", and {verb} on {row['run_out_date']}" if row["run_out_date"] else ""
-            yield f"{name}: {row['account']} has used {used}{outlook}; its period ends on {row['last_date']}"
+            yield (
+                f"{name}: {row['account']} has used {used}{outlook}; its period ends on {row['last_date']}. "
+                "Raise the amount if the account may use more"
+            )
         if row.get("unknown_runs") and row["as_of"] and row["as_of"].date() <= row["last_date"]:
             runs = f"{counted(row['unknown_runs'], 'run')} whose records give no quantity"
             yield f"{name}: the {row['unit']} used by {row['account']} leave out {runs}. No action is needed"

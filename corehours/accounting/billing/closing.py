@@ -73,7 +73,7 @@ def _charge_warnings(charges: MonthlyCharges, tables: Catalogue) -> Iterator[str
     closed = load_closed(charges.site, tables)
     charged = {part.month or "" for part in tables.parts("charges")}
     if earlier := [month for month in charged - set(closed) if month < charges.month]:
-        yield f"earlier months are still open: {describe_months(earlier)}"
+        yield f"earlier months are still open: {describe_months(earlier)}; close them too"
 
 
 def _still_running(

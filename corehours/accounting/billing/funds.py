@@ -82,7 +82,7 @@ def _share(row: Row, accounts: Spellings) -> FundShare:
     cells, since, until = row.texts, row.values["from"], row.values["to"]
     first, last = since.first if since else date.min, until.end - timedelta(days=1) if until else date.max
     if last < first:
-        raise ValueError(f"to ({last}) is before from ({first})")
+        raise ValueError(f"to ({last}) is before from ({first}); correct one of the dates")
     percent = typed_percent(cells["percent"] or "100", "percent")
     return FundShare(accounts.one(cells["account"]), cells["fund_code"], percent, first, last, row.line)
 

@@ -59,7 +59,11 @@ def _check_extent(text: str) -> None:
             value = _Extent(event.anchor, 1 + len(event.value))
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchored:
-                raise InputError(f"the alias *{event.anchor} refers to no value that ends above it", line)
+                raise InputError(
+                    f"the alias *{event.anchor} refers to no value that ends above it; define that value "
+                    "first",
+                    line,
+                )
             value = anchored[event.anchor]
             _check_depth(len(parents) - 1 + value.depth, line)
             aliased += value.characters
@@ -75,4 +79,6 @@ def _check_extent(text: str) -> None:
 
 def _check_depth(depth: int, line: int | None) -> None:
     if depth > MOST_NESTING:
-        raise InputError(f"the YAML is nested more than {MOST_NESTING} deep", line)
+        raise InputError(
+            f"the YAML is nested more than {MOST_NESTING} deep; check that this is the right file", line
+        )

@@ -119,7 +119,10 @@ def _solve(
                 best, best_cost = trial, cost
         result = linprog(objective, np.vstack(cuts), np.concatenate(limits), bounds=bounds, method="highs")
         if not result.success:
-            raise CorehoursError(f"the search for the cheapest commitments failed: {result.message}")
+            raise CorehoursError(
+                f"the search for the cheapest commitments failed: {result.message}; report this to the "
+                "authors of corehours"
+            )
         previous, point = point, np.maximum(result.x[: len(unit_costs)], 0)
         if best_cost - result.fun <= _GAP or np.array_equal(point, previous):
             break

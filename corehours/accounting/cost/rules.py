@@ -107,10 +107,14 @@ def candidates(rules: PricingRules, prices: PriceTable) -> list[InstanceType]:
         among = f"the {len(left):,} types" + (" left" if len(left) < len(prices.types) else "")
         left = [row for row in left if test(row)]
         if not left:
-            raise ConfigError(f"no instance type is selected: of {among} in {prices.source}, none {demand}")
+            raise ConfigError(
+                f"no instance type is selected: of {among} in {prices.source}, none {demand}; allow more "
+                "types, or give another price table"
+            )
     if unknown := set(rules.family_speed_factors) - {row.family for row in prices.types}:
         raise ConfigError(
-            f"family_speed_factors names {min(unknown)}, which is not an instance family in {prices.source}"
+            f"family_speed_factors names {min(unknown)}, which is not an instance family in "
+            f"{prices.source}; check its spelling"
         )
     return left
 

@@ -67,7 +67,10 @@ def _column(table: TypedTable, kind: str) -> str:
         cause = f'it has no column for intensity_kind = "{kind}"; change that setting'
         raise InputError(cause, table.header_line)
     if _OTHER_UNITS.search(column_key(title := table.header.titles[positions[name]])):
-        raise InputError(f"the column {title} must be in grams for each kWh", table.header_line)
+        raise InputError(
+            f"the column {title} must be in grams for each kWh; convert it, and correct its title",
+            table.header_line,
+        )
     return name
 
 

@@ -91,4 +91,6 @@ def refusal(metric: MetricDefinition, named: Sequence[Dimension], members: Seque
     names = ", ".join(one.name for one in named)
     if "hour" in names.split(", "):
         return ConfigError(f"{metric.name} is not kept by {names}; group by day in place of hour")
-    return ConfigError(f"{metric.name} cannot be split by {names} together, or within a day")
+    return ConfigError(
+        f"{metric.name} cannot be split by {names} together, or within a day; ask for fewer groupings"
+    )

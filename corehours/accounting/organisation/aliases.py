@@ -66,7 +66,11 @@ def load_aliases(settings: Settings, erasures: Erasures = NOBODY) -> AliasesFile
         except AliasCycle as cycle:
             lines = ", ".join(str(row.line) for row in cycle.rows)
             names = " becomes ".join([*(row.old for row in cycle.rows), cycle.rows[0].old])
-            faults.append(InputError(f"lines {lines} make a cycle: {names}", cycle.rows[0].line))
+            faults.append(
+                InputError(
+                    f"lines {lines} make a cycle: {names}; remove one of those lines", cycle.rows[0].line
+                )
+            )
             rows = [row for row in rows if row not in cycle.rows]
     problems, warnings = ([str(fault.in_file(file)) for fault in found] for found in (faults, doubts))
     return AliasesFile(rows, aliases, problems, warnings)

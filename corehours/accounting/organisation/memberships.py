@@ -58,11 +58,11 @@ def as_recorded(rows: list[Membership], accounts: Spellings, users: Spellings) -
 def _membership(row: Row) -> Membership:
     values, texts = row.values, row.texts
     if any("\n" in text for text in texts.values()):
-        raise ValueError("a quote is opened and not closed on this line")
+        raise ValueError("a quote is opened and not closed on this line; close or remove it")
     account, user, is_either = values["account"], values["user"], False
     if not (account or user):
         if not values["name"]:
-            raise ValueError("the row names no account or user")
+            raise ValueError("the row names no account or user; fill in one of them")
         if texts["kind"].lower() == "user":
             user = values["name"]
         else:

@@ -36,7 +36,11 @@ def read_xdmod_files(files: XdmodFiles) -> tuple[list[Membership], list[InputErr
             name, key = row.texts[member], row.texts[parent]
             if key and key not in names:
                 faults.append(
-                    InputError(f"{key!r} is not the key of any unit in {files.hierarchy.name}", row.line)
+                    InputError(
+                        f"{key!r} is not the key of any unit in {files.hierarchy.name}; correct the key, or "
+                        "add the unit there",
+                        row.line,
+                    )
                 )
             else:
                 own = names[name] if table is units else name

@@ -48,7 +48,7 @@ class UsageReport:
 
 def given_reports(state: State, path: Path, cluster: str | None) -> list[UsageReport]:
     if not path.is_file():
-        raise ConfigError(f"there is no file {path}")
+        raise ConfigError(f"there is no file {path}; check the path")
     settings = state.settings
     try:
         reader = recognise(file_source(path))

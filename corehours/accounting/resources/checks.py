@@ -110,7 +110,7 @@ def _unknown(section: str, name: str, known: set[str]) -> str:
     close = [other for other in others if name.lower() in other] or difflib.get_close_matches(
         name.lower(), others
     )
-    hint = f" Did you mean {' or '.join(close[:_NAMED])}?" if close else ""
+    hint = f" Did you mean {' or '.join(close[:_NAMED])}?" if close else " Correct the name, or remove it."
     return f"{section} names {name}, which no run and no listing has, so it has no effect.{hint}"
 
 

@@ -103,4 +103,7 @@ def export_journal(
             "and name that file in the setting billing.funds"
         )
     if not charges.is_closed:
-        say(f"Warning: {charges.month} is not closed, so this is provisional")
+        say(
+            f"Warning: {charges.month} is not closed, so this is provisional; `corehours close` makes it "
+            "final"
+        )

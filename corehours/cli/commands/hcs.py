@@ -165,7 +165,7 @@ def _check_options(source: JobSource, given: set[str]) -> None:
     if source.startswith("hourly_stats"):
         unused = {"queues", "projects", "output_csv"} | ({"starttime", "endtime"} if inputs else set())
         for name in sorted(given & unused):
-            say(f"Warning: {_flag(name)} has no effect with the source {source}")
+            say(f"Warning: {_flag(name)} has no effect with the source {source}; leave it out")
 
 
 def _window(first: str | None, last: str | None, zone: str) -> tuple[float, float]:

@@ -47,7 +47,10 @@ def portal(
         )
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise CorehoursError(f"the portal cannot listen on {socket or f'{host}:{port}'}: {cause}") from None
+        raise CorehoursError(
+            f"the portal cannot listen on {socket or f'{host}:{port}'}: {cause}; check the address, or "
+            "choose another"
+        ) from None
     address = (settings.url or f"http://{host}:{port}{settings.path_prefix}").rstrip("/")
     say(f"The portal is at {socket or address}. Ctrl-C stops it.")
     if token := application.extensions["login"].token:

@@ -49,7 +49,7 @@ def prices_by_name(value: Any) -> dict[str, Any]:
         return {ANY_NAME: value}
     prices = {name.lower(): price for name, price in value.items()}
     if len(prices) < len(value):
-        raise ValueError("it has the same name twice, in different letter cases")
+        raise ValueError("it has the same name twice, in different letter cases; remove one")
     return prices
 
 

@@ -52,7 +52,7 @@ def key_of(term: str) -> str:
 
 def _check_order(first: date, last: date | None) -> None:
     if last and last < first:
-        raise ValueError(f"to ({last}) is before from ({first})")
+        raise ValueError(f"to ({last}) is before from ({first}); correct one of the dates")
 
 
 class Rate(Section):

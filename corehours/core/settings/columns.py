@@ -35,7 +35,10 @@ def _by_name(value: Any) -> Any:
         unaccented = (c for c in unicodedata.normalize("NFKD", title) if not unicodedata.combining(c))
         name = re.sub(r"[\W_]+", "_", "".join(unaccented).casefold()).strip("_")
         if named.setdefault(name, title) != title:
-            raise ValueError(f"{named[name]!r} and {title!r} would both be the column {name}")
+            raise ValueError(
+                f"{named[name]!r} and {title!r} would both be the column {name}; give one of them another "
+                "name"
+            )
     return named
 
 

@@ -42,7 +42,7 @@ def _by_path(shares: dict[str, float]) -> dict[str, float]:
                 '"physics/ann"'
             )
         if (path := "/" + "/".join(names)) in paths:
-            raise ValueError(f"{path} is given twice")
+            raise ValueError(f"{path} is given twice; remove one")
         paths[path] = count
     return paths
 

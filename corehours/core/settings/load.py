@@ -78,7 +78,9 @@ def _text(path: Path) -> str:
             "`corehours init PATH...` or `corehours demo`."
         ) from None
     except OSError as error:
-        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+        raise ConfigError(
+            f"{path}: cannot be read: {error.strerror}; check its path and its permissions"
+        ) from None
 
 
 def _explain(path: Path, text: str, error: Mapping[str, Any], model: type[BaseModel] = Settings) -> str:

@@ -72,7 +72,7 @@ class Capacity(Section):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.first and self.last and self.last < self.first:
-            raise ValueError(f"to ({self.last}) is before from ({self.first})")
+            raise ValueError(f"to ({self.last}) is before from ({self.first}); correct one of the dates")
         if self.resource == "license" and not self.name:
             raise ValueError("name must say which licence it is")
         if self.resource == "license" and self.queue:

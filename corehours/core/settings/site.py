@@ -166,7 +166,8 @@ class Settings(BillingSettings):
                     )
                 if (other := self.present_names[former]) != name:
                     raise ValueError(
-                        f"clusters.{name}.former_names: {former} is a former name of {other} too"
+                        f"clusters.{name}.former_names: {former} is a former name of {other} too; remove it "
+                        "from one of them"
                     )
         return self
 
@@ -179,7 +180,13 @@ class Settings(BillingSettings):
     def _replays_name_what_exists(self) -> Self:
         for name, replay in self.replays.items():
             if replay.cluster not in self.clusters:
-                raise ValueError(f"replays.{name}.cluster: there is no cluster {replay.cluster!r}")
+                raise ValueError(
+                    f"replays.{name}.cluster: there is no cluster {replay.cluster!r}; name one under "
+                    "[clusters]"
+                )
             if replay.scenario and replay.scenario not in (self.scenarios or ["default"]):
-                raise ValueError(f"replays.{name}.scenario: there is no scenario {replay.scenario!r}")
+                raise ValueError(
+                    f"replays.{name}.scenario: there is no scenario {replay.scenario!r}; name one under "
+                    "[scenarios]"
+                )
         return self

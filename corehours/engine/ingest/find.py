@@ -99,9 +99,11 @@ def files_under(site: Site, path: Path, unreadable: dict[str, str]) -> Iterator[
                     waiting += children
         except FileNotFoundError:
             if path.is_symlink():
-                unreadable[str(path)] = "it is a link to a file that does not exist"
+                unreadable[str(path)] = (
+                    "it is a link to a file that does not exist; correct or remove the link"
+                )
         except OSError as error:
-            unreadable[str(path)] = f"cannot be read: {error.strerror}"
+            unreadable[str(path)] = f"cannot be read: {error.strerror}; check its permissions"
 
 
 def _is_delta_target(site: Site, folder: Path) -> bool:

@@ -99,7 +99,7 @@ def entry_problems(site: Site, ledger: Ledger, found: Found) -> tuple[list[str],
                 "in corehours.toml"
             )
         elif (name, entry.path) not in found.unreadable:
-            cause = f"no such file or folder; it is named in `files` of cluster {name} in corehours.toml"
+            cause = f"no such file or folder; correct `files` of cluster {name} in corehours.toml"
             refused.append(Input(name, entry.path, "refused", cause))
     refused += [Input(name, path, "refused", cause) for (name, path), cause in found.unreadable.items()]
     return warnings, refused

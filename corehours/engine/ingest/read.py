@@ -90,5 +90,8 @@ def _read_document(archive: Path, assignment: Assignment) -> Iterator[ReadBatch]
         if os.environ.get("COREHOURS_DEBUG"):
             raise
         owner = owner_of(readers()[assignment.format])
-        cause = f"the {assignment.format} reader failed, which is a fault in {owner}: {error!r}"
+        cause = (
+            f"the {assignment.format} reader failed, which is a fault in {owner}: {error!r}; report it to "
+            "the authors"
+        )
         yield ReadBatch(assignment, Batch(), refusal=cause)

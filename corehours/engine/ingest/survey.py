@@ -39,7 +39,7 @@ def survey(site: Site, paths: list[Path], progress: Progress) -> Survey:
         path = given.expanduser().absolute()
         tops = [path] if path.exists() else matches(site, str(path))
         if not tops:
-            raise ConfigError(f"{given}: no such file or folder")
+            raise ConfigError(f"{given}: no such file or folder; check the path")
         files = sorted(file for top in tops for file in files_under(site, top, found.passed_over))
         looked_at = progress.track(files, f"Looking at {given}", len(files))
         known, kinds = {file: _reader(file, found) for file in looked_at}, {}

@@ -46,7 +46,7 @@ def add_views(
         if is_due or not output or output.fingerprint != inputs or not all(map(is_present, output.parts)):
             try:
                 if failed_sources:
-                    raise InputError(f"it reads {failed_sources[0]}, which failed")
+                    raise InputError(f"it reads {failed_sources[0]}, which failed; correct that view first")
                 output, failure = TaskOutput(inputs, _write_rows(site, view, sources)), None
                 built.append(view.name)
             except InputError as error:

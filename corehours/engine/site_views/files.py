@@ -25,7 +25,9 @@ def read_sql(path: Path) -> str:
     try:
         return re.sub(r"\r\n?", "\n", as_text(path.read_bytes()))
     except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
+        raise ConfigError(
+            f"{path}: {error.strerror}; check that it is a file and that you may read it"
+        ) from None
 
 
 def split_description(text: str) -> tuple[str, str]:

@@ -67,7 +67,9 @@ def limit_script(state: State, cluster: str | None, account: str | None, at: flo
         budgets := [row for row in budgets if account is None or row["account"].lower() == account.lower()]
     ):
         raise ConfigError(
-            f"{account!r} has no allocation" if account else "there are no [[budgets]] or awards"
+            f"{account!r} has no allocation; `corehours budgets` lists them"
+            if account
+            else "there are no [[budgets]] or awards; add some to corehours.toml"
         )
     script = LimitScript(["#!/bin/sh"])
     script.comment("These limits enforce what is left of each allocation. corehours does not run them.")

@@ -53,7 +53,7 @@ def export_table(
         conditions.append(f"cluster = {literal(cluster)}")
     fields = shareable_fields(table) if pseudonymise else [f for f in table.fields if not f.private]
     if not fields:
-        raise ConfigError(f"nothing in {name} can be shared without names")
+        raise ConfigError(f"nothing in {name} can be shared without names; choose another table")
     columns = ", ".join(identifier(field.name) for field in fields)
     sql = f"SELECT {columns} FROM {name} WHERE {' AND '.join(conditions)}"
     with open_published(site, catalogue, only=[name]) as connection:
@@ -74,7 +74,9 @@ def export_table(
 def _within(table: Contract, period: tuple[str | None, str | None], zone: str) -> list[str]:
     start, end = parse_days(*period)
     if "month" not in table.names:
-        raise ConfigError(f"{table.name} has no column month, so it cannot be cut to a period")
+        raise ConfigError(
+            f"{table.name} has no column month, so it cannot be cut to a period; leave out the period"
+        )
     if start.day == end.day == 1:
         return [f"month >= '{start:%Y-%m}'", f"month < '{end:%Y-%m}'"]
     if "date" in table.names:

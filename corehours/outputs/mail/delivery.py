@@ -101,7 +101,7 @@ def _send_in_one_connection(
                 if refusal := _send(server, site, queue[0], record, states):
                     warnings.append(
                         f"the mail to {queue[0].recipient} must wait for the next run, because the server "
-                        f"answered {refusal}"
+                        f"answered {refusal}. If this goes on, check the address"
                     )
                 queue.popleft()
     # smtplib's errors are of this kind too. It cannot encode a password that is not ASCII.
@@ -117,7 +117,10 @@ def _send_in_one_connection(
                 else error
             )
             address = f"{settings.host}:{settings.port}"
-            warnings.append(f"{counted(len(left), 'message')} must wait for the next run: {address}: {cause}")
+            warnings.append(
+                f"{counted(len(left), 'message')} must wait for the next run: {address}: {cause}. If this "
+                "goes on, check [mail] in corehours.toml"
+            )
     return []
 
 

@@ -187,7 +187,10 @@ def _advice(site: Site, tables: Catalogue, warn: Callable[[str], None]) -> Itera
             listed = people.get(user, (None, None))[1]
             recipient = listed or mail_address((settings.user_address or "").replace("{user}", user))
         except ValueError as error:
-            warn(f"the user {user!r} gets no advice: {error}")
+            warn(
+                f"the user {user!r} gets no advice: {error}. Correct user_address under [mail], or give the "
+                "user an address in the file of names"
+            )
             continue
         paragraphs = [
             f"Some recurring jobs of {user} ask for more than they use. Smaller requests start sooner."

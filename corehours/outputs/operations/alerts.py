@@ -32,7 +32,7 @@ def alert(site: Site, problems: Sequence[str]) -> list[str]:
             write_json(memory, {"problems": fingerprint(problems), "time": time.time()})
         except OSError:
             return []  # A full disk may be the very problem. The alert is then merely repeated.
-    return failures
+    return [f"{failure}; check that setting under [operations] in corehours.toml" for failure in failures]
 
 
 def _run_command(site: Site, text: str, _: Sequence[str]) -> str | None:

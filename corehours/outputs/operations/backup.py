@@ -96,7 +96,10 @@ def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
             backup.copy_if_changed(file, copy.root / place)
             backup.outside += [] if is_inside else [file]
         else:
-            backup.problems.append(f"{file}: corehours.toml names it, but there is no such file")
+            backup.problems.append(
+                f"{file}: corehours.toml names it, but there is no such file; put it back, or correct the "
+                "path"
+            )
     # A view that was renamed or removed would come back with a restore.
     for path in view_files(copy):
         if not (site.root / path.relative_to(copy.root)).exists():

@@ -190,7 +190,10 @@ def _faulty_files(site: Site) -> Iterator[Finding]:
         if entry.is_problem:
             yield Finding("no_file_refused", entry.cluster, entry.describe(), months=months)
         elif total.rejected >= _FEW_REJECTIONS and total.rejected > _SMALL_SHARE * total.records:
-            message = f"{total.rejected:,} of the {total.records:,} records of {entry.path} were rejected"
+            message = (
+                f"{total.rejected:,} of the {total.records:,} records of {entry.path} were rejected; the "
+                "table rejected_records says why"
+            )
             yield Finding("rejections_are_steady", entry.cluster, message, months=months)
 
 

@@ -53,7 +53,7 @@ def plan_erasure(site: Site, name: str, with_account: bool, progress: Progress) 
     with open_published(site) as connection:
         users = users_of(connection)
         if name in erasures.pseudonyms:
-            raise ConfigError(f"{name} is a pseudonym already")
+            raise ConfigError(f"{name} is a pseudonym already, so there is nothing to erase")
         if name not in users and not erasures.person(name):
             raise no_such_user(name, [user for user in users if user not in erasures.pseudonyms])
         person = person_named(site, connection, name)

@@ -100,7 +100,9 @@ class CleoShortLogReader(LineReader):
             name: _integer(fields[name]) for name in ("np", "npextra", "status", "signal") if name in fields
         }
         for name in (name for name, count in counts.items() if count is None and fields[name]):
-            batch.warn(f"{name} of {verb} is not a number and was left empty", line)
+            batch.warn(
+                f"{name} of {verb} is not a number and was left empty. Check the value in the file", line
+            )
         row: dict[str, Any] = {"job_id": fields["id"], "queue": queue or None, "event": event}
         row |= {"user_name": fields.get("user") or None, "scheduler_state": verb}
         row |= {"exit_status": counts.get("status"), "exit_signal": counts.get("signal")}

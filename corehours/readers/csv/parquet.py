@@ -28,7 +28,7 @@ class JobParquetReader(DocumentReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         if not (layout := layout_in(source.head)):
-            raise InputError("it is not a Parquet file")
+            raise InputError("it is not a Parquet file; export it again")
         self._layout, self._header = layout, job_header(",", layout.titles, source.settings.columns)
         self._conversion = Conversion(source, self._header, 1, "", self._rows)
 

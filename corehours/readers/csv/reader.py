@@ -46,7 +46,9 @@ class JobCsvReader(LineReader):
         super().__init__(source)
         found = find_job_header(source.head.split("\n"), source.settings.columns)
         if found is None:
-            raise InputError("it has no header that names the columns of the job CSV", 1)
+            raise InputError(
+                "it has no header that names the columns of the job CSV; put their names on the first line", 1
+            )
         self._header_line, self._first_header = found
         self._conversion = Conversion(
             source, self._first_header, self._header_line, source.head, self._all_rows

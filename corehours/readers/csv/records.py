@@ -155,7 +155,11 @@ def _add_meter(values: Values, columns: dict[str, Any]) -> None:
         kwh = columns["metered_kwh"]
         meters = pc.utf8_lower(columns.get("energy_meter", pa.nulls(len(kwh), pa.string()))).fill_null("job")
         is_known = flags(pc.is_in(meters, pa.array(METERS)))
-        values.warn(f"energy_meter is not one of {', '.join(METERS)}, so the energy was left out", ~is_known)
+        values.warn(
+            f"energy_meter is not one of {', '.join(METERS)}, so the energy was left out. Check the value "
+            "in the file",
+            ~is_known,
+        )
         columns |= metered(np.where(is_known, kwh, np.nan), meters)
 
 
@@ -164,7 +168,10 @@ def _drop_unreadable_licenses(values: Values, columns: dict[str, Any]) -> None:
     if "licenses" in columns and not is_exported(values.rows.header):
         is_list = by_distinct(columns["licenses"], _is_list_of_licenses, pa.bool_())
         is_wrong = ~flags(is_list.fill_null(True))
-        values.warn("licenses is not a list such as vcs=2;verdi=1, so it was left out", is_wrong)
+        values.warn(
+            "licenses is not a list such as vcs=2;verdi=1, so it was left out. Check the value in the file",
+            is_wrong,
+        )
         columns["licenses"] = pc.if_else(is_wrong, None, columns["licenses"])
 
 

@@ -81,7 +81,11 @@ class Values:
             if not self.is_mapped:
                 self.reject(f"{name} is empty", is_empty)
             elif name in self.rows.cells or name == "num_cores":
-                self.warn(f"the table gives no {name}, so it counts as unknown", is_empty)
+                self.warn(
+                    f"the table gives no {name}, so it counts as unknown. Check these rows, and "
+                    f"columns.{name} in corehours.toml",
+                    is_empty,
+                )
         return values
 
     def _quantities(self, field: Field, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -140,7 +144,7 @@ class Values:
         expected = EXPECTED[field.type]
         if not field.required_column:
             self._unreadable[field.name] = is_bad
-            self.warn(f"{field.name} is not {expected} and was ignored", is_bad)
+            self.warn(f"{field.name} is not {expected} and was ignored. Check the value in the file", is_bad)
             return
         rows = np.flatnonzero(is_bad)
         texts = as_texts(self._cells[field.name].take(rows)).to_pylist()

@@ -56,7 +56,9 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     for name in ("failed", "exit_status", "ru_wallclock", "maxvmem", "arid", *_USAGE):
         values[name] = numbers(fields[name])
         is_bad = np.isnan(values[name]) & flags(fields[name].is_valid()) & wanted
-        warn_where(batch, f"{name} is not a number and was left empty", is_bad, lines)
+        warn_where(
+            batch, f"{name} is not a number and was left empty. Check the value in the file", is_bad, lines
+        )
 
     submit, start, finish = (epoch_seconds(values[f"{n}_time"]) for n in ("submission", "start", "end"))
     failed, status, wallclock = values["failed"], values["exit_status"], values["ru_wallclock"]

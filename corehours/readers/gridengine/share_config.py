@@ -38,7 +38,7 @@ def _fields(lines: Lines, separator: str = r"\s+") -> Fields:
 def _field(fields: Fields, name: str, line: int) -> tuple[str, str, int]:
     """Gives the field's value, name and line."""
     if name not in fields:
-        raise InputError(f"{name} is missing; is the output cut short?", line)
+        raise InputError(f"{name} is missing, so the output may be cut short", line)
     return fields[name][1].strip(), name, fields[name][0]
 
 

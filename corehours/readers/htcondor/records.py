@@ -30,7 +30,7 @@ _NO_SERVER = (
     "the ad has no GlobalJobId, so jobs of several access points cannot be told apart. Include GlobalJobId "
     "when you export the history"
 )
-_NO_GROUP = "the accounting group is an expression, so the job has no account"
+_NO_GROUP = "the accounting group is an expression, so the job has no account. Check the job's AcctGroup"
 
 
 def _positive(values: np.ndarray) -> np.ndarray:

@@ -76,7 +76,9 @@ def read_listing(lines: Lines, name: str, as_rows: Callable[[Any], list[Row]]) -
         time = field(document, "last_update") or field(document, "slurm_conf_meta/LastUpdate") or 0
         return JsonListing([*zip(_lines_of(len(rows), lines), rows, strict=True)], _if_plausible(time))
     except json.JSONDecodeError as error:
-        cause = f"it is not one whole document of JSON ({error.msg}); is it cut short, or joined to another?"
+        cause = (
+            f"it is not one whole document of JSON ({error.msg}), so it may be cut short or joined to another"
+        )
         raise InputError(cause, lines[error.lineno - 1][0]) from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"it is not what Slurm prints for {name} with --json ({error!r})", first) from None

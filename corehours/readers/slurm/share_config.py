@@ -57,7 +57,7 @@ def _config(output: Output, fields: dict[str, tuple[str, str, int]]) -> None:
     if output.source.settings.slurm_cluster not in (None, text("ClusterName")):
         return
     if "PriorityType" not in fields:
-        raise InputError("PriorityType is missing; is the output cut short?", output.lines[-1][0])
+        raise InputError("PriorityType is missing, so the output may be cut short", output.lines[-1][0])
     flags = re.split(r"[,\s]+", text("PriorityFlags").upper())
     if "DEPTH_OBLIVIOUS" in flags:
         output.warn(
@@ -143,7 +143,9 @@ def _add_queue(output: Output, name: str, partition: Row, line: int) -> None:
 def _weight(text: str, line: int) -> str:
     """Gives the weight of one unit of the resource. For memory that is one MiB."""
     if not (match := _WEIGHT.fullmatch(text)):
-        raise InputError(f"TRESBillingWeights has {text!r}; expected a name and a weight", line)
+        raise InputError(
+            f"TRESBillingWeights has {text!r}, where corehours expected a name and a weight", line
+        )
     name, weight = match[1].lower(), quantity(match[2], f"the billing weight of {match[1]}", line)
     if match[3]:
         power = "KMGTP".index(match[3].upper()) + 1

@@ -153,7 +153,10 @@ def _values(batch: Batch, texts: pa.Array, lines: np.ndarray, width: int) -> tup
         text = cells[int(row * len(FIELDS) + field)].as_py()[:40]
         batch.reject(lines[row], f"field {field + 1} ({FIELDS[field]}) is {text!r}, not a usable number")
     for field in range(ALLOCATED + 1, QUEUE + 1):
-        message = f"field {field + 1} ({FIELDS[field]}) is not a number and was left empty"
+        message = (
+            f"field {field + 1} ({FIELDS[field]}) is not a number and was left empty. Check the value in "
+            "the file"
+        )
         warn_where(batch, message, is_bad[field] & ~is_lost, lines)
     values[1:][is_bad[1:] | (values[1:] < 0)] = np.nan
     return values[:, ~is_lost], lines[~is_lost]

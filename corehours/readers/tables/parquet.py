@@ -66,7 +66,9 @@ def _opened(blocks: Iterable[bytes]) -> Iterator[pq.ParquetFile]:
             cause = " ".join(str(error).split())[:200]
             raise InputError(f"the Parquet file is damaged or cut short ({cause}); copy it again") from None
         except duckdb.Error as error:
-            raise InputError(f"a column of the Parquet file cannot be read: {cause_of(error)}") from None
+            raise InputError(
+                f"a column of the Parquet file cannot be read: {cause_of(error)}; export it again"
+            ) from None
 
 
 def _instants_without_zone(file: pq.ParquetFile) -> set[str]:
@@ -164,4 +166,6 @@ def columns_of_text(
             typed = shared_connection("UTC").from_arrow(batch).project(casts).to_arrow_table()
             yield {at: simplified(single(column)) for at, column in zip(places, typed.columns, strict=True)}
     except (pa.ArrowInvalid, duckdb.Error) as error:
-        raise InputError(f"the text of the Parquet file cannot be read: {cause_of(error)}") from None
+        raise InputError(
+            f"the text of the Parquet file cannot be read: {cause_of(error)}; export it again"
+        ) from None

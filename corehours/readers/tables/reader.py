@@ -42,7 +42,9 @@ class Row(NamedTuple):
         start = self.values["from"].first if self.values["from"] else date.min
         end = self.values["to"].end if self.values["to"] else date.max
         if start >= end:
-            raise ValueError(f"from ({self.texts['from']}) is after to ({self.texts['to']})")
+            raise ValueError(
+                f"from ({self.texts['from']}) is after to ({self.texts['to']}); correct one of the dates"
+            )
         return start, end
 
 

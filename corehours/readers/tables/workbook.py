@@ -92,7 +92,9 @@ def _rows(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
     sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > _MOST_ROWS:
-            raise InputError(f"the sheet {sheet.title!r} has more rows than a workbook can hold")
+            raise InputError(
+                f"the sheet {sheet.title!r} has more rows than a workbook can hold; save it as CSV"
+            )
         yield number, row
 
 

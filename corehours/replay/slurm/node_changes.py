@@ -77,7 +77,7 @@ def _listed_nodes(path: Path, recorded: list[SlurmNode], zone: str) -> list[Slur
         # A planned purchase is easiest to write as one record with a range of names.
         for name in host_names(row["node"]) or [row["node"]]:
             if name in nodes:
-                raise ConfigError(f"{where}: the node {name} is listed twice")
+                raise ConfigError(f"{where}: the node {name} is listed twice; remove one")
             nodes[name] = replace(known.get(name, SlurmNode(name, ())), kinds=kinds)
     return in_slurms_order(list(nodes.values()))
 

@@ -50,7 +50,9 @@ class SlurmStudy:
         release_freed_memory()
         arrivals = floats(runs["arrival"])
         if not len(arrivals := arrivals[(arrivals >= span[0]) & (arrivals < span[1])]):
-            raise ConfigError("no job arrived in that period, so there is nothing to replay")
+            raise ConfigError(
+                "no job arrived in that period, so there is nothing to replay; choose another period"
+            )
         period, middle = (arrivals[0], arrivals[-1]), float(np.median(arrivals))
         qos = set(pc.unique(runs["qos"]).drop_null().to_pylist())
         self._configuration = configuration_at(files, middle, period, qos)
@@ -65,7 +67,10 @@ class SlurmStudy:
             )
         self._jobs = jobs = SlurmJobs(runs, span, self._history.reservation_ids, options.missing_limit)
         if not len(jobs.measured):
-            raise ConfigError("no job of that period has run to its end, so there is nothing to replay")
+            raise ConfigError(
+                "no job of that period has run to its end, so there is nothing to replay; choose another "
+                "period"
+            )
         kinds = {
             node.name: kind
             for node in self._history.nodes

@@ -87,7 +87,7 @@ def test_a_budget_counts_one_feature_or_all(farm):
 
 def test_a_price_of_what_no_job_held_is_named(farm):
     assert list(rate_warnings(farm.site.settings, load_published(farm.site))) == [
-        "rates[3]: no job has had the account 'class'",
+        "rates[3]: no job has had the account 'class'; check its spelling",
         "rates[1]: no job has held the licence 'vsc'; did you mean vcs?",
         "rates[1]: no job has held any 'mps' of unknown size, so nothing is charged for it; check the name",
     ]

@@ -133,5 +133,5 @@ def test_a_condition_that_fits_no_job_is_named(tmp_path):
     centre.build()
     assert sorted(rate_warnings(centre.site.settings, load_published(centre.site))) == [
         "rates[2]: no job has had the queue 'Batch'; did you mean batch?",
-        "rates[5]: no job has had the qos 'high'",
+        "rates[5]: no job has had the qos 'high'; check its spelling",
     ]

@@ -12,6 +12,7 @@ import zstandard
 from corehours.core.errors import ConfigError
 from corehours.core.site import Site
 from corehours.engine.ingest.forget import forget, recall
+from corehours.engine.workspace import open_workspace
 from tests.support import pbs
 from tests.support.jobs import DAY, HEADER, JANUARY, Job, csv_text, write_jobs
 from tests.support.sites import build, command, contents, csv_site, make_site, one, one_cluster, query
@@ -135,6 +136,17 @@ def test_named_files_must_be_inputs(tmp_path):
     assert "it is slurm output" in sacct
     (warning,) = read.warnings
     assert warning.startswith("none/*.log: no file matches this entry of cluster c")
+
+
+def test_a_refusal_ends_with_one_remedy(tmp_path):
+    site = make_site(tmp_path, one_cluster("pbs", "resource_group", "missing.log"))
+    (site / "resource_group").write_text("lab 1 root 10\nann 2 lab 5\nbob 3 nowhere 5\n")
+    with open_workspace(Site(site)) as workspace:
+        assert sorted(workspace.ingest().refused) == [
+            "missing.log: no such file or folder; correct `files` of cluster c in corehours.toml",
+            "resource_group, line 3: the parent 'nowhere' of 'bob' is missing; correct the file or collect "
+            "it again, or take it out of the cluster's files",
+        ]
 
 
 def test_a_refused_file_that_is_corrected_leaves_no_trace(site):

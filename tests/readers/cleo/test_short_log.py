@@ -94,7 +94,10 @@ def test_bad_lines(tmp_path):
         (3, "'Fri Jun  4 25:00:00 2010' is not a date"),
         (4, "RUN needs the fields id; user; np"),
     ]
-    assert (batch.kept, list(batch.warnings)) == (2, ["np of RUN is not a number and was left empty"])
+    assert (batch.kept, list(batch.warnings)) == (
+        2,
+        ["np of RUN is not a number and was left empty. Check the value in the file"],
+    )
 
 
 def test_the_long_log_is_not_taken_for_the_short_one():

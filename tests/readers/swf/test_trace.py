@@ -111,7 +111,10 @@ def test_bad_lines_and_fields(tmp_path):
     batch = read(trace(tmp_path, *lines)).batch
     assert [line for line, *_ in batch.rejected] == [4, 5, 6, 8]
     assert "field 4 (run time) is 'x'" in batch.rejected[1].reason
-    assert (batch.kept, list(batch.warnings)) == (1, ["field 12 (user) is not a number and was left empty"])
+    assert (batch.kept, list(batch.warnings)) == (
+        1,
+        ["field 12 (user) is not a number and was left empty. Check the value in the file"],
+    )
 
 
 def test_chunks_and_nights_change_nothing(tmp_path):

@@ -148,7 +148,10 @@ class Analysis:
         is_missing = np.isnan(plans.offers.family + plans.offers.compute)
         if is_missing.any():
             families = ", ".join(np.array(hours.families)[is_missing])
-            self.progress.say(f"Warning: the price table lacks savings-plan rates for {families}")
+            self.progress.say(
+                f"Warning: the price table lacks savings-plan rates for {families}; `corehours prices "
+                "update` downloads them"
+            )
         if plans.best.total:
             self.progress.say(
                 f"With the cheapest savings plans, which the workbook lists: {plans.best_cost:,.2f}."

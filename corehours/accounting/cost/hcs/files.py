@@ -123,7 +123,7 @@ def read_hourly_files(folder: Path) -> pa.Table:
         for title in types:
             if table[title].null_count and title != "Wait time (minutes)":
                 line = pc.index(table[title].is_null(), True).as_py() + 2
-                raise InputError(f"{title} is empty", line, str(path))
+                raise InputError(f"{title} is empty; analyse the jobs again", line, str(path))
         tables.append(table.set_column(0, "start", table[0].cast(pa.int64())).rename_columns(JOBS.names))
     if not tables:
         raise InputError(
@@ -139,7 +139,7 @@ def read_hourly_stats(path: Path, currency: str, warn: Callable[[str], None]) ->
             path, _HOURLY_STATS, strict=True, others=_HOURLY_STATS.field(spot), currency=currency
         )
         if not table.rows:
-            raise InputError("there is no hour below the header", table.header_line)
+            raise InputError("there is no hour below the header; analyse the jobs again", table.header_line)
     except InputError as error:
         raise error.in_file(str(path)) from None
     for warning in table.warnings:

@@ -56,7 +56,7 @@ def read_runs(paths: list[Path], zone: str, settings: ReadingSettings, progress:
             progress.say(f"Warning: {reading.path}: {len(rejected):,} records were rejected in all")
     runs = _merged(readings)
     if not runs.num_rows:
-        raise InputError("no job was found", file=", ".join(map(str, paths)))
+        raise InputError("no job was found; check the input and the period", file=", ".join(map(str, paths)))
     if merged := sum(reading.table().num_rows for reading in readings) - runs.num_rows:
         progress.say(f"{merged:,} records repeat or continue another and are not billed again.")
     return runs
@@ -82,7 +82,7 @@ def lsf_files(folder: Path) -> list[Path]:
     # LSF leaves an empty file behind when it rotates the log.
     if files := [path for path in files if path.stat().st_size]:
         return files
-    raise InputError("it has no lsb.acct file with anything in it", file=str(folder))
+    raise InputError("it has no lsb.acct file with anything in it; name LSF's log folder", file=str(folder))
 
 
 def with_default_memory(runs: pa.Table, per_host: float, margin: float = 1) -> pa.Table:

@@ -93,7 +93,7 @@ class _Offer:
         self, sku: str, kind: str, term: Mapping[str, str], unit: str, price: str, currency: str
     ) -> None:
         if float(price) < 0:
-            raise InputError(f"a price of {self.names[sku]} is negative: {price}")
+            raise InputError(f"a price of {self.names[sku]} is negative: {price}; download the file again")
         self.gathered.currencies.add(currency)
         if kind == "OnDemand":
             self.sums[sku, "on_demand"] += float(price)
@@ -137,7 +137,9 @@ def _csv_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         try:
             yield from ((reader.line_num, row) for row in reader if any(row))
         except csv.Error as error:
-            raise InputError(f"not valid CSV, or cut short: {error}", reader.line_num) from None
+            raise InputError(
+                f"not valid CSV, or cut short: {error}; download the file again", reader.line_num
+            ) from None
 
 
 def read_offer_csv(path: Path, gathered: Gathered) -> None:
@@ -156,11 +158,14 @@ def read_offer_csv(path: Path, gathered: Gathered) -> None:
         )
     for title in _CSV_COLUMNS:
         if _key(title) not in columns:
-            raise InputError(f"the header has no column {title}", line)
+            raise InputError(f"the header has no column {title}; download the file again", line)
     system = columns.index("operatingsystem")
     for line, cells in rows:
         if len(cells) != len(columns):
-            raise InputError(f"the row has {len(cells)} cells, but the header has {len(columns)}", line)
+            raise InputError(
+                f"the row has {len(cells)} cells, but the header has {len(columns)}; download the file again",
+                line,
+            )
         if cells[system] != "Linux":
             continue
         row = dict(zip(columns, cells, strict=True))

@@ -57,9 +57,14 @@ class _Fetcher:
     def fetch(self, link: str) -> Path:
         url = self.base + link if link.startswith("/") else urljoin(self.base + "/", link)
         if urlsplit(url).hostname != urlsplit(self.base).hostname:
-            raise CorehoursError(f"{self.base} points to another host, which is not followed: {url}")
+            raise CorehoursError(
+                f"{self.base} points to another host, which is not followed: {url}; check --url and your "
+                "proxy"
+            )
         if url in self.urls.values():
-            raise CorehoursError(f"{self.base} points to the same page again: {url}")
+            raise CorehoursError(
+                f"{self.base} points to the same page again: {url}; check --url and your proxy"
+            )
         target = self.folder / f"{len(self.urls)}.json"
         self.urls[target] = url
         for attempt in count(1):
@@ -86,25 +91,29 @@ class _Fetcher:
                 if reply.status_code == 429 or reply.status_code >= 500:
                     raise _TemporaryFailure(answer, _pause_asked(reply))
                 if not reply.ok:
-                    raise CorehoursError(f"{url}: {answer}")
+                    raise CorehoursError(f"{url}: {answer}; check --region and --url")
                 for block in self.progress.track(reply.iter_content(2**20), "Downloading", None):
                     file.write(block)
         except requests.exceptions.SSLError as error:
-            raise CorehoursError(f"{url}: no secure connection: {error}") from None
+            raise CorehoursError(
+                f"{url}: no secure connection: {error}; check your proxy and its certificate"
+            ) from None
         except requests.RequestException as error:
             raise _TemporaryFailure(f"the connection failed or was cut ({type(error).__name__})") from None
         if not target.stat().st_size:
             raise _TemporaryFailure("the reply was empty")
         with target.open("rb") as file:
             if not file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-                raise CorehoursError(f"{url}: the reply is not valid JSON")
+                raise CorehoursError(f"{url}: the reply is not valid JSON; check --url and your proxy")
 
     def value(self, path: Path, key: str) -> Any:
         check_nesting(path)
         try:
             return next(json_items(path, key), None)
         except ijson.JSONError:
-            raise InputError("the reply is not valid JSON, or was cut short", file=str(path)) from None
+            raise InputError(
+                "the reply is not valid JSON, or was cut short; try again later", file=str(path)
+            ) from None
 
 
 def _aws_files(fetcher: _Fetcher, region: str) -> Iterator[Path]:
@@ -116,7 +125,9 @@ def _aws_files(fetcher: _Fetcher, region: str) -> Iterator[Path]:
                 return {code: entry[key] for code, entry in regions.items()}
             return {entry["regionCode"]: entry[key] for entry in regions}
         except (KeyError, TypeError):
-            raise InputError("the reply is no index of regions", file=str(path)) from None
+            raise InputError(
+                "the reply is no index of regions; check --url and your proxy", file=str(path)
+            ) from None
 
     offers = links("/offers/v1.0/aws/AmazonEC2/current/region_index.json", "currentVersionUrl")
     if region not in offers:

@@ -43,7 +43,7 @@ class Gathered:
     def add_rate(self, name: str, column: str, price: Any) -> None:
         rate = float(price or 0)
         if rate < 0 or not math.isfinite(rate):
-            raise InputError(f"the {column} price of {name} is {price}")
+            raise InputError(f"the {column} price of {name} is {price}; download the file again")
         if rate and column in ("on_demand", "spot", *PLAN_COLUMNS):
             self.rates[name][column] = rate
             self.rates_seen += 1
@@ -74,7 +74,7 @@ class Gathered:
             cause = f"{len(sizeless):,} types have a price but no size, such as {min(sizeless)}"
             if sizeless == priced:
                 raise InputError(f"{cause}; give --sizes a CSV with instance_type, vcpus and memory_gib")
-            self.warnings.append(f"{cause}, and are left out")
+            self.warnings.append(f"{cause}, and are left out; --sizes takes a CSV with their sizes")
         if later := self.not_yet_sold - priced:
             cause = f"{counted(len(later), 'type')} had no price yet on {self.day}, such as {min(later)}"
             self.warnings.append(f"{cause}; these are left out")

@@ -55,12 +55,14 @@ def gather(paths: Sequence[Path], gathered: Gathered) -> PriceTable:
         except InputError as error:
             raise error.in_file(str(path)) from None
         except ijson.JSONError as error:
-            cause = f"not valid JSON, or cut short: {str(error).splitlines()[0]}"
+            cause = f"not valid JSON, or cut short: {str(error).splitlines()[0]}; download the file again"
             raise InputError(cause, file=str(path)) from None
         except KeyError as error:
-            raise InputError(f"an entry has no {error}", file=str(path)) from None
+            raise InputError(f"an entry has no {error}; download the file again", file=str(path)) from None
         except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
-            raise InputError(f"an entry is not in the vendor's format: {error}", file=str(path)) from None
+            raise InputError(
+                f"an entry is not in the vendor's format: {error}; download the file again", file=str(path)
+            ) from None
     if next_pages and all(next_pages):
         gathered.warnings.append(
             "every page has a NextPageLink, so the last page of Azure's reply is missing; download that "

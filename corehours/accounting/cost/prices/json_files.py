@@ -39,7 +39,11 @@ def check_nesting(path: Path) -> None:
             steps = np.where(is_in_string, 0, np.frombuffer(marks.translate(_DEPTH_STEPS), np.int8))
             if len(too_deep := np.flatnonzero(depth + steps.cumsum() > MOST_NESTING)):
                 line += marks.count(b"\n", 0, too_deep[0])
-                raise InputError(f"the JSON is nested more than {MOST_NESTING} deep", line, str(path))
+                raise InputError(
+                    f"the JSON is nested more than {MOST_NESTING} deep; check that this is the right file",
+                    line,
+                    str(path),
+                )
             depth += int(steps.sum())
             line += marks.count(b"\n")
             quotes += marks.count(b'"')

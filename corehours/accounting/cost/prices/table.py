@@ -115,7 +115,9 @@ def load_prices(path: Path) -> PriceTable:
         status = path.stat()
         return _remembered(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=str(path)) from None
+        raise InputError(
+            f"cannot be read: {error.strerror}; check its path and its permissions", file=str(path)
+        ) from None
 
 
 @lru_cache(16)
@@ -129,12 +131,14 @@ def read_prices(path: Path, needs_prices: bool = True) -> PriceTable:
             raise InputError("a price table is a CSV file; `corehours prices import` makes one from JSON")
         table = read_table(path, _CONTRACT, strict=True)
         if needs_prices and "on_demand" not in table.header.positions:
-            raise InputError("the header lacks the required column on_demand", table.header_line)
+            raise InputError("the header lacks the required column on_demand; add it", table.header_line)
         types, problems = table.converted(lambda row: _instance_type(row, table.header))
         if problems:
             raise problems[0]
         if not types:
-            raise InputError("there is no instance type below the header", table.header_line)
+            raise InputError(
+                "there is no instance type below the header; add a row for each type", table.header_line
+            )
         notes = _notes(table)
         found = (*table.warnings, *map(InputError, _doubts(table, types, notes["currency"])))
         notes = {"source": path.name, "doubts": tuple(str(d.in_file(path.name)) for d in found), **notes}
@@ -190,9 +194,9 @@ def _instance_type(row: Row, header: Header) -> InstanceType:
         raise ValueError(f"architecture is {texts['architecture']!r}; write x86_64 or arm64")
     for column in ("vcpus", "memory_gib"):
         if not values[column]:
-            raise ValueError(f"{column} is empty or 0")
+            raise ValueError(f"{column} is empty or 0; give a number above 0")
     if (values["physical_cores"] or 0) > values["vcpus"]:
-        raise ValueError(f"physical_cores is {texts['physical_cores']}, more than vcpus")
+        raise ValueError(f"physical_cores is {texts['physical_cores']}, more than vcpus; correct one of them")
     assumed_cores = values["vcpus"] if architecture == "arm64" else max(1, values["vcpus"] // 2)
     return InstanceType(
         instance_type=values["instance_type"],

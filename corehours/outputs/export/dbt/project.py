@@ -75,7 +75,9 @@ def _folders(project_file: Path) -> tuple[str, str]:
     except yaml.YAMLError as error:
         raise ConfigError(f"{project_file} is not YAML: {' '.join(str(error).split())}") from None
     if not isinstance(project, dict):
-        raise ConfigError(f"{project_file} does not describe a dbt project")
+        raise ConfigError(
+            f"{project_file} does not describe a dbt project; correct it, or name another folder"
+        )
 
     def first(setting: str, default: str) -> str:
         match project.get(setting, [default]):
