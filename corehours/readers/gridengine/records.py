@@ -94,9 +94,11 @@ def keep_accounts(batch: Batch, fields: Fields, lines: np.ndarray, gpu_resource:
     timeless = wanted & ~started & np.isnan(submit) & np.isnan(finish) & ~(values["cpu"] > 0) & (not logged)
     batch.skip(TIMELESS_ATTEMPT, int((timeless & ~is_erased).sum()))
     batch.skip(ERASED_RUN, int((timeless & is_erased).sum()))
+    # A reader sees one file, and the record has no time by which to look for it in another.
     message = (
-        "a rescheduled run has no times or usage in this file. To count it, add Grid Engine's "
-        "reporting file to the cluster's files. If that is there already, no action is needed"
+        "Grid Engine erased the times of a rescheduled run here, so corehours looks for the run in the "
+        "reporting file. It is counted if the cluster's files include the reporting file of that day, "
+        "written with joblog=true. In that case no action is needed"
     )
     warn_where(batch, message, timeless & is_erased, lines)
 
