@@ -50,6 +50,12 @@ class PublishedSite:
         self.recorded: Days | None = recorded_days(self.catalogue)
 
     @cached_property
+    def last_days(self) -> set[date]:
+        """The days on which the records of the clusters in service end."""
+        retired = {name for name, cluster in self.settings.clusters.items() if cluster.retired}
+        return {local_time(now, self.zone).date() for name, now in self.nows.items() if name not in retired}
+
+    @cached_property
     def clusters(self) -> list[str]:
         """The one with the most runs comes first."""
         parts = self.catalogue.parts("job_runs")

@@ -21,6 +21,10 @@ from corehours.outputs.portal.published import PublishedSite
 from corehours.store.catalogue import Catalogue
 
 _MEMORY = "1GB"
+# A period counts as nearly empty below this share of another's core-hours.
+_NEARLY_EMPTY = 0.1
+# A cluster that has been silent for longer is gone, even if nobody has marked it as retired.
+_LONGEST_LAG = timedelta(180)
 
 
 @dataclass(frozen=True)
@@ -113,8 +117,26 @@ class Visit:
             return days[0], max(today, days[0]) + timedelta(1)
         if not last and tables and (latest := self._last_usage(tables, today - timedelta(length), cluster)):
             today = latest
+        if not last and tables and tables.viewer.sees_all and not cluster:
+            today = self._last_busy_day(tables, today, length)
         end = days[1] if last else today + timedelta(1)
         return end - timedelta(length), end
+
+    def _last_busy_day(self, tables: ViewerTables, today: date, length: int) -> date:
+        """Goes back to where a lagging cluster's records end, if the days since are nearly empty."""
+        span = timedelta(length)
+        lagging = [day for day in self.published.last_days if today - _LONGEST_LAG < day < today - span / 2]
+        if not lagging:
+            return today
+        since = min(lagging) - span
+        daily = tables.rows(
+            f"SELECT date, coalesce(sum(core_hours), 0) FROM usage_daily WHERE month >= '{since:%Y-%m}' "
+            "GROUP BY date"
+        )
+        used = {
+            end: sum(hours for day, hours in daily if end - span < day <= end) for end in (today, *lagging)
+        }
+        return max(end for end, hours in used.items() if hours >= _NEARLY_EMPTY * max(used.values()))
 
     def _last_usage(self, tables: ViewerTables, since: date, cluster: str | None) -> date | None:
         """None if there is some after `since`."""

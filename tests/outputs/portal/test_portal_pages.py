@@ -8,8 +8,9 @@ import pytest
 
 from corehours.outputs.portal.app import create_app
 from corehours.outputs.portal.pages.personal import own_branches
-from tests.support.portal import COLUMNS, SECRET, get, headers_of, portal_site
-from tests.support.sites import build
+from tests.support.jobs import DAY, JANUARY, Job, write_jobs
+from tests.support.portal import COLUMNS, PROXY, SECRET, get, headers_of, portal_site
+from tests.support.sites import build, make_site
 
 
 def words_of(app, address, user="stina"):
@@ -125,3 +126,22 @@ def test_no_link_of_a_new_user_or_an_empty_site_leads_to_an_error(site, app, tmp
 
 def test_a_lone_bar_does_not_fill_the_chart(app):
     assert 'x="40.0"' in get(app, "/explore?by=year").text
+
+
+def test_staff_pages_open_where_a_large_lagging_cluster_ends(tmp_path, monkeypatch):
+    monkeypatch.setenv("COREHOURS_PROXY_SECRET", SECRET)
+    write_jobs(tmp_path / "large.csv", Job(1, JANUARY + 10 * DAY, cores=1000))
+    write_jobs(tmp_path / "small.csv", Job(2, JANUARY + 70 * DAY))
+    config = f'timezone = "UTC"\n[portal]\nstaff = ["stina"]\n{PROXY}\n' + "".join(
+        f'[clusters.{name}]\nscheduler = "csv"\nfiles = ["{name}.csv"]\n' for name in ("small", "large")
+    )
+    build(make_site(tmp_path, config))
+    app = create_app(tmp_path)
+
+    def last_day(address, user="stina"):
+        return re.search(r'name="to"[^>]*value="([^"]+)"', get(app, address, user).text)[1]
+
+    assert last_day("/clusters") == "2026-01-11"
+    assert last_day("/queues?cluster=small") == last_day("/", "ann") == "2026-03-12"
+    make_site(tmp_path, f"{config}retired = true\n")
+    assert last_day("/clusters") == "2026-03-12"
