@@ -50,7 +50,9 @@ def export_limits(
     for warning in (*awards.omissions(), *script.warnings):
         say(f"Warning: {warning}")
     if not script.commands:
-        raise CorehoursError("no allocation can be enforced by Slurm; the warnings above say why")
+        raise CorehoursError(
+            "no allocation can be enforced by Slurm, so the script sets no limit; the warnings above say why"
+        )
 
 
 @export.command("journal")

@@ -25,7 +25,7 @@ from corehours.core.cells import printable
 from corehours.core.errors import ConfigError
 from corehours.core.months import local_time
 from corehours.core.settings.billing import BILLING, SWITCHES
-from corehours.core.words import duration
+from corehours.core.words import duration, listed
 from corehours.engine.state import State
 from corehours.store.parquet import read_parts
 
@@ -54,14 +54,18 @@ class LimitScript:
 
 def limit_script(state: State, cluster: str | None, account: str | None, at: float | None) -> LimitScript:
     clusters = state.settings.clusters
-    names = [name for name, own in clusters.items() if own.scheduler == "slurm" and not own.retired]
-    if not (names := [name for name in names if cluster in (None, name)]):
+    names = [name for name, own in clusters.items() if own.scheduler == "slurm" and cluster in (None, name)]
+    if not names:
         which = (
-            (f"{cluster} is not a Slurm cluster of this site")
-            if cluster
-            else "this site has no Slurm cluster"
+            f"{cluster} is not a Slurm cluster of this site" if cluster else "this site has no Slurm cluster"
         )
         raise ConfigError(f"limits are for Slurm, and {which}")
+    if all(clusters[name].retired for name in names):
+        raise ConfigError(
+            f"limits are for Slurm clusters in service, and corehours.toml has `retired = true` for "
+            f"{listed(names)}"
+        )
+    names = [name for name in names if not clusters[name].retired]
     budgets = read_parts("budgets", state.parts("budgets")).to_pylist()
     if not (
         budgets := [row for row in budgets if account is None or row["account"].lower() == account.lower()]

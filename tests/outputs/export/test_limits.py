@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
+from tests.support.files import DEMO_CAPTURES
 from tests.support.larch import edited, expected_rows, larch_site
-from tests.support.sites import command
+from tests.support.sites import build, command, make_site, one_cluster
 
 SETUP = ("sacct/full.txt", "scontrol/partition.txt", "sacctmgr/qos.txt", "sacctmgr/assoc_parent.txt")
 AWARDS = '[[rates]]\nfrom = 2026-01-01\nbilling_hour = 0.5\n[billing]\nawards = "awards.csv"\n'
@@ -83,3 +84,9 @@ def test_decay_and_resets(tmp_path, old, new, kept, note):
         6000 - (1 - kept) * MINUTES["chem"], abs=1
     )
     assert note in outcome.err
+
+
+def test_a_retired_cluster_is_named_as_the_reason(tmp_path):
+    build(make_site(tmp_path, one_cluster("slurm", DEMO_CAPTURES / "alder/sacct", more="retired = true")))
+    outcome = command("export", "limits", "--site", tmp_path)
+    assert outcome.code == 2 and "`retired = true` for c" in outcome.err
