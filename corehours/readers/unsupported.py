@@ -8,7 +8,7 @@ _TAR = r"\A[^\n]{1,260}ustar(?:00|  )"
 TITLES_OF_JOBS = r'(?i)\A\W?(?=[^\n]*job)(?=[^\n]*(?:start|submit))(?:[\w ()"#./-]{1,40}[,;\t]){3}'
 _MAP_IT = "if it is a table of jobs, rename its columns or map them; `corehours init FILE` proposes a mapping"
 # The patterns are matched against `Source.head`, from which NULs have been removed.
-_HINTS = {
+_OTHER_FILES = {
     _TAR: "it is a tar archive; unpack it",
     r"\Aa zip file or workbook without": (
         "it is a zip file or a workbook with no job table; if it is a zip file, unpack it"
@@ -24,6 +24,8 @@ _HINTS = {
     r"\A(?:[^|\n]*\|){2,60}(?:COMPLETED|FAILED|CANCELLED|TIMEOUT|RUNNING)\b": (
         "it looks like sacct output with no header; leave out -n, or put the column names on the first line"
     ),
+}
+_HINTS = _OTHER_FILES | {
     TITLES_OF_JOBS: _MAP_IT,
     r"\A[^\n]*#Parquet types: ": f"it is Parquet without the columns of the job CSV; {_MAP_IT}",
 }
@@ -32,6 +34,11 @@ _HINTS = {
 def is_tar(head: str) -> bool:
     """A tar archive could pass for one log, in which the first line of each member is damaged."""
     return bool(re.match(_TAR, head))
+
+
+def is_mistaken_for_input(head: str) -> bool:
+    """Whether it is a known kind of file that no column mapping would make readable."""
+    return any(re.search(pattern, head[:8192]) for pattern in _OTHER_FILES)
 
 
 def why_unknown(head: str) -> str:

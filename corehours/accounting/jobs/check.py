@@ -1,4 +1,4 @@
-"""Checks a table of jobs against the job CSV's contract."""
+"""Checks one input file, a job CSV or a scheduler's own, by reading it as a run would."""
 
 import re
 from collections import Counter
@@ -11,11 +11,13 @@ from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
 from corehours.core.periods import parse_zone
 from corehours.core.settings.reading import ReadingSettings
+from corehours.readers.base import Reader
 from corehours.readers.csv import CONTRACT
 from corehours.readers.csv.reader import JobCsvReader
-from corehours.readers.driver import UNFINISHED_WARNING, file_source
-from corehours.readers.registry import failure_notes, owner_of, recognise
+from corehours.readers.driver import UNFINISHED_LINE, UNFINISHED_WARNING, file_source
+from corehours.readers.registry import failure_notes, recognise
 from corehours.readers.tables.header import required_columns
+from corehours.readers.unsupported import is_mistaken_for_input, why_unknown
 
 _NOT_SHOWN = ("source_line", "time_is_ambiguous", "eligible_time", "scheduler_state")
 _LISTED = 5
@@ -36,13 +38,16 @@ class CheckResult(NamedTuple):
     valid_rows: int
     problems: list[RowProblem]
     # The good rows, as job records.
-    records: pa.Table | None = None
+    records: pa.Table
+    format: str
+    # How many records each named rule left out. They are neither valid nor rejected.
+    skipped: dict[str, int]
 
 
-def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> CheckResult:
+def check_file(path: Path, timezone: str, settings: ReadingSettings) -> CheckResult:
     """Raises InputError if the file as a whole is refused."""
     parse_zone(timezone)
-    _require_job_csv(path, settings)
+    reader_of(path, settings)
     reading = read_file(path, timezone, settings)
     batch = reading.batch
     problems = [RowProblem(line, "error", 1, reason, text) for line, reason, text in batch.rejected]
@@ -53,7 +58,8 @@ def check_job_csv(path: Path, timezone: str, settings: ReadingSettings) -> Check
         else:
             problems.append(RowProblem(line, "warning", count, message, None))
     problems.sort(key=lambda problem: problem[:4])
-    return CheckResult(batch.records, batch.kept, problems, reading.table())
+    skipped = {rule: count for rule, count in sorted(batch.skipped.items()) if rule != UNFINISHED_LINE}
+    return CheckResult(batch.records, batch.kept, problems, reading.table(), reading.reader.format, skipped)
 
 
 def folded(problems: list[RowProblem]) -> list[RowProblem]:
@@ -81,26 +87,22 @@ def first_rows(records: pa.Table, count: int, timezone: str) -> pa.Table:
     return pa.table(shown)
 
 
-def _require_job_csv(path: Path, settings: ReadingSettings) -> None:
+def reader_of(path: Path, settings: ReadingSettings) -> type[Reader]:
+    """Raises InputError if no reader knows the file."""
     source = file_source(path, settings=settings)
     try:
         reader = recognise(source, JobCsvReader.scheduler)
     except InputError as error:
         raise error.in_file(str(path)) from None
-    if reader and (reader.scheduler == JobCsvReader.scheduler or owner_of(reader).package):
-        return
-    # Its reader is written as a plug-in, and is checked as those are.
-    if reader and reader.scheduler == "htcondor":
-        return
     if reader:
-        cause = f"it is not a job CSV but {reader.format}, which `corehours run` reads as it is"
-    elif source.head.strip():
-        required = ", ".join(required_columns(CONTRACT))
-        cause = (
-            f"it is not a job CSV: no header names the required columns {required}. Rename its columns, or "
-            "let `corehours init FILE` propose a column mapping and then validate with --site. "
-            f"docs/job-csv.md says what each column means{failure_notes()}"
-        )
-    else:
-        cause = "the file is empty"
+        return reader
+    if not source.head.strip() or is_mistaken_for_input(source.head):
+        raise InputError(why_unknown(source.head), file=str(path))
+    required = ", ".join(required_columns(CONTRACT))
+    cause = (
+        "it is not a job CSV, nor any scheduler output that corehours reads: no header names the required "
+        f"columns {required}. If it is a table of jobs, rename its columns, or let `corehours init FILE` "
+        "propose a column mapping and then validate with --site. docs/job-csv.md says what each column "
+        f"means{failure_notes()}"
+    )
     raise InputError(cause, file=str(path))

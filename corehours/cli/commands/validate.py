@@ -7,7 +7,7 @@ from corehours.cli import options
 from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, print_table, print_text, say
 from corehours.cli.progress import working
-from corehours.core.errors import ConfigError
+from corehours.core.errors import ConfigError, InputError
 from corehours.core.site import Site
 from corehours.core.words import counted
 
@@ -19,7 +19,7 @@ def validate(
     file: Annotated[
         Path | None,
         typer.Argument(
-            metavar="FILE", help="A table of jobs as CSV, Parquet or .xlsx, or a file that a plug-in reads."
+            metavar="FILE", help="A scheduler's file, or a table of jobs as CSV, Parquet or .xlsx."
         ),
     ] = None,
     timezone: Annotated[
@@ -27,7 +27,7 @@ def validate(
         option(
             "ZONE",
             "The time zone of times that have no offset. The default is UTC, or the time zone of "
-            "the cluster whose column mapping is used.",
+            "the cluster whose settings are used.",
         ),
     ] = None,
     date_order: Annotated[
@@ -47,7 +47,7 @@ def validate(
         str | None,
         option(
             "NAME",
-            "Read FILE with this cluster's column mapping. The default is the cluster that lists the file.",
+            "Read FILE with this cluster's settings. The default is the cluster that lists the file.",
         ),
     ] = None,
     rows: Annotated[
@@ -60,7 +60,7 @@ def validate(
     ] = None,
     output: options.OutputFormat = Format.table,
 ) -> None:
-    """Check a job CSV, or the site's settings and views, without changing anything.
+    """Check an input file, or the site's settings and views, without changing anything.
 
     It lists the first few rows that are rejected for each reason, and counts the rest; --format csv lists
     them all. Each kind of warning is listed once, with its first line. With a column mapping, it also shows
@@ -70,8 +70,9 @@ def validate(
     Without FILE, it checks the site's settings, own columns, mappings and views, and exits with 2 if one is
     wrong. It does the same if FILE is one of the site's views.
     """
-    from corehours.accounting.jobs.check import RowProblem, check_job_csv, first_rows, folded
+    from corehours.accounting.jobs.check import RowProblem, check_file, first_rows, folded
     from corehours.core.settings.reading import ReadingSettings
+    from corehours.readers.csv.reader import JobCsvReader
 
     if file and (folder := file.absolute().parent).name == "views" and ".sql" in file.name.lower():
         if not file.is_file():
@@ -87,14 +88,14 @@ def validate(
         _check_mappings(place, cluster, _ROWS if rows is None else rows, output)
         return
     settings, zone = ReadingSettings(keep_columns=kept), "UTC"
-    if cluster := cluster or _mapped_cluster(place, file, is_given):
+    if cluster := cluster or _cluster_of(place, file, is_given):
         settings, zone = place.cluster(cluster).reading, _zone(place, cluster, file)
     given = {"date_order": date_order, "decimal_mark": decimal_mark}
     settings = settings.model_copy(update={name: value for name, value in given.items() if value})
     with working("Checking"):
-        result = check_job_csv(file, timezone or zone, settings)
+        result = check_file(file, timezone or zone, settings)
     count = _ROWS if rows is None and settings.columns and output == Format.table else rows
-    if count and result.records is not None:
+    if count:
         print_table(first_rows(result.records, count, timezone or zone), output)
     problems = folded(result.problems) if output == Format.table else result.problems
     if rows:
@@ -109,16 +110,25 @@ def validate(
         print_rows(RowProblem._fields[:-1], (problem[:-1] for problem in problems), output)
     if len(problems) < len(result.problems):
         say("Rows that were rejected for the same reason are counted together. --format csv lists each one.")
-    rejected = result.rows - result.valid_rows
+    if result.format != JobCsvReader.format:
+        say(f"{file} was read as {result.format}.")
+    for rule, number in result.skipped.items():
+        say(f"Skipped {counted(number, 'record')}, as a run would: {rule}.")
+    skipped = sum(result.skipped.values())
+    rejected = result.rows - result.valid_rows - skipped
     warnings = sum(problem.rows for problem in result.problems if problem.level == "warning")
     counts = f"rows {result.rows:,}, valid {result.valid_rows:,}, rejected {rejected:,}"
+    counts += f", skipped {skipped:,}" if skipped else ""
     say(f"{file}: {counts}, warnings {warnings:,}")
     if rejected:
         raise typer.Exit(1)
 
 
-def _mapped_cluster(site: Site, file: Path, is_given: bool) -> str | None:
-    """The cluster with a mapping that lists the file. A site that was named may have just one."""
+def _cluster_of(site: Site, file: Path, is_given: bool) -> str | None:
+    """The cluster that lists the file: for a table of jobs, only one with a mapping.
+
+    A site that was named may have just one mapping, which then applies to tables that no cluster lists.
+    """
     from corehours.engine.ingest.find import entries_naming
 
     try:
@@ -132,10 +142,28 @@ def _mapped_cluster(site: Site, file: Path, is_given: bool) -> str | None:
         return None
     path = site.short_path(file.parent.resolve() / file.name)
     listing = [name for name, own in clusters.items() if entries_naming(site, own, path)]
+    if scheduler := _scheduler_of(file):
+        return next(
+            (name for name in listing if clusters[name].scheduler == scheduler or clusters[name].columns),
+            None,
+        )
     mapped = [name for name in listing or (clusters if is_given else ()) if clusters[name].columns]
     if len(mapped) > 1:
         raise ConfigError(f"name the mapping with --cluster; these have one: {', '.join(mapped)}")
     return next(iter(mapped), None)
+
+
+def _scheduler_of(file: Path) -> str | None:
+    """None unless it is a scheduler's own file."""
+    from corehours.accounting.jobs.check import reader_of
+    from corehours.core.settings.reading import ReadingSettings
+    from corehours.readers.csv.reader import JobCsvReader
+
+    try:
+        scheduler = reader_of(file, ReadingSettings()).scheduler
+    except InputError:
+        return None
+    return None if scheduler == JobCsvReader.scheduler else scheduler
 
 
 def _zone(site: Site, name: str, file: Path) -> str:

@@ -6,7 +6,7 @@ from corehours.accounting.jobs.direct import read_file
 from tests.support.files import DEMO_CAPTURES
 from tests.support.job_csv import HEADER, csv_of, saved
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
-from tests.support.sites import command
+from tests.support.sites import command, make_site, one_cluster
 
 
 def test_a_clean_file_and_one_with_warnings_pass(tmp_path):
@@ -66,7 +66,7 @@ def test_options_settle_what_is_open(tmp_path):
         (b"", "the file is empty"),
         (b"a,b\n1,2\n", "no header names the required columns job_id, num_cores"),
         (HEADER.removeprefix("job_id,").encode(), "line 1: the header lacks the required column job_id"),
-        ((DEMO_CAPTURES / "birch/accounting").read_bytes(), "not a job CSV but"),
+        (b"=" * 62 + b"\nqname        all.q\n", "it is a report of qacct"),
     ],
     ids=["empty", "other table", "missing column", "other format"],
 )
@@ -87,3 +87,34 @@ def test_a_time_years_ahead_is_pointed_out(tmp_path):
     path = write_jobs(tmp_path / "jobs.csv", Job(1), Job(2, JANUARY + 33 * 365 * DAY))
     ((message, place),) = read_file(path).batch.warnings.items()
     assert "more than a year ahead" in message and place == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("alder/sacct/full_epoch.txt", "slurm_sacct"),
+        ("alder/scontrol/node_1762073889.txt", "slurm_nodes"),
+        ("birch/reporting", "gridengine_reporting"),
+        ("cedar/accounting/20261031", "pbs_accounting"),
+        ("larch/condor_status.txt", "htcondor_status"),
+    ],
+)
+def test_a_scheduler_s_own_file_passes_although_records_are_skipped(name, format):
+    outcome = command("validate", DEMO_CAPTURES / name)
+    assert outcome.code == 0
+    assert f"was read as {format}." in outcome.err and "rejected 0" in outcome.err
+
+
+@pytest.mark.rejects
+def test_a_bad_line_of_a_scheduler_s_file_is_named(tmp_path):
+    lines = (DEMO_CAPTURES / "birch/accounting").read_text().splitlines(keepends=True)
+    outcome = command("validate", saved(tmp_path, "".join([*lines, "all.q:torn\n"])), "--format", "json")
+    assert outcome.code == 1 and "rejected 1, skipped" in outcome.err
+    assert [row["line"] for row in json.loads(outcome.out) if row["level"] == "error"] == [len(lines) + 1]
+
+
+def test_a_scheduler_s_file_is_read_in_its_cluster_s_zone(tmp_path):
+    path = DEMO_CAPTURES / "alder/sacct/full_epoch.txt"
+    make_site(tmp_path, one_cluster("slurm", path, timezone="Asia/Tokyo"))
+    (row,) = command("validate", path, "--site", tmp_path, "--rows", 1, "--format", "json").json
+    assert row["submit_time"].endswith("+09:00")
