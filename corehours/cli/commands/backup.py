@@ -23,6 +23,7 @@ def backup(
 ) -> None:
     """Copy the archive, the closed months and the settings to a folder. Only what is new is copied."""
     from corehours.outputs.operations.backup import OUTSIDE, back_up
+    from corehours.outputs.operations.verify import FileCounts
     from corehours.store.lock import writing
 
     place, copy, progress = Site.locate(site), Site(folder.expanduser().resolve()), TerminalProgress()
@@ -34,4 +35,7 @@ def backup(
     for problem in done.problems:
         say(f"Error: {problem}")
     say(f"Copied {counted(done.files, 'file')} ({file_size(done.size)}) to {copy.root}.")
-    raise typer.Exit(1 if done.problems else 0)
+    if done.problems:
+        raise typer.Exit(1)
+    held = FileCounts(done.input_files, done.closed_files)
+    say(f"The backup holds {held}, as well as the settings and the archive's own lists.")

@@ -8,7 +8,6 @@ from corehours.cli.app import app, option
 from corehours.cli.output import Format, print_rows, say
 from corehours.cli.progress import TerminalProgress
 from corehours.core.site import Site
-from corehours.core.words import counted
 
 
 @app.command()
@@ -29,7 +28,12 @@ def verify(
         checked, damage = checks.verify(place, progress)
     if damage or output != Format.table:
         print_rows(checks.Damage._fields, damage, output)
-    say(f"Checked {counted(checked, 'file')}: {len(damage) or 'none'} missing or damaged.")
+    say(f"Checked {checked}: {len(damage) or 'none'} missing or damaged.")
+    if damage and all(found.remedy == checks.REPAIRED for found in damage):
+        say(
+            "The ledger, which lists the archived files, has been repaired, and nothing is left to do. "
+            "The exit status is 1 only because damage was found."
+        )
     if damage:
         raise typer.Exit(1)
     if data_docs:

@@ -43,6 +43,9 @@ _JOIN = (
 class Backup:
     files: int = 0
     size: int = 0
+    # All that the backup holds, new or not, counted as `verify` counts them.
+    input_files: int = 0
+    closed_files: int = 0
     # What is missing or damaged in the site. A good copy in the backup is never replaced by it.
     problems: list[str] = field(default_factory=list)
     outside: list[Path] = field(default_factory=list)
@@ -85,6 +88,7 @@ def back_up(site: Site, copy: Site, progress: Progress) -> Backup:
             )
             backup.problems.append(f"{document.path}: its copy in the archive is missing or damaged; {state}")
     _copy_closed_months(site, copy, backup)
+    backup.input_files = sum(not document.is_forgotten for document in documents)
     _copy_mail_record(site, copy, backup)
     if erasures_file(site).exists():
         backup.copy_if_changed(erasures_file(site), erasures_file(copy))
@@ -142,7 +146,8 @@ def _check_folder(site: Site, copy: Site) -> None:
 
 
 def _copy_closed_months(site: Site, copy: Site, backup: Backup) -> None:
-    faults = dict(check_closed_months(site)[1])
+    backup.closed_files, damage = check_closed_months(site)
+    faults = dict(damage)
     backup.problems += map(str, faults.values())
     spoilt = dict(check_closed_months(copy)[1])
     folders = (*closed_folder(site).glob("[12]*"), *closed_folder(copy).glob("[12]*"))

@@ -44,6 +44,7 @@ FILE_COLUMNS = (
 )
 _COUNTS = ("records", "kept", "duplicate", "skipped", "rejected")
 _LISTED = 5
+_LARGEST_FORMATS = 2
 
 
 class Line(NamedTuple):
@@ -238,5 +239,5 @@ def _archive_lines(site: Site, inputs: list[Input]) -> Iterator[Line]:
     if sizes:
         kinds = sorted(sizes.items(), key=lambda item: -item[1][0])
         stored, plain = (sum(pair[index] for pair in sizes.values()) for index in (0, 1))
-        by_format = ", ".join(f"{kind} {file_size(size)}" for kind, (size, _) in kinds)
+        by_format = listed([f"{kind} {file_size(size)}" for kind, (size, _) in kinds], _LARGEST_FORMATS)
         yield Line("ok", None, "archive", f"{file_size(stored)} for {file_size(plain)} of input: {by_format}")

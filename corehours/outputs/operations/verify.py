@@ -8,6 +8,7 @@ from corehours.accounting.billing.closed import REMEDY, check_closed_months
 from corehours.core.errors import DamagedFile
 from corehours.core.progress import Progress
 from corehours.core.site import Site
+from corehours.core.words import counted
 from corehours.engine.repair import all_parts, missing_lists
 from corehours.engine.validation.suite import find_failures
 from corehours.schemas import published_contracts
@@ -21,6 +22,7 @@ from corehours.store.ledger import Document, open_ledger
 from corehours.store.parquet import read_parts
 from corehours.store.views import database_file
 
+REPAIRED = "none is needed, because it has just been repaired"
 _REBUILT = "`corehours run` rebuilds it"
 
 
@@ -32,13 +34,27 @@ class Damage(NamedTuple):
     remedy: str
 
 
-def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
-    """How many files were checked, and the damage. The caller holds the site's lock."""
+class FileCounts(NamedTuple):
+    input_files: int = 0
+    closed_files: int = 0
+    # Of records and tables, which a backup does not have.
+    table_files: int = 0
+
+    def __str__(self) -> str:
+        """`backup` says it in the same words, so that the two can be compared."""
+        parts = [counted(self.input_files, "input file")]
+        parts += [f"{counted(self.closed_files, 'file')} of closed months"] if self.closed_files else []
+        parts += [f"{counted(self.table_files, 'file')} of tables"] if self.table_files else []
+        return ", ".join(parts)
+
+
+def verify(site: Site, progress: Progress) -> tuple[FileCounts, list[Damage]]:
+    """What was checked, and the damage. The caller holds the site's lock."""
     damage = list(_list_damage(site))
     with open_ledger(site) as ledger:
         documents = [document for document in ledger.documents.values() if not document.is_forgotten]
     if ledger.recovery:
-        damage.append(Damage("archive", "the ledger", "ledger.sqlite", ledger.recovery, "none is needed"))
+        damage.append(Damage("archive", "the ledger", "ledger.sqlite", ledger.recovery, REPAIRED))
     # Without its lists, nothing says which files the store should have.
     parts = [] if any(found.kind == "list" for found in damage) else all_parts(site)
     for document in progress.track(documents, "Checking the archive", len(documents)):
@@ -51,14 +67,14 @@ def verify(site: Site, progress: Progress) -> tuple[int, list[Damage]]:
     if damage:
         check_all_next_time(site)
     if any(found.kind == "list" for found in damage):
-        return len(documents), damage
+        return FileCounts(len(documents)), damage
     damage += _repeated_keys(site, {found.what.split()[0] for found in damage if found.kind == "table"})
     frozen, faults = check_closed_months(site)
     damage += [
         Damage("closed month", month, site.short_path(fault.path), fault.problem, REMEDY)
         for month, fault in faults
     ]
-    return len(documents) + len(parts) + frozen, damage
+    return FileCounts(len(documents), frozen, len(parts)), damage
 
 
 def _list_damage(site: Site) -> Iterator[Damage]:

@@ -82,3 +82,15 @@ def test_a_misnamed_rule_file_is_copied_too(site, tmp_path):
     (site / "expectations" / "job_runs.yaml").write_text("draft")
     assert command("backup", tmp_path / "copy", "--site", site).code == 0
     assert (tmp_path / "copy" / "expectations" / "job_runs.yaml").read_text() == "draft"
+
+
+def test_backup_and_verify_count_alike(site, tmp_path):
+    assert "holds 1 input file, as well" in command("backup", tmp_path / "copy", "--site", site).err
+    assert "Checked 1 input file: none" in command("verify", "--site", tmp_path / "copy").err
+
+
+def test_verify_says_that_it_has_repaired_the_ledger(site):
+    cut(site / "warehouse" / "archive" / "ledger.sqlite")
+    outcome = command("verify", "--site", site)
+    assert outcome.code == 1 and "nothing is left to do" in outcome.err
+    assert command("verify", "--site", site).code == 0
