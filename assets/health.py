@@ -50,7 +50,7 @@ _WARNINGS: dict[str, tuple[str, str, Any]] = {
     # What is ignored in a file changes no table, so these are on an asset that every run includes.
     "organisation_has_known_columns": (
         "warehouse",
-        "The files of the organisation and of names have no column or sheet that is ignored.",
+        "The files of the organisation and of names have no ignored column or sheet, and no misspelt parent.",
         lambda settings, _: [
             *load_organisation(settings.organisation).warnings,
             *load_names(settings.names).warnings,

@@ -1,5 +1,6 @@
 """Where each account and user stands in the organisation on any day."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -45,6 +46,7 @@ class Organisation:
         self.placements = {member: list(self._place(member, date.min, date.max, ())) for member in self._rows}
         distinct = {(problem.line or 0, problem.cause): problem for problem in self.problems}
         self.problems = [distinct[key] for key in sorted(distinct)]
+        self.doubts = list(self._similar_parents(rows, listed))
 
     def ancestors(self, account: str | None, user: str | None, day: date) -> tuple[str, ...]:
         """The names from the top down to the member that this work counts for, or just UNMAPPED.
@@ -70,6 +72,41 @@ class Organisation:
                     hint = f"is {meant!r} meant? If not, give it a row with an empty parent"
                     self._note(row, f"is under {row.parent!r}, which has no row; {hint}")
                     self._rows[row.parent, None] = []
+
+    def _similar_parents(
+        self, rows: list[Membership], listed: Mapping[Member, list[Membership]]
+    ) -> Iterator[InputError]:
+        """Two units may really differ by one letter, so these rows count, and are only pointed out."""
+        children = defaultdict(list)
+        for row in rows:
+            if row.parent and self._rows[row.parent, None]:
+                children[row.parent].append(row)
+        with_row = {account for account, user in listed if account and not user}
+        with_row |= {name for name in children if (None, name) in listed}
+        # The likelier spelling comes first.
+        names = [
+            *sorted(with_row),
+            *sorted(
+                children.keys() - with_row, key=lambda name: (-len(children[name]), children[name][0].line)
+            ),
+        ]
+        earlier = defaultdict[str, list[str]](list)
+        for name in names:
+            keys = _typing_variants(name)
+            similar = (other for key in keys for other in earlier[key] if not self._is_under(other, name))
+            if name not in with_row and (meant := next(similar, None)):
+                row = children[name][0]
+                yield InputError(
+                    f"{row.user or row.account!r} is under {name!r}, which has no row and became a new unit "
+                    f"at the top; is {meant!r} meant? If both names are right, give each a row of its own, "
+                    "with an empty parent for a unit at the top",
+                    row.line,
+                )
+            for key in keys:
+                earlier[key].append(name)
+
+    def _is_under(self, account: str, unit: str) -> bool:
+        return any(unit in names for *_, names in self.placements.get((account, None), ()))
 
     def _without_overlaps(self, rows: list[Membership]) -> list[Membership]:
         kept: list[Membership] = []
@@ -125,6 +162,17 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
+def _typing_variants(name: str) -> list[str]:
+    """Two names share one of these if a letter was added, dropped, changed or moved, or a separator differs.
+
+    Digits and short words are left whole, because `lab 1` and `lab 2`, or `lab A` and `lab B`, are no slips.
+    """
+    text = _folded(name)
+    places = [place for word in re.finditer(r"[^\W\d_]{4,}", text) for place in range(*word.span())]
+    variants = [text, *(text[:place] + text[place + 1 :] for place in places)]
+    return [re.sub(r"[\s_-]", "", variant) for variant in variants]
+
+
 def load_organisation(
     path: Path | XdmodFiles | None, usage: Sequence[Part] = (), erasures: Erasures = NOBODY
 ) -> Organisation:
@@ -154,5 +202,7 @@ def load_organisation(
     organisation = Organisation(as_recorded(rows, Spellings(usage), Spellings(usage, "user_name")), problems)
     file = str(path) if isinstance(path, Path) else f"{path.hierarchy} or {path.groups.name}"
     organisation.problems = [problem.in_file(problem.file or file) for problem in organisation.problems]
-    organisation.warnings = [str(warning.in_file(warning.file or file)) for warning in warnings]
+    organisation.warnings = [
+        str(warning.in_file(warning.file or file)) for warning in (*warnings, *organisation.doubts)
+    ]
     return organisation

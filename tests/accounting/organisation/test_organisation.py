@@ -99,3 +99,26 @@ def test_other_names_for_the_dates(tmp_path, titles):
     organisation = read(tmp_path, f"Account,Parent,{titles}\nlab,science,Jan-26,May-26\n")
     assert [organisation.ancestors("lab", None, day)[0] for day in (MAY, JUNE)] == ["science", UNMAPPED]
     assert organisation.warnings == []
+
+
+@pytest.mark.parametrize("typed", ["sceince", "scince", "sciences", "sciense", "Science", "sci-ence"])
+@pytest.mark.parametrize("row", ["", "science,,,,\n"])
+def test_a_parent_that_looks_misspelt_is_pointed_out(tmp_path, typed, row):
+    organisation = read(tmp_path, f"{HEADER}optics,,{typed},,\nbio,,science,,\nchem,,science,,\n{row}")
+    (message,) = [*organisation.warnings, *map(str, organisation.problems)]
+    assert f"org.csv, line 2: 'optics' is under {typed!r}" in message and "is 'science' meant?" in message
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,,school1,,\nb,,school2,,",
+        "a,,Lab A,,\nb,,Lab B,,",
+        "a,,biochemistry,,\nb,,geochemistry,,\nc,,chemistry,,",
+        "science,,sciences,,",
+        "a,,optics,,\nb,,optica,,\noptics,,,,\noptica,,,,",
+    ],
+)
+def test_similar_units_that_are_meant_draw_no_warning(tmp_path, rows):
+    organisation = read(tmp_path, f"{HEADER}{rows}\n")
+    assert (organisation.warnings, organisation.problems) == ([], [])
