@@ -2,7 +2,8 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import UTC, date
+from zoneinfo import ZoneInfo
 
 import duckdb
 
@@ -54,7 +55,8 @@ def resource_usage_by(
     """`wanted` is a resource, a GPU model or a licence feature. Also returns notes on the figures."""
     catalogue = require_published(site)
     dimensions = {**_COLUMNS, "name": "name", **dict.fromkeys(_NAMES_OF, "name")}
-    dimensions = {name: OF_RUNS + name for name in run_dimensions(catalogue)} | dimensions
+    # A site's own column may be called `hour`.
+    dimensions = {"hour": "hour"} | {name: OF_RUNS + name for name in run_dimensions(catalogue)} | dimensions
     require_dimensions([word for word in by if word not in _COLUMNS.values()], dimensions)
     keys = list(dict.fromkeys(dimensions.get(word, word) for word in by))
     with ViewerTables(site, EVERYONE, catalogue) as tables:
@@ -64,10 +66,16 @@ def resource_usage_by(
             if _NAMES_OF.get(word, resource) != resource:
                 raise ConfigError(f"--by {word} cannot be used with the resource {resource}; use --by name")
         is_of_cluster = {*TIMES, "cluster", "name"}.issuperset(keys)
-        if resource in ("cpu", "memory") and not {*TIMES, "cluster", "name", "queue"}.issuperset(keys):
+        is_hourly = {*TIMES, "cluster", "name", "queue"}.issuperset(keys)
+        if resource in ("cpu", "memory") and not is_hourly:
             raise ConfigError(
-                f"--resource {resource} can be grouped by cluster, queue, month and day. Without --resource, "
-                "you get core-hours by any grouping"
+                f"--resource {resource} can be grouped by cluster, queue, month, day and hour. Without "
+                "--resource, you get core-hours by any grouping"
+            )
+        if "hour" in keys and not is_hourly:
+            raise ConfigError(
+                "with --resource, --by hour goes only with cluster, queue and name. Use --by day, or query "
+                "the table job_resources, which has the times at which each run held the resource"
             )
         if resource == "license":
             # Neither features nor their pools can be added up.
@@ -75,6 +83,8 @@ def resource_usage_by(
             keys += ["pool"] if is_of_cluster and "cluster" not in keys and cluster is None else []
         use = ResourceUse(resource, days, name, cluster)
         figures = resource_figures(connection, use, keys)
+        for row in figures.rows if "hour" in keys else ():
+            row["hour"] = row["hour"].replace(tzinfo=UTC).astimezone(ZoneInfo(tables.zone))
         return figures, [
             *_notes(figures, resource, shared_licenses(site.settings)),
             *_unnamed_gpus(connection, use, keys),

@@ -169,6 +169,18 @@ def test_hours_of_unknown_use_do_not_make_gpus_look_fuller(tmp_path):
     assert "percent_used leaves out 2 of the used_hours" in outcome.err
 
 
+def test_use_by_the_hour_is_in_the_site_s_zone(tmp_path):
+    site = csv_site(tmp_path, timezone="Asia/Tokyo")
+    written(site / "in", csv_of(job(0, 2, num_gpus=1), job(1, 2, num_gpus=2)), "jobs.csv")
+    build(site)
+    hourly = ("usage", "--site", site, "--format", "json", "--by")
+    rows = command(*hourly, "hour", "--resource", "gpu").json
+    assert [(row["used_hours"], row["peak_used"]) for row in rows] == [(1, 1), (3, 3)]
+    assert [row["hour"] for row in rows] == [row["hour"] for row in command(*hourly, "hour").json]
+    refused = command(*hourly, "hour,user", "--resource", "gpu")
+    assert refused.code == 2 and "job_resources" in refused.err
+
+
 def test_a_pool_that_nobody_uses_is_idle(tmp_path):
     site = csv_site(tmp_path, more='[resources.vcs]\nkind = "license"\nsize = 3')
     written(site / "in", csv_of(job(0, 1)), "jobs.csv")
