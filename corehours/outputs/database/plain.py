@@ -23,6 +23,9 @@ _TYPES: dict[str, Any] = {
     "datetime": sa.DateTime(timezone=True),
 }
 _LOOKUPS = {"job_runs": ("job_id",)}
+# A key that begins with month and cluster also finds a month's rows. One that begins with the scenario,
+# which most rows share, takes three times as long to sort.
+_PLACE_IN_KEY = {"month": -2, "cluster": -1, "scenario": 1}
 
 
 def is_identifier(field: Field) -> bool:
@@ -109,7 +112,8 @@ class PlainDatabase:
     def indexes(self, contract: Contract) -> list[Index]:
         indexes = []
         if contract.primary_key and self.can_index_text:
-            indexes.append(Index(f"{contract.name}_key", contract.primary_key, is_key=True))
+            key = sorted(contract.primary_key, key=lambda name: _PLACE_IN_KEY.get(name, 0))
+            indexes.append(Index(f"{contract.name}_key", tuple(key), is_key=True))
         if {"month", "cluster"} <= set(contract.names):
             indexes.append(Index(f"{contract.name}_by_month", ("month", "cluster")))
         if self.can_index_text:
@@ -128,8 +132,11 @@ class PlainDatabase:
 
     def add_indexes(self, contract: Contract, table: sa.Table) -> None:
         """Indexes a table after it is filled, which is quicker than updating the indexes for each row."""
-        for index in self.indexes(contract):
-            self.add_index(contract, table, index)
+        indexes = self.indexes(contract)
+        key = next((index.columns for index in indexes if index.is_key), ())
+        for index in indexes:
+            if index.is_key or index.columns != key[: len(index.columns)]:
+                self.add_index(contract, table, index)
 
     def add_index(self, contract: Contract, table: sa.Table, index: Index) -> None:
         columns = (table.c[name] for name in index.columns)

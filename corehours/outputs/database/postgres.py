@@ -7,6 +7,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from corehours.core.database import literal
+from corehours.core.executors import prefetch
 from corehours.outputs.database.copy_formats import as_binary, as_csv
 from corehours.outputs.database.partitions import longest_texts
 from corehours.outputs.database.plain import IDENTIFIERS, Index, PlainDatabase, comment_on, is_identifier
@@ -15,6 +16,7 @@ from corehours.store.catalogue import Part
 from corehours.store.views import typed_query
 
 SCHEMA = "corehours"
+_BATCHES_AHEAD = 2
 _LOCK = int.from_bytes(b"corehour")
 # An entry of a B-tree may take 2,704 bytes, which include its header and the columns that are not text.
 _MOST_INDEXED_BYTES = 2400
@@ -107,7 +109,8 @@ class PostgresDatabase(PlainDatabase):
         # FREEZE saves the first readers from having to rewrite every page.
         options = f"FORMAT {'binary' if is_binary else 'csv'}, FREEZE {is_new}"
         with self._cursor().copy(f"COPY {target} ({names}) FROM STDIN ({options})") as copy:
-            for data in (as_binary if is_binary else as_csv)(batches):
+            # The server would run out of rows while the next batch is read.
+            for data in (as_binary if is_binary else as_csv)(prefetch(batches, _BATCHES_AHEAD)):
                 copy.write(data)
 
     def _cursor(self) -> Any:

@@ -134,6 +134,10 @@ def test_the_layout_is_commented_keyed_private_and_within_our_schema(nights, url
         name for (name,) in execute(url, "SELECT indrelid::regclass::text FROM pg_index WHERE indisunique")
     }
     assert keyed >= {table.name for table in published_contracts() if table.primary_key}
+    by_month = r"SELECT tablename FROM pg_indexes WHERE indexdef ~ '\(month, cluster\M'"
+    assert sorted(name for (name,) in execute(url, by_month)) == sorted(
+        table.name for table in published_contracts() if {"month", "cluster"} <= set(table.names)
+    )
     (rejected,) = execute(url, "SELECT * FROM rejected_records WHERE source_file = 'in/jobs.csv'")
     assert len(rejected) == 3
 
