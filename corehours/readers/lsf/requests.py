@@ -40,14 +40,20 @@ _BUILT_IN = {
 _SCOPES = {"job": 0, "host": 1, "slot": 2, "task": 2}
 
 
+class _NamedResources(NamedTuple):
+    """The part of a request that goes into the column `amounts`."""
+
+    gpu_model: str | None
+    # The site's own resources, each with an amount of 0 that gives its name, kind and duration.
+    own: tuple[tuple[Amount, tuple[float, ...]], ...]
+
+
 class _Request(NamedTuple):
-    """The lists are totals as `_add` keeps them."""
+    """The numbers are totals as `_add` keeps them."""
 
     memory: list[float]
     gpus: list[float]
-    gpu_model: str | None
-    # The site's own resources, each under an amount of 0 that gives its name, kind and duration.
-    own: dict[Amount, list[float]]
+    named: _NamedResources
     # Every amount as it was written.
     resources: str | None
 
@@ -84,17 +90,21 @@ def requested(
 
 def _amounts_of_runs(parsed: list[_Request], rows: np.ndarray, *sizes: np.ndarray) -> pa.Array:
     """`sizes` are each run's hosts, tasks and GPUs. Runs that are alike are worked out once."""
-    has_any = np.array([bool(found.own or found.gpu_model) for found in parsed], bool)[rows]
-    keys = [np.where(has_any, np.nan_to_num(column), -1) for column in (rows, *sizes)]
+    # Most requests differ only in their memory, which is not among the amounts.
+    codes: dict[_NamedResources, int] = {}
+    named = np.array([codes.setdefault(found.named, len(codes)) for found in parsed], int)[rows]
+    has_any = np.array([any(resources) for resources in codes], bool)[named]
+    keys = [np.where(has_any, np.nan_to_num(column), -1) for column in (named, *sizes)]
     examples, index = distinct_rows(keys, len(rows))
-    texts = [_amounts(parsed[rows[at]], *(float(key[at]) for key in keys[1:])) for at in examples]
+    texts = [_amounts(parsed[rows[at]].named, *(float(key[at]) for key in keys[1:])) for at in examples]
     return pa.array(texts, pa.string()).take(index)
 
 
-def _amounts(request: _Request, hosts: float, tasks: float, gpus: float) -> str | None:
+@lru_cache(maxsize=10_000)
+def _amounts(request: _NamedResources, hosts: float, tasks: float, gpus: float) -> str | None:
     amounts = [
         amount._replace(amount=job + host * max(hosts - taken, 1) + task * max(tasks, 1))
-        for amount, (job, host, task, taken) in request.own.items()
+        for amount, (job, host, task, taken) in request.own
     ]
     if request.gpu_model:
         amounts.append(Amount("gpu", gpus, "gpu", request.gpu_model, is_request=True))
@@ -131,7 +141,9 @@ def _parse(
     if not any(gpus) and not gpu_resource and any(re.search(GPU_LIKE, n) for n in written if written[n]):
         gpus[0] = math.nan
     resources = ",".join(f"{name}={amount:.15g}" for name, amount in written.items())
-    return _Request(memory, gpus, models.pop() if len(models) == 1 else None, dict(own), resources or None)
+    gpu_model = models.pop() if len(models) == 1 else None
+    named = _NamedResources(gpu_model, tuple((amount, tuple(totals)) for amount, totals in own.items()))
+    return _Request(memory, gpus, named, resources or None)
 
 
 def _add(totals: list[float], amount: float, scope: str, slots: str) -> None:
