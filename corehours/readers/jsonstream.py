@@ -1,10 +1,9 @@
 """The members of one large array or object in a JSON file, one at a time and with their lines."""
 
-import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
@@ -70,8 +69,7 @@ def members(
     decoder = json.JSONDecoder(strict=False, parse_float=number, parse_int=number, parse_constant=number)
     with source.open_at(0) as stream:
         blocks = utf8_blocks(blocks_of(stream), source.limits.max_line_bytes)
-        text = io.TextIOWrapper(stream_of(blocks), "utf-8", newline="")
-        yield from _Walker(text, source, decoder, repair, shrink, shape).documents(
+        yield from _Walker(stream_of(blocks), source, decoder, repair, shrink, shape).documents(
             key, errors_in or (lambda _: None)
         )
 
@@ -83,7 +81,7 @@ class _BrokenError(Exception):
 class _Walker:
     def __init__(
         self,
-        stream: TextIO,
+        stream: BinaryIO,
         source: Source,
         decoder: json.JSONDecoder,
         repair: Callable[[str], str] | None,
@@ -179,20 +177,23 @@ class _Walker:
             return
         self._guesses += 1
         data, between = self._text[self._at :].encode(), (before[0] + opening[0]).encode()
-        if _may_nest_deeper(data, self._limits.max_json_depth - depth):
-            return
-        view, is_line_end = memoryview(data), np.frombuffer(data, np.uint8) == ord("\n")
         decode, start = msgspec.json.Decoder(shape).decode, 0
-        while (brace := data.find(between, start)) >= 0:
-            try:
-                value = decode(view[start : brace + 1])
-            except (ValueError, msgspec.DecodeError, RecursionError):
+        # Further blocks stay bytes, since turning them into text and back would cost as much as decoding.
+        while not _may_nest_deeper(data, self._limits.max_json_depth - depth):
+            view, is_line_end = memoryview(data), np.frombuffer(data, np.uint8) == ord("\n")
+            while (brace := data.find(between, start)) >= 0:
+                try:
+                    value = decode(view[start : brace + 1])
+                except (ValueError, msgspec.DecodeError, RecursionError):
+                    break
+                yield Member(self._line, None, value, self._document, self._label_time, command=self._command)
+                following = brace + len(before[0])
+                self._line += int(np.count_nonzero(is_line_end[start:following]))
+                start = following
+            if brace >= 0 or not start:
                 break
-            yield Member(self._line, None, value, self._document, self._label_time, None, None, self._command)
-            following = brace + len(before[0])
-            self._line += int(np.count_nonzero(is_line_end[start:following]))
-            start = following
-        self._at = len(self._text) - len(data[start:].decode())
+            data, start = data[start:] + self._bytes(BLOCK_BYTES), 0
+        self._text, self._at = data[start:].decode(), 0
 
     def _repaired(self, line: int, name: str | None, text: str, depth: int) -> Member | None:
         if self._repair is None:
@@ -318,10 +319,15 @@ class _Walker:
         return True
 
     def _read(self, size: int) -> None:
-        more = self._stream.read(size)
-        self._is_at_end = not more
-        self._text, self._at = self._text[self._at :] + more, 0
-        self._guesses = 0
+        self._text, self._at = self._text[self._at :] + self._bytes(size).decode(), 0
+
+    def _bytes(self, size: int) -> bytes:
+        """At least this many, unless the file ends. The last is ASCII, so that no character is cut."""
+        pieces = [self._stream.read(size)]
+        while not pieces[-1][-1:].isascii():
+            pieces.append(self._stream.read(1))
+        self._is_at_end, self._guesses = not pieces[0], 0
+        return b"".join(pieces)
 
 
 def _may_nest_deeper(data: bytes, room: int) -> bool:

@@ -12,7 +12,7 @@ JOBS = [{"id": number, "name": f'é "{number}" ]}}', "steps": [{"n": 1.5}, {"n":
 PRETTY = json.dumps({"meta": {"v": 1}, "jobs": JOBS, "errors": []}, indent=2, ensure_ascii=False) + "\n"
 
 
-@pytest.fixture(params=[7, 2**20], ids=["small blocks", "large blocks"])
+@pytest.fixture(params=[7, 331, 2**20], ids=["small blocks", "blocks of a few members", "large blocks"])
 def members(request, tmp_path, monkeypatch):
     monkeypatch.setattr(jsonstream, "BLOCK_BYTES", request.param)
 
