@@ -42,6 +42,8 @@ def time_taken(path: str, modified: float) -> Moment:
 
 
 def without_labels(head: str) -> str:
+    if "### " not in head:
+        return head.lstrip("\n")
     return "\n".join(line for line in head.split("\n") if not LABEL.match(line)).lstrip("\n")
 
 

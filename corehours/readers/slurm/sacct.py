@@ -1,8 +1,10 @@
 """The text that sacct prints, with any columns, delimited or of fixed width."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import astuple
+from itertools import islice
 from typing import NamedTuple
 
 from corehours.core.errors import InputError, limit_error
@@ -17,7 +19,7 @@ from corehours.readers.slurm.headerless import (
 )
 from corehours.readers.slurm.layout import Layout, header_layout, joined_header
 from corehours.readers.slurm.records import add_jobs, missing_columns
-from corehours.readers.slurm.splitting import NO_RECORD, is_no_record, split_lines, whole_record
+from corehours.readers.slurm.splitting import NO_RECORD, holds, is_no_record, split_lines, whole_record
 from corehours.readers.slurm.tears import mend_first_column
 from corehours.readers.slurm.vocabulary import FREE_TEXT, USED, is_step_id
 from corehours.readers.snapshots import LABEL
@@ -165,7 +167,8 @@ class SacctText(LineReader):
         """The first section with a layout, whose end is still open. In a new file, a title may precede it."""
         if (layout := self._layout()) is None:
             top = _preamble_size(data)
-            lines = [line.decode() for line in data[top:].split(b"\n", _LINES_TO_JUDGE_BY)[:-1]]
+            (stream := io.BytesIO(data)).seek(top)
+            lines = [line[:-1].decode() for line in islice(stream, _LINES_TO_JUDGE_BY)]
             if first := _first_layout(lines):
                 above, layout, has_header = first
                 start = top + _size(lines[: above + 1 if has_header else above])
@@ -252,8 +255,7 @@ def _vouch_for_labels(chunk: Chunk, batch: Batch) -> None:
 
 
 def _lines_with(data: bytes, word: bytes) -> Iterator[int]:
-    # Looking for one byte is many times faster, and most dumps hold no "#" at all.
-    position = 0 if word[:1] in data else len(data)
+    position = 0 if holds(data, word.decode()) else len(data)
     while (position := data.find(word, position)) >= 0:
         yield data.rfind(b"\n", 0, position) + 1
         position = data.index(b"\n", position)

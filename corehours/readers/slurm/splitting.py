@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from corehours.core.columns import flags, lines_of
+from corehours.core.columns import flags, lines_of, single
 from corehours.readers.base import Batch, Chunk
 from corehours.readers.slurm.commands import ERRORS
 from corehours.readers.slurm.layout import IN_DOUBT, RULE, AmbiguousRecordError, Layout, joined_header
 from corehours.readers.slurm.tears import TORN, find_tear
 from corehours.readers.slurm.vocabulary import DATABASE_NULL, FREE_TEXT
 
+_BLOCK_BYTES = 2**20
 _MOST_LINES_IN_A_RECORD = 400
 _MOST_JOINS_TRIED = 8
 _LONG_LINE_FIELDS = 20
@@ -32,6 +34,8 @@ _UNCLEAR_MEASUREMENTS = (
     "a job name or other free text contains the delimiter, so measurements that can be read in more than "
     "one way were left out. Dump the period again with another --delimiter"
 )
+# Columns by their position, and the lines that their rows come from.
+_Cells = tuple[dict[int, pa.Array], np.ndarray]
 _Records = Iterator[tuple[int, list[str]]]
 
 
@@ -46,7 +50,7 @@ class _OddLine(NamedTuple):
 def split_lines(layout: Layout, body: Chunk, header: str | None, batch: Batch) -> pa.Table:
     """The used columns and `line`, for each record. Counts the records and rejects those that do not fit."""
     lines = lines_of(body.data)
-    columns, rows = _sliced(layout, lines) if layout.widths else _delimited(layout, lines)
+    columns, rows = _sliced(layout, lines) if layout.widths else _delimited(layout, body.data, lines)
     if b"\\" in body.data:
         columns = {at: pc.if_else(pc.equal(own, DATABASE_NULL), "", own) for at, own in columns.items()}
     fits = np.ones(len(rows), bool)
@@ -58,7 +62,7 @@ def split_lines(layout: Layout, body: Chunk, header: str | None, batch: Batch) -
     is_odd &= ~is_ignored
     is_ignored[is_odd] = _is_ignored(layout, lines.filter(is_odd), header)
     is_interrupted = np.zeros(len(lines), bool)
-    if b"sacct: " in body.data or (b"#" in body.data and b"### " in body.data):
+    if holds(body.data, "sacct: ") or holds(body.data, "### "):
         is_interrupted = flags(pc.match_substring_regex(lines, _INTERRUPTION))
     others = np.flatnonzero(~is_ignored)
     is_odd |= is_interrupted
@@ -104,16 +108,53 @@ def _wanted(layout: Layout) -> set[int]:
     return {*layout.used.values(), *layout.anchors}
 
 
-def _delimited(layout: Layout, lines: pa.Array) -> tuple[dict[int, pa.Array], np.ndarray]:
+def _delimited(layout: Layout, data: bytes, lines: pa.Array) -> _Cells:
+    # Arrow's CSV reader is the quicker way, but it takes one byte as the delimiter and CR as a line end.
+    is_like_csv = len(layout.delimiter.encode()) == 1 and b"\r" not in data
+    columns, rows = _read_as_csv(layout, data, lines) if is_like_csv else _split(layout, lines)
+    if layout.delimiter in (",", ";", "\t") and b'"' in data:
+        is_plain = ~flags(pc.match_substring(lines, '"'))[rows]
+        columns, rows = {at: column.filter(is_plain) for at, column in columns.items()}, rows[is_plain]
+    return {at: _trimmed(column) for at, column in columns.items()}, rows
+
+
+def _read_as_csv(layout: Layout, data: bytes, lines: pa.Array) -> _Cells:
+    is_plain = np.ones(len(lines), bool)
+
+    def leave_out(row: csv.InvalidRow) -> str:
+        is_plain[row.number - 1] = False
+        return "skip"
+
+    names = [str(at) for at in range(len(layout.names))]
+    types = {str(at): pa.string() for at in _wanted(layout)}
+    # A block must hold the longest line, and rows have numbers only without threads.
+    block_size = _BLOCK_BYTES + pc.max(pc.binary_length(lines)).as_py()
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
+        csv.ParseOptions(
+            delimiter=layout.delimiter,
+            quote_char=False,
+            ignore_empty_lines=False,
+            invalid_row_handler=leave_out,
+        ),
+        csv.ConvertOptions(check_utf8=False, column_types=types, include_columns=list(types)),
+    )
+    return {int(name): single(table[name]) for name in types}, np.flatnonzero(is_plain)
+
+
+def _split(layout: Layout, lines: pa.Array) -> _Cells:
     parts = pc.split_pattern(lines, layout.delimiter)
     offsets = parts.offsets.to_numpy()
-    is_plain = np.diff(offsets) == len(layout.names)
-    if layout.delimiter in (",", ";", "\t"):
-        is_plain &= ~flags(pc.match_substring(lines, '"'))
-    rows = np.flatnonzero(is_plain)
-    starts = offsets[rows]
-    columns = {at: parts.values.take(starts + at) for at in _wanted(layout)}
-    return {at: _trimmed(column) for at, column in columns.items()}, rows
+    rows = np.flatnonzero(np.diff(offsets) == len(layout.names))
+    return {at: parts.values.take(offsets[rows] + at) for at in _wanted(layout)}, rows
+
+
+def holds(data: bytes, word: str) -> bool:
+    """As `in`, which takes about three times as long on a chunk."""
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int32))
+    text = pa.StringArray.from_buffers(1, offsets, pa.py_buffer(data))
+    return bool(pc.match_substring_regex(text, re.escape(word))[0].as_py())
 
 
 def _trimmed(column: pa.Array) -> pa.Array:
@@ -121,7 +162,7 @@ def _trimmed(column: pa.Array) -> pa.Array:
     return pc.ascii_trim(column, " ") if data and b" " in data.to_pybytes() else column
 
 
-def _sliced(layout: Layout, lines: pa.Array) -> tuple[dict[int, pa.Array], np.ndarray]:
+def _sliced(layout: Layout, lines: pa.Array) -> _Cells:
     ends = np.cumsum(np.array(layout.widths) + 1) - 1
     full = int(ends[-1]) + 1
     rows = np.flatnonzero(flags(pc.string_is_ascii(lines)) & (pc.binary_length(lines).to_numpy() <= full))

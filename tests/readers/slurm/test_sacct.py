@@ -7,6 +7,7 @@ import pytest
 
 from corehours.accounting.jobs.direct import read_file
 from corehours.core.errors import InputError
+from corehours.readers.driver import file_source, joined, read_batches
 from corehours.readers.slurm.sacct import SacctText
 from tests.support.slurm import JOBS, REFERENCE, SLURM, dump, jobcomp_line, written
 
@@ -210,3 +211,16 @@ def test_a_last_value_that_shows_itself_whole_needs_no_line_end(reading, name, v
     assert [reading(text[: len(text) - cut]).batch.kept for cut in range(len(value))] == [1] + [0] * (
         len(value) - 1
     )
+
+
+@pytest.mark.parametrize("odd_name", ["a|b", "a\rb", "x" * 2**21], ids=["pipe", "CR", "long"])
+def test_odd_lines_in_a_large_dump_move_no_job_to_another_line(tmp_path, odd_name):
+    names = {number: "sim|1" if number % 7 == 0 else "sim" * 400 for number in range(1, 2001)}
+    names[1500] = odd_name
+    text = dump(*({"JobID": str(number), "JobName": name} for number, name in names.items()))
+    source = file_source(written(tmp_path, text.replace("\n1000|", "\n\n1000|")))
+    jobs = joined(batch for batch, _ in read_batches(SacctText, source)).tables["job_records"]
+    assert jobs.select(["job_id", "job_name", "source_line"]).to_pylist() == [
+        {"job_id": str(number), "job_name": name, "source_line": number + 1 + (number >= 1000)}
+        for number, name in names.items()
+    ]
