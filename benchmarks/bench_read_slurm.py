@@ -10,10 +10,13 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
+import msgspec
+
 from benchmarks.harness import Result, measure, measure_python
 from benchmarks.reading import warm_up
 from corehours.readers.driver import file_source, read_batches
 from corehours.readers.registry import recognise
+from corehours.readers.slurm.sacct_shapes import SacctJob
 from tests.support.slurm import SLURM
 
 _READ = "import sys, benchmarks.bench_read_slurm as b; b.read(b.Path(sys.argv[1]))"
@@ -99,6 +102,11 @@ def _load(path: Path) -> None:
     json.loads(path.read_bytes())
 
 
+def _decode(data: bytes) -> None:
+    """Only the fields that the reader wants. It makes no records and checks nothing."""
+    msgspec.json.decode(data, type=dict[str, list[SacctJob]])
+
+
 def _copies_of_capture(path: Path, copies: int) -> int:
     """Returns the number of jobs."""
     document = json.loads(gzip.decompress((SLURM / "v24.11" / "full.json.gz").read_bytes()))
@@ -132,8 +140,9 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     ours, baseline = measure(partial(read, path)), measure(partial(_split, path, " "))
     yield Result("Read jobcomp", ours, records // 6, split, baseline, "100,000 records a second")
     jobs = _copies_of_capture(path, 2 if quick else 200)
-    ours, baseline = measure(partial(read, path)), measure(partial(_load, path))
-    yield Result("Read sacct --json, copies of a capture with 13 kB a job", ours, jobs, "json.load", baseline)
+    ours, baseline = measure(partial(read, path)), measure(partial(_decode, path.read_bytes()))
+    name = "Read sacct --json, copies of a capture with 13 kB a job"
+    yield Result(name, ours, jobs, "msgspec alone", baseline, "25,000 jobs a second")
     _written(path, _json, records // 12, '{"jobs": [\n', "]}")
     ours, baseline = measure(partial(read, path)), measure(partial(_load, path))
     name = "Read sacct --json, one step and 2 kB a job"
