@@ -19,13 +19,14 @@ fields:
     type: number
     unit: GPU h
     description: >
-      The allocated GPUs multiplied by the elapsed time, in GPU-hours. Unlike in usage_daily, a MIG slice counts as a
-      whole GPU. It is null if the number of GPUs is unknown for all runs in the row.
+      The allocated GPUs multiplied by the elapsed time, in GPU-hours. A MIG slice counts as its fraction of a GPU.
+      It is null if the number of GPUs is unknown for all runs in the row.
     constraints: {minimum: 0}
 sql: |
   SELECT cluster, month, account, user_name, queue, state,
     CASE WHEN state IN ('requeued', 'preempted') THEN 'requeued' ELSE 'failed' END AS outcome,
-    count(*) AS runs, sum(num_cores * run_seconds) / 3600 AS core_hours, sum(num_gpus * run_seconds) / 3600 AS gpu_hours
+    count(*) AS runs, sum(num_cores * run_seconds) / 3600 AS core_hours,
+    sum(gpu_equivalents * run_seconds) / 3600 AS gpu_hours
   FROM job_runs
   WHERE start_time IS NOT NULL AND state IN ('failed', 'timeout', 'out_of_memory', 'node_fail', 'requeued', 'preempted')
   GROUP BY cluster, month, account, user_name, queue, state

@@ -57,15 +57,26 @@ def numbers_by_distinct(column: Column, convert: Callable[[str], float | None]) 
 
 def distinct_rows(columns: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns an example for each distinct one of the `count` rows, and each row's index among those."""
-    codes = np.zeros(count, np.int64)
+    codes, possible = np.zeros(count, np.int64), 1
     for column in columns:
-        if count and column.min() != column.max():
-            encoded = pa.array(column).dictionary_encode()
-            combined = codes * len(encoded.dictionary) + encoded.indices.to_numpy()
-            codes = pa.array(combined).dictionary_encode().indices.to_numpy().astype(np.int64)
+        if count and (low := column.min()) != (high := column.max()):
+            # Hashing is the slow part, so small whole numbers serve as they are.
+            is_code = column.dtype.kind == "i" and low >= 0 and high < count
+            own, size = (column, int(high) + 1) if is_code else _numbered(column)
+            if possible * size >= 2**63:
+                codes, possible = _numbered(codes)
+            codes, possible = codes * size + own, possible * size
+    if possible > 1:
+        codes = _numbered(codes)[0]
     examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
     examples[codes] = np.arange(count)
     return examples, codes
+
+
+def _numbered(values: np.ndarray) -> tuple[np.ndarray, int]:
+    """Numbers the distinct values in the order of their first appearance, and counts them."""
+    encoded = pa.array(values).dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
 
 
 def grouped(keys: pa.Table) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,9 @@ from corehours.core.site import Site
 from corehours.core.streams import blocks_of, without_first
 from corehours.store.integrity import is_intact, note_intact
 
-_LEVEL = 6
+# A large file gets the quickest level, which takes a fifth of the time and an eighth more space.
+_LEVEL, _LEVEL_IF_LARGE = 6, 1
+_BLOCKS_IF_LARGE = 16
 _DAMAGED = ".damaged"
 LOST = "its copy in the archive is missing or damaged"
 LOST_REMEDY = (
@@ -51,11 +53,13 @@ def store_segment(folder: Path, blocks: Iterable[bytes]) -> Segment:
     try:
         partial.touch(0o600)
         blocks = iter(blocks)
-        ahead = list(islice(blocks, 2))
-        # Starting the threads costs more than compressing a small file.
-        compressor = zstandard.ZstdCompressor(_LEVEL, write_checksum=True, threads=2 * (len(ahead) > 1))
-        # Told that there is little, it does not set up megabytes of tables.
-        known_size = -1 if len(ahead) > 1 else sum(map(len, ahead))
+        ahead = list(islice(blocks, _BLOCKS_IF_LARGE))
+        if len(ahead) == _BLOCKS_IF_LARGE:
+            level, threads, known_size = _LEVEL_IF_LARGE, 2, -1
+        else:
+            # Told that there is little, it does not set up megabytes of tables.
+            level, threads, known_size = _LEVEL, 0, sum(map(len, ahead))
+        compressor = zstandard.ZstdCompressor(level, write_checksum=True, threads=threads)
         with partial.open("wb") as file, compressor.stream_writer(file, known_size) as writer:
             for block in chain(ahead, blocks):
                 digest.update(block)

@@ -20,6 +20,7 @@ from corehours.store.parquet import SMALL_ROWS, filled_columns, rows_of_parts
 
 # Job numbers are reused, so a fragment is joined only to records that are at most this many months away.
 _FRAGMENT_REACH_MONTHS = 13
+_SUBMIT_SLACK_SECONDS = 2 * 3600
 _ROWS_PER_PART = 2**32
 Span = tuple[float, float]
 
@@ -52,6 +53,14 @@ def _related(month: str, by_month: dict[str, list[Part]]) -> list[Part]:
                 found |= _overlapping(parts, "job_number", fragments)
             related += [part for part in parts if part in found] if found else []
     return related
+
+
+def _submitted_with(parts: list[Part]) -> str:
+    """SQL for the records that may have been submitted when one of these was, whatever the clocks did."""
+    if not (span := _bounds(parts, "submit_time")):
+        return "true"
+    low, high = span[0] - _SUBMIT_SLACK_SECONDS, span[1] + _SUBMIT_SLACK_SECONDS
+    return f"submit_time IS NULL OR submit_time BETWEEN to_timestamp({low}) AND to_timestamp({high})"
 
 
 def _plan(state: State) -> Iterator[Task]:
@@ -118,11 +127,14 @@ def merge_month(
     connection = connect_for_small_work() if is_small else connect()
     records, filled = numbered(own, 0), filled_columns(own + related)
     if related:
-        # The other tasks of an array, which may be huge, are needed only for fragments and task ranges.
-        by_task = "true" if filled & {"event", "task_range"} else "a.task_id IS NOT DISTINCT FROM b.task_id"
+        candidates, by_task = numbered(related, len(own)), "true"
+        # Only fragments and task ranges need an array's other tasks, or jobs submitted at other times.
+        if not filled & {"event", "task_range"}:
+            by_task = "a.task_id IS NOT DISTINCT FROM b.task_id"
+            candidates = f"FROM ({candidates}) WHERE {_submitted_with(own)}"
         connection.execute(f"""
             CREATE TEMP TABLE related AS
-            FROM ({numbered(related, len(own))}) a
+            FROM ({candidates}) a
             SEMI JOIN ({records}) b ON a.job_id = b.job_id AND {by_task}
         """)
         records += " UNION ALL FROM related"

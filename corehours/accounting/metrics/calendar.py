@@ -1,6 +1,6 @@
 """Cuts a period into stretches of days within which no grouping by time and no organisation changes."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
@@ -63,18 +63,26 @@ class Calendar:
         places = {labels: place for place, labels in enumerate(self.groups)}
         # The end of the last kept stretch, by group and in all. A row that began before it has counted.
         last_in_group: dict[int, float] = {}
-        rows, last = [], float("-inf")
-        for index, one in enumerate(self.stretches):
+        groups, group_before, before, last = [], [], [], float("-inf")
+        for one in self.stretches:
             place = None if one.labels is None else places[one.labels]
-            before = last_in_group.get(place, float("-inf")) if place is not None else last
-            times = (f"'{time}'::DOUBLE" for time in (one.low, one.high, before, last))
-            more = (_number(None if place is None else values[place]) for values in further.values())
-            group = "NULL::INT" if place is None else place
-            rows.append(f"({index}, {group}, DATE '{one.first}', {', '.join([*times, *more])})")
+            groups.append(place)
+            group_before.append(last if place is None else last_in_group.get(place, float("-inf")))
+            before.append(last)
             if place is not None:
                 last = last_in_group[place] = one.high
-        names = ["_stretch", "_group", "_day", "_low", "_high", "_group_before", "_before", *further]
-        return f"FROM (VALUES {', '.join(rows)}) AS stretches({', '.join(names)})"
+        columns = {
+            "_stretch": _column(range(len(groups)), "INT"),
+            "_group": _column(groups, "INT"),
+            "_day": _column((one.first for one in self.stretches), "DATE"),
+            "_low": _column((one.low for one in self.stretches), "DOUBLE"),
+            "_high": _column((one.high for one in self.stretches), "DOUBLE"),
+            "_group_before": _column(group_before, "DOUBLE"),
+            "_before": _column(before, "DOUBLE"),
+        }
+        for name, values in further.items():
+            columns[name] = _column((None if place is None else values[place] for place in groups), "DOUBLE")
+        return "SELECT " + ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
 
     def slots_sql(self) -> str:
         """Finds an instant's stretch by a join on whole numbers, which is much quicker than a time zone."""
@@ -94,13 +102,16 @@ class Calendar:
         """
 
     def labels_sql(self, names: Sequence[str]) -> str:
-        rows = (", ".join([str(place), *map(_label, labels)]) for place, labels in enumerate(self.groups))
-        return f"FROM (VALUES ({'), ('.join(rows)})) AS labels({', '.join(['_group', *names])})"
+        columns = [f"{_column(range(len(self.groups)), 'INT')} AS _group"]
+        for name, labels in zip(names, zip(*self.groups, strict=True), strict=True):
+            if isinstance(labels[0], date):
+                columns.append(f"{_column(labels, 'DATE')} AS {name}")
+            else:
+                columns.append(f"unnest([{', '.join(map(literal, labels))}]) AS {name}")
+        return f"SELECT {', '.join(columns)}"
 
 
-def _number(value: float | None) -> str:
-    return "NULL::DOUBLE" if value is None else f"{value!r}::DOUBLE"
-
-
-def _label(value: date | str) -> str:
-    return f"DATE '{value}'" if isinstance(value, date) else literal(value)
+def _column(values: Iterable[float | date | None], kind: str) -> str:
+    """As one text, because DuckDB takes longer to parse a year of VALUES than to answer most questions."""
+    texts = ("NULL" if value is None else str(value) for value in values)
+    return f"unnest('[{', '.join(texts)}]'::{kind}[])"

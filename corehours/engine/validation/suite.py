@@ -19,6 +19,7 @@ from corehours.schemas import Contract
 
 # Nearly every row has a value of its own, so categories would only cost time.
 _DISTINCT_TEXT = ("run_id", "job_id")
+_NOT_NULL = "ExpectColumnValuesToNotBeNull"
 _OF_KEYS = {"ExpectColumnValuesToBeUnique", "ExpectCompoundColumnsToBeUnique"}
 # Great Expectations works in the context that was made last, whichever thread made it.
 _CONTEXT_LOCK = threading.Lock()
@@ -114,9 +115,7 @@ def _batch_definition(context: Any, name: str) -> Any:
 def _with_numbered_ids(table: pa.Table, rules: list[Rule]) -> pa.Table:
     """The text of ids is slow to hash, so numbers stand in for it where the rules cannot tell."""
     for name in set(_DISTINCT_TEXT).intersection(table.column_names):
-        asked = {rule.expectation for rule in rules if name in rule.columns} - {
-            "ExpectColumnValuesToNotBeNull"
-        }
+        asked = {rule.expectation for rule in rules if name in rule.columns} - {_NOT_NULL}
         if pa.types.is_string(table[name].type) and asked <= _OF_KEYS:
             numbers = (
                 single(table[name]).dictionary_encode().indices if asked else pc.binary_length(table[name])
@@ -125,9 +124,16 @@ def _with_numbered_ids(table: pa.Table, rules: list[Rule]) -> pa.Table:
     return table
 
 
+def _can_be_broken(rule: Rule, table: pa.Table) -> bool:
+    """A rule on values passes every null, and each expectation costs time even on an empty column."""
+    if rule.expectation in (_NOT_NULL, *_OF_KEYS):
+        return True
+    return all(table[name].null_count < table.num_rows for name in rule.columns)
+
+
 def find_failures(contract: Contract, table: pa.Table) -> list[Failure]:
     """The rows that break each of the contract's rules."""
-    rules = rules_of(contract)
+    rules = [rule for rule in rules_of(contract) if _can_be_broken(rule, table)]
     if not rules or not table.num_rows:
         return []
     # Great Expectations hashes the frame, which is slow for text, so it gets only what it checks.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
@@ -85,6 +86,8 @@ def read_instants(cells: pa.Array, order_for: DateOrder, timezone: str) -> list[
 
 
 def read_times(cells: pa.Array, order_for: DateOrder) -> Times:
+    if (seconds := _plain_iso(cells)) is not None:
+        return Times(seconds, np.zeros(len(cells), bool), np.zeros(len(cells), bool))
     times = Times(np.full(len(cells), np.nan), np.zeros(len(cells), bool), np.zeros(len(cells), bool))
     rest = np.flatnonzero(flags(cells.is_valid()))
     for pattern, zone in ((_ISO + "$", None), (_ISO + _ISO_OFFSET, "UTC")):
@@ -111,6 +114,14 @@ def read_times(cells: pa.Array, order_for: DateOrder) -> Times:
         times.is_exact[counted] = ~times.is_day_number[counted]
         times.seconds[spelt], times.is_exact[spelt] = _from_spellings(cells.take(spelt), order_for)
     return times
+
+
+def _plain_iso(cells: pa.Array) -> np.ndarray | None:
+    """Reads a column in which every time is like 2026-03-14T13:05:00, without a slow pattern."""
+    if pc.all(pc.equal(pc.binary_length(cells), len("2026-03-14T13:05:00"))).as_py():
+        with suppress(pa.ArrowInvalid):
+            return epochs(cells.cast(pa.timestamp("us")))
+    return None
 
 
 def typed_times(cells: pa.Array) -> Times:
