@@ -5,7 +5,7 @@ from corehours.core.site import Site
 from corehours.schemas import view_contracts
 from corehours.store.views import open_published
 from tests.support.questions import DROP, FORMULA, questions_site
-from tests.support.sites import build, one, query
+from tests.support.sites import build, make_site, one, one_cluster, query
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +57,16 @@ def test_lost_hours_and_licences(site):
     ]
     licences = query(site, "SELECT license, runs, license_hours FROM license_use ORDER BY 1")
     assert licences == [("lint", 1, 1), ("vcs", 2, 3)]
+
+
+def test_a_lost_slice_counts_as_its_fraction_of_a_gpu(tmp_path):
+    header = (
+        "job_id,num_cores,num_hosts,max_mem_gb,submit_time,start_time,finish_time,state,num_gpus,gpu_model"
+    )
+    job = "1,1,1,1,2026-01-05T00:00:00,2026-01-05T00:00:00,2026-01-05T07:00:00,failed,1,a100_3g.20gb"
+    (tmp_path / "jobs.csv").write_text(f"{header}\n{job}\n")
+    build(make_site(tmp_path, one_cluster("csv", "jobs.csv")))
+    assert one(tmp_path, "SELECT gpu_hours FROM lost_hours") == pytest.approx(3)
 
 
 def test_shares_and_costs_add_up(site):
