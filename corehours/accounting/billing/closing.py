@@ -18,6 +18,7 @@ from corehours.core.errors import ConfigError
 from corehours.core.months import describe_months, local_time, month_span
 from corehours.core.site import Site
 from corehours.store.catalogue import Catalogue
+from corehours.store.erasures import load_erasures
 from corehours.store.views import open_published, require_published
 
 
@@ -38,7 +39,8 @@ def review(site: Site, month: str) -> Review:
     settings, tables = site.settings, require_published(site)
     require_rates(site)
     charges = MonthlyCharges(site, month, tables)
-    obstacles, warnings = adjustment_problems(settings, tables), list(_charge_warnings(charges, tables))
+    obstacles = adjustment_problems(settings, tables, load_erasures(site).without_active())
+    warnings = list(_charge_warnings(charges, tables))
     obstacles += map(str, load_organisation(settings.organisation, tables.parts("usage_daily")).problems)
     obstacles += load_aliases(settings).problems
     obstacles += load_funds(settings, Spellings(tables.parts("usage_daily"))).problems

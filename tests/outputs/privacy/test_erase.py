@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from corehours.accounting.billing.closing import close_month
+from corehours.accounting.billing.closing import close_month, review
 from corehours.core.site import Site
 from corehours.outputs.mail.record import mail_folder
 from corehours.readers.erasing import Chosen
@@ -166,6 +166,18 @@ def test_a_rate_or_budget_for_an_erased_account_says_what_to_write(tmp_path):
     pseudonym = one(tmp_path, "SELECT account FROM job_runs")
     assert f"rates[2]: its account was erased and is now {pseudonym}; write that there" in said
     assert f"budgets[1]: its account was erased and is now {pseudonym}; write that there" in said
+
+
+def test_closing_says_what_to_write_in_an_adjustment_for_an_erased_account(tmp_path):
+    (tmp_path / "adjustments.csv").write_text(
+        "action,account,month,amount,reason\ncredit,zebedee,2015-02,5,x\n"
+    )
+    more = f'{RATES}[billing]\nadjustments = "adjustments.csv"\n'
+    site(tmp_path, [JOBS[3].replace("|lab|", "|zebedee|")], more=more)
+    erase(tmp_path, "zebedee", "--with-account")
+    pseudonym = one(tmp_path, "SELECT account FROM job_runs")
+    obstacles = review(Site.locate(tmp_path), "2015-02").obstacles
+    assert any(f"its account was erased and is now {pseudonym}" in text for text in obstacles), obstacles
 
 
 def test_a_name_that_is_a_columns_title_is_refused(tmp_path):
