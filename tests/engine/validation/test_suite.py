@@ -47,6 +47,12 @@ def test_good_rows_have_no_failures():
     assert find_failures(RULES, pa.Table.from_pylist([GOOD, GOOD | {"b": None, "other": None}])) == []
 
 
+def test_a_column_that_is_empty_throughout_fails_only_if_it_is_required():
+    table = pa.Table.from_pylist([GOOD, GOOD | {"a": None, "c": None, "d": 6}]).slice(1)
+    found = [failure.reasons(table) for failure in find_failures(RULES, table)]
+    assert found == [["a is empty"], ["d is 6; it must be at most 5"]]
+
+
 def test_not_a_number_counts_as_empty():
     rules = Contract("things", "", "table", (Field("b", "number", "", required=True),))
     (failure,) = find_failures(rules, pa.table({"b": [1.0, float("nan")]}))
