@@ -66,7 +66,9 @@ def _gone_from(old: Part, new: list[Part]) -> pa.Table:
 
 
 def _without(runs: pa.Table, parts: list[Part]) -> pa.Table:
-    for part in parts if runs.num_rows else ():
+    for part in parts:
+        if not runs.num_rows:
+            break
         present = read_parts("job_runs", [part], ["run_id"])["run_id"].combine_chunks()
         runs = runs.filter(pc.invert(pc.is_in(runs["run_id"], present)))
     return runs

@@ -52,9 +52,10 @@ class Spans(NamedTuple):
     def windows(self, edges: np.ndarray) -> list[np.ndarray]:
         """Cuts the edges into adjoining ranges, in each of which about a batch of rows begins."""
         groups = []
-        for part in self.parts if sum(part.rows for part in self.parts) > BATCH_ROWS else ():
-            with opened(part) as file:
-                groups += self._row_groups(file, edges)
+        if sum(part.rows for part in self.parts) > BATCH_ROWS:
+            for part in self.parts:
+                with opened(part) as file:
+                    groups += self._row_groups(file, edges)
         cuts, rows = {0, len(edges) - 1}, 0
         for group in sorted(groups, key=lambda group: group.first_start):
             if group.first_start >= edges[0]:

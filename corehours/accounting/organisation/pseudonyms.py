@@ -96,7 +96,9 @@ def renamed(column: Column, names: Mapping[str, str]) -> Column:
 
 def with_names(rows: pa.Table, names: Mapping[str, str]) -> pa.Table:
     """Renames users in runs, balances, share trees and the scheduler's reports."""
-    for at, column in enumerate(rows.column_names if names else ()):
+    if not names:
+        return rows
+    for at, column in enumerate(rows.column_names):
         if column == "path":
             in_paths = {child_path(ROOT, old)[1:]: child_path(ROOT, new)[1:] for old, new in names.items()}
             values = by_distinct(rows[column], partial(_renamed_path, in_paths), pa.string())

@@ -83,8 +83,9 @@ def resource_usage_by(
             keys += ["pool"] if is_of_cluster and "cluster" not in keys and cluster is None else []
         use = ResourceUse(resource, days, name, cluster)
         figures = resource_figures(connection, use, keys)
-        for row in figures.rows if "hour" in keys else ():
-            row["hour"] = row["hour"].replace(tzinfo=UTC).astimezone(ZoneInfo(tables.zone))
+        if "hour" in keys:
+            for row in figures.rows:
+                row["hour"] = row["hour"].replace(tzinfo=UTC).astimezone(ZoneInfo(tables.zone))
         return figures, [
             *_notes(figures, resource, shared_licenses(site.settings)),
             *_unnamed_gpus(connection, use, keys),

@@ -81,10 +81,11 @@ def reconcile(
                 f"the site has read no totals{f' for {month}' if month else ''}; name a file from sreport or "
                 "qacct, or install the script of `corehours collector` again"
             )
-        for report in reports if first or last else ():
-            if report.kind != "qacct":
-                raise ConfigError(f"{report.file} states its own period, so it takes no --from or --to")
-            report.start, report.end = parse_window(first, last, state.zone)
+        if first or last:
+            for report in reports:
+                if report.kind != "qacct":
+                    raise ConfigError(f"{report.file} states its own period, so it takes no --from or --to")
+                report.start, report.end = parse_window(first, last, state.zone)
         results = [compare(state, report) for report in reports]
 
     everything = [one for comparisons in results for one in comparisons]

@@ -91,8 +91,10 @@ class Edit:
 
     @cached_property
     def names(self) -> dict[bytes, bytes]:
+        if not self.erasures.people:
+            return {}
         found: dict[bytes, bytes] = {}
-        for block in in_blocks(islice(self.lines(), self.first_new, None)) if self.erasures.people else ():
+        for block in in_blocks(islice(self.lines(), self.first_new, None)):
             found |= self.erasures.found_in(block.replace(FOLD, b"") + block if FOLD in block else block)
         return found if any(old != new for old, new in found.items()) else {}
 

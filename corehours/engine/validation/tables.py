@@ -43,10 +43,9 @@ def validate_files(
     table: str, groups: list[list[Part]], site_file: Path | None, shape: Contract
 ) -> list[MonthResult]:
     """Runs the contract's suite and the site's on each group of files. `shape` has the site's columns."""
-    rules = rules_of(contract(table))
     sizes = [sum(part.rows for part in parts) for parts in groups]
     unmet: list[list[Unmet]] = [[] for _ in groups]
-    for batch in _batches(sizes) if rules else ():
+    for batch in _batches(sizes):
         parts = [part for number in batch for part in groups[number]]
         for own, rule, count, first in _broken_rules(table, parts, [sizes[number] for number in batch]):
             detail = f"{count:,} of {sizes[batch[own]]:,} rows; in the first, {first}"
@@ -62,7 +61,8 @@ def validate_files(
 
 def _broken_rules(table: str, parts: list[Part], sizes: list[int]) -> Iterator[tuple[int, Rule, int, str]]:
     """The place of a group among `sizes`, a rule that it breaks, in how many rows, and how in the first."""
-    rules = rules_of(contract(table))
+    if not (rules := rules_of(contract(table))):
+        return
     # By group and rule, each piece's first bad row, its reason and the number of bad rows.
     found: dict[tuple[int, int], list[tuple[int, str, int]]] = defaultdict(list)
     for places, rows in pieces_of(table, parts, checked_columns(rules)):

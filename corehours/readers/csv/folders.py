@@ -17,8 +17,10 @@ _NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__", "NULL")
 
 def folder_columns(path: str) -> dict[str, str | None]:
     """From the folders such as account=physics that are directly above the file."""
+    if "=" not in path:
+        return {}
     found: dict[str, str | None] = {}
-    for folder in reversed(PurePath(path).parts[:-1] if "=" in path else ()):
+    for folder in reversed(PurePath(path).parts[:-1]):
         if not (match := re.fullmatch(r"([\w%. -]+)=(.*)", folder)):
             break
         found.setdefault(unquote(match[1]), None if match[2] in _NO_VALUE else unquote(match[2]))

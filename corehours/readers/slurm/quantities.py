@@ -55,10 +55,10 @@ def count(text: str) -> float | None:
     return float(round(float(match[1]) * 1024 ** _POWERS.get(match[2], 0))) if match else None
 
 
-def gigabytes(text: str, bare_unit: str = "M") -> float | None:
-    """Reads a size in GiB. A number with no suffix is in `bare_unit`; an empty one means bytes."""
+def gigabytes(text: str) -> float | None:
+    """Reads a size in GiB. A number with no suffix is in MiB."""
     match = _SIZE.fullmatch(text.strip())
-    return float(match[1]) * 1024.0 ** (_POWERS.get(match[2] or bare_unit, 0) - 3) if match else None
+    return float(match[1]) * 1024.0 ** (_POWERS.get(match[2] or "M", 0) - 3) if match else None
 
 
 class MemoryRequest(NamedTuple):
