@@ -73,7 +73,9 @@ def explain(history: ShareHistory, ledger: UsageLedger, user: str) -> list[Expla
         known = {payer.user for payer in ledger.payers} | {n.name for n in layout.nodes if n.kind == "user"}
         close = difflib.get_close_matches(user, known - {user}, 1)
         hint = f"; did you mean {close[0]!r}?" if close and user not in known else ""
-        hint = hint or _deletion(history, user, ledger.time)
+        if any(len(_runs_of(user, part, ["user_name"])) for part in history.sources.parts("job_runs")):
+            hint = "; the user has jobs, so try a time when one of them ran"
+        hint = _deletion(history, user, ledger.time) or hint
         raise ConfigError(f"{user!r} has no usage and no node in {history.cluster}'s tree at that time{hint}")
     jobs = _jobs_by_path(history, ledger, user)
     heaviest_first = sorted(nodes, key=lambda node: (-state.usage[node], node))

@@ -92,6 +92,8 @@ def _explain(path: Path, text: str, error: Mapping[str, Any], model: type[BaseMo
         close = difflib.get_close_matches(str(location[-1]), sorted(set(_keys(model))), 1)
         if close == [location[-1]]:
             cause = "this setting belongs in another section"
+            if model is Settings and location[-1] in Settings.model_fields:
+                cause = "this setting does not belong in this section; move it above the first [section]"
         else:
             cause = f"no such setting; did you mean {close[0]}?" if close else "no such setting"
     elif error["type"] == "missing":

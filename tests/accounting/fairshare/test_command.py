@@ -86,6 +86,7 @@ def test_times_outside_the_logs(site):
     ("arguments", "message"),
     [
         (["--explain", "anne"], "did you mean 'ann'"),
+        (["--explain", "eve", "--at", "1999-01-01"], "the user has jobs, so try a time when"),
         (["--shares", "physic=2"], "did you mean /physics"),
         (["--shares", "physics=-2"], "such as physics/ann=20"),
         (["--half-life", "7"], "a number and a unit"),

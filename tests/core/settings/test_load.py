@@ -18,6 +18,10 @@ CLUSTER = '[clusters.a]\nscheduler = "slurm"\nfiles = ["x"]\n'
             CLUSTER + "max_fields = 4\n",
             "line 4: clusters.a.max_fields: this setting belongs in another section",
         ),
+        (
+            CLUSTER + 'organisation = "units.csv"\n',
+            "line 4: clusters.a.organisation: this setting does not belong in this section; move it above",
+        ),
         (CLUSTER.replace("slurm", "sge"), "line 2: clusters.a.scheduler: Input should be 'slurm', 'pbs'"),
         ('\n[clusters.a]\nscheduler = "pbs"\n', "line 2: clusters.a.files: this setting is required"),
         (
