@@ -8,10 +8,9 @@ import typer
 
 from corehours.cli import application, reference
 from tests.support.files import DEMO_CAPTURES, ROOT, examples
+from tests.support.manual import PAGES
 from tests.support.sites import command
 from tests.support.traces import swf_line
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize("name", ["commands.md", "settings.md", "metrics.md", "tables.md"])

@@ -12,10 +12,10 @@ import pytest
 
 from tests.support.files import ROOT, examples
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
+from tests.support.manual import not_printed
 from tests.support.sites import build, csv_site
 
 EXAMPLE = ROOT / "examples" / "tally"
-MARCH = JANUARY + 70 * DAY
 
 
 def test_the_manual_shows_the_code_of_the_example():
@@ -50,30 +50,29 @@ def test_it_adds_a_scheduler_a_table_and_a_copy_to_a_built_site_and_they_outlive
         assert done.returncode == 0, done.stderr
         return done.stdout + done.stderr
 
-    (site / "tally.log").write_text(
-        f"TALLY 7 ann {MARCH} {MARCH + 3600} 4 completed\n"
-        "TALLY oops\n"
-        f"TALLY 8 bob {MARCH} {MARCH + 1800} 3 failed\n"
-        f"TALLY 9 bob {MARCH} {MARCH + 7200} 1 failed\n"
-    )
+    log, shown = examples("plugins.md", "text")
+    (site / "tally.log").write_text(log.replace("\n", "\nTALLY oops\n", 1))
     with (site / "corehours.toml").open("a") as settings:
-        settings.write('[clusters.t]\nscheduler = "tally"\nfiles = "tally.log"\n')
+        settings.write('[clusters.tally]\nscheduler = "tally"\nfiles = "tally.log"\n')
         settings.write(examples("plugins.md", "toml")[1])
     # The site's own file is not read again.
     assert "Read 4 records from 1 file" in corehours("run", "--workers", "2")
+    assert not not_printed(shown, corehours("sql", "FROM runs_by_state"))
 
     counts = [
         ("c", "2026-01", "completed", 2),
         ("c", "2026-02", "completed", 1),
-        ("t", "2026-03", "completed", 1),
-        ("t", "2026-03", "failed", 2),
+        ("tally", "2026-03", "completed", 1),
+        ("tally", "2026-03", "failed", 2),
     ]
     with duckdb.connect(site / "warehouse/corehours.duckdb", read_only=True) as tables:
         assert (
             tables.sql("SELECT cluster, month, state, runs FROM runs_by_state ORDER BY ALL").fetchall()
             == counts
         )
-        hours = "SELECT user_name, sum(core_hours) FROM usage_daily WHERE cluster = 't' GROUP BY 1 ORDER BY 1"
+        hours = (
+            "SELECT user_name, sum(core_hours) FROM usage_daily WHERE cluster = 'tally' GROUP BY 1 ORDER BY 1"
+        )
         assert tables.sql(hours).fetchall() == [("ann", 4 * 1), ("bob", 3 * 0.5 + 1 * 2)]
         assert tables.sql("SELECT source_line, text FROM rejected_records").fetchall() == [(2, "TALLY oops")]
     assert [tuple(row.values()) for row in json.loads((site / "states.json").read_text())] == counts

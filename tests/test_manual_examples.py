@@ -15,16 +15,13 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from tests.support.files import ROOT, examples
+from corehours.schemas import contract
+from tests.support.delta import limit_to, publish
+from tests.support.files import DEMO_CAPTURES, ROOT, examples
+from tests.support.manual import BLOCK, PAGES, blocks, not_printed
 from tests.support.sites import command, query
 
 pytestmark = pytest.mark.deep
-BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))
-    if "```console" in page.read_text()
-]
 
 
 @pytest.fixture(scope="module")
@@ -77,15 +74,16 @@ def printed_by(line, demo):
     return done.err + done.out
 
 
-def is_shown(line, printed):
-    pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
-    return re.search(rf"(?<!\S){pattern}(?!\S)", " ".join(printed.split()))
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "console")], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_the_examples_print_what_the_page_shows(page, demo, tmp_path, monkeypatch):
     text, wrong = page.read_text(), []
-    if "$ corehours demo\n" not in text:
+    if page == ROOT / "docs/aliases.md":
+        # An alias rebuilds all history, so only the cluster that the page asks about is kept.
+        shutil.copytree(demo[0] / "dumps/alder", tmp_path / "dumps/alder")
+        shutil.copy(DEMO_CAPTURES / "alder/cluster.toml", tmp_path / "corehours.toml")
+    elif "$ corehours demo\n" not in text:
         shutil.copytree(demo[0], tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     for language, title, body in BLOCK.findall(text):
@@ -94,9 +92,9 @@ def test_the_examples_print_what_the_page_shows(page, demo, tmp_path, monkeypatc
         elif language == "console":
             assert body.startswith("$ "), body
             for example in re.split(r"(?m)^\$ ", body.replace("\\\n", " "))[1:]:
-                line, *shown = example.splitlines()
+                line, _, shown = example.partition("\n")
                 printed = printed_by(line, demo)
-                if missing := [one for one in shown if one.strip(". ") and not is_shown(one, printed)]:
+                if missing := not_printed(shown, printed):
                     wrong.append("\n".join([f"$ {line}", printed[:4000], "It does not print:", *missing]))
     assert not wrong, "\n\n".join(wrong)
 
@@ -107,3 +105,28 @@ def test_the_examples_print_what_the_page_shows(page, demo, tmp_path, monkeypatc
 def test_the_queries_find_rows(page, demo):
     (block,) = examples(f"{page}.md", "sql")
     assert all(query(demo[0], statement) for statement in block.split(";") if statement.strip())
+
+
+def test_the_replacements_for_old_reports_run(demo):
+    lines = re.findall(r"`corehours (usage --[^`]+)`", (ROOT / "docs/move-from-xdmod.md").read_text())
+    assert lines
+    for line in lines:
+        assert command(*line.split(), "--site", demo[0], "--format", "json").json, line
+
+
+def test_the_python_examples_print_what_the_pages_show(demo, tmp_path, monkeypatch, capsys):
+    def run(page, *code):
+        names = {}
+        capsys.readouterr()
+        exec("\n".join(code), names)
+        assert capsys.readouterr().out == "".join(examples(page, "text")), page
+        return names
+
+    monkeypatch.chdir(demo[0])
+    # The page's first example needs a dump of its own, so test_docs.py runs it.
+    run("python.md", "import corehours", *examples("python.md", "python")[1:])
+    assert len(run("bi.md", *examples("bi.md", "python"))["costs"])
+    monkeypatch.chdir(shutil.copytree(demo[0], tmp_path / "demo"))
+    limit_to({name: contract(name) for name in ("usage_daily", "charges")}, monkeypatch.setattr)
+    publish(Path.cwd(), Path.cwd() / "lake")
+    assert len(run("delta.md", *examples("delta.md", "python"))["charges"])

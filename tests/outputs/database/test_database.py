@@ -23,6 +23,7 @@ from corehours.schemas.arrow import arrow_type
 from corehours.store import catalogue
 from corehours.store.views import open_published
 from tests.support.cookbook import cookbook
+from tests.support.files import examples
 from tests.support.postgres import PASSWORD, execute, postgres_programs, postgres_server
 from tests.support.questions import (
     AWKWARD,
@@ -290,6 +291,14 @@ def test_a_role_that_owns_only_our_schema_can_publish_and_refills_a_dropped_tabl
     assert execute(
         url, "SELECT sum(core_hours) FROM usage_by_organisation WHERE cluster = 'c' AND level = 1"
     ) == [(31,)]
+
+
+def test_the_roles_of_the_manual_can_publish_and_read(nights, url):
+    (roles,) = examples("bi.md", "sql")
+    # Roles belong to the whole server, and another test has an analyst.
+    execute(url, roles.replace("...", PASSWORD).replace("analyst", "viewer"))
+    copy_to_database(nights[0], url.replace("admin", "corehours"))
+    assert execute(url.replace("admin", "viewer"), TOTALS) == execute(url, TOTALS)
 
 
 def test_a_refused_login_fails_the_run_after_all_else_and_the_next_run_catches_up(tmp_path, url, monkeypatch):

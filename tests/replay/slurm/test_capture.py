@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from tests.support.files import DEMO_CAPTURES
+from tests.support.files import DEMO_CAPTURES, examples
 from tests.support.larch import captured, expected_rows, larch_site
+from tests.support.manual import not_printed
 from tests.support.sites import build, command, make_site, query
 
 FILES = (
@@ -32,6 +33,14 @@ def replayed(*arguments):
     done = command("replay", *arguments, "--format", "json")
     assert done.code == 0, done.err
     return json.loads(done.out)
+
+
+def assert_as_in_the_manual(page, site):
+    assert examples(page, "text")
+    for block in examples(page, "text"):
+        line, _, shown = block.partition("\n")
+        done = command(*line.removeprefix("$ corehours ").split(), "--site", site)
+        assert done.code == 0 and not not_printed(shown, done.err + done.out), done.err + done.out
 
 
 def real_wait(run, partition):
@@ -61,6 +70,11 @@ def test_the_waits_are_near_the_real_ones(site, what_if, run, tolerance):
         assert row["lowest_mean_wait_seconds"] < row["mean_wait_seconds"] < row["highest_mean_wait_seconds"]
     assert (overall["jobs"], overall["never_started"]) == (347, 0)
     assert (overall["nodes"], overall["gpus"]) == ((14, 16) if run == "base" else (16, 24))
+
+
+def test_the_manual_shows_what_is_printed(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_as_in_the_manual("replay-slurm.md", site)
 
 
 def test_the_first_jobs_for_any_gpu_get_the_nodes_that_slurm_gave(site):
@@ -157,6 +171,7 @@ def test_no_job_runs_into_a_reservation(tmp_path):
         tmp_path, "SELECT mean_wait_seconds, recorded_mean_wait_seconds FROM replay_results"
     )
     assert wait == pytest.approx(recorded, abs=15)
+    assert_as_in_the_manual("why-is-my-job-waiting.md", tmp_path)
 
 
 def test_a_what_if_that_shuts_jobs_out_does_not_pass_for_a_gain(site, tmp_path):
