@@ -1,5 +1,6 @@
 """A site whose months count as large, beside the same site read whole and run by run."""
 
+import gc
 import re
 from dataclasses import replace
 from datetime import date
@@ -9,12 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from corehours.accounting.fairshare.runs import RunBatch
+from corehours.accounting.fairshare.steps import DAILY
 from corehours.accounting.metrics import steps
 from corehours.accounting.metrics.query import Question, ask
 from corehours.accounting.metrics.summaries import SUMMARIES
 from corehours.accounting.metrics.viewer import EVERYONE, Viewer, ViewerTables
 from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 from corehours.core.site import Site
+from corehours.engine.build import run_task
+from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.health import examine
 from corehours.outputs.report.build import write_report
 from corehours.store import encoding, spans
@@ -69,6 +74,18 @@ def test_months_that_are_read_in_batches_give_the_same_tables(sites):
     assert all(whole[name] for name in ("fairshare_daily", "resource_daily", "queue_resource_hourly"))
     for name, rows in whole.items():
         assert_same(*([tuple(row.values()) for row in table] for table in (large[name], rows)))
+
+
+def test_fair_share_lets_go_of_a_months_runs_without_the_garbage_collector(sites, tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "BATCH_ROWS", 200)
+    task = next(iter(DAILY.plan(Workspace(sites[1]).state)))
+    gc.collect()
+    gc.disable()
+    try:
+        assert run_task(DAILY.tables, tmp_path, task)
+        assert not [one for one in gc.get_objects() if type(one) is RunBatch]
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("days", [None, (date(2026, 1, 20), date(2026, 3, 28))])

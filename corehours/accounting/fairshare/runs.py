@@ -54,34 +54,36 @@ class RunBatch:
         return self._rates[1]
 
 
+def _batches(tables: Iterable[pa.Table], period: Period) -> Iterator[RunBatch]:
+    """Not a method, since an object that keeps its own generator is freed only by the garbage collector."""
+    span, held = (period.start, period.end), list[pa.Table]()
+    for table in tables:
+        if (inside := RunBatch(table, *span).table).num_rows:
+            held.append(inside)
+        if sum(map(len, held)) >= spans.BATCH_ROWS:
+            yield RunBatch(pa.concat_tables(held), *span)
+            held = []
+    if held:
+        yield RunBatch(pa.concat_tables(held), *span)
+
+
 class PeriodRuns:
     """If the runs fill several batches, `read` is called twice: first only to find the payers."""
 
     def __init__(
         self, read: Callable[[], Iterable[pa.Table]], period: Period, rules: Sequence[Rules]
     ) -> None:
-        self._period, self._held = period, list[RunBatch]()
+        self._held: list[RunBatch] = []
         self.payer_names: list[pa.Array] = []
         first_starts: list[float] = []
-        for batch in self._batches(read()):
+        for batch in _batches(read(), period):
             self._held = [] if first_starts else [batch]
             first_starts.append(batch.starts.min())
             self.payer_names += [batch.payers(one).dictionary for one in rules]
         self.first_start: float = min(first_starts, default=period.end)
         # For each batch that is still to be read, last first: the earliest start in it or after it.
         self._due = [] if self._held else np.minimum.accumulate(first_starts[::-1]).tolist()
-        self._unread = self._batches(read()) if self._due else iter(())
-
-    def _batches(self, tables: Iterable[pa.Table]) -> Iterator[RunBatch]:
-        span, held = (self._period.start, self._period.end), list[pa.Table]()
-        for table in tables:
-            if (inside := RunBatch(table, *span).table).num_rows:
-                held.append(inside)
-            if sum(map(len, held)) >= spans.BATCH_ROWS:
-                yield RunBatch(pa.concat_tables(held), *span)
-                held = []
-        if held:
-            yield RunBatch(pa.concat_tables(held), *span)
+        self._unread = _batches(read(), period) if self._due else iter(())
 
     def until(self, time: float) -> Iterator[RunBatch]:
         """Yields all runs that start by `time`. Those that have ended by then may be dropped afterwards."""
