@@ -40,7 +40,9 @@ def _parsed(path: Path, text: str) -> dict[str, Any]:
     try:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        is_repeat = str(error).startswith(("Cannot declare", "Cannot overwrite"))
+        remedy = "; a section or a setting may appear only once, so join the two" if is_repeat else ""
+        raise ConfigError(f"{path}: not valid TOML: {error}{remedy}") from None
     except (RecursionError, ValueError) as error:
         # tomllib gives no line for these, so we search for the fewest lines that make it fail.
         lines = text.split("\n")

@@ -29,6 +29,7 @@ CLUSTER = '[clusters.a]\nscheduler = "slurm"\nfiles = ["x"]\n'
             "line 3: clusters.a.files[1].timezone: 'Mars'",
         ),
         (CLUSTER + "cores = four\n", "not valid TOML: Invalid value (at line 4"),
+        (CLUSTER + CLUSTER, "a section or a setting may appear only once"),
         ("", "names no cluster"),
         pytest.param(
             CLUSTER + f"cores = {'[' * 2000}{']' * 2000}\n#\n", "line 4: the TOML is nested", id="lists"
