@@ -115,6 +115,7 @@ fields:
     unit: s
     description: >
       The limit on the job's run time, in seconds. It is null if the job has no limit or the limit is unknown.
+    constraints: {minimum: 0}
   - name: num_cores
     type: integer
     unit: cores
@@ -154,6 +155,7 @@ fields:
     description: >
       The measured peak memory of the run, in GiB. For Slurm, it is the sum over the tasks of the largest step, and the
       input file gets a warning if it does not give that sum. It is null if memory was not measured.
+    constraints: {minimum: 0}
   - name: cpu_seconds
     type: number
     unit: s
@@ -165,12 +167,14 @@ fields:
     description: >
       The run's memory use multiplied by time, as the scheduler recorded it, in GiB-seconds. It is null if the record
       does not give it.
+    constraints: {minimum: 0}
   - name: io_gb
     type: number
     unit: GiB
     description: >
       The amount of data that the run transferred, as the scheduler recorded it, in GiB. It is null if the record does
       not give it.
+    constraints: {minimum: 0}
   - name: exit_status
     type: integer
     description: The job's exit code. It is null if the record does not give it.
@@ -286,11 +290,13 @@ fields:
     description: >
       The number of the run's parallel tasks. For Slurm, it is the most tasks that any step had. For PBS, it is
       mpiprocs. For a parallel HTCondor job, it is the number of slots. It is null if the record does not give it.
+    constraints: {minimum: 0}
   - name: steps_out_of_memory
     type: integer
     description: >
       The number of the run's Slurm steps that were killed for lack of memory, whatever the state of the job itself. It
       is null if no such step is known.
+    constraints: {minimum: 0}
   - name: peak_mem_basis
     type: string
     description: >
@@ -315,6 +321,7 @@ fields:
     description: >
       The run's peak memory on the host where it used the most, in GiB, as Jobstats measured it. It is null if Jobstats
       gave no figure.
+    constraints: {minimum: 0}
   - name: gpu_efficiency
     type: number
     description: The mean utilisation of the run's measured GPUs, from 0 to 1. It is null if no GPU was measured.
@@ -336,10 +343,12 @@ fields:
       The highest sample of the utilisation of the run's GPUs, from 0 to 1. It comes from Slurm's gres/gpuutil. One busy
       moment is enough to give 1, so it does not measure efficiency. 0 means that no GPU was seen working. It is null if
       the GPUs were not sampled.
+    constraints: {minimum: 0}
   - name: gpu_peak_mem_gb
     type: number
     unit: GiB
     description: The peak memory of all the run's GPUs together, in GiB. It is null if GPU memory was not measured.
+    constraints: {minimum: 0}
   - name: metered_kwh
     type: number
     unit: kWh

@@ -160,6 +160,10 @@ def _add_meter(values: Values, columns: dict[str, Any]) -> None:
             "in the file",
             ~is_known,
         )
+        values.warn(
+            "metered_kwh is out of range and was left empty. Check the value in the file",
+            flags(pc.less(kwh, 0).fill_null(False)),
+        )
         columns |= metered(np.where(is_known, kwh, np.nan), meters)
 
 

@@ -145,6 +145,7 @@ def test_a_bad_required_value_costs_its_row_and_no_other(tmp_path):
         ({"gpus": "two"}, "num_gpus is not a number", "num_gpus"),
         ({"run_time": "soon"}, "run_time is not a duration", "run_seconds"),
         ({"run_time": "-5"}, "run_time is out of range", "run_seconds"),
+        ({"metered_kwh": "-4"}, "metered_kwh is out of range", "metered_kwh"),
         ({"run_time": "0.0625"}, "run_time is in days or h:mm", "run_seconds"),
         ({"run_time": "1:30"}, "run_time is in days or h:mm", "run_seconds"),
         ({"eligible_time": "never"}, "eligible_time is not a date", "eligible_time"),
@@ -159,6 +160,18 @@ def test_a_warning_keeps_the_row(change, warning, empty, tmp_path):
     ((message, place),) = reading.batch.warnings.items()
     assert (message[: len(warning)], place, reading.batch.kept) == (warning, (1, 3), 2)
     assert not empty or reading.table()[empty].to_pylist()[1] is None
+
+
+def test_a_negative_measurement_is_left_out_with_a_warning(tmp_path):
+    names = [
+        *("peak_mem_gb", "host_peak_mem_gb", "gpu_peak_mem_gb", "gpu_peak_utilization", "mem_gb_seconds"),
+        *("io_gb", "time_limit_seconds", "num_tasks", "steps_out_of_memory"),
+    ]
+    batch = read(saved(tmp_path, csv_of(dict.fromkeys(names, "0"), dict.fromkeys(names, "-2")))).batch
+    assert batch.tables["job_records"].select(names).to_pydict() == {name: [0, None] for name in names}
+    assert batch.warnings == {
+        f"{name} is out of range and was left empty. Check the value in the file": (1, 3) for name in names
+    }
 
 
 @pytest.mark.parametrize("nothing", ["1970-01-01T00:00:00", "1969-12-31 19:00:00", "1970-01-01T00:00:00Z"])
