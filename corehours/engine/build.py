@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from corehours.core.executors import in_two_threads
 from corehours.core.files import flushing_together
-from corehours.core.memory import release_freed_memory
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.engine.fingerprint import fingerprint, parts_in
@@ -26,7 +25,6 @@ from corehours.store.integrity import require_intact
 from corehours.store.parquet import SMALL_ROWS, write_part
 
 _MOST_TASKS_TOGETHER = 16
-_LARGE_TASK_ROWS = 2_000_000
 
 
 @cache
@@ -145,10 +143,7 @@ def run_tasks(tables: tuple[str, ...], folder: Path, tasks: list[Task]) -> list[
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:
-    sources = {part.path: part for part in parts_in(dict(task.arguments))}.values()
-    require_intact(sources)
-    if sum(part.rows for part in sources) > _LARGE_TASK_ROWS:
-        release_freed_memory()  # Otherwise what earlier tasks left in each allocator adds up.
+    require_intact({part.path: part for part in parts_in(dict(task.arguments))}.values())
     outputs = task.build(**task.arguments)
     own = {table.name: table for table in task.contracts}
     if unknown := set(outputs) - {*tables, *own}:

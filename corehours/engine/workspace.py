@@ -43,6 +43,8 @@ from corehours.store.lock import writing
 from corehours.store.readings import clear_withdrawals, load_inputs
 from corehours.store.upgrade import upgrade_store
 
+_LONG_STEP_SECONDS = 1
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -137,9 +139,12 @@ class Workspace:
         started = time.monotonic()
         with running_step(step):
             keys = build_step(step, self.state, months, self.executor, self.progress)
+        seconds = time.monotonic() - started
+        if seconds > _LONG_STEP_SECONDS:
+            release_freed_memory()  # The next step may use another allocator, which cannot reuse it.
         if keys:
             self.built[step.name] += keys
-            self.seconds[step.name] = self.seconds.get(step.name, 0) + time.monotonic() - started
+            self.seconds[step.name] = self.seconds.get(step.name, 0) + seconds
             if step not in INVENTORY:
                 self._waiting = None
         return keys
