@@ -118,7 +118,9 @@ def read_times(cells: pa.Array, order_for: DateOrder) -> Times:
 
 def _plain_iso(cells: pa.Array) -> np.ndarray | None:
     """Reads a column in which every time is like 2026-03-14T13:05:00, without a slow pattern."""
-    if pc.all(pc.equal(pc.binary_length(cells), len("2026-03-14T13:05:00"))).as_py():
+    # A cast that fails is slow, and 14.03.2026 13:05:00 has the same length.
+    begins_so = flags(pc.match_substring_regex(cells[:100], _ISO)).any()
+    if begins_so and pc.all(pc.equal(pc.binary_length(cells), len("2026-03-14T13:05:00"))).as_py():
         with suppress(pa.ArrowInvalid):
             return epochs(cells.cast(pa.timestamp("us")))
     return None
