@@ -1,6 +1,6 @@
 """Converts between Arrow and NumPy columns. A value that is null or cannot be parsed becomes NaN."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,19 @@ def filtered(table: pa.Table, keeps: np.ndarray) -> pa.Table:
     mask, count = pa.array(keeps), np.count_nonzero(keeps)
     columns = [one[:count] if one.null_count == len(one) else one.filter(mask) for one in table.columns]
     return pa.table(columns, schema=table.schema)
+
+
+def in_larger_pieces(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Joins neighbouring tables until they have at least this many rows. The last piece may have fewer."""
+    held: list[pa.Table] = []
+    count = 0
+    for table in tables:
+        held.append(table)
+        if (count := count + table.num_rows) >= rows:
+            yield pa.concat_tables(held)
+            held, count = [], 0
+    if held:
+        yield pa.concat_tables(held)
 
 
 def null_if(column: Column, *words: str) -> Column:

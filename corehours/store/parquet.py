@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corehours.core.columns import in_larger_pieces
 from corehours.core.database import identifier, literal, parquet_scan
 from corehours.core.errors import DamagedFile
 from corehours.core.files import add_file, flush_later, partial_in
@@ -90,16 +91,9 @@ def _widen(bounds: dict[str, tuple[float, float]], piece: pa.Table) -> None:
 
 def scan_parts(parts: Sequence[Part], columns: Sequence[str], rows: int = 1_000_000) -> Iterator[pa.Table]:
     """These columns of these files, in order, in tables of about this many rows."""
-    held: list[pa.Table] = []
-    count = 0
-    for _, neighbours in groupby(parts, lambda part: part.path):
-        for group in _rows_of_file(list(neighbours), list(columns)):
-            held.append(group)
-            if (count := count + group.num_rows) >= rows:
-                yield pa.concat_tables(held)
-                held, count = [], 0
-    if held:
-        yield pa.concat_tables(held)
+    by_file = groupby(parts, lambda part: part.path)
+    groups = (group for _, own in by_file for group in _rows_of_file(list(own), list(columns)))
+    yield from in_larger_pieces(groups, rows)
 
 
 def _rows_of_file(parts: list[Part], columns: list[str]) -> Iterator[pa.Table]:

@@ -11,6 +11,7 @@ from corehours.accounting.fairshare.ledger import UsageLedger
 from corehours.accounting.fairshare.period import Period
 from corehours.accounting.fairshare.reports import reports_in
 from corehours.accounting.organisation.pseudonyms import with_names
+from corehours.core.columns import in_larger_pieces
 from corehours.core.months import days_of
 from corehours.core.spreading import day_edges
 from corehours.engine.step import Outputs
@@ -41,19 +42,7 @@ def daily_shares(period: Period, month: str, zone: str, until: float) -> Outputs
             yield ledger.closing_balances()
 
     # The tables are written in this order, so the ledger has passed every day before it gives its balances.
-    return {"fairshare_daily": _in_larger_pieces(days()), "fairshare_balances": balances()}
-
-
-def _in_larger_pieces(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    held: list[pa.Table] = []
-    rows = 0
-    for table in tables:
-        held.append(table)
-        if (rows := rows + table.num_rows) >= _ROWS_AT_ONCE:
-            yield pa.concat_tables(held)
-            held, rows = [], 0
-    if held:
-        yield pa.concat_tables(held)
+    return {"fairshare_daily": in_larger_pieces(days(), _ROWS_AT_ONCE), "fairshare_balances": balances()}
 
 
 def reported_shares(period: Period, reports: list[Part], covered: tuple[float, float]) -> Outputs:
@@ -78,4 +67,4 @@ def reported_shares(period: Period, reports: list[Part], covered: tuple[float, f
             ledger.advance(time)
             yield pa.table({**columns, "is_opening_balance": np.full(len(usage), time in ledger.opened_at)})
 
-    return {"fairshare_reported": _in_larger_pieces(compared())}
+    return {"fairshare_reported": in_larger_pieces(compared(), _ROWS_AT_ONCE)}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from corehours.accounting.fairshare.layout import Payer
 from corehours.accounting.fairshare.period import Period
 from corehours.accounting.fairshare.rules.base import Rules
-from corehours.core.columns import Column, epochs, flags
+from corehours.core.columns import Column, epochs, flags, in_larger_pieces
 from corehours.store import spans
 
 INSTANT = 1e-3
@@ -56,15 +56,10 @@ class RunBatch:
 
 def _batches(tables: Iterable[pa.Table], period: Period) -> Iterator[RunBatch]:
     """Not a method, since an object that keeps its own generator is freed only by the garbage collector."""
-    span, held = (period.start, period.end), list[pa.Table]()
-    for table in tables:
-        if (inside := RunBatch(table, *span).table).num_rows:
-            held.append(inside)
-        if sum(map(len, held)) >= spans.BATCH_ROWS:
-            yield RunBatch(pa.concat_tables(held), *span)
-            held = []
-    if held:
-        yield RunBatch(pa.concat_tables(held), *span)
+    span = period.start, period.end
+    inside = (RunBatch(table, *span).table for table in tables)
+    for rows in in_larger_pieces((table for table in inside if table.num_rows), spans.BATCH_ROWS):
+        yield RunBatch(rows, *span)
 
 
 class PeriodRuns:
