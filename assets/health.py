@@ -34,6 +34,7 @@ from corehours.accounting.resources.checks import (
 from corehours.assets.names import Names
 from corehours.core.errors import CorehoursError
 from corehours.core.months import describe_months
+from corehours.engine.remembered import remembering
 from corehours.engine.workspace import Workspace
 from corehours.outputs.operations.alerts import alert
 from corehours.outputs.operations.health import CHECKS, examine
@@ -177,6 +178,12 @@ def health_checks(names: Names) -> dg.AssetChecksDefinition:
         name=names.of("health"), specs=specs, required_resource_keys={names.resource}, can_subset=True
     )
     def health(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        workspace = names.workspace(context)
+        with remembering(workspace.site, workspace.options.full):
+            results = list(run_checks(context))
+        yield from results
+
+    def run_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         workspace = names.workspace(context)
         site, tables = workspace.site, load_published(workspace.site)
         # The centre's own files may still name someone who was erased, and Dagster keeps what is said here.

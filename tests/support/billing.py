@@ -123,7 +123,8 @@ class Centre:
                 vars(state)["readings"] = {}
                 state.staged.outputs["share_settings"] = self._usage_factors()
                 build_step(step_of("job_billing"), state)
-            tables = ("pending_corrections", "charges", *more_tables)
+            spending = ["spending_daily"] if "budgets" in more_tables else []
+            tables = ("pending_corrections", "charges", *spending, *more_tables)
             built = {name: sorted(k.month or "" for k in build_step(step_of(name), state)) for name in tables}
             state.staged.notes = {"zone": ZONE, "clusters": {self.cluster: {"now": self.now}}}
             state.staged.save(site, published_file(site))

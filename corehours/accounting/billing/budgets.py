@@ -13,12 +13,12 @@ import pyarrow as pa
 from corehours.accounting.billing.awards import Award, load_awards
 from corehours.accounting.billing.ledger import CLOSING, Allocation, allocations_of, by_key
 from corehours.accounting.billing.money import to_cents
+from corehours.accounting.billing.monthly_spending import Renamings
 from corehours.accounting.billing.spending import Spending
 from corehours.accounting.fairshare.accounts import accounts_below
-from corehours.accounting.organisation.aliases import Alias, attach_aliases, load_aliases, present_name
 from corehours.accounting.organisation.spellings import Spellings
 from corehours.accounting.organisation.tree import Organisation, load_organisation
-from corehours.core.database import connect, literal, with_present_names
+from corehours.core.database import connect
 from corehours.core.errors import CorehoursError
 from corehours.core.months import DISTANT_DAY, day_start, local_time
 from corehours.core.settings.billing import Budget
@@ -30,7 +30,6 @@ from corehours.engine.step import Outputs, Task
 from corehours.schemas.arrow import arrow_schema
 from corehours.store.catalogue import Key, Part
 from corehours.store.erasures import Erasures
-from corehours.store.parquet import attach_parts
 
 BURN_DAYS = 30
 _UNITS = {
@@ -39,15 +38,7 @@ _UNITS = {
     "license_hours": "licence-hours",
     "billing_hours": "billing-hours",
 }
-SOURCES = (
-    "charges",
-    "job_charges",
-    "job_runs",
-    "job_billing",
-    "usage_daily",
-    "resource_daily",
-    "share_trees",
-)
+SOURCES = ("charges", "spending_daily", "uncounted_runs", "usage_daily", "resource_daily", "share_trees")
 _SHARE_NODES = "SELECT DISTINCT name FROM share_trees"
 Row = dict[str, Any]
 
@@ -69,30 +60,16 @@ def plan_budgets(state: State) -> Iterator[Task]:
             "currency": settings.billing.currency,
             "has_rates": bool(settings.rates),
             "zone": state.zone,
-            "present_names": settings.present_names,
             "erasures": state.erasures,
-            "aliases": load_aliases(settings, state.erasures).aliases,
-            "closed_months": [part.month for part in state.parts("closed_months")],
+            "renamings": Renamings.of(state),
         }
         yield Task(Key(), build_budgets, arguments)
 
 
-def _with_closed_months_renamed(table: str, rows: str, closed_months: Sequence[str]) -> str:
-    """A closed month keeps the names that it was billed under, but counts against today's account."""
-    time = "(coalesce(corrects_month, month) || '-01')::TIMESTAMPTZ"
-    epoch = f"epoch(coalesce(start_time, {time}))" if table == "job_charges" else f"epoch({time})"
-    account, user = (
-        f"if(month IN ({', '.join(map(literal, closed_months))}), "
-        f"{present_name(kind, column, 'billed.cluster', epoch)}, {column}) AS {column}"
-        for kind, column in (("account", "account"), ("user", "user_name"))
-    )
-    return f"(SELECT * REPLACE ({account}, {user}) FROM {rows} AS billed)"
-
-
 def require_current_budgets(state: State) -> None:
     """Limits from an outdated balance would stop an account that has just been topped up."""
-    step = step_of("budgets")
-    if any(is_stale(step, task, state) for task in step.plan(state)):
+    steps = map(step_of, ("spending_daily", "budgets"))
+    if any(is_stale(step, task, state) for step in steps for task in step.plan(state)):
         raise CorehoursError(
             "the budgets, awards or records have changed; apply the changes with `corehours run` first"
         )
@@ -122,10 +99,8 @@ def build_budgets(
     currency: str,
     has_rates: bool,
     zone: str,
-    present_names: Mapping[str, str],
     erasures: Erasures,
-    aliases: Sequence[Alias],
-    closed_months: Sequence[str],
+    renamings: Renamings,
 ) -> Outputs:
     tree = load_organisation(organisation, tables["usage_daily"], erasures)
     accounts = Spellings(tables["usage_daily"])
@@ -140,14 +115,8 @@ def build_budgets(
                 if budget.cluster in (None, cluster):
                     names |= below.get(budget.account.lower(), set())
     with connect(zone) as connection:
-        attach_aliases(connection, aliases)
-        for table, parts in tables.items():
-            attach_parts(connection, table, parts, f"stored_{table}")
-            source = with_present_names(f"stored_{table}", present_names)
-            if aliases and closed_months and table in ("charges", "job_charges"):
-                source = _with_closed_months_renamed(table, source, closed_months)
-            connection.execute(f"CREATE TEMP VIEW {table} AS FROM {source}")
-        spending = Spending(connection, followed, meant, tree, currency, zone)
+        renamings.attach(connection, tables)
+        spending = Spending(connection, followed, meant, tree, currency)
         in_share_trees = {name.casefold() for (name,) in connection.sql(_SHARE_NODES).fetchall() if name}
     rows: list[Row] = []
     lines: list[Row] = []

@@ -1,26 +1,40 @@
 """Warnings about a site's rates, budgets and adjustments."""
 
 import difflib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+
+import pyarrow as pa
 
 from corehours.accounting.billing.adjustments import NAMES_RUN, job_adjustments, load_adjustments
 from corehours.accounting.billing.lines import Line
 from corehours.accounting.billing.money import shown
 from corehours.accounting.organisation.spellings import Spellings
+from corehours.accounting.resources.checks import names_held
 from corehours.core.amounts import UNSIZED_GPU_PARTS
-from corehours.core.database import connect
 from corehours.core.errors import InputError
 from corehours.core.settings.base import ANY_NAME
 from corehours.core.settings.billing import SELECTORS
 from corehours.core.settings.site import Settings
 from corehours.core.words import counted, listed
-from corehours.store.catalogue import Catalogue
+from corehours.engine.remembered import distinct_values, remembered_rows, rows_of_each_month
+from corehours.store.catalogue import Catalogue, parts_by_month
 from corehours.store.erasures import NOBODY, Erasures
-from corehours.store.parquet import attach_parts, read_parts
 
 # Runs of one job number that were submitted further apart than this are different jobs.
-_SAME_JOB = timedelta(days=60)
+_SAME_JOB_SECONDS = 60 * 86400
+_BILLING_GAPS = """
+    SELECT cluster, count(*) FILTER (billing IS NULL AND run_seconds > 0),
+        list(DISTINCT qos ORDER BY qos) FILTER (usage_factor_is_assumed AND billing > 0)
+    FROM job_billing GROUP BY cluster
+"""
+_ADJUSTED_RUNS = f"""
+    SELECT line, min(winner), user_name, epoch(min(submit_time)), epoch(max(submit_time))
+    FROM (
+        SELECT line, user_name, submit_time, min(line) OVER (PARTITION BY run_id) AS winner
+        FROM job_runs AS runs JOIN adjustments ON {NAMES_RUN} WHERE start_time IS NOT NULL
+    ) GROUP BY line, user_name
+"""
 
 
 def rate_warnings(settings: Settings, tables: Catalogue, erasures: Erasures = NOBODY) -> Iterator[str]:
@@ -34,13 +48,15 @@ def rate_warnings(settings: Settings, tables: Catalogue, erasures: Erasures = NO
         }
         if column == "cluster" or not wanted:  # The settings themselves refuse an unknown cluster.
             continue
-        values = read_parts("job_runs", tables.parts("job_runs"), [column])[column].unique().drop_null()
-        known = {value.lower() if column == "gpu_model" else value for value in values.to_pylist()}
+        values = distinct_values(tables, "job_runs", column)
+        known = {value.lower() if column == "gpu_model" else value for value in values}
         if column == "account":
             known |= _accounts(tables)
         if column == "gpu_model":
-            held = (row for row in _held(tables) if row["resource"] in ("gpu", *UNSIZED_GPU_PARTS))
-            known |= {word.lower() for row in held for word in (row["name"], row["scheduler_name"]) if word}
+            held = (
+                names for resource, *names in names_held(tables) if resource in ("gpu", *UNSIZED_GPU_PARTS)
+            )
+            known |= {name.lower() for names in held for name in names if name}
         for entry, value in wanted.items():
             if (erased := erasures.person(value)) and erased.pseudonym in known:
                 yield (
@@ -54,16 +70,12 @@ def rate_warnings(settings: Settings, tables: Catalogue, erasures: Erasures = NO
 
 def billing_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
     """Warns where Slurm's billing or usage factor had to be done without."""
-    if not tables.parts("job_billing"):
-        return
-    with connect() as connection:
-        attach_parts(connection, "job_billing", tables.parts("job_billing"))
-        found = connection.execute("""
-            SELECT cluster, count(*) FILTER (billing IS NULL AND run_seconds > 0),
-                list(DISTINCT qos ORDER BY qos) FILTER (usage_factor_is_assumed AND billing > 0)
-            FROM job_billing GROUP BY cluster ORDER BY cluster
-        """).fetchall()
-    for cluster, unknown, assumed in found:
+    unknown_runs: Counter[str] = Counter()
+    assumed_for: dict[str, set[str]] = defaultdict(set)
+    for cluster, runs, names in rows_of_each_month(_BILLING_GAPS, tables, "job_billing"):
+        unknown_runs[cluster] += runs
+        assumed_for[cluster].update(names or ())
+    for cluster, unknown in sorted(unknown_runs.items()):
         if cluster not in settings.clusters or settings.clusters[cluster].scheduler != "slurm":
             continue
         if unknown:
@@ -71,7 +83,7 @@ def billing_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
                 f"{cluster}: the billing of {counted(unknown, 'run')} is unknown; add AllocTRES to the "
                 "dumps, or add the output of `scontrol show partition`, which has the weights"
             )
-        if assumed:
+        if assumed := sorted(assumed_for[cluster], key=str):
             yield (
                 f"{cluster}: a usage factor of 1 is assumed for the QOS {listed(assumed)}; add the output of "
                 "`sacctmgr -P show qos format=Name,UsageFactor`"
@@ -82,9 +94,9 @@ def _names_never_held(settings: Settings, tables: Catalogue) -> Iterator[str]:
     features = {entry: budget.license for entry, budget in enumerate(settings.budgets, 1) if budget.license}
     if not features and not any(rate.license_hour or rate.resource_hour for rate in settings.rates):
         return
-    held = _held(tables)
-    licences = {row["name"] for row in held if row["resource"] == "license"}
-    resources = {row["resource"] for row in held}
+    held = names_held(tables)
+    licences = {name for resource, name, _ in held if resource == "license"}
+    resources = {resource for resource, *_ in held}
     for entry, rate in enumerate(settings.rates, 1):
         for name in rate.license_hour or ():
             if name == ANY_NAME and not licences:
@@ -105,12 +117,6 @@ def _names_never_held(settings: Settings, tables: Catalogue) -> Iterator[str]:
             yield f"budgets[{entry}]: no job has held the licence {name!r}{_hint(name, licences)}"
 
 
-def _held(tables: Catalogue) -> list[Line]:
-    names = ["resource", "name", "scheduler_name"]
-    rows = read_parts("job_resources", tables.parts("job_resources"), names)
-    return list(rows.group_by(names).aggregate([]).to_pylist())
-
-
 def _hint(value: str, known: set[str]) -> str:
     close = difflib.get_close_matches(value.lower(), sorted(known), 1)
     return f"; did you mean {close[0]}?" if close else "; check its spelling"
@@ -118,11 +124,7 @@ def _hint(value: str, known: set[str]) -> str:
 
 def _accounts(tables: Catalogue) -> set[str]:
     columns = (("usage_daily", "account"), ("share_trees", "name"), ("organisation", "account"))
-    return {
-        name
-        for table, column in columns
-        for name in read_parts(table, tables.parts(table), [column])[column].unique().drop_null().to_pylist()
-    }
+    return {name for table, column in columns for name in distinct_values(tables, table, column)}
 
 
 def _unknown_account(account: str, erasures: Erasures) -> str:
@@ -159,36 +161,41 @@ def budget_warnings(rows: Iterable[Line], erasures: Erasures = NOBODY) -> Iterat
             yield f"{name}: the {row['unit']} used by {row['account']} leave out {runs}. No action is needed"
 
 
+def _adjusted_runs(
+    adjustments: pa.Table, tables: Catalogue
+) -> dict[int, tuple[set[int], set[str], set[float]]]:
+    """By line: the first lines that name its runs, and those runs' users and submit times."""
+    found: dict[int, tuple[set[int], set[str], set[float]]] = defaultdict(lambda: (set(), set(), set()))
+    for parts in parts_by_month(tables.parts("job_runs")).values():
+        read = {"job_runs": parts, "adjustments": adjustments}
+        for line, winner, user, *times in remembered_rows(_ADJUSTED_RUNS, read):
+            winners, users, submits = found[line]
+            winners.add(winner)
+            users |= {user} - {None}
+            submits |= set(times) - {None}
+    return found
+
+
 def adjustment_problems(settings: Settings, tables: Catalogue, erasures: Erasures = NOBODY) -> list[str]:
     """Lists the adjustments that cannot be read, and those that may not do what was meant."""
     adjustments = load_adjustments(settings, Spellings(tables.parts("usage_daily")))
     causes: dict[int, str] = {}
     if any(row.job for row in adjustments.rows):
-        with connect() as connection:
-            attach_parts(connection, "job_runs", tables.parts("job_runs"), "runs")
-            connection.register("adjustments", job_adjustments(adjustments.rows))
-            found = connection.execute(f"""
-                SELECT line, min(winner), count(DISTINCT user_name), max(submit_time) - min(submit_time)
-                FROM (
-                    SELECT line, user_name, submit_time, min(line) OVER (PARTITION BY run_id) AS winner
-                    FROM runs JOIN adjustments ON {NAMES_RUN} WHERE start_time IS NOT NULL
-                ) GROUP BY line
-            """).fetchall()
-        matches = {line: facts for line, *facts in found}
+        matches = _adjusted_runs(job_adjustments(adjustments.rows), tables)
         for row in (row for row in adjustments.rows if row.job):
-            winner, users, apart = matches.get(row.line, (None, 0, None))
-            if winner is None:
+            winners, users, submits = matches[row.line]
+            if not winners:
                 when = f" in {row.month}" if row.month else ""
                 causes[row.line] = (
                     f"no job {row.job} started on {row.cluster}{when}; check the job's number, its cluster "
                     "and the month"
                 )
-            elif winner != row.line:
+            elif (winner := min(winners)) != row.line:
                 causes[row.line] = (
                     f"job {row.job} is adjusted on line {winner} already, and that line takes precedence; "
                     "remove one of the two"
                 )
-            elif users > 1 or (apart and apart > _SAME_JOB):
+            elif len(users) > 1 or (submits and max(submits) - min(submits) > _SAME_JOB_SECONDS):
                 causes[row.line] = (
                     f"several jobs have the number {row.job}; give the month that it started in"
                 )

@@ -1,31 +1,31 @@
 """Finds prices of zero that were meant to make runs free, but that another entry outranks."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
-import duckdb
-
 from corehours.accounting.billing.rates import describe
 from corehours.accounting.organisation.spellings import Spellings
-from corehours.core.database import connect
 from corehours.core.months import DISTANT_DAY, day_start
 from corehours.core.settings.base import ANY_NAME
 from corehours.core.settings.billing import SELECTORS, SWITCHES, Rate, key_of
 from corehours.core.settings.load import place_of_setting
 from corehours.core.site import Site
 from corehours.core.words import counted
-from corehours.store.catalogue import Catalogue
-from corehours.store.parquet import attach_parts
+from corehours.engine.remembered import remembered_rows
+from corehours.store.catalogue import Catalogue, Part
 
-# A correction takes a charge back under the same entry, so what has been mended adds up to nothing.
 _CHARGED = """
-    SELECT rate_entry, count(*) FROM (
-        SELECT rate_entry, run_id FROM job_charges
-        WHERE kind = 'usage' AND rate > 0 AND epoch(end_time) > $since AND epoch(start_time) < $until
-            AND (resource = $term OR starts_with(resource, $prefix)) AND {conditions}
-        GROUP BY ALL HAVING sum(resource_seconds) > 0
-    ) GROUP BY ALL ORDER BY ALL
+    FROM job_charges
+    WHERE kind = 'usage' AND rate > 0 AND epoch(end_time) > $since AND epoch(start_time) < $until
+        AND (resource = $term OR starts_with(resource, $prefix)) AND {conditions}
+"""
+# A correction takes a charge back under the same entry, so what has been mended adds up to nothing.
+_RUNS = """
+    SELECT count(*) FROM (
+        SELECT run_id {charged} AND rate_entry = $entry GROUP BY ALL HAVING sum(resource_seconds) > 0
+    )
 """
 _CONDITIONS = {
     "account": "list_contains($account, account)",
@@ -47,34 +47,29 @@ def outranked_warnings(site: Site, tables: Catalogue) -> Iterator[str]:
     if not zeros:
         return
     accounts = Spellings(tables.parts("usage_daily"))
-    with connect() as connection:
-        for table in ("job_charges", "job_runs"):
-            attach_parts(connection, table, tables.parts(table))
-        for index, term in zeros:
-            for entry, runs in _charged(
-                connection, rates, rates[index], term, accounts, site.settings.timezone
-            ):
-                winner = _winner(rates, entry, term)
-                # An entry that repeats the conditions and adds to them is an exception made on purpose.
-                if winner is not None and not _narrows(rates[winner], rates[index]):
-                    key = key_of(term).removesuffix(f".{ANY_NAME}")
-                    place = place_of_setting(site.config_file, ("rates", index, key.partition(".")[0]))
-                    yield (
-                        f"{place}: {key} = 0 in rates[{index + 1}] is outranked by rates[{winner + 1}] "
-                        f"({entry}) for {counted(runs, 'run')}. To exempt them from every price, write the "
-                        f"line free = true in rates[{index + 1}]"
-                    )
+    for index, term in zeros:
+        charged, values = _charges_of(rates, rates[index], term, accounts, site.settings.timezone)
+        for entry, parts in sorted(_files_by_entry(tables, charged, values).items()):
+            winner = _winner(rates, entry, term)
+            # An entry that repeats the conditions and adds to them is an exception made on purpose.
+            if winner is None or _narrows(rates[winner], rates[index]):
+                continue
+            read = _with_runs(parts, tables, charged)
+            ((runs,),) = remembered_rows(_RUNS.format(charged=charged), read, entry=entry, **values)
+            if runs:
+                key = key_of(term).removesuffix(f".{ANY_NAME}")
+                place = place_of_setting(site.config_file, ("rates", index, key.partition(".")[0]))
+                yield (
+                    f"{place}: {key} = 0 in rates[{index + 1}] is outranked by rates[{winner + 1}] "
+                    f"({entry}) for {counted(runs, 'run')}. To exempt them from every price, write the "
+                    f"line free = true in rates[{index + 1}]"
+                )
 
 
-def _charged(
-    connection: duckdb.DuckDBPyConnection,
-    rates: Sequence[Rate],
-    zero: Rate,
-    term: str,
-    accounts: Spellings,
-    zone: str,
-) -> list[tuple[str, int]]:
-    """The entries that charge runs which meet the conditions of `zero`, each with its number of runs."""
+def _charges_of(
+    rates: Sequence[Rate], zero: Rate, term: str, accounts: Spellings, zone: str
+) -> tuple[str, dict[str, Any]]:
+    """SQL for the charges of the runs that meet the conditions of `zero`, and its parameters."""
     later = [
         r.first for r in rates if r.selection == zero.selection and term in r.terms and r.first > zero.first
     ]
@@ -85,7 +80,32 @@ def _charged(
         values["account"] = [zero.account, *accounts.of(zero.account)]
     values |= {"since": day_start(zero.first, zone), "until": day_start(end, zone), "term": term}
     values["prefix"] = term.removesuffix(ANY_NAME) if term.endswith(ANY_NAME) else None
-    return connection.execute(_CHARGED.format(conditions=conditions), values).fetchall()
+    return _CHARGED.format(conditions=conditions), values
+
+
+def _files_by_entry(tables: Catalogue, charged: str, values: dict[str, Any]) -> dict[str, list[Part]]:
+    found, sql = defaultdict(list), f"SELECT DISTINCT rate_entry {charged}"
+    for part in tables.parts("job_charges"):
+        if "start_time" in part.bounds:
+            for (entry,) in remembered_rows(sql, _with_runs([part], tables, charged), **values):
+                found[entry].append(part)
+    return found
+
+
+def _with_runs(charges: list[Part], tables: Catalogue, sql: str) -> dict[str, list[Part]]:
+    """These files of job_charges, and those of job_runs that may have their runs if the query needs them."""
+    if "job_runs" not in sql:
+        return {"job_charges": charges}
+    first = min(part.bounds["start_time"][0] for part in charges)
+    last = max(part.bounds["end_time"][1] for part in charges)
+    runs = [
+        part
+        for part in tables.parts("job_runs")
+        if {"start_time", "counted_until"} <= part.bounds.keys()
+        and part.bounds["start_time"][0] <= last
+        and part.bounds["counted_until"][1] >= first
+    ]
+    return {"job_charges": charges, "job_runs": runs}
 
 
 def _winner(rates: Sequence[Rate], entry: str, term: str) -> int | None:

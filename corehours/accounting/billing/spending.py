@@ -7,87 +7,61 @@ from datetime import date, timedelta
 import duckdb
 import pyarrow as pa
 
-from corehours.accounting.billing.lines import UNKNOWN_AMOUNTS
+from corehours.accounting.billing.monthly_spending import WHO
 from corehours.accounting.organisation.tree import Organisation
-from corehours.core.columns import epochs
-from corehours.core.months import days_of, months_between
 from corehours.core.settings.billing import Budget
-from corehours.core.spreading import day_edges, spread
 
-_WHO = "cluster, account, user_name"
 # `person` is the user if the organisation names them, else null. Adding up all other users is much quicker.
 _PAYER = "cluster, account, person"
 
 
 def _of_members(table: str) -> str:
     """Returns SQL for the table's rows that may count towards a budget, with the column `person` added."""
-    same = " AND ".join(f"{name} IS NOT DISTINCT FROM member_{name}" for name in _WHO.split(", "))
+    same = " AND ".join(f"{name} IS NOT DISTINCT FROM member_{name}" for name in WHO.split(", "))
     return f"{table} JOIN members ON {same}"
 
 
-# Where slices were billed one by one, a refund or move must still take back only their fractions of a GPU.
-_BILLED_BY_THE_SLICE = """
-    CREATE TEMP TABLE billed_by_the_slice AS
-    SELECT DISTINCT run_id, kind, start_time, gpu_equivalents / num_gpus AS slice_size
-    FROM (FROM job_charges WHERE kind != 'usage' AND resource = 'gpu_hour')
-    JOIN (
-        SELECT run_id, num_gpus, gpu_equivalents FROM job_runs WHERE gpu_equivalents IS DISTINCT FROM num_gpus
-    ) USING (run_id)
-    GROUP BY run_id, kind, start_time, month, account, sign(quantity), num_gpus, gpu_equivalents
-    HAVING sum(allocated) = num_gpus
+def _sum(column: str) -> str:
+    """Decimals add up to the same in any order."""
+    return f"sum({column}::DECIMAL(38, 9))::DOUBLE"
+
+
+_MEASURES = ("amount", "core_hours", "gpu_hours", "billing_hours")
+_DAYS = f"""
+    SELECT {_PAYER}, date, {", ".join(map(_sum, _MEASURES))} FROM (
+        SELECT {_PAYER}, date, core_hours, gpu_hours FROM {_of_members("usage_daily")}
+        UNION ALL BY NAME SELECT {_PAYER}, date, {", ".join(_MEASURES)} FROM {_of_members("spending_daily")}
+    ) WHERE date BETWEEN $first AND $last GROUP BY ALL ORDER BY ALL
 """
-# Hours of usage come from usage_daily, which needs no rates. This adds money, adjustments and idle time.
-_CHARGED = f"""
-    SELECT {_PAYER}, start_time, end_time, if(currency = $currency, amount::DOUBLE, NULL) AS amount,
-        if(kind != 'usage' AND resource = 'core_hour', quantity::DOUBLE, NULL) AS core_hours,
-        if(kind != 'usage' AND resource = 'gpu_hour', quantity::DOUBLE, NULL)
-            * if(slices.run_id IS NULL, 1, slice_size) AS gpu_hours
-    FROM {_of_members("job_charges")} LEFT JOIN billed_by_the_slice AS slices USING (run_id, kind, start_time)
-    WHERE coalesce(corrects_month, month) = $month AND start_time IS NOT NULL
-    ORDER BY ALL
+_LICENSE_DAYS = f"""
+    SELECT {_PAYER}, name, date, {_sum("used_hours")} FROM (
+        SELECT {_PAYER}, name, date, used_hours FROM {_of_members("resource_daily")}
+        WHERE resource = 'license'
+        UNION ALL
+        SELECT {_PAYER}, license, date, license_hours FROM {_of_members("spending_daily")}
+        WHERE license IS NOT NULL
+    ) WHERE date BETWEEN $first AND $last GROUP BY ALL ORDER BY ALL
 """
-_LICENSES_USED = f"""
-    SELECT {_PAYER}, name, date, sum(used_hours::DECIMAL(38, 9))::DOUBLE FROM {_of_members("resource_daily")}
-    WHERE month = ? AND resource = 'license' GROUP BY ALL ORDER BY ALL
+# What statements have beyond the days' sums, on the last day of the month that it counts in.
+_LUMP_SUMS = f"""
+    SELECT {_PAYER}, day, {_sum("amount")} FROM (
+        SELECT {_PAYER}, last_day((coalesce(corrects_month, month) || '-01')::DATE) AS day,
+            amount::DECIMAL(38, 9) AS amount, true AS is_billed
+        FROM {_of_members("charges")} WHERE currency = $currency AND amount IS NOT NULL
+        UNION ALL
+        SELECT {_PAYER}, last_day(date), -amount::DECIMAL(38, 9), false FROM {_of_members("spending_daily")}
+    ) WHERE day BETWEEN $first AND $last GROUP BY ALL HAVING bool_or(is_billed) ORDER BY ALL
 """
-_LICENSES_ADJUSTED = f"""
-    SELECT {_PAYER}, regexp_extract(resource, '[.](.*)', 1) AS name, start_time, end_time,
-        quantity::DOUBLE AS hours
-    FROM {_of_members("job_charges")}
-    WHERE coalesce(corrects_month, month) = ? AND kind != 'usage' AND starts_with(resource, 'license_hour.')
-    ORDER BY ALL
+# A run that was charged in several months has a row for each.
+_UNKNOWN_RUNS = f"""
+    SELECT {_PAYER}, measure, first_date, last_date, sum(runs)::BIGINT FROM (
+        SELECT {_PAYER}, measure, first_date, last_date, runs FROM {_of_members("uncounted_runs")}
+        WHERE run_id IS NULL
+        UNION ALL
+        SELECT {_PAYER}, measure, min(first_date), max(last_date), 1 FROM {_of_members("uncounted_runs")}
+        WHERE run_id IS NOT NULL GROUP BY {_PAYER}, measure, run_id
+    ) GROUP BY ALL
 """
-_BILLING_USED = f"""
-    SELECT {_PAYER}, start_time, end_time, billing_hours AS hours FROM {_of_members("job_billing")}
-    WHERE month <= $month AND epoch(end_time) >= $start
-    UNION ALL
-    SELECT {_PAYER}, start_time, end_time, quantity::DOUBLE FROM {_of_members("job_charges")}
-    WHERE coalesce(corrects_month, month) = $month AND kind != 'usage' AND resource = 'billing'
-    ORDER BY ALL
-"""
-_INSTANT = "INTERVAL 1 MICROSECOND"
-# For each measure, the runs that it cannot count, with their first and last day. A closed month goes on
-# listing a run as not charged after a correction has charged it.
-_UNKNOWN_RUNS = {
-    "amount": f"""
-        SELECT {_WHO}, run_id, min(start_time)::DATE AS first, (max(end_time) - {_INSTANT})::DATE AS last
-        FROM job_charges AS unknown ANTI JOIN (FROM job_charges WHERE is_correction) USING (run_id, resource)
-        WHERE {" OR ".join(f"ends_with(unknown.note, '{note}')" for note in UNKNOWN_AMOUNTS)}
-        GROUP BY {_WHO}, run_id
-    """,
-    "billing_hours": f"""
-        SELECT {_WHO}, run_id, start_time::DATE AS first, (end_time - {_INSTANT})::DATE AS last
-        FROM job_billing WHERE billing IS NULL AND run_seconds > 0
-    """,
-    **{
-        measure: f"""
-            SELECT {_WHO}, run_id, start_time::DATE AS first, (counted_until - {_INSTANT})::DATE AS last
-            FROM job_runs WHERE {column} IS NULL AND run_seconds > 0 AND counted_until IS NOT NULL
-        """
-        for measure, column in (("core_hours", "num_cores"), ("gpu_hours", "gpu_equivalents"))
-    },
-}
-Member = tuple[str | None, str | None, str | None]
 
 
 class Spending:
@@ -100,9 +74,8 @@ class Spending:
         meant: Sequence[set[str]],
         tree: Organisation,
         currency: str,
-        zone: str,
     ) -> None:
-        self._connection, self._tree, self._currency, self._zone = connection, tree, currency, zone
+        self._connection, self._tree = connection, tree
         self._budgets: dict[str | None, list[tuple[int, Budget]]] = defaultdict(list)
         for entry, budget in enumerate(budgets, 1):
             for name in meant[entry - 1]:
@@ -115,27 +88,22 @@ class Spending:
         self.names = {account for account, _ in tree.placements}
         self.clusters: dict[str | None, set[str]] = defaultdict(set)
         self._find_members()
-        connection.execute(_BILLED_BY_THE_SLICE)
-        for measure in {measure for budget in budgets for measure in budget.limits} & set(_UNKNOWN_RUNS):
-            self._count_unknown_runs(measure)
-        first, last = connection.execute("""
-            SELECT min(month), max(month)
-            FROM (SELECT month FROM usage_daily UNION SELECT coalesce(corrects_month, month) FROM charges)
-        """).fetchall()[0]
-        if first is None:
-            return
-        for month in months_between(first, last):
-            days = days_of(month)
-            if any(budget.first <= days[-1] and days[0] <= budget.last for budget in budgets):
-                self._add_month(month, days)
-                if self._features:
-                    self._add_licenses(month, days)
-                if any(budget.billing_hours for budget in budgets):
-                    self._add_billing(month, days)
+        self._count_unknown_runs()
+        period = {
+            "first": min(budget.first for budget in budgets),
+            "last": max(budget.last for budget in budgets),
+        }
+        self._add_days(period)
+        if self._features:
+            self._add_licenses(period)
+        lump_sums = connection.execute(_LUMP_SUMS, {**period, "currency": currency}).fetchall()
+        for cluster, account, user, day, amount in lump_sums:
+            for entry in self._entries(cluster, account, user, day):
+                self.lump_sums[entry, "amount"][day] += amount
 
     def _find_members(self) -> None:
         """Registers the table `members`: each (cluster, account, user) that may count towards a budget."""
-        everyone = self._connection.sql(f"SELECT {_WHO} FROM usage_daily UNION SELECT {_WHO} FROM charges")
+        everyone = self._connection.sql(f"SELECT {WHO} FROM usage_daily UNION SELECT {WHO} FROM charges")
         rows = everyone.to_arrow_table()
         counts = []
         for cluster, account, user in (row.values() for row in rows.to_pylist()):
@@ -162,74 +130,25 @@ class Spending:
             if budget.first <= day <= budget.last and budget.cluster in (None, cluster)
         }
 
-    def _count_unknown_runs(self, measure: str) -> None:
-        unknown = _of_members(f"({_UNKNOWN_RUNS[measure]})")
-        sql = f"SELECT {_PAYER}, first, last, count(DISTINCT run_id) FROM {unknown} GROUP BY ALL"
-        for cluster, account, user, first, last, runs in self._connection.execute(sql).fetchall():
+    def _count_unknown_runs(self) -> None:
+        for cluster, account, user, measure, first, last, runs in self._connection.execute(
+            _UNKNOWN_RUNS
+        ).fetchall():
             days = (first + timedelta(days=offset) for offset in range((last - first).days + 1))
             for entry in {entry for day in days for entry in self._entries(cluster, account, user, day)}:
                 self.unknown_runs[entry, measure][first, last] += runs
 
-    def _add_month(self, month: str, days: list[date]) -> None:
-        used = self._connection.execute(
-            f"""
-            SELECT {_PAYER}, date,
-                sum(core_hours::DECIMAL(38, 9))::DOUBLE, sum(gpu_hours::DECIMAL(38, 9))::DOUBLE
-            FROM {_of_members("usage_daily")}
-            WHERE month = ? GROUP BY ALL ORDER BY ALL
-            """,
-            [month],
-        )
-        for *who, day, cores, gpus in used.fetchall():
-            self._add(who, day, {"core_hours": cores, "gpu_hours": gpus})
+    def _add_days(self, period: Mapping[str, date]) -> None:
+        for cluster, account, user, day, *values in self._connection.execute(_DAYS, period).fetchall():
+            for entry in self._entries(cluster, account, user, day):
+                for measure, value in zip(_MEASURES, values, strict=True):
+                    if value is not None:
+                        self.by_day[entry, measure][day] += value
 
-        parameters = {"month": month, "currency": self._currency}
-        items = self._connection.sql(_CHARGED, params=parameters).to_arrow_table()
-        amounts = {name: items[name].to_numpy() for name in ("amount", "core_hours", "gpu_hours")}
-        start, end = epochs(items["start_time"]), epochs(items["end_time"])
-        daily = spread(items.select(_PAYER.split(", ")), start, end, amounts, day_edges(month, self._zone))
-        unrounded: dict[Member, float] = defaultdict(float)
-        for cluster, account, user, period, *values in zip(*daily.to_pydict().values(), strict=True):
-            self._add((cluster, account, user), days[period], dict(zip(amounts, values, strict=True)))
-            unrounded[cluster, account, user] += values[0] or 0
-
-        billed = self._connection.execute(
-            f"""
-            SELECT {_PAYER}, sum(amount) FROM {_of_members("charges")}
-            WHERE coalesce(corrects_month, month) = $month AND currency = $currency AND amount IS NOT NULL
-            GROUP BY ALL ORDER BY ALL
-            """,
-            parameters,
-        )
-        for cluster, account, user, amount in billed.fetchall():
-            for entry in self._entries(cluster, account, user, days[-1]):
-                self.lump_sums[entry, "amount"][days[-1]] += float(amount) - unrounded[cluster, account, user]
-
-    def _add_licenses(self, month: str, days: list[date]) -> None:
-        rows = self._connection.execute(_LICENSES_USED, [month]).fetchall()
-        items = self._connection.sql(_LICENSES_ADJUSTED, params=[month]).to_arrow_table()
-        keys, hours = items.select([*_PAYER.split(", "), "name"]), {"hours": items["hours"].to_numpy()}
-        start, end = epochs(items["start_time"]), epochs(items["end_time"])
-        daily = spread(keys, start, end, hours, day_edges(month, self._zone)).to_pydict()
-        rows += [(*key, days[period], value) for *key, period, value in zip(*daily.values(), strict=True)]
-        for cluster, account, user, feature, day, value in rows:
+    def _add_licenses(self, period: Mapping[str, date]) -> None:
+        for cluster, account, user, feature, day, value in self._connection.execute(
+            _LICENSE_DAYS, period
+        ).fetchall():
             for entry in self._entries(cluster, account, user, day) & self._features.keys():
                 if self._features[entry] in (None, feature):
                     self.by_day[entry, "license_hours"][day] += value or 0
-
-    def _add_billing(self, month: str, days: list[date]) -> None:
-        edges = day_edges(month, self._zone)
-        items = self._connection.sql(
-            _BILLING_USED, params={"month": month, "start": edges[0]}
-        ).to_arrow_table()
-        start, end = epochs(items["start_time"]), epochs(items["end_time"])
-        hours = {"billing_hours": items["hours"].to_numpy()}
-        daily = spread(items.select(_PAYER.split(", ")), start, end, hours, edges)
-        for *who, period, value in zip(*daily.to_pydict().values(), strict=True):
-            self._add(who, days[period], {"billing_hours": value})
-
-    def _add(self, who: Sequence[str | None], day: date, values: Mapping[str, float | None]) -> None:
-        for entry in self._entries(who[0], who[1], who[2], day):
-            for measure, value in values.items():
-                if value is not None:
-                    self.by_day[entry, measure][day] += value

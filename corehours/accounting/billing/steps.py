@@ -15,6 +15,7 @@ from corehours.accounting.billing.closed import TABLES, ClosedMonth, load_closed
 from corehours.accounting.billing.corrections import accounts_billed, find_corrections
 from corehours.accounting.billing.erased import Withheld, erased_letterhead
 from corehours.accounting.billing.lines import job_rows, lines_of
+from corehours.accounting.billing.monthly_spending import plan_spending
 from corehours.accounting.billing.pricing import ChargeInputs, create_items
 from corehours.accounting.billing.rates import as_recorded, rates_of_month
 from corehours.accounting.billing.tres import billing_inputs, job_billing
@@ -202,6 +203,14 @@ STEPS = (
         optional=True,
         is_switched_on=lambda state: bool(state.settings.rates),
         version=3,
+    ),
+    Step(
+        "spending",
+        ("spending_daily", "uncounted_runs"),
+        ("charges", "job_charges", "job_runs", "job_billing"),
+        plan_spending,
+        monthly=False,
+        optional=True,
     ),
     Step(
         "budgets",

@@ -19,7 +19,7 @@ from corehours.accounting.organisation.pseudonyms import renamed
 from corehours.core.columns import epochs, flags
 from corehours.engine.step import Outputs
 from corehours.store.catalogue import Part
-from corehours.store.parquet import read_parts
+from corehours.store.parquet import read_parts, scan_parts
 
 _BITS = 42
 _ALWAYS, _FOR_EVER = 0, 2**_BITS - 1
@@ -111,8 +111,32 @@ def _idle_limit(settings: Sequence[Setting], times: np.ndarray) -> np.ndarray:
     return np.where(limit > 0, limit, math.inf)
 
 
+def user_activity(runs: Part, settings: list[Setting]) -> Outputs:
+    jobs = scan_as_scheduled([runs], ["user_name", "state", "submit_time", "start_time", "finish_time"])
+    return {"user_activity": (_busy_periods(some, settings) for some in jobs)}
+
+
+def _busy_periods(jobs: pa.Table, settings: list[Setting]) -> dict[str, Any]:
+    jobs = jobs.filter(jobs["user_name"].is_valid())
+    submit, start, finish = (epochs(jobs[f"{name}_time"]) for name in ("submit", "start", "finish"))
+    first, last = np.fmin(submit, start), np.fmax(np.fmax(submit, start), finish)
+    is_open = flags(pc.is_in(jobs["state"], pa.array(["pending", "running", "suspended"])))
+    is_whole = ~is_open & ~np.isnan(first)
+    # Under another limit, a job that ends sooner may keep its user for longer, so it is not joined.
+    limits, limit_of = np.unique(_idle_limit(settings, last[is_whole]), return_inverse=True)
+    users = jobs["user_name"].combine_chunks().dictionary_encode()
+    groups = users.indices.to_numpy()[is_whole] * len(limits) + limit_of
+    joined = _joined([_Spans(_stamps(groups, first[is_whole]), _stamps(groups, last[is_whole]))])
+    numbers = np.append((joined.start >> _BITS) // max(len(limits), 1), users.indices.to_numpy()[~is_whole])
+    return {
+        "user_name": users.dictionary.take(numbers),
+        "start_time": np.append((joined.start & _FOR_EVER) / 1000, first[~is_whole]),
+        "end_time": np.append((joined.end & _FOR_EVER) / 1000, np.full((~is_whole).sum(), np.nan)),
+    }
+
+
 def user_lifetimes(
-    runs: list[Part],
+    activity: list[Part],
     records: list[Part],
     settings: list[Setting],
     in_tree: dict[str, float],
@@ -127,7 +151,7 @@ def user_lifetimes(
     logins = {pseudonym: login for login, (pseudonym, _) in old_names.items()}
     seen = read_parts("share_user_records", records)
     now = float(epochs(seen["time"]).max(initial=0)) if now is None else now
-    named = [pc.unique(table["user_name"]) for table in chain([seen], scan_as_scheduled(runs, ["user_name"]))]
+    named = [pc.unique(table["user_name"]) for table in chain([seen], scan_parts(activity, ["user_name"]))]
     names = pc.unique(renamed(pa.concat_arrays(named), logins)).drop_null().sort()
 
     def numbers(column: Any) -> np.ndarray:
@@ -146,8 +170,8 @@ def user_lifetimes(
     objects, sighted, ends = _sightings(of("permanent", "active", "expiring"), numbers, settings, now)
     is_permanent = flags(pc.equal(objects["evidence"], "permanent"))
     automatic = sighted[~is_permanent]
-    batches = scan_as_scheduled(runs, ["user_name", "state", "submit_time", "start_time", "finish_time"])
-    worked = [_while_working(jobs, numbers, absences, settings, now) for jobs in batches]
+    batches = scan_parts(activity, ["user_name", "start_time", "end_time"])
+    worked = [_while_working(periods, numbers, absences, settings, now) for periods in batches]
     # A user who is seen after their delete_time must have existed since before it.
     due = _stamps(sighted >> _BITS, np.nan_to_num(epochs(objects["delete_time"]) - 1, nan=math.inf))
     due = due[~is_permanent]
@@ -182,17 +206,14 @@ def user_lifetimes(
 
 
 def _while_working(
-    jobs: pa.Table,
+    periods: pa.Table,
     numbers: Callable[[Any], np.ndarray],
     absences: _Absences,
     settings: list[Setting],
     now: float,
 ) -> _Spans:
-    submit, start, finish = (epochs(jobs[f"{name}_time"]) for name in ("submit", "start", "finish"))
-    is_open = flags(pc.is_in(jobs["state"], pa.array(["pending", "running", "suspended"])))
-    first = np.fmin(submit, start)
-    last = np.where(is_open, now, np.fmax(np.fmax(submit, start), finish))
-    users = numbers(jobs["user_name"])
+    first, last = epochs(periods["start_time"]), np.nan_to_num(epochs(periods["end_time"]), nan=now)
+    users = numbers(periods["user_name"])
     is_known = (users >= 0) & ~np.isnan(first)
     users, first, last = users[is_known], first[is_known], last[is_known]
     due = _stamps(users, last + _idle_limit(settings, last))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from corehours.accounting.fairshare.daily import REPORT_MARGIN_SECONDS, daily_shares, reported_shares
 from corehours.accounting.fairshare.decay_schedule import FITTED_REPORTS
-from corehours.accounting.fairshare.lifetimes import user_lifetimes
+from corehours.accounting.fairshare.lifetimes import user_activity, user_lifetimes
 from corehours.accounting.fairshare.period import Sources, rules_at, settings_of
 from corehours.accounting.fairshare.reports import around, opening_balances
 from corehours.accounting.fairshare.rules import GENERAL, RULES
@@ -81,13 +81,24 @@ def _decay_evidence(state: State, cluster: str) -> DecayEvidence:
     return DecayEvidence(reports, during, min(filter(None, events), default=0))
 
 
+def _plan_activity(state: State) -> Iterator[Task]:
+    for name, cluster in state.settings.clusters.items():
+        if RULES.get(cluster.scheduler, RULES[GENERAL]).erased_streams:
+            settings = settings_of(_sources(state, name).settings)
+            limits = [setting for setting in settings if setting.name == "auto_user_delete_time"]
+            for part in state.parts("job_runs", name):
+                # Lifetimes need every month, whichever months a run is asked to build.
+                key = Key(name, variant=part.month or "")
+                yield Task(key, user_activity, {"runs": part, "settings": limits})
+
+
 def _plan_lifetimes(state: State) -> Iterator[Task]:
     for name, cluster in state.settings.clusters.items():
         if RULES.get(cluster.scheduler, RULES[GENERAL]).erased_streams:
             sources = _sources(state, name)
             latest_first = sources.tree.sort_by([("since", "descending")]).to_pylist()
             arguments = {
-                "runs": sources.parts("job_runs"),
+                "activity": state.parts("user_activity", name),
                 "records": state.records("share_user_records", name),
                 "settings": settings_of(sources.settings),
                 "in_tree": {node["name"]: node["since"] for node in latest_first if node["kind"] == "user"},
@@ -173,10 +184,11 @@ DAILY = Step(
 STEPS = (
     Step("share_trees", ("share_trees",), (), _plan_trees, monthly=False, version=2),
     Step("share_settings", ("share_settings",), ("job_runs",), _plan_settings, monthly=False),
+    Step("user_activity", ("user_activity",), ("job_runs", "share_settings"), _plan_activity, monthly=False),
     Step(
         "user_lifetimes",
         ("user_lifetimes",),
-        ("job_runs", "share_trees", "share_settings"),
+        ("user_activity", "share_trees", "share_settings"),
         _plan_lifetimes,
         monthly=False,
     ),

@@ -2,41 +2,43 @@
 
 import difflib
 import json
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from corehours.accounting.resources.mig import mig_slice
 from corehours.accounting.resources.names import ResourceNames
 from corehours.core.amounts import UNSIZED_GPU_PARTS, Amount, read_amounts
-from corehours.core.database import connect
 from corehours.core.settings.resources import BUILT_IN
 from corehours.core.settings.site import Settings
 from corehours.core.words import listed
-from corehours.store.catalogue import Catalogue, Part
-from corehours.store.parquet import attach_parts, read_parts
+from corehours.engine.remembered import distinct_values, remembered_rows, rows_of_each_month
+from corehours.store.catalogue import Catalogue, parts_by_month
+from corehours.store.parquet import read_parts
 
 _NAMED = 3
+_UNSIZED = f"""
+    SELECT DISTINCT cluster, resource, name FROM job_resources
+    WHERE resource IN {UNSIZED_GPU_PARTS} AND held_seconds > 0
+"""
+_HELD_FOR_EACH_SLOT = """
+    SELECT DISTINCT coalesce(name, resource) FROM job_resources JOIN job_runs USING (run_id)
+    WHERE resource IN ('gpu', 'license') AND held_seconds > 0 AND num_cores > 1
+        AND scheduler_amount % num_cores = 0
+"""
 
 
-def _rows(sql: str, **tables: list[Part]) -> list[Any]:
-    if not all(tables.values()):
-        return []
-    with connect() as connection:
-        for name, parts in tables.items():
-            attach_parts(connection, name, parts)
-        return connection.execute(sql).fetchall()
+def names_held(tables: Catalogue) -> set[tuple[str, ...]]:
+    """Each resource that a run has held, with its name and the scheduler's name for it."""
+    sql = "SELECT DISTINCT resource, name, scheduler_name FROM job_resources"
+    return set(map(tuple, rows_of_each_month(sql, tables, "job_resources")))
 
 
 def unsized_gpu_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
-    rows = _rows(
-        f"""
-        SELECT cluster, resource, list(DISTINCT name ORDER BY name) FILTER (name IS NOT NULL)
-        FROM job_resources WHERE resource IN {UNSIZED_GPU_PARTS} AND held_seconds > 0
-        GROUP BY ALL ORDER BY ALL
-        """,
-        job_resources=tables.parts("job_resources"),
-    )
-    for cluster, resource, names in rows:
+    held = defaultdict(set)
+    for cluster, resource, name in rows_of_each_month(_UNSIZED, tables, "job_resources"):
+        held[cluster, resource].add(name)
+    for cluster, resource in sorted(held):
+        names = sorted(held[cluster, resource] - {None})
         if (own := settings.resources.get(resource)) and own.kind == "other":
             continue
         if resource != "mig":
@@ -90,13 +92,9 @@ def _renamed_gpu_warnings(settings: Settings) -> Iterator[str]:
 
 
 def _names_in_use(tables: Catalogue) -> set[str]:
-    held = _rows(
-        "SELECT DISTINCT resource, name, scheduler_name FROM job_resources",
-        job_resources=tables.parts("job_resources"),
-    )
-    names = {name for row in held for name in row}
+    names: set[str | None] = {name for row in names_held(tables) for name in row}
     for table in ("listing_changes", "node_events"):
-        for (text,) in _rows(f"SELECT DISTINCT amounts FROM {table}", **{table: tables.parts(table)}):
+        for text in distinct_values(tables, table, "amounts"):
             names.update(name for amount in read_amounts(text) for name in (amount.name, amount.model))
     definitions = read_parts("resource_definitions", tables.parts("resource_definitions"), ["word"])
     lowered = {name.lower() for name in (*names, *definitions["word"].to_pylist()) if name}
@@ -123,19 +121,13 @@ def per_slot_warnings(settings: Settings, tables: Catalogue) -> Iterator[str]:
         if cluster.scheduler != "gridengine" or name in defined:
             continue
         own = tables.for_cluster(name)
-        rows = _rows(
-            """
-            SELECT DISTINCT coalesce(name, resource) FROM job_resources JOIN job_runs USING (run_id)
-            WHERE resource IN ('gpu', 'license') AND held_seconds > 0 AND num_cores > 1
-                AND scheduler_amount % num_cores = 0
-            ORDER BY ALL
-            """,
-            job_resources=own.parts("job_resources"),
-            job_runs=own.parts("job_runs"),
-        )
-        if rows:
+        runs, words = parts_by_month(own.parts("job_runs")), set[str]()
+        for month, held in parts_by_month(own.parts("job_resources")).items():
+            read = {"job_resources": held, "job_runs": runs.get(month, [])}
+            words.update(word for (word,) in remembered_rows(_HELD_FOR_EACH_SLOT, read))
+        if words:
             yield (
-                f"Runs of {name} on several slots count {listed([word for (word,) in rows], _NAMED)} for "
+                f"Runs of {name} on several slots count {listed(sorted(words), _NAMED)} for "
                 "each slot, which is Grid Engine's default but may be too much. Add the output of `qconf "
                 "-sc` to the cluster's files, which says how they count."
             )

@@ -43,7 +43,7 @@ def examine(site: Site, catalogue: Catalogue) -> list[Finding]:
     last = _last_examination(site)
     now = last | {"closed": require_closed_months(site)}
     if last.get("state") != (state := _state(catalogue)):
-        now |= {"state": state, **_examine_tables(site, catalogue, last.get("compared", {}))}
+        now |= {"state": state, "findings": _examine_tables(site, catalogue)}
     if now != last:
         write_json(site.warehouse / "health.json", now)
     return findings(site, catalogue, load_inputs(site))
@@ -57,13 +57,13 @@ def _state(catalogue: Catalogue) -> str:
     return fingerprint(catalogue.parts(), catalogue.notes.get("clusters", {}), list(CHECKS))
 
 
-def _examine_tables(site: Site, catalogue: Catalogue, compared: dict[str, Any]) -> dict[str, Any]:
-    found, compared = doubled_runs(catalogue, compared)
+def _examine_tables(site: Site, catalogue: Catalogue) -> list[Finding]:
+    found = doubled_runs(catalogue)
     for cluster, facts in catalogue.notes.get("clusters", {}).items():
         if facts["now"] is not None:
             found += examine_cluster(site, catalogue, cluster)
     found += examine_shared_pools(site, catalogue)
-    return {"findings": found, "compared": compared}
+    return found
 
 
 def require_closed_months(site: Site) -> str:
@@ -77,7 +77,7 @@ def require_closed_months(site: Site) -> str:
 
 def findings(site: Site, catalogue: Catalogue, inputs: list[Input]) -> list[Finding]:
     """Those of the last `examine`, and those that need no look at the tables."""
-    last = _last_examination(site) or _examine_tables(site, catalogue, {})
+    last = _last_examination(site) or {"findings": _examine_tables(site, catalogue)}
     stored = [Finding(*entry) for entry in last.get("findings", ())]
     # While months wait, the published ones need not add up to whole runs.
     if staged_notes(site).get("waiting"):

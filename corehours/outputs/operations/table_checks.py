@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 
 from corehours.accounting.jobs.gaps import find_gaps
 from corehours.accounting.metrics.summaries import counted_runs
-from corehours.core.database import connect, connect_for_small_work
 from corehours.core.months import describe_months, local_time, months_between
 from corehours.core.site import Site
 from corehours.core.words import counted
-from corehours.engine.fingerprint import fingerprint
+from corehours.engine.remembered import remembered_rows
 from corehours.outputs.operations.resource_overuse import OVER_CAPACITY, TABLES, find_overuse
 from corehours.store.catalogue import Catalogue, parts_by_month
-from corehours.store.parquet import SMALL_ROWS, attach_parts
 from corehours.store.views import open_published
 
 # Older findings are noted but raise no alarm, or one day of maintenance would do so for ever.
@@ -127,19 +125,11 @@ def _sums(connection: duckdb.DuckDBPyConnection, cluster: str, ends: str) -> Ite
         yield Finding("sums_agree", cluster, message)
 
 
-def doubled_runs(catalogue: Catalogue, compared: dict[str, Any]) -> tuple[list[Finding], dict[str, Any]]:
-    """`compared` has what was found in each month's files last time, and is returned for the next."""
-    now_compared = {}
+def doubled_runs(catalogue: Catalogue) -> list[Finding]:
     counts: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
     for month, parts in parts_by_month(catalogue.parts("job_runs")).items():
         if len(parts) > 1:
-            if (key := fingerprint(parts)) not in compared:
-                is_small = all(part.rows <= SMALL_ROWS for part in parts)
-                with connect_for_small_work() if is_small else connect() as connection:
-                    attach_parts(connection, "job_runs", parts)
-                    compared = compared | {key: connection.execute(_DOUBLED_RUNS).fetchall()}
-            now_compared[key] = compared[key]
-            for clusters, count in compared[key]:
+            for clusters, count in remembered_rows(_DOUBLED_RUNS, {"job_runs": parts}):
                 counts[tuple(clusters)][month] = count
     found = []
     for clusters, by_month in counts.items():
@@ -150,4 +140,4 @@ def doubled_runs(catalogue: Catalogue, compared: dict[str, Any]) -> tuple[list[F
             "file with --cluster"
         )
         found.append(Finding("no_run_is_in_two_clusters", None, message, months=list(by_month)))
-    return found, now_compared
+    return found

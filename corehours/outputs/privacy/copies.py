@@ -11,6 +11,7 @@ from typing import Any
 
 from corehours.core.database import identifier
 from corehours.core.site import Site
+from corehours.engine.remembered import results_file
 from corehours.engine.state import State
 from corehours.engine.sweep import sweep
 from corehours.engine.waiting import find_waiting
@@ -41,6 +42,7 @@ def clear_copies(site: Site, after_retention: bool = False) -> list[str]:
     active = everyone.of(replace(own, pseudonym="someone") for own in everyone.people if own.is_active)
     messages = _DagsterText(erasures, active if after_retention else NOBODY, after_retention)
     sweep(State(site), keep_days=0)
+    results_file(site).unlink(missing_ok=True)
     for path in [*mail_folder(site).glob("[!.]*.json"), *(site.warehouse / name for name in _NOTES)]:
         content = read_json(path)
         # Mail quotes no path, and what was sent to bob.smith must not become bob's.

@@ -2,9 +2,12 @@ import math
 
 import pytest
 
-from corehours.accounting.fairshare.lifetimes import user_lifetimes
+from corehours.accounting.fairshare.lifetimes import user_activity, user_lifetimes
 from corehours.accounting.fairshare.period import Setting
+from corehours.engine.build import run_task
+from corehours.engine.step import Task
 from corehours.schemas.arrow import conform
+from corehours.store.catalogue import Key
 from tests.support.shares import T0, run, stored
 
 JOBS = [run("ann", 100, 200, submit_time=T0), run("ann", 900, 950), run("ann", 5000, 5100)]
@@ -15,7 +18,14 @@ AUTOMATIC = {"enforce_user": "auto", "auto_user_delete_time": "1000", "auto_user
 def lifetimes(tmp_path):
     def of(seen=(), jobs=JOBS, in_tree=(), columns=("is_automatic", "is_estimate"), settings=AUTOMATIC):
         rows = [Setting(name, value, -math.inf, math.inf) for name, value in settings.items()]
-        parts = stored(tmp_path, "job_runs", jobs), stored(tmp_path, "share_user_records", seen)
+        activity = [
+            part
+            for runs in stored(tmp_path, "job_runs", jobs)
+            for part in run_task(
+                ("user_activity",), tmp_path, Task(Key("c"), user_activity, {"runs": runs, "settings": rows})
+            )
+        ]
+        parts = activity, stored(tmp_path, "share_user_records", seen)
         table = conform(
             "user_lifetimes", user_lifetimes(*parts, rows, dict(in_tree), T0 + 6000)["user_lifetimes"]
         )
