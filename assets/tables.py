@@ -51,7 +51,7 @@ def build_tables(names: Names, months: dg.PartitionsDefinition) -> dg.AssetsDefi
             with ThreadPoolExecutor(1) as thread:
                 # Recording keeps only one core busy, so the other writes the report ahead of its op.
                 if context.job_def.has_node(names.of("report")) and not workspace.options.full:
-                    thread.submit(refresh_report, workspace.site)
+                    thread.submit(refresh_report, workspace.site, False, workspace.workers)
                 yield from record_publication(context, names, () if obstacles else selected, wanted)
             report_stale_months(context, names)
         published = load_published(workspace.site)

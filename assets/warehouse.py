@@ -103,7 +103,7 @@ def report(names: Names) -> dg.AssetsDefinition:
     )
     def write(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         workspace = names.workspace(context)
-        refresh_report(workspace.site, workspace.options.full)
+        refresh_report(workspace.site, workspace.options.full, workspace.workers)
         return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(report_file(workspace.site))})
 
     return write

@@ -1,17 +1,17 @@
 """Runs a step's stale tasks and stages what they wrote."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Executor
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from corehours.core.executors import in_two_threads
+from corehours.core.executors import Workers
 from corehours.core.files import flushing_together
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
@@ -25,12 +25,15 @@ from corehours.store.integrity import require_intact
 from corehours.store.parquet import SMALL_ROWS, write_part
 
 _MOST_TASKS_TOGETHER = 16
+_GROUP_ROWS = _MOST_TASKS_TOGETHER * SMALL_ROWS
+# A task reads the files of its own month and often those of the month before.
+_SMALL_TASK_ROWS = 2 * SMALL_ROWS
 
 
 @cache
 def _columns(table: str | Contract) -> str:
     fields = (contract(table) if isinstance(table, str) else table).fields
-    return fingerprint([(field.name, field.type, field.scale) for field in fields])
+    return fingerprint([(column.name, column.type, column.scale) for column in fields])
 
 
 def task_fingerprint(step: Step, task: Task) -> str:
@@ -61,7 +64,7 @@ def build_step(
     step: Step,
     state: State,
     months: tuple[str, str] = ALL_MONTHS,
-    executor: Executor | None = None,
+    workers: Workers | None = None,
     progress: Progress = SILENT,
 ) -> list[Key]:
     """Brings the months from first to last up to date. Returns the keys that were built or dropped."""
@@ -76,14 +79,18 @@ def build_step(
             key.month <= months[1] and (step.feeds_later_months or key.month >= months[0])
         )
 
-    def stale_tasks() -> Iterator[Task]:
-        for task in step.plan(state):
+    def stale_tasks(plan: Iterable[Task]) -> Iterator[Task]:
+        for task in plan:
             planned.add(task.key)
             if in_scope(task.key) and is_stale(step, task, state):
                 yield task
 
     try:
-        results, done = _results(parts_folder(state.site), stale_tasks(), step, executor, progress), []
+        plans = [step.plan(state)]
+        if step.plan_of_cluster:
+            plans = [step.plan_of_cluster(state, name) for name in state.settings.clusters]
+        folder, done = parts_folder(state.site), []
+        results = _results(folder, list(map(stale_tasks, plans)), step, workers or Workers(), progress)
         with flushing_together(), closing(results):
             for task, parts in results:
                 outputs[task.key] = TaskOutput(task_fingerprint(step, task), parts)
@@ -99,47 +106,63 @@ def build_step(
     return done + dropped
 
 
+@dataclass
+class _Group:
+    """Tasks that share one piece of work."""
+
+    tasks: list[Task] = field(default_factory=list)
+    rows: int = 0
+
+    @property
+    def is_small(self) -> bool:
+        return self.rows <= len(self.tasks) * _SMALL_TASK_ROWS
+
+
+Built = Generator[tuple[Task, tuple[Part, ...]], None, None]
+
+
 def _results(
-    folder: Path,
-    tasks: Iterator[Task],
-    step: Step,
-    executor: Executor | None,
-    progress: Progress,
-) -> Generator[tuple[Task, tuple[Part, ...]], None, None]:
+    folder: Path, plans: list[Iterator[Task]], step: Step, workers: Workers, progress: Progress
+) -> Built:
     """Closing it cancels the tasks that have not begun."""
-    label = f"Building {step.name}"
     if step.sequential:
-        yield from progress.track(
-            ((task, run_task(step.tables, folder, task)) for task in tasks), label, None
-        )
-        return
-    listed = list(tasks)
-    groups = list(_in_groups(listed))
-    mapper = map if len(groups) < 2 else executor.map if executor else in_two_threads
-    results = mapper(partial(run_tasks, step.tables, folder), groups)
+        # A plan is asked for its next task only when its last one is done.
+        rounds = ([task for task in tasks if task] for tasks in zip_longest(*plans))
+        results, total = (one for tasks in rounds for one in _run_all(folder, tasks, step, workers)), None
+    else:
+        tasks = list(chain.from_iterable(plans))
+        results, total = _run_all(folder, tasks, step, workers), len(tasks)
+    with closing(results):
+        yield from progress.track(results, f"Building {step.name}", total)
+
+
+def _run_all(folder: Path, tasks: list[Task], step: Step, workers: Workers) -> Built:
+    groups = list(_in_groups(tasks))
+    workers.expect_small_tasks(sum(len(group.tasks) for group in groups if group.is_small))
+    results = workers.map(partial(_run_group, step.tables, folder), groups, lambda group: group.is_small)
     try:
-        yield from progress.track(zip(listed, chain.from_iterable(results), strict=True), label, len(listed))
+        yield from zip(tasks, chain.from_iterable(results), strict=True)
     finally:
         if isinstance(results, Generator):
             results.close()
 
 
-def _in_groups(tasks: list[Task]) -> Iterator[list[Task]]:
-    """Small tasks share one piece of work. One that names no files may be of any size, such as a replay."""
-    group, rows, most = [], 0, min(_MOST_TASKS_TOGETHER, len(tasks) // 8)
+def _in_groups(tasks: list[Task]) -> Iterator[_Group]:
+    """A task that names no files may be of any size, such as a replay."""
+    group, most = _Group(), min(_MOST_TASKS_TOGETHER, len(tasks) // 8)
     for task in tasks:
-        group.append(task)
-        rows += sum(part.rows for part in parts_in(dict(task.arguments))) or _MOST_TASKS_TOGETHER * SMALL_ROWS
-        if rows >= _MOST_TASKS_TOGETHER * SMALL_ROWS or len(group) >= most:
+        group.tasks.append(task)
+        group.rows += sum(part.rows for part in parts_in(dict(task.arguments))) or _GROUP_ROWS + 1
+        if group.rows >= _GROUP_ROWS or len(group.tasks) >= most:
             yield group
-            group, rows = [], 0
-    if group:
+            group = _Group()
+    if group.tasks:
         yield group
 
 
 @flushing_together()
-def run_tasks(tables: tuple[str, ...], folder: Path, tasks: list[Task]) -> list[tuple[Part, ...]]:
-    return [run_task(tables, folder, task) for task in tasks]
+def _run_group(tables: tuple[str, ...], folder: Path, group: _Group) -> list[tuple[Part, ...]]:
+    return [run_task(tables, folder, task) for task in group.tasks]
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:

@@ -55,3 +55,5 @@ class Step:
     records: tuple[str, ...] = ()
     # Whether the settings call for an optional step, which may have no tasks until others are built.
     is_switched_on: Callable[[State], bool] = lambda _: False
+    # For a sequential step whose clusters do not read each other's outputs: the plan of one cluster.
+    plan_of_cluster: Callable[[State, str], Iterable[Task]] | None = None

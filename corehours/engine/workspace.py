@@ -3,13 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from corehours.core.errors import DamagedFile
-from corehours.core.executors import open_executor
+from corehours.core.executors import Workers, open_workers
 from corehours.core.memory import release_freed_memory
 from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
@@ -51,7 +51,8 @@ class RunOptions:
     # The first and the last month to build.
     window: tuple[str, str] = ALL_MONTHS
     full: bool = False
-    workers: int = 1
+    # None lets the run start processes if they pay. Each imports the program's main module again.
+    workers: int | None = 1
     dask: str | None = None
     # Every file is compared with its checksum first, and not only those that were written to lately.
     verify: bool = False
@@ -64,7 +65,7 @@ class Workspace:
     site: Site
     options: RunOptions = field(default_factory=RunOptions)
     progress: Progress = SILENT
-    executor: Executor | None = None
+    workers: Workers = field(default_factory=Workers)
     # What has been done so far, for the command line to tell.
     ingested: Ingested | None = None
     publication: Publication | None = None
@@ -115,12 +116,12 @@ class Workspace:
         # the views on them only seem wrong, and new files must still reach the archive.
         if not self._unbuildable_tables():
             _ = self.views
-        self.ingested = ingest(self.site, self.options.full, self.executor, self.progress)
+        self.ingested = ingest(self.site, self.options.full, self.workers.chosen, self.progress)
         # What is told of the night is what arrived, and not what was read a second time.
         if erase_repeated_jobs(self.site):
-            ingest(self.site, False, self.executor, self.progress)
+            ingest(self.site, False, self.workers.chosen, self.progress)
         if apply_retention(self.site, self.progress):
-            ingest(self.site, False, self.executor, self.progress)
+            ingest(self.site, False, self.workers.chosen, self.progress)
         release_freed_memory()  # DuckDB, which works next, has an allocator of its own.
         vars(self).pop("state", None)
         self._waiting = None
@@ -138,7 +139,7 @@ class Workspace:
     def build(self, step: Step, months: tuple[str, str] = ALL_MONTHS) -> list[Key]:
         started = time.monotonic()
         with running_step(step):
-            keys = build_step(step, self.state, months, self.executor, self.progress)
+            keys = build_step(step, self.state, months, self.workers, self.progress)
         seconds = time.monotonic() - started
         if seconds > _LONG_STEP_SECONDS:
             release_freed_memory()  # The next step may use another allocator, which cannot reuse it.
@@ -239,6 +240,6 @@ def open_workspace(
     """Holds the site's lock."""
     own_columns(site)  # A mistake in them or in any other setting is reported before anything is created.
     options = options or RunOptions()
-    with writing(site, progress), open_executor(options.workers, options.dask) as executor:
+    with writing(site, progress), open_workers(options.workers, options.dask) as workers:
         upgrade_store(site)
-        yield Workspace(site, options, progress, executor)
+        yield Workspace(site, options, progress, workers)

@@ -64,7 +64,7 @@ def test_dask_gives_the_same_tables_though_a_worker_is_killed(tmp_path, expected
         for process in cluster:
             process.kill()
             process.wait()
-    assert workspace.executor is not None
+    assert workspace.workers.chosen is not None
     assert contents(tmp_path) == expected
 
 

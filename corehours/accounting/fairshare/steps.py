@@ -24,7 +24,7 @@ _MONTH_SECONDS = 30 * 86400
 
 
 def _sources(state: State, cluster: str) -> Sources:
-    parts = [part for part in state.staged.parts() if part.cluster == cluster]
+    parts = [part for part in state.staged.for_cluster(cluster).parts() if part.cluster == cluster]
     pseudonyms = share_pseudonyms(state.settings, state.erasures, state.staged)
     return Sources(parts, state.zone, state.settings.clusters[cluster].timezone, pseudonyms)
 
@@ -133,27 +133,31 @@ def _carried(state: State, cluster: str, month: str) -> list[Part]:
 
 def _plan_daily(state: State) -> Iterator[Task]:
     for name in state.settings.clusters:
-        sources, now = _sources(state, name), state.now(name)
-        if now is None or not sources.runs_by_month:
+        yield from _plan_days_of(state, name)
+
+
+def _plan_days_of(state: State, name: str) -> Iterator[Task]:
+    sources, now = _sources(state, name), state.now(name)
+    if now is None or not sources.runs_by_month:
+        return
+    carried: list[Part] = []
+    follows_stale_month, last_busy = False, next(iter(sources.runs_by_month))
+    reach = _FADING_HALF_LIVES * rules_at(settings_of(sources.settings), now).decay().half_life
+    for month in months_between(last_busy, month_of(now, state.zone)):
+        last_busy = month if month in sources.runs_by_month else last_busy
+        # Until the month before is built, we can only guess whether any usage is left to carry over.
+        idle_months = month_number(month) - month_number(last_busy) - 1
+        follows_stale_month &= idle_months * _MONTH_SECONDS < reach
+        if not (carried or follows_stale_month or month in sources.runs_by_month):
             continue
-        carried: list[Part] = []
-        follows_stale_month, last_busy = False, next(iter(sources.runs_by_month))
-        reach = _FADING_HALF_LIVES * rules_at(settings_of(sources.settings), now).decay().half_life
-        for month in months_between(last_busy, month_of(now, state.zone)):
-            last_busy = month if month in sources.runs_by_month else last_busy
-            # Until the month before is built, we can only guess whether any usage is left to carry over.
-            idle_months = month_number(month) - month_number(last_busy) - 1
-            follows_stale_month &= idle_months * _MONTH_SECONDS < reach
-            if not (carried or follows_stale_month or month in sources.runs_by_month):
-                continue
-            arguments: dict[str, object] = {"month": month, "zone": state.zone}
-            if not follows_stale_month:
-                # After a stale month the task only needs to count as stale. It is planned again later.
-                period = sources.period(month, carried)
-                arguments |= {"period": period, "until": min(now, period.end)}
-            yield (task := Task(Key(name, month), daily_shares, arguments))
-            follows_stale_month = is_stale(DAILY, task, state)
-            carried = [] if follows_stale_month else _carried(state, name, add_months(month, 1))
+        arguments: dict[str, object] = {"month": month, "zone": state.zone}
+        if not follows_stale_month:
+            # After a stale month the task only needs to count as stale. It is planned again later.
+            period = sources.period(month, carried)
+            arguments |= {"period": period, "until": min(now, period.end)}
+        yield (task := Task(Key(name, month), daily_shares, arguments))
+        follows_stale_month = is_stale(DAILY, task, state)
+        carried = [] if follows_stale_month else _carried(state, name, add_months(month, 1))
 
 
 def _plan_reported(state: State) -> Iterator[Task]:
@@ -180,6 +184,7 @@ DAILY = Step(
     _plan_daily,
     feeds_later_months=True,
     sequential=True,
+    plan_of_cluster=_plan_days_of,
 )
 STEPS = (
     Step("share_trees", ("share_trees",), (), _plan_trees, monthly=False, version=2),

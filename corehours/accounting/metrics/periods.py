@@ -6,26 +6,26 @@ from datetime import date, timedelta
 from dateutil.relativedelta import relativedelta
 
 from corehours.core.errors import ConfigError
-from corehours.core.months import days_of, local_time
+from corehours.core.months import days_of, first_day, local_time
 from corehours.store.catalogue import Catalogue
 
 Days = tuple[date, date]
 COMPARISONS = ("previous", "year")
 # What `parse_days` gives for an end that is left open.
 _OPEN = (date(1900, 1, 1), date(3000, 1, 1))
+_TIMES = {"job_runs": ("submit_time", "start_time", "counted_until"), "utilization_hourly": ("hour",)}
 
 
 def recorded_days(catalogue: Catalogue, with_whole_months: bool = False) -> Days | None:
     """From the first day with a record of a job to the day after the last."""
-    zone, days = catalogue.notes["zone"], list[date]()
-    for part in catalogue.parts("job_runs"):
-        times = (part.bounds.get(name, ()) for name in ("submit_time", "start_time", "counted_until"))
-        days += [local_time(time, zone).date() for own in times for time in own]
-    for part in catalogue.parts("utilization_hourly"):
-        days += [local_time(time, zone).date() for time in part.bounds.get("hour", ())]
+    times, months = list[float](), set[str]()
+    for part in catalogue.parts():
+        times += [time for name in _TIMES.get(part.table, ()) for time in part.bounds.get(name, ())]
+        if part.table in ("charges", "job_costs") and part.month:
+            months.add(part.month)
+    days = [local_time(end(times), catalogue.notes["zone"]).date() for end in (min, max) if times]
     if with_whole_months:
-        months = {part.month for table in ("charges", "job_costs") for part in catalogue.parts(table)}
-        days += [day for month in filter(None, months) for day in days_of(month)]
+        days += [first_day(end(months)) for end in (min, max) if months]
         days += [day for some in (min(days), max(days)) for day in days_of(f"{some:%Y-%m}")] if days else []
     return (min(days), max(days) + timedelta(1)) if days else None
 

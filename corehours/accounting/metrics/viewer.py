@@ -34,6 +34,7 @@ class Viewer:
 
 
 EVERYONE = Viewer(sees_all=True)
+_LOADED_ROWS = 120_000
 # These name no user and no account. A table that `_condition` does not know shows nothing.
 _GENERAL = ("utilization_hourly", "carbon_intensity", "share_settings")
 _OF_USERS = (
@@ -119,8 +120,12 @@ def _share_nodes(table: str, viewer: Viewer) -> str:
 class ViewerTables(AbstractContextManager["ViewerTables"]):
     """One published state in DuckDB, in the site's zone. A view is created when it is first needed."""
 
-    def __init__(self, site: Site, viewer: Viewer, catalogue: Catalogue | None = None) -> None:
+    def __init__(
+        self, site: Site, viewer: Viewer, catalogue: Catalogue | None = None, many_queries: bool = False
+    ) -> None:
+        """With `many_queries`, small tables are loaded, since opening their files is most of a query."""
         self.site, self.viewer, self.catalogue = site, viewer, catalogue or require_published(site)
+        self._many_queries = many_queries
         self.zone: str = self.catalogue.notes["zone"]
         self._connection = connect(self.zone, memory=None)
         self._connection.execute("SET parquet_metadata_cache = true")  # The files never change.
@@ -161,7 +166,10 @@ class ViewerTables(AbstractContextManager["ViewerTables"]):
             reservations = self._contracts["reservations"]
             sql = definition_of_view(reservations, self.catalogue.parts("reservations"), f"({own})")
             self._connection.execute(sql.replace("VIEW reservations", "VIEW _own_reservations", 1))
-        sql = definition_of_view(contract, self.catalogue.parts(table), _condition(table, self.viewer))
+        parts = self.catalogue.parts(table)
+        sql = definition_of_view(contract, parts, _condition(table, self.viewer))
+        if self._many_queries and len(parts) > 2 and sum(part.rows for part in parts) <= _LOADED_ROWS:
+            sql = sql.replace("CREATE VIEW", "CREATE TABLE", 1)
         create_view(self._connection, table, sql)
 
     def rows(self, sql: str) -> list[Any]:

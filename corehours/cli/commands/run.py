@@ -19,8 +19,14 @@ def run(
         bool, typer.Option("--full", help="Read the whole archive again, and rebuild all tables.")
     ] = False,
     workers: Annotated[
-        int, option("N", "The number of processes that read files and build months.", min=1)
-    ] = 1,
+        int | None,
+        option(
+            "N",
+            "The number of processes that read files and build months. By default, two are started only "
+            "if there are many small months to build.",
+            min=1,
+        ),
+    ] = None,
     dask: Annotated[
         str | None, option("ADDRESS", "Use the workers of this Dask scheduler instead of local processes.")
     ] = None,

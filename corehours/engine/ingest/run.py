@@ -9,6 +9,7 @@ from threading import Thread
 from typing import TypeGuard
 
 from corehours.core.errors import ConfigError, CorehoursError
+from corehours.core.executors import prefetch
 from corehours.core.files import flushing_together
 from corehours.core.memory import release_freed_memory
 from corehours.core.plugins import PluginError
@@ -145,7 +146,9 @@ def read_validate_and_keep(archive: Path, records: Path, assignments: list[Assig
         a.document: replace(a.start, size=a.size, content=content_of(a.segments), tail=ReadResult())
         for a in assignments
     }
-    for lot in read_documents(archive, assignments):
+    lots = read_documents(archive, assignments)
+    # A single document's reader works ahead by itself.
+    for lot in prefetch(lots, 1) if len(assignments) > 1 else lots:
         quarantine([(readers()[read.assignment.format], read.batch) for read in lot])
         keep(archive, records, readings, lot)
     return readings

@@ -13,13 +13,13 @@ from corehours.core.months import describe_months, local_time, months_between
 from corehours.core.site import Site
 from corehours.core.words import counted
 from corehours.engine.remembered import remembered_rows
-from corehours.outputs.operations.resource_overuse import OVER_CAPACITY, TABLES, find_overuse
+from corehours.outputs.operations.resource_overuse import OVER_CAPACITY, find_overuse
 from corehours.store.catalogue import Catalogue, parts_by_month
 from corehours.store.views import open_published
 
 # Older findings are noted but raise no alarm, or one day of maintenance would do so for ever.
 _RECENT = timedelta(days=7)
-_TABLES = (*TABLES, "usage_daily", "usage_hourly", "utilization_hourly")
+_TABLES = ("job_runs", "resource_hourly", "usage_daily", "usage_hourly", "utilization_hourly")
 _DOUBLED_RUNS = """
     SELECT clusters, count(*) FROM (
         SELECT list(DISTINCT cluster ORDER BY cluster) AS clusters FROM job_runs
@@ -61,7 +61,7 @@ def examine_cluster(site: Site, catalogue: Catalogue, cluster: str) -> Iterator[
                 months = months_between(f"{first:%Y-%m}", f"{last:%Y-%m}")
                 yield Finding("no_gap_in_the_days", cluster, message, last >= recent.date(), months)
         yield from _overuse(connection, cluster, zone, recent.timestamp())
-        yield from _resource_overuse(connection, cluster, zone, recent.timestamp())
+        yield from _resource_overuse(connection, own, cluster, recent.timestamp())
         yield from _sums(connection, cluster, ends)
 
 
@@ -69,14 +69,15 @@ def examine_shared_pools(site: Site, catalogue: Catalogue) -> Iterator[Finding]:
     clusters = catalogue.notes.get("clusters", {})
     if len(clusters) > 1 and catalogue.parts("license_hourly"):
         recent = max(facts["now"] or 0 for facts in clusters.values()) - _RECENT.total_seconds()
-        with open_published(site, catalogue, TABLES) as connection:
-            yield from _resource_overuse(connection, None, catalogue.notes["zone"], recent)
+        with open_published(site, catalogue, ["license_hourly"]) as connection:
+            yield from _resource_overuse(connection, catalogue, None, recent)
 
 
 def _resource_overuse(
-    connection: duckdb.DuckDBPyConnection, cluster: str | None, zone: str, recent: float
+    connection: duckdb.DuckDBPyConnection, tables: Catalogue, cluster: str | None, recent: float
 ) -> Iterator[Finding]:
-    for over in find_overuse(connection, of_shared_pools=cluster is None):
+    zone = tables.notes["zone"]
+    for over in find_overuse(connection, tables, of_shared_pools=cluster is None):
         message = (
             f"the use of {over.subject} is above capacity in {counted(over.hours, 'hour')}, {over.extent}, "
             f"last on {local_time(over.latest, zone).date()}; {over.cause}"

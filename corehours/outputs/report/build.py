@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from corehours.accounting.metrics.viewer import EVERYONE, Viewer, ViewerTables
 from corehours.core import words
 from corehours.core.errors import ConfigError
-from corehours.core.executors import in_two_threads
+from corehours.core.executors import Workers
 from corehours.core.months import local_time
 from corehours.core.periods import parse_days
 from corehours.core.site import Site
@@ -20,10 +21,13 @@ from corehours.outputs.report.model import Scope
 from corehours.outputs.report.rendering import Page, chosen_sections, waiting_cautions, write_pages
 from corehours.outputs.report.sections import SECTIONS
 from corehours.outputs.report.sections.completeness import cluster_records
+from corehours.store.catalogue import Catalogue
+from corehours.store.parquet import SMALL_ROWS
 from corehours.store.views import require_published
 
 # These periods are offered besides the whole history, if that is much longer.
 _RECENT = {"Last 365 days": 365, "Last 30 days": 30}
+_MODULES = {module.__name__.rpartition(".")[2]: module for module in SECTIONS}
 
 
 def write_report(
@@ -33,59 +37,71 @@ def write_report(
     days: tuple[date, date] | None = None,
     account: str | None = None,
     sections: Sequence[str] | None = None,
+    workers: Workers | None = None,
 ) -> None:
     """Without `days`, the report offers the whole history and its latest months."""
     catalogue = require_published(site)
     clusters = catalogue.notes["clusters"]
     if cluster is not None and cluster not in clusters:
         raise ConfigError(f"the tables have no cluster {cluster!r}; they have: {', '.join(clusters)}")
-    known = {module.__name__.rpartition(".")[2]: module for module in SECTIONS}
-    modules = [known[name] for name in chosen_sections(sections, list(known))]
-    with ExitStack() as stack:
-
-        def scope_of(name: str) -> Scope:
-            own = catalogue.for_cluster(name)
-            tables = everyone = stack.enter_context(ViewerTables(site, EVERYONE, own))
-            if account is not None:
-                tables = stack.enter_context(ViewerTables(site, Viewer.of([account]), own))
-            first, end = days or parse_days(None, None)
-            return Scope(tables, name, first, end, account, records=cluster_records(everyone, name))
-
-        def pages_of(whole: Scope) -> list[Page]:
-            periods = _periods(whole, is_chosen=days is not None)
-            return [_page(scope, choice, clusters[scope.cluster], modules) for choice, scope in periods]
-
-        wanted = [scope_of(name) for name in clusters if cluster in (None, name)]
-        # Each cluster has a connection of its own.
-        by_cluster = in_two_threads(pages_of, _with_data(wanted, clusters, is_chosen=days is not None))
-        pages = [page for own in by_cluster for page in own]
-    write_pages(out, pages, catalogue, account)
-
-
-def _with_data(wanted: list[Scope], clusters: dict[Any, Any], is_chosen: bool) -> list[Scope]:
-    """Trims each scope to the days that have data, and sorts the busiest cluster first."""
-    found = []
-    for scope in wanted:
-        first, last, hours = scope.row(f"""
-            SELECT min(date), max(date), sum(core_hours) FROM (
-                SELECT cluster, date, account, core_hours FROM usage_daily
-                UNION ALL BY NAME SELECT cluster, date FROM reservation_hourly
-                UNION ALL BY NAME SELECT cluster, hour::DATE AS date FROM utilization_hourly
-            ) WHERE {scope.in_days}
-        """)
-        if first is None and not is_chosen:
-            now = clusters[scope.cluster]["now"] or time.time()
-            first = last = local_time(now, scope.zone).date()
-        if first is not None and (hours is not None or scope.account is None):
-            found.append((hours or 0, replace(scope, first=first, end=last + timedelta(days=1))))
-    if wanted and not found:
-        subject = "no data" if wanted[0].account is None else f"no usage of the account {wanted[0].account!r}"
-        if is_chosen:
+    chosen = chosen_sections(sections, list(_MODULES))
+    wanted = [(name, catalogue.for_cluster(name)) for name in clusters if cluster in (None, name)]
+    work = partial(_pages_of, site, days, account, chosen)
+    found = list((workers or Workers()).map(work, wanted, lambda own: _is_small(own[1])))
+    pages = [page for _, own in sorted(found, key=lambda pair: -pair[0]) for page in own]
+    if found and not pages:
+        subject = "no data" if account is None else f"no usage of the account {account!r}"
+        if days is not None:
             subject += " in those days"
         raise ConfigError(
             f"there is {subject}; `corehours usage --by cluster,month,account` shows what there is"
         )
-    return [scope for _, scope in sorted(found, key=lambda pair: -pair[0])]
+    write_pages(out, pages, catalogue, account)
+
+
+def _is_small(tables: Catalogue) -> bool:
+    return all(part.rows <= SMALL_ROWS for part in tables.parts("job_runs"))
+
+
+def _pages_of(
+    site: Site,
+    days: tuple[date, date] | None,
+    account: str | None,
+    sections: list[str],
+    own: tuple[str, Catalogue],
+) -> tuple[float, list[Page]]:
+    """One cluster's core-hours and its pages. It may run in another process."""
+    cluster, catalogue = own
+    facts, modules = catalogue.notes["clusters"][cluster], [_MODULES[name] for name in sections]
+    with ExitStack() as stack:
+        tables = everyone = stack.enter_context(
+            ViewerTables(site, EVERYONE, catalogue, many_queries=account is None)
+        )
+        if account is not None:
+            tables = stack.enter_context(
+                ViewerTables(site, Viewer.of([account]), catalogue, many_queries=True)
+            )
+        first, end = days or parse_days(None, None)
+        wanted = Scope(tables, cluster, first, end, account, records=cluster_records(everyone, cluster))
+        hours, whole = _with_data(wanted, facts["now"], is_chosen=days is not None)
+        periods = _periods(whole, is_chosen=days is not None) if whole else ()
+        return hours, [_page(scope, choice, facts, modules) for choice, scope in periods]
+
+
+def _with_data(scope: Scope, now: float | None, is_chosen: bool) -> tuple[float, Scope | None]:
+    """Its core-hours, and the scope trimmed to the days that have data."""
+    first, last, hours = scope.row(f"""
+        SELECT min(date), max(date), sum(core_hours) FROM (
+            SELECT cluster, date, account, core_hours FROM usage_daily
+            UNION ALL BY NAME SELECT cluster, date FROM reservation_hourly
+            UNION ALL BY NAME SELECT cluster, hour::DATE AS date FROM utilization_hourly
+        ) WHERE {scope.in_days}
+    """)
+    if first is None and not is_chosen:
+        first = last = local_time(now or time.time(), scope.zone).date()
+    if first is None or (hours is None and scope.account is not None):
+        return 0, None
+    return hours or 0, replace(scope, first=first, end=last + timedelta(days=1))
 
 
 def _periods(whole: Scope, is_chosen: bool) -> Iterator[tuple[str, Scope]]:
