@@ -59,7 +59,7 @@ class Workers:
             return work(item)
 
         if len(items) < 2:
-            return map(work, items)
+            return map(here_or_in_a_process, items)
         return self.chosen.map(work, items) if self.chosen else in_two_threads(here_or_in_a_process, items)
 
 

@@ -167,10 +167,12 @@ def recognise(source: Source, scheduler: str | None = None) -> type[Reader] | No
     set_up = next((reader for reader in ordered if reader.is_set_up_for(source)), None)
     if set_up and scheduler in (None, set_up.scheduler):
         return set_up
+    if reader := next((reader for reader in ordered if _recognises(reader, source.head)), None):
+        return reader
     outputs = _BEFORE_A_LABEL.split(source.head)[1:]
     grepped = (prefix.sub(b"", source.head.encode()).decode() for prefix in possible_prefixes(source.head))
     of_lines = [reader for reader in ordered if issubclass(reader, LineReader)]
-    for heads, asked in (([source.head, *outputs], ordered), (grepped, of_lines)):
+    for heads, asked in ((outputs, ordered), (grepped, of_lines)):
         found = (reader for head in heads for reader in asked if _recognises(reader, head))
         if reader := next(found, None):
             return reader
@@ -187,8 +189,7 @@ def reader_of_output(head: str, scheduler: str, likely: type[Reader] | None) -> 
 
 def without_grep_prefix(reader: type[Reader], source: Source) -> Source:
     """The source with the prefix, if any, that keeps this reader from recognising it."""
-    prefixes = list(possible_prefixes(source.head))
-    if not prefixes or _recognises(reader, source.head):
+    if not any(possible_prefixes(source.head)) or _recognises(reader, source.head):
         return source
-    stripped = (replace(source, prefix=prefix) for prefix in prefixes)
+    stripped = (replace(source, prefix=prefix) for prefix in possible_prefixes(source.head))
     return next((other for other in stripped if reader.recognises(other.head)), source)

@@ -60,18 +60,25 @@ class JobSplitter(Splitter):
         """
         regular = np.zeros(self._count + 1, bool)
         if self.header.width <= min(_WIDEST_REGULAR, self._max_fields):
-            mark = f"\\x{ord(self.header.delimiter):02x}"
-            cell = rf'(?:"(?:[^"\r]|"")*"| *(?:[^" \r{mark}][^\r{mark}]*)?)'
-            shape = rf"^{cell}(?:{mark}{cell}){{{self.header.width - 1}}}$"
             buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._chunk.data)]
-            lines = pc.binary_slice(pa.Array.from_buffers(pa.binary(), self._count, buffers), 0, -1)
-            regular[:-1] = flags(pc.match_substring_regex(lines, shape))
+            lines = pa.Array.from_buffers(pa.binary(), self._count, buffers)
+            regular[:-1] = self._have_all_cells(lines)
             regular[:-1] &= flags(pc.match_substring_regex(lines, TIME_LIKE))
             if self._endings.drops_empty_cells:
                 # A torn row and a short one may together have just the right number of cells.
                 regular[:-1] &= pc.count_substring_regex(lines, _TIME).to_numpy() <= len(_TIMES)
         regular[: max(0, self._first_header_line - self._chunk.first_line + 1)] = False
         return np.flatnonzero(~regular)
+
+    def _have_all_cells(self, lines: pa.Array) -> np.ndarray:
+        data, delimiter = self._chunk.data, self.header.delimiter
+        if b'"' not in data and b"\r" not in data and delimiter != " ":
+            marks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
+            return np.diff(marks.searchsorted(self._offsets)) == self.header.width - 1
+        mark = f"\\x{ord(delimiter):02x}"
+        cell = rf'(?:"(?:[^"\r]|"")*"| *(?:[^" \r{mark}][^\r{mark}]*)?)'
+        shape = rf"^{cell}(?:{mark}{cell}){{{self.header.width - 1}}}$"
+        return flags(pc.match_substring_regex(pc.binary_slice(lines, 0, -1), shape))
 
     def _is_job(self, cells: list[str]) -> bool:
         at = self.header.positions
