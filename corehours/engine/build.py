@@ -17,7 +17,7 @@ from corehours.core.months import ALL_MONTHS
 from corehours.core.progress import SILENT, Progress
 from corehours.engine.fingerprint import fingerprint, parts_in
 from corehours.engine.state import State
-from corehours.engine.step import Step, Task
+from corehours.engine.step import BuildTogether, Outputs, Step, Task
 from corehours.schemas import Contract, contract
 from corehours.schemas.arrow import conform, with_rows
 from corehours.store.catalogue import Key, Part, TaskOutput, parts_folder, staged_file
@@ -139,7 +139,8 @@ def _results(
 def _run_all(folder: Path, tasks: list[Task], step: Step, workers: Workers) -> Built:
     groups = list(_in_groups(tasks))
     workers.expect_small_tasks(sum(len(group.tasks) for group in groups if group.is_small))
-    results = workers.map(partial(_run_group, step.tables, folder), groups, lambda group: group.is_small)
+    work = partial(_run_group, step.tables, step.build_together, folder)
+    results = workers.map(work, groups, lambda group: group.is_small)
     try:
         yield from zip(tasks, chain.from_iterable(results), strict=True)
     finally:
@@ -161,13 +162,29 @@ def _in_groups(tasks: list[Task]) -> Iterator[_Group]:
 
 
 @flushing_together()
-def _run_group(tables: tuple[str, ...], folder: Path, group: _Group) -> list[tuple[Part, ...]]:
-    return [run_task(tables, folder, task) for task in group.tasks]
+def _run_group(
+    tables: tuple[str, ...], build_together: BuildTogether | None, folder: Path, group: _Group
+) -> list[tuple[Part, ...]]:
+    ready: Mapping[Key, Outputs] = {}
+    if build_together and group.is_small:
+        _require_intact_inputs(group.tasks)
+        ready = build_together(group.tasks)
+    return [
+        _write(tables, folder, task, ready[task.key]) if task.key in ready else run_task(tables, folder, task)
+        for task in group.tasks
+    ]
+
+
+def _require_intact_inputs(tasks: list[Task]) -> None:
+    require_intact({part.path: part for task in tasks for part in parts_in(dict(task.arguments))}.values())
 
 
 def run_task(tables: tuple[str, ...], folder: Path, task: Task) -> tuple[Part, ...]:
-    require_intact({part.path: part for part in parts_in(dict(task.arguments))}.values())
-    outputs = task.build(**task.arguments)
+    _require_intact_inputs([task])
+    return _write(tables, folder, task, task.build(**task.arguments))
+
+
+def _write(tables: tuple[str, ...], folder: Path, task: Task, outputs: Outputs) -> tuple[Part, ...]:
     own = {table.name: table for table in task.contracts}
     if unknown := set(outputs) - {*tables, *own}:
         raise KeyError(f"{task.build.__name__} built {sorted(unknown)}, which its step does not declare")

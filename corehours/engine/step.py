@@ -1,6 +1,6 @@
 """How a derived table is declared: a step plans tasks, and each task builds some of its rows."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,9 @@ class Task:
     contracts: tuple[Contract, ...] = ()
 
 
+BuildTogether = Callable[[Sequence[Task]], Mapping[Key, Outputs]]
+
+
 @dataclass(frozen=True)
 class Step:
     """An entry point of the group `corehours.steps` names a tuple of these."""
@@ -57,3 +60,5 @@ class Step:
     is_switched_on: Callable[[State], bool] = lambda _: False
     # For a sequential step whose clusters do not read each other's outputs: the plan of one cluster.
     plan_of_cluster: Callable[[State, str], Iterable[Task]] | None = None
+    # Builds several small tasks at once. It gives the rows that each would, and may leave some tasks out.
+    build_together: BuildTogether | None = None
