@@ -1,13 +1,17 @@
+import re
 import subprocess
 import sys
 import threading
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
 from corehours.core import executors
+from corehours.core.site import Site
+from corehours.store.catalogue import load_published
 from tests.support.jobs import DAY, JANUARY, Job, write_jobs
 from tests.support.processes import ENVIRONMENT, free_port, wait_until
-from tests.support.sites import build, command, contents, csv_site
+from tests.support.sites import build, command, contents, csv_site, make_site, query
 
 pytestmark = pytest.mark.deep
 
@@ -28,6 +32,39 @@ def expected(tmp_path_factory):
 def test_worker_processes_give_the_same_tables(tmp_path, expected):
     build(four_months(tmp_path), workers=2)
     assert contents(tmp_path) == expected
+
+
+def test_processes_that_start_unasked_give_the_same_files_and_report(tmp_path, monkeypatch):
+    def published(name, *options):
+        clusters = ""
+        # One cluster's months end before the other's do.
+        for cluster, months in (("a", 2), ("b", 4)):
+            jobs = [Job(month, JANUARY + month * 30 * DAY, 5 * DAY, months) for month in range(months)]
+            write_jobs(tmp_path / name / cluster / "jobs.csv", *jobs)
+            clusters += f'[clusters.{cluster}]\nscheduler = "csv"\nfiles = ["{cluster}"]\n'
+        site = make_site(tmp_path / name, clusters)
+        assert command("run", "--site", site, *options).code == 0
+        parts = load_published(Site.locate(site)).parts()
+        report = (site / "report" / "index.html").read_text()
+        return {(p.table, p.path.name) for p in parts if p.table != "input_files"}, report
+
+    def noting(pool, work, *arguments):
+        sent.append(work.func.__name__)
+        return submit(pool, work, *arguments)
+
+    sent, submit = [], ProcessPoolExecutor.submit
+    monkeypatch.setattr(ProcessPoolExecutor, "submit", noting)
+    monkeypatch.setattr(executors, "_MANY_TASKS", 6)
+    files, report = published("threads", "--workers", 1)
+    assert not sent
+    files_of_processes, report_of_processes = published("processes")
+    assert set(sent) == {"_run_group", "_pages_of"}
+    assert files_of_processes == files
+    assert re.findall("<td.*?</td>", report_of_processes) == re.findall("<td.*?</td>", report) != []
+    hours = query(
+        tmp_path / "processes", "SELECT cluster, sum(core_hours) FROM usage_daily GROUP BY 1 ORDER BY 1"
+    )
+    assert hours == [("a", 2 * 2 * 120), ("b", 4 * 4 * 120)]
 
 
 def test_dask_gives_the_same_tables_though_a_worker_is_killed(tmp_path, expected):

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from corehours.store.catalogue import load_published
 from tests.support.billing import RATE, Centre, at, run
 
 
@@ -73,3 +74,31 @@ def test_a_user_whom_the_organisation_places_counts_for_that_unit(tmp_path):
     centre.build("usage_daily", "budgets")
     assert centre.records("SELECT used::DOUBLE AS used FROM budgets") == [{"used": 0.3}]
     assert "Total:   0.30 USD" in centre.command("statement", "--unit", "arts").out
+
+
+def test_a_night_adds_up_only_its_own_month_and_corrections_go_to_theirs(tmp_path):
+    def used():
+        return [row["used"] for row in centre.command("budgets", "--format", "json").json]
+
+    def spending_files():
+        outputs = load_published(centre.site).outputs["spending"]
+        return {key.variant: output.fingerprint for key, output in outputs.items()}
+
+    limits = "amount = 50", "core_hours = 5000"
+    periods = budget("lab", *limits, last="2026-01-31") + budget("lab", *limits, first="2026-02-01")
+    # Four of the first run's ten hours are in January.
+    centre = Centre(tmp_path, RATE + periods, [run(1, "2026-01-31T20:00"), run(2, "2026-04-10")])
+    centre.build("budgets")
+    assert used() == [1.2, 40, 4.8, 160]
+
+    before = spending_files()
+    centre.runs.append(run(3, "2026-04-11", 1))
+    centre.build("budgets")
+    assert used() == [1.2, 40, 5.1, 170]
+    assert [month for month, now in spending_files().items() if now != before[month]] == ["2026-04"]
+
+    centre.close("2026-01")
+    centre.runs.append(run(4, "2026-01-05", 2))
+    centre.adjust("refund,1,,,,Outage")
+    centre.build("budgets")
+    assert used() == [0.6, 20, 3.3, 110]

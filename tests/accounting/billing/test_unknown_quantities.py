@@ -86,3 +86,10 @@ def test_a_run_that_a_correction_has_charged_is_no_longer_left_out(tmp_path):
     assert centre.records("SELECT used::INT AS used, unknown_runs FROM budgets") == [
         {"used": 3, "unknown_runs": 0}
     ]
+
+
+def test_a_run_that_lasts_three_months_is_left_out_once(tmp_path):
+    runs = [run(1, "2026-01-20", 50 * 24, num_cores=None), run(2)]
+    centre = Centre(tmp_path, RATE + BUDGET + "amount = 50\ncore_hours = 900", runs)
+    centre.build("budgets")
+    assert [row["unknown_runs"] for row in centre.command("budgets", "--format", "json").json] == [1, 1]
