@@ -8,6 +8,22 @@ from benchmarks.harness import Measure, Result, measure_command
 from benchmarks.sites import add_jobs, first_run, large_centre
 from corehours.cli.demo.synthetic import SyntheticWorkload
 
+_BILLING = """
+[billing]
+adjustments = "adjustments.csv"
+
+[[rates]]
+from = 2025-01-01
+core_hour = 0.03
+
+[[budgets]]
+account = "physics"
+from = 2025-01-01
+to = 2026-12-31
+amount = 1000000
+core_hours = 30000000
+"""
+
 
 def _megabytes(folder: Path) -> float:
     # Hard links count once.
@@ -22,10 +38,21 @@ def _first_run(site: Path, workload: SyntheticWorkload, target: str) -> Result:
     return Result(name, ours, workload.jobs, "the bare libraries", floor, target, floor)
 
 
-def _night(site: Path, workload: SyntheticWorkload) -> Measure:
-    add_jobs(site, "night", workload, 15_000, workload.months - 1)
-    add_jobs(site, "late", workload, 1, workload.months - 2)
+def _night(site: Path, workload: SyntheticWorkload, prefix: str = "") -> Measure:
+    add_jobs(site, f"{prefix}night", workload, 15_000, workload.months - 1)
+    add_jobs(site, f"{prefix}late", workload, 1, workload.months - 2)
     return measure_command("run", "--site", site)
+
+
+def _night_with_billing(site: Path, workload: SyntheticWorkload) -> Measure:
+    """The settings are applied first, and that run is not measured."""
+    (site / "adjustments.csv").write_text(
+        "action,job,account,amount,month,reason\nrefund,1,,,,Outage\ncredit,,physics,250,2025-02,Teaching\n"
+    )
+    with (site / "corehours.toml").open("a") as settings:
+        settings.write(_BILLING)
+    measure_command("run", "--site", site)
+    return _night(site, workload, "billed-")
 
 
 def _later(site: Path, workload: SyntheticWorkload, first: Result, quick: bool) -> Iterator[Result]:
@@ -51,9 +78,12 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     workload = large_centre(2000, months=2) if quick else large_centre(1_000_000)
     yield (first := _first_run(site, workload, ""))
     if not quick:
-        smaller = _night(site, workload)
+        smaller, smaller_billed = _night(site, workload), _night_with_billing(site, workload)
         site, workload = scratch / "large", large_centre(int(os.environ.get("BENCH_JOBS", 10_000_000)))
         yield (first := _first_run(site, workload, "2 times the floor, 1.5 GB"))
         name, beside = "A night: 15,000 jobs, and one from the month before", "the same on 1 million"
         yield Result(name, _night(site, workload), None, beside, smaller, "12 s; 1.3 times", first.floor)
     yield from _later(site, workload, first, quick)
+    if not quick:
+        name, ours = "The night with rates, budgets and adjustments", _night_with_billing(site, workload)
+        yield Result(name, ours, None, "the same on 1 million", smaller_billed, "", first.floor)

@@ -10,11 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Measure, Result, measure_command
-from benchmarks.sites import first_run_to_compare, large_centre
-from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
-
-# The files of each cluster.
-Layout = list[list[Iterator[pa.Table]]]
+from benchmarks.sites import Layout, first_run_to_compare, large_centre, twenty_clusters, write_layout
+from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs
 
 
 def _with(table: pa.Table, **columns: np.ndarray) -> pa.Table:
@@ -45,29 +42,18 @@ def _daily_files(workload: SyntheticWorkload) -> Layout:
     return [[iter([jobs[first:end]]) for first, end in zip(starts, [*starts[1:], len(jobs)], strict=True)]]
 
 
-def _clusters(workload: SyntheticWorkload) -> Layout:
-    each = replace(workload, jobs=workload.jobs // 20, users=workload.users // 20, accounts=10)
-    return [[synthetic_jobs(replace(each, seed=seed))] for seed in range(20)]
-
-
 _SHAPES: dict[str, Callable[[SyntheticWorkload], Layout]] = {
     "One array": _one_array,
     "One job in a hundred lasts a year": _year_long,
     "50,000 users": lambda workload: [[synthetic_jobs(replace(workload, users=50_000))]],
     "Ten years of daily files": _daily_files,
-    "Twenty clusters": _clusters,
+    "Twenty clusters": twenty_clusters,
 }
 _TARGETS = {"Ten years of daily files": "2 times", "Twenty clusters": "2 times"}
 
 
 def _first_run(site: Path, layout: Layout) -> Measure:
-    config = ""
-    for cluster, files in enumerate(layout):
-        (site / f"c{cluster}").mkdir(parents=True)
-        config += f'[clusters.c{cluster}]\nscheduler = "csv"\nfiles = ["c{cluster}"]\nsynthetic = true\n'
-        for number, tables in enumerate(files):
-            write_job_csv(site / f"c{cluster}" / f"{number:05}.csv", tables)
-    (site / "corehours.toml").write_text(config)
+    write_layout(site, layout)
     measured = measure_command("run", "--site", site)
     shutil.rmtree(site)
     return measured

@@ -1,16 +1,18 @@
-"""What two worker processes or two Dask workers gain over two threads, on BENCH_JOBS synthetic jobs.
+"""What the default, two worker processes or two Dask workers gain over two threads.
 
-The jobs come in files of half a million, since one file is read by one worker. Memory is that of all
-processes together. The time for Dask includes starting its cluster.
+One cluster's BENCH_JOBS synthetic jobs come in files of half a million, since one file is read by one worker.
+Twenty clusters share a fifth as many. Memory is that of all processes together. The time for Dask includes
+starting its cluster.
 """
 
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import Measure, Result, measure_command, measure_python
-from benchmarks.sites import add_jobs, large_centre, write_settings
+from benchmarks.sites import add_jobs, large_centre, twenty_clusters, write_layout, write_settings
 from corehours.cli.demo.synthetic import synthetic_jobs, write_job_csv
 
 _WITH_DASK = """
@@ -25,6 +27,7 @@ with LocalCluster(n_workers=2, **options) as cluster:
 _THREADS = "two threads"
 _WAYS: dict[str, Callable[[Path], Measure]] = {
     _THREADS: lambda site: measure_command("run", "--site", site, "--workers", 1),
+    "the default": lambda site: measure_command("run", "--site", site),
     "`--workers 2`": lambda site: measure_command("run", "--site", site, "--workers", 2),
     "two Dask workers": lambda site: measure_python(_WITH_DASK, site),
 }
@@ -43,4 +46,11 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
             measured[work, way] = run_on(site)
             yield Result(f"{work}, with {way}", measured[work, way], None, _THREADS, measured[work, _THREADS])
             add_jobs(site, "night", workload, 15_000, workload.months - 1)
+        shutil.rmtree(site)
+    smaller = replace(workload, jobs=workload.jobs // 5)
+    work = f"First run, {smaller.jobs:,} jobs on twenty clusters"
+    for way, run_on in _WAYS.items():
+        write_layout(site, twenty_clusters(smaller))
+        measured[work, way] = run_on(site)
+        yield Result(f"{work}, with {way}", measured[work, way], None, _THREADS, measured[work, _THREADS])
         shutil.rmtree(site)

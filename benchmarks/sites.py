@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import pyarrow as pa
 from benchmarks.harness import Measure, measure_command, measure_process
 from corehours.cli.demo.synthetic import SyntheticWorkload, synthetic_jobs, write_job_csv
 from corehours.core.months import add_months
+
+# The files of each cluster.
+Layout = list[list[Iterator[pa.Table]]]
 
 
 def large_centre(jobs: int, months: int = 24) -> SyntheticWorkload:
@@ -78,3 +82,18 @@ def add_jobs(
     rows, each = pa.concat_tables(synthetic_jobs(more)), jobs // files
     for number in range(files):
         write_job_csv(site / "dumps" / f"{name}-{number}.csv", iter([rows.slice(number * each, each)]))
+
+
+def twenty_clusters(workload: SyntheticWorkload) -> Layout:
+    each = replace(workload, jobs=workload.jobs // 20, users=workload.users // 20, accounts=10)
+    return [[synthetic_jobs(replace(each, seed=seed))] for seed in range(20)]
+
+
+def write_layout(site: Path, layout: Layout) -> None:
+    config = ""
+    for cluster, files in enumerate(layout):
+        (site / f"c{cluster}").mkdir(parents=True)
+        config += f'[clusters.c{cluster}]\nscheduler = "csv"\nfiles = ["c{cluster}"]\nsynthetic = true\n'
+        for number, tables in enumerate(files):
+            write_job_csv(site / f"c{cluster}" / f"{number:05}.csv", tables)
+    (site / "corehours.toml").write_text(config)
