@@ -25,11 +25,18 @@ class Night:
     instance: dg.DagsterInstance
     # What each check that failed had to say, by asset and check.
     failed_checks: dict[tuple[str, str], str] = field(default_factory=dict)
+    # Only then are the checks on the derived tables run.
+    has_derived: bool = False
 
     def run(self) -> None:
         site = self.workspace.site
-        self._execute(PlannedRun("ingest", tags={}))
-        self._execute(next_run(site, Names(), site_partitions(site), self.workspace.options.window))
+        try:
+            self._execute(PlannedRun("ingest", tags={}))
+            planned = next_run(site, Names(), site_partitions(site), self.workspace.options.window)
+            self.has_derived = planned.month is not None
+            self._execute(planned)
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
 
     def _execute(self, planned: PlannedRun) -> None:
         # Built anew for each run, because ingesting may add months.

@@ -39,7 +39,7 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     """Returns the exit code. A brief run, which follows another, says only what it read."""
     # Dagster takes seconds to load, so the bar comes first.
     from corehours.assets.contract_checks import REJECTIONS
-    from corehours.assets.graph import source_assets
+    from corehours.assets.graph import derived_tables, source_assets
     from corehours.assets.health import STALE_MONTHS
     from corehours.assets.names import Names
     from corehours.assets.sources import REFUSALS
@@ -66,21 +66,29 @@ def run_and_summarise(workspace: Workspace, is_brief: bool = False) -> int:
     if is_brief:
         return code
     lines = [
-        (index, line)
+        (index, line, asset in derived_tables())
         for (asset, check), description in night.failed_checks.items()
         for index, line in enumerate(description.split("\n"))
         # Refused files, rejected records and stale months are told in full above and below.
         if asset not in source_assets()
         and check not in (STALE_MONTHS, REFUSALS)
         and not line.startswith(REJECTIONS)
+        and line not in errors
     ]
-    # Only so many are listed, so the checks take turns, and one with much to say cannot hide the others.
-    warnings = dict.fromkeys(line for _, line in sorted(lines))
-    due = without_repeats(workspace.site, [line for line in warnings if line not in errors], "checks")
+    due = _due_warnings(workspace.site, lines, night.has_derived)
     _say_each("Warning", due, where="the asset checks in `corehours ui`")
     _say_each("Error", errors, where="`corehours status`")
     _say_what_changed(workspace, time.monotonic() - started)
     return code
+
+
+def _due_warnings(site: Site, lines: list[tuple[int, str, bool]], has_derived: bool) -> list[str]:
+    """Each line comes with its place in its check's message, and whether the check is on a derived table."""
+    due = without_repeats(site, [line for _, line, is_derived in lines if not is_derived], "checks")
+    if has_derived:
+        due += without_repeats(site, [line for _, line, is_derived in lines if is_derived], "table checks")
+    # Only so many are listed, so the checks take turns, and one with much to say cannot hide the others.
+    return list(dict.fromkeys(line for _, line, _ in sorted(lines) if line in due))
 
 
 def _say_each(label: str, messages: Sequence[str], total: int | None = None, where: str = "") -> None:

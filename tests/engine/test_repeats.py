@@ -51,6 +51,17 @@ def test_a_warning_with_a_condition_is_printed_for_each_file(tmp_path):
     assert without_repeats(site, [*later, other_file], "files") == [other_file]
 
 
+def test_a_run_with_nothing_to_build_does_not_bring_back_a_warning_about_a_table(tmp_path):
+    budget = '[[budgets]]\naccount = "ann-lab"\nfrom = 2026-01-01\nto = 2026-12-31\ncore_hours = 100000\n'
+    site = csv_site(tmp_path, more=budget)
+    unknown = Job(1, cores="").line.replace("\n", ",num_cores\n")
+    (site / "in" / "a.csv").write_text(HEADER.replace("\n", ",unknown_columns\n") + unknown)
+    first, _ = (command("run", "--site", site).err for _ in range(2))
+    (site / "in" / "b.csv").write_text(HEADER + Job(2).line)
+    third = command("run", "--site", site).err
+    assert "leave out 1 run" in first and "leave out" not in third and "Changed" in third
+
+
 def test_a_warning_is_printed_again_when_its_cause_comes_back(tmp_path):
     site = Site.locate(csv_site(tmp_path))
     gone = ["in: no file is there now. If you moved them yourself, no action is needed"]
