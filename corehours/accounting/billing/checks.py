@@ -197,7 +197,8 @@ def adjustment_problems(settings: Settings, tables: Catalogue, erasures: Erasure
                 )
             elif len(users) > 1 or (submits and max(submits) - min(submits) > _SAME_JOB_SECONDS):
                 causes[row.line] = (
-                    f"several jobs have the number {row.job}; give the month that it started in"
+                    f"several jobs have the number {row.job}, and all of them are adjusted; give the month "
+                    "in which the right one started"
                 )
     if payees := [row for row in adjustments.rows if row.account]:
         known = _accounts(tables)

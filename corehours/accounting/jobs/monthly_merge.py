@@ -105,7 +105,7 @@ def _completed(
 
 def merge_small_months(tasks: Sequence[Task]) -> dict[Key, Outputs]:
     """Builds those months in which each job has a single record, as in a log of completions."""
-    outputs = {}
+    outputs: dict[Key, Outputs] = {}
     for _, alike in groupby(tasks, lambda task: task.arguments["settings"]):
         if plain := _without_repeated_jobs(list(alike)):
             outputs |= _merged_together(plain)

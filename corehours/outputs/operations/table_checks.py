@@ -134,11 +134,11 @@ def doubled_runs(catalogue: Catalogue) -> list[Finding]:
                 counts[tuple(clusters)][month] = count
     found = []
     for clusters, by_month in counts.items():
+        names, runs = f"{', '.join(clusters[:-1])} and {clusters[-1]}", counted(sum(by_month.values()), "run")
         message = (
-            f"{' and '.join(clusters)} have {counted(sum(by_month.values()), 'run')} in common, in "
-            f"{describe_months(by_month)}, which count twice. If one is the other's old name, remove its "
-            "section and list it in the other's former_names. Otherwise correct `files`, and forget the "
-            "file with --cluster"
+            f"{names} have {runs} in common, in {describe_months(by_month)}, so that usage counts twice. If "
+            "one is the other's old name, remove its section and list it in the other's former_names. "
+            "Otherwise correct `files`, and forget the file with --cluster"
         )
         found.append(Finding("no_run_is_in_two_clusters", None, message, months=list(by_month)))
     return found

@@ -49,7 +49,8 @@ def test_rows_that_may_not_do_what_was_meant_are_named(tmp_path):
     assert [problem.split("adjust.csv, ")[1] for problem in found] == [
         "line 3: job 1 is adjusted on line 2 already, and that line takes precedence; remove one of the two",
         "line 4: no job 7 started on c; check the job's number, its cluster and the month",
-        "line 5: several jobs have the number 2; give the month that it started in",
+        "line 5: several jobs have the number 2, and all of them are adjusted; give the month in which the "
+        "right one started",
         "line 7: no job, share tree or organisation knows the account 'lbb'; check its spelling",
     ]
     assert centre.lines("2026-01", "note", "amount")[:3] == [("a", -3), ("d", -3), (None, 9)]
