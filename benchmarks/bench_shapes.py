@@ -66,8 +66,9 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
         layouts = {name: shape(workload) for name, shape in _SHAPES.items()}
         yield Result("One array", _first_run(scratch / "site", layouts["One array"]), workload.jobs)
         return
-    ordinary = _first_run(scratch / "site", [[synthetic_jobs(workload)]])
     for name, shape in _SHAPES.items():
+        # Measured anew for each, because a shared host's speed drifts within minutes.
+        ordinary = _first_run(scratch / "site", [[synthetic_jobs(workload)]])
         measured = _first_run(scratch / "site", shape(workload))
         yield Result(
             name, measured, workload.jobs, "an ordinary site", ordinary, _TARGETS.get(name, "no cliff")
