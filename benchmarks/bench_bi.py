@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 import sqlalchemy as sa
 
-from benchmarks.harness import Result, measure, measure_command
-from benchmarks.sites import large_centre, write_site
+from benchmarks.harness import Measure, Result, measure, measure_command
+from benchmarks.sites import large_centre, measure_floor, write_site
 from corehours.core.site import Site
 from corehours.outputs.database.address import parse_url
 from corehours.outputs.database.copy import copy_to_database
@@ -26,7 +26,8 @@ def run(scratch: Path, quick: bool) -> Iterator[Result]:
     site, last_night = prepare(scratch / "bi", jobs, 1 if quick else 24)
     yield from _report_and_queries(site, jobs)
     if postgres_programs():
-        yield from _publishing(site, last_night, jobs, with_queries=not quick)
+        floor = None if quick else measure_floor(write_site(scratch / "large", large_centre(10_000_000)))
+        yield from _publishing(site, last_night, jobs, floor, with_queries=not quick)
 
 
 def prepare(root: Path, jobs: int, months: int) -> tuple[Site, str]:
@@ -63,7 +64,9 @@ def _fetch(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
     connection.execute(sql).fetchall()
 
 
-def _publishing(site: Site, last_night: str, jobs: int, with_queries: bool) -> Iterator[Result]:
+def _publishing(
+    site: Site, last_night: str, jobs: int, floor: Measure | None, with_queries: bool
+) -> Iterator[Result]:
     with postgres_server(durable=True) as server:
         url, sent = server.new_database(), []
 
@@ -75,7 +78,8 @@ def _publishing(site: Site, last_night: str, jobs: int, with_queries: bool) -> I
             frame = connection.sql(f"FROM job_runs LIMIT {_BASELINE_ROWS}").to_arrow_table().to_pandas()
         engine = sa.create_engine(parse_url(url, site.root), poolclass=sa.NullPool)
         peer = measure(partial(frame.to_sql, "peer", engine))
-        yield Result("first publish", first, sent[-1], f"pandas.to_sql of {len(frame):,} runs", peer, "20 s")
+        beside = f"pandas.to_sql of {len(frame):,} runs"
+        yield Result("first publish", first, sent[-1], beside, peer, "20 s", floor)
         (site.root / "dumps" / "night.csv").write_text(last_night)
         build(site.root)
         yield Result("a night's publish", measure(publish), sent[-1], target="5 s")
